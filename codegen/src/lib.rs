@@ -1,0 +1,1 @@
+//! Cranelift back end of firesteel.

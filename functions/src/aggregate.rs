@@ -1,0 +1,58 @@
+//! The states that aggregate functions are made of.
+
+use std::sync::Arc;
+
+use bumpalo::Bump;
+use firesteel_types::{DataType, Datum, Result};
+use serde::{Deserialize, Serialize};
+
+use crate::{Argument, EvalMode};
+
+/// A running value for each group. Both back ends implement all but `Custom` directly, and most
+/// aggregate functions are a [`Term`](crate::Term) over them: `avg` is a sum and a count.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Accumulator {
+    /// The rows in which no argument is NULL.
+    Count,
+    /// The sum of the argument as it is held (unscaled, for a decimal), or NULL if it has no values.
+    /// The result is a double, or a type held in 64 or 128 bits. Leaving those bits is an error;
+    /// a decimal's precision is for the enclosing term to check.
+    Sum,
+    /// A `Sum` that wraps around.
+    WrappingSum,
+    Min,
+    Max,
+    /// The first value that is not NULL.
+    AnyValue,
+    /// The [`Definition::Aggregate`](crate::Definition::Aggregate) of this name, bound to `args`.
+    Custom {
+        name: Arc<str>,
+        args: Vec<Argument>,
+        mode: EvalMode,
+    },
+}
+
+/// The answer of an aggregate's bind step.
+#[derive(Clone)]
+pub struct AggregateOverload {
+    /// The type that each argument is to be cast to.
+    pub parameters: Vec<DataType>,
+    pub result: DataType,
+    pub aggregator: Arc<dyn Aggregator>,
+}
+
+pub trait Aggregator: Send + Sync {
+    /// The state of a group that has no rows yet.
+    fn start(&self) -> Box<dyn AggregateState>;
+}
+
+pub trait AggregateState: Send {
+    /// Adds a row, NULL arguments included.
+    fn update(&mut self, args: &[Datum<'_>]) -> Result<()>;
+    /// Adds the rows behind another state's `serialize`; they come after its own.
+    fn merge(&mut self, serialized: &[u8]) -> Result<()>;
+    fn serialize(&self, out: &mut Vec<u8>);
+    fn finish<'a>(&mut self, arena: &'a Bump) -> Result<Datum<'a>>;
+    /// The bytes of memory that it holds.
+    fn size(&self) -> usize;
+}

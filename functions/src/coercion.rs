@@ -1,0 +1,1 @@
+//! Spark's rules for finding a common type.

@@ -1,0 +1,97 @@
+//! The declaration of a function, and the request that its bind step answers.
+
+use std::sync::Arc;
+
+use firesteel_types::{DataType, IntRange, Result, Settings, Value, parse_time_zone};
+use jiff::tz::TimeZone;
+use serde::{Deserialize, Serialize};
+
+use crate::{AggregateOverload, Overload, Term};
+
+/// What to do about overflow and bad values.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum EvalMode {
+    /// Raise an error.
+    Ansi,
+    /// Wrap around or give NULL, as with `spark.sql.ansi.enabled=false`.
+    Legacy,
+    /// Give NULL where `Ansi` raises.
+    Try,
+}
+
+/// The settings that functions depend on.
+#[derive(Clone, Debug)]
+pub struct Environment {
+    /// The session's mode; each call remembers its own.
+    pub mode: EvalMode,
+    pub time_zone: TimeZone,
+    pub time_zone_name: Arc<str>,
+}
+
+impl Environment {
+    pub fn new(settings: &Settings) -> Result<Self> {
+        Ok(Self {
+            mode: if settings.ansi { EvalMode::Ansi } else { EvalMode::Legacy },
+            time_zone: parse_time_zone(&settings.time_zone)?,
+            time_zone_name: settings.time_zone.as_str().into(),
+        })
+    }
+}
+
+/// What is known of an argument before any row is seen.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Argument {
+    pub data_type: DataType,
+    /// Its value in every row.
+    pub constant: Option<Value>,
+    /// Bounds on its values; present exactly if the type is held as an integer.
+    pub range: Option<IntRange>,
+}
+
+impl Argument {
+    pub fn of(data_type: DataType) -> Self {
+        Self { range: data_type.range(), data_type, constant: None }
+    }
+
+    pub fn constant(value: Value, data_type: DataType) -> Self {
+        let range = data_type.range().map(|_| IntRange::point(value.datum().as_i128()));
+        Self { data_type, constant: Some(value), range }
+    }
+}
+
+/// One call to bind.
+///
+/// A call is bound in analysis, for its types, and again before it runs: then the arguments have
+/// the types that the first answer asked for, more of them may be constant, ranges may be tighter,
+/// and `result` holds the type that the first answer gave, which the second must keep.
+#[derive(Clone, Copy, Debug)]
+pub struct Request<'a> {
+    /// The name as it was called, in lower case.
+    pub name: &'a str,
+    pub args: &'a [Argument],
+    pub result: Option<&'a DataType>,
+    pub mode: EvalMode,
+    pub environment: &'a Environment,
+}
+
+type Bind<T> = Box<dyn Fn(&Request<'_>) -> Result<T> + Send + Sync>;
+
+pub enum Definition {
+    Scalar(Bind<Overload>),
+    /// Stands for other expressions; an aggregate is one whose term holds [`Term::Accumulate`].
+    Expansion {
+        bind: Bind<Term>,
+        is_aggregate: bool,
+    },
+    /// An aggregate with a state of its own.
+    Aggregate(Bind<AggregateOverload>),
+}
+
+pub struct Function {
+    /// The main name, then its synonyms. A name that starts with `$` cannot be written in SQL.
+    pub names: &'static [&'static str],
+    pub doc: &'static str,
+    /// SQL expressions, each with its value as a string.
+    pub examples: Vec<(&'static str, &'static str)>,
+    pub definition: Definition,
+}

@@ -1,0 +1,101 @@
+//! The instructions that a function may ask a compiler for.
+
+use firesteel_types::CompareOp;
+
+/// A value in compiled code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Reg {
+    /// Means something only to the compiler.
+    pub id: u32,
+    pub reg_type: RegType,
+}
+
+/// An argument of a type that is held as an integer, booleans included, arrives as `Int` if its
+/// range fits in 64 bits and else as `Wide`. A result may be any of `Flag`, `Int` and `Wide`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RegType {
+    /// The outcome of a comparison.
+    Flag,
+    /// 64 bits, signed.
+    Int,
+    /// 128 bits, signed.
+    Wide,
+    F32,
+    F64,
+    /// An address and a length.
+    Bytes,
+}
+
+/// An operation on two `Int`s or two `Wide`s that wraps around; `And`, `Or` and `Xor` take `Flag`s too.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum IntOp {
+    Add,
+    Sub,
+    Mul,
+    /// Rounds toward zero; for `Int` only. Never traps: for a divisor of 0 the result is arbitrary.
+    /// A constant divisor becomes a multiplication.
+    Div,
+    /// Has the sign of the dividend; otherwise like `Div`.
+    Rem,
+    /// Like `Div`, on the bits as unsigned numbers, which is cheaper.
+    UnsignedDiv,
+    UnsignedRem,
+    And,
+    Or,
+    Xor,
+    ShiftLeft,
+    ShiftRight,
+    UnsignedShiftRight,
+    Min,
+    Max,
+}
+
+/// An IEEE 754 operation on floats of one width.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FloatOp {
+    Add(Reg, Reg),
+    Sub(Reg, Reg),
+    Mul(Reg, Reg),
+    Div(Reg, Reg),
+    Neg(Reg),
+    Abs(Reg),
+    Sqrt(Reg),
+    Floor(Reg),
+    Ceil(Reg),
+}
+
+/// Implemented by a compiler. No sequence of calls makes the code trap or read outside a string.
+pub trait Emit {
+    /// A constant `Flag`, `Int` or `Wide`.
+    fn int(&mut self, reg_type: RegType, value: i128) -> Reg;
+    fn float(&mut self, reg_type: RegType, value: f64) -> Reg;
+    fn int_op(&mut self, op: IntOp, a: Reg, b: Reg) -> Reg;
+    /// `Add` or `Sub` of either width, or `Mul` of `Int`s: the wrapped result and an overflow flag.
+    fn overflowing(&mut self, op: IntOp, a: Reg, b: Reg) -> (Reg, Reg);
+    /// The `Wide` product of two `Int`s.
+    fn widening_mul(&mut self, a: Reg, b: Reg) -> Reg;
+    fn float_op(&mut self, op: FloatOp) -> Reg;
+    /// Compares two registers of one type in SQL's order: signed integers, floats with NaN equal to
+    /// itself and above all else, bytes lexicographically.
+    fn compare(&mut self, op: CompareOp, a: Reg, b: Reg) -> Reg;
+    /// Whether the `Int` or `Wide` lies from `min` to `max`.
+    fn within(&mut self, value: Reg, min: i128, max: i128) -> Reg;
+    fn not(&mut self, flag: Reg) -> Reg;
+    fn select(&mut self, flag: Reg, then: Reg, otherwise: Reg) -> Reg;
+    /// Converts like Rust's `as` among `Flag`, `Int` and `Wide` (any integer but 0 is a true flag),
+    /// and among `Int`, `F32` and `F64`.
+    fn convert(&mut self, value: Reg, to: RegType) -> Reg;
+
+    fn bytes_len(&mut self, bytes: Reg) -> Reg;
+    /// Whether `bytes` has `expected` at the `Int` position `at`; false if that does not fit.
+    fn bytes_match(&mut self, bytes: Reg, at: Reg, expected: &[u8]) -> Reg;
+    /// The bytes from `start` up to `end`, both clamped to the string.
+    fn bytes_slice(&mut self, bytes: Reg, start: Reg, end: Reg) -> Reg;
+    /// Whether every byte is below 128.
+    fn bytes_are_ascii(&mut self, bytes: Reg) -> Reg;
+
+    /// Where `flag` is set, the query ends with the error that the kernel's `call` gives for the row.
+    fn fail_if(&mut self, flag: Reg);
+    /// Where `flag` is set, the result is whatever the kernel's `call` gives: the slow path.
+    fn call_if(&mut self, flag: Reg);
+}

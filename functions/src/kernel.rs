@@ -1,0 +1,74 @@
+//! A scalar function bound to its arguments.
+
+use std::sync::Arc;
+
+use bumpalo::Bump;
+use firesteel_types::{Column, DataType, Datum, IntRange, Result};
+use serde::{Deserialize, Serialize};
+
+use crate::{Emit, Reg};
+
+/// When the result is NULL.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Nulls {
+    /// Exactly when an argument is. The kernel never sees a NULL.
+    Propagate,
+    /// When an argument is, and when the kernel says so. The kernel never sees a NULL.
+    PropagateOrNull,
+    /// Never. The kernel sees NULL arguments.
+    Never,
+    /// When the kernel says so. The kernel sees NULL arguments.
+    Custom,
+}
+
+impl Nulls {
+    pub fn propagates(self) -> bool {
+        matches!(self, Self::Propagate | Self::PropagateOrNull)
+    }
+
+    pub fn result_is_nullable(self, any_argument_is: bool) -> bool {
+        match self {
+            Self::Propagate => any_argument_is,
+            Self::Never => false,
+            Self::PropagateOrNull | Self::Custom => true,
+        }
+    }
+}
+
+/// The answer of a bind step.
+#[derive(Clone)]
+pub struct Overload {
+    /// The type that each argument is to be cast to.
+    pub parameters: Vec<DataType>,
+    pub result: DataType,
+    pub nulls: Nulls,
+    /// Bounds on the result, where the arguments' ranges prove tighter ones than its type has.
+    pub range: Option<IntRange>,
+    /// False if no arguments within their ranges raise an error, so that it may run on any row.
+    pub can_fail: bool,
+    /// False if equal arguments may give different results.
+    pub deterministic: bool,
+    pub kernel: Arc<dyn Kernel>,
+}
+
+/// The code of a function. `call` defines it; the other two are shortcuts that must agree with it.
+///
+/// Integers of any type arrive in any width, and may be returned in any width that holds them.
+pub trait Kernel: Send + Sync {
+    /// The result for one row. New bytes go into `arena`.
+    fn call<'a>(&self, args: &[Datum<'a>], arena: &'a Bump) -> Result<Datum<'a>>;
+
+    /// The result for whole columns, for kernels that propagate NULLs. It ignores the arguments'
+    /// NULLs, which the caller applies, and so must not panic on the arbitrary values under them.
+    /// `None`, for instance because some row overflowed, has the caller use `call` for each row.
+    fn batch(&self, _args: &[Column]) -> Option<Column> {
+        None
+    }
+
+    /// Emits the result for arguments that are not NULL, for kernels that propagate NULLs. `None`,
+    /// before anything is emitted, has the compiled code use `call`. If the overload cannot fail,
+    /// the code may also run on the arbitrary values under NULLs.
+    fn emit(&self, _ir: &mut dyn Emit, _args: &[Reg]) -> Option<Reg> {
+        None
+    }
+}

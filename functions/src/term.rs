@@ -1,0 +1,29 @@
+//! Functions that stand for other expressions.
+
+use firesteel_types::{CompareOp, DataType, Value};
+
+use crate::{Accumulator, EvalMode};
+
+/// An expression over a call's arguments, which the analyzer builds with the usual coercions. An
+/// argument that is used twice is still evaluated once.
+#[derive(Clone, Debug)]
+pub enum Term {
+    Arg(usize),
+    Literal(Value, DataType),
+    /// A function, in the mode of the call unless one is given.
+    Call(&'static str, Vec<Term>, Option<EvalMode>),
+    Cast(Box<Term>, DataType, Option<EvalMode>),
+    Compare(CompareOp, Box<Term>, Box<Term>),
+    NullSafeEq(Box<Term>, Box<Term>),
+    And(Vec<Term>),
+    Or(Vec<Term>),
+    Not(Box<Term>),
+    IsNull(Box<Term>),
+    /// The condition, the value where it is true, and the value elsewhere.
+    If(Box<[Term; 3]>),
+    Coalesce(Vec<Term>),
+    /// The timestamp at which this run of the query began.
+    Now,
+    /// The group's accumulated value, of the given type. The call's DISTINCT and FILTER apply to it.
+    Accumulate(Accumulator, Vec<Term>, DataType),
+}

@@ -1,0 +1,245 @@
+//! A query cut into stages of pipelines: what the runtime runs and the compiler compiles.
+//!
+//! A pipeline takes rows from a source through narrow steps into a buffer. A stage is the pipelines
+//! that one task runs in turn. It depends on every stage that writes a buffer which it uses.
+
+use firesteel_functions::Accumulator;
+use firesteel_types::{DataType, Field, Repr, ScanColumn, Span, Value};
+use serde::{Deserialize, Serialize};
+
+use crate::logical::{RowLimit, SortKey};
+use crate::{ColumnId, Expr, Facts, TableId};
+
+/// A position in [`Job::buffers`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct BufferId(pub usize);
+
+/// A position in [`Job::lookups`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct LookupId(pub usize);
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Job {
+    /// Each comes after those that it depends on.
+    pub stages: Vec<Stage>,
+    /// Exactly one is the [`Delivery::Result`].
+    pub buffers: Vec<Buffer>,
+    pub lookups: Vec<LookupTable>,
+    /// The names and types of the result buffer's columns.
+    pub output: Vec<Field>,
+}
+
+/// The tasks of a stage divide the input of its first pipeline. A stage has several pipelines only
+/// if it reads shuffles: then each task runs them all on one set of partitions after another, with
+/// fresh local buffers each time, and the shuffles must have the same number of partitions.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Stage {
+    pub pipelines: Vec<Pipeline>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Pipeline {
+    pub source: Source,
+    pub steps: Vec<Step>,
+    /// If present, the buffer gets the groups: its columns are the keys and then the calls, and it
+    /// is `Local`, `Gather`, or `Hash` on all the keys. If not, the buffer gets, from each row, the
+    /// columns that have its slots' ids.
+    pub aggregate: Option<Aggregate>,
+    pub target: BufferId,
+}
+
+/// A column where it is stored. Its facts cover every row that is written there.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Slot {
+    pub id: ColumnId,
+    pub data_type: DataType,
+    pub facts: Facts,
+}
+
+impl Slot {
+    pub fn repr(&self) -> Repr {
+        self.facts.repr(&self.data_type)
+    }
+
+    pub fn expr(&self) -> Expr {
+        Expr::column(self.id, self.data_type.clone())
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Source {
+    Scan(Scan),
+    /// From `start` up to, but without, `end`.
+    Range {
+        slot: Slot,
+        start: i64,
+        end: i64,
+        step: i64,
+    },
+    Values {
+        slots: Vec<Slot>,
+        rows: Vec<Vec<Value>>,
+    },
+    /// The rows of a `Local`, `Gather`, `Hash` or `Sorted` buffer.
+    Buffer(BufferId),
+    /// Those rows of a join table that some [marking](Probe::marks) probe matched, or that none did.
+    /// For a shared table this starts a stage; for a local one it follows the probes in theirs.
+    JoinRows {
+        table: BufferId,
+        matched: bool,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Scan {
+    pub table: TableId,
+    /// A column that is read as codes has type `Int`.
+    pub columns: Vec<(ScanColumn, Slot)>,
+    /// Conditions on `columns` that every row must pass. The runtime orders them as it sees fit,
+    /// except that one that can fail stays after those before it.
+    pub filters: Vec<Expr>,
+    /// Conditions for the source, which use the ids of `pushed_columns`. Those that it does not
+    /// answer exactly are also among `filters`, in some form.
+    pub pushed: Vec<Expr>,
+    /// The position among the table's fields of each column in `pushed`.
+    pub pushed_columns: Vec<(ColumnId, usize)>,
+    pub key_filters: Vec<KeyFilter>,
+    /// No rows past this limit are needed.
+    pub limit: Option<RowLimit>,
+}
+
+/// A hint: rows in which `column` is NULL, or not among a join table's keys, are not needed.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct KeyFilter {
+    /// A scanned column that is held in at most 64 bits.
+    pub column: ColumnId,
+    /// A shared join table.
+    pub table: BufferId,
+    /// A position among its keys.
+    pub key: usize,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Step {
+    Filter(Expr),
+    /// Adds a column, which later steps may use. Columns that nothing uses drop out by themselves.
+    Compute(ColumnId, Expr),
+    Probe(Probe),
+    /// Hands each row on once for each projection, with these columns added.
+    Expand {
+        slots: Vec<Slot>,
+        projections: Vec<Vec<Expr>>,
+    },
+    /// Counts the rows of one task. If `partial`, it keeps the offset's rows too.
+    Limit {
+        rows: RowLimit,
+        partial: bool,
+    },
+}
+
+/// Looks each row up in a join table, whose columns it adds.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Probe {
+    pub table: BufferId,
+    /// One for each key of the table, of the same type. With none, this is a nested loop join.
+    pub keys: Vec<Expr>,
+    /// What a match must pass besides, on the columns of both sides.
+    pub residual: Option<Expr>,
+    pub kind: ProbeKind,
+    /// Remembers the table's rows that match, for [`Source::JoinRows`].
+    pub marks: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum ProbeKind {
+    /// Hands on each match.
+    Inner,
+    /// Hands on each match, or the row with NULLs if it has none.
+    Outer,
+    /// As `Outer`, but a second match is `SCALAR_SUBQUERY_TOO_MANY_ROWS`.
+    Single,
+    /// Hands on the row if it has a match.
+    Semi,
+    Anti,
+    /// Hands on the row with this boolean column: whether it has a match.
+    Mark(ColumnId),
+    /// Hands on nothing and only marks. The pipeline's target is a [`Delivery::Discard`].
+    Nothing,
+}
+
+/// Groups the rows of a task. The groups that go to a `Local` buffer are complete. Others are
+/// partial, and a key may occur several times in them.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Aggregate {
+    /// Compared by their bits, so floats must be normalized. With none, there is always one group.
+    pub keys: Vec<Expr>,
+    pub calls: Vec<Accumulate>,
+}
+
+/// Updates one slot of the target. The slot may be non-nullable only for a count, or if each group
+/// is sure to get a value; a non-nullable sum starts at 0. A count or a sum is checked for overflow
+/// unless the slot's range is narrower than that of the 64 or 128 bits that hold it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Accumulate {
+    /// Partial results merge with the same accumulator, except that counts merge with a sum.
+    pub accumulator: Accumulator,
+    /// Evaluated only for the rows that pass `filter`.
+    pub args: Vec<Expr>,
+    pub filter: Option<Expr>,
+    /// For a custom accumulator: the one argument is a serialized state. Its slot holds such a state,
+    /// as `Binary`, unless the target is `Local`.
+    pub merges: bool,
+    pub span: Span,
+}
+
+/// Rows on their way from the pipelines that write them to those that use them.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Buffer {
+    pub slots: Vec<Slot>,
+    pub delivery: Delivery,
+}
+
+/// Keys are positions among the buffer's slots. Those that are hashed are compared by their bits,
+/// so floats must be normalized.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Delivery {
+    /// To later pipelines of the same task. It has one writer.
+    Local,
+    /// To one task, in the order of the stages and tasks that wrote them.
+    Gather,
+    /// A hash shuffle.
+    Hash { keys: Vec<usize>, partitions: u32 },
+    /// A range shuffle: each partition is sorted, and comes before the next. With a limit it is a
+    /// top-N: one partition of the first rows, those of the offset included.
+    Sorted { keys: Vec<SortKey<usize>>, limit: Option<RowLimit> },
+    /// A join table: for later pipelines of the same task if `local`, else broadcast to all tasks.
+    JoinTable { keys: Vec<JoinKey>, local: bool },
+    /// The value of a scalar subquery: NULL for no row, and an error for several.
+    Scalar,
+    /// To the caller, in the order of the stages and tasks that wrote them.
+    Result,
+    /// Gets no rows.
+    Discard,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct JoinKey {
+    pub slot: usize,
+    /// NULL matches NULL, as with `<=>`.
+    pub null_safe: bool,
+}
+
+/// The value of an expression for each entry of a column's dictionary, worked out once for each run.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct LookupTable {
+    pub table: TableId,
+    /// The position of the column among the table's fields.
+    pub field: usize,
+    /// Stands for the entry in `expr`.
+    pub entry: ColumnId,
+    /// Cannot fail, and uses no other column and no scalar subquery. If it is just `entry`, the
+    /// lookup decodes, and its strings are resident.
+    pub expr: Expr,
+    /// What holds for the values of `expr`.
+    pub facts: Facts,
+}

@@ -1,0 +1,1 @@
+//! Partitioned runtime and interpreter of firesteel.

@@ -1,0 +1,1 @@
+//! A JIT-compiling query engine for Spark SQL.

@@ -1,0 +1,234 @@
+//! Spark's data types, and how each is held in memory.
+
+use std::fmt;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::IntRange;
+
+/// A Spark SQL type. Elements and fields of nested types may always be NULL.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum DataType {
+    /// The type of a bare `NULL`.
+    Null,
+    /// Held as 0 or 1.
+    Boolean,
+    Byte,
+    Short,
+    Int,
+    Long,
+    Float,
+    Double,
+    /// Held as the value times 10<sup>scale</sup>.
+    Decimal {
+        precision: u8,
+        scale: u8,
+    },
+    /// UTF-8 by convention; as in Spark, a cast from binary may leave other bytes in it.
+    String,
+    Binary,
+    /// Days since 1970-01-01.
+    Date,
+    /// Nanoseconds since midnight, with this many digits after the seconds' point.
+    Time(u8),
+    /// Microseconds since 1970-01-01 UTC.
+    Timestamp,
+    /// Microseconds since 1970-01-01 on a wall clock.
+    TimestampNtz,
+    /// Months.
+    YearMonthInterval(YearMonthField, YearMonthField),
+    /// Microseconds.
+    DayTimeInterval(DayTimeField, DayTimeField),
+    /// Months in the top 32 bits, then days in 32 bits, then microseconds in 64.
+    CalendarInterval,
+    /// A [`Sequence`](crate::Sequence) of the elements.
+    Array(Arc<DataType>),
+    /// A [`Sequence`](crate::Sequence) of keys and values in turn.
+    Map(Arc<DataType>, Arc<DataType>),
+    /// A [`Sequence`](crate::Sequence) of the fields.
+    Struct(Arc<[Field]>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum YearMonthField {
+    Year,
+    Month,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum DayTimeField {
+    Day,
+    Hour,
+    Minute,
+    Second,
+}
+
+/// A column of a table, or a field of a struct.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Field {
+    pub name: Arc<str>,
+    pub data_type: DataType,
+}
+
+impl Field {
+    pub fn new(name: impl Into<Arc<str>>, data_type: DataType) -> Self {
+        Self { name: name.into(), data_type }
+    }
+}
+
+/// A form in memory. The integer forms are ordered by width.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum Repr {
+    I8,
+    I16,
+    I32,
+    I64,
+    I128,
+    F32,
+    F64,
+    Bytes,
+}
+
+impl Repr {
+    pub fn is_integer(self) -> bool {
+        self <= Repr::I128
+    }
+
+    /// The bytes of one value in a row; for `Bytes`, those of its address and length.
+    pub fn width(self) -> usize {
+        match self {
+            Repr::I8 => 1,
+            Repr::I16 => 2,
+            Repr::I32 | Repr::F32 => 4,
+            Repr::I64 | Repr::F64 => 8,
+            Repr::I128 | Repr::Bytes => 16,
+        }
+    }
+}
+
+impl DataType {
+    pub const MAX_PRECISION: u8 = 38;
+
+    pub fn decimal(precision: u8, scale: u8) -> Self {
+        Self::Decimal { precision, scale }
+    }
+
+    pub fn array(element: DataType) -> Self {
+        Self::Array(Arc::new(element))
+    }
+
+    pub fn map(key: DataType, value: DataType) -> Self {
+        Self::Map(Arc::new(key), Arc::new(value))
+    }
+
+    /// The form that holds every value of the type. A column may use another integer form.
+    pub fn repr(&self) -> Repr {
+        match self {
+            Self::Null | Self::Boolean | Self::Byte => Repr::I8,
+            Self::Short => Repr::I16,
+            Self::Int | Self::Date | Self::YearMonthInterval(..) => Repr::I32,
+            Self::Long | Self::Time(_) | Self::Timestamp | Self::TimestampNtz => Repr::I64,
+            Self::DayTimeInterval(..) | Self::Decimal { precision: ..=18, .. } => Repr::I64,
+            Self::Decimal { .. } | Self::CalendarInterval => Repr::I128,
+            Self::Float => Repr::F32,
+            Self::Double => Repr::F64,
+            Self::String | Self::Binary => Repr::Bytes,
+            Self::Array(_) | Self::Map(..) | Self::Struct(_) => Repr::Bytes,
+        }
+    }
+
+    /// Every value of a type that is held as an integer; `None` for the other types.
+    pub fn range(&self) -> Option<IntRange> {
+        match self {
+            Self::Null => Some(IntRange::point(0)),
+            Self::Boolean => Some(IntRange::new(0, 1)),
+            Self::Decimal { precision, .. } => {
+                let max = 10_i128.pow(u32::from(*precision)) - 1;
+                Some(IntRange::new(-max, max))
+            }
+            other => IntRange::of_repr(other.repr()),
+        }
+    }
+
+    pub fn is_integral(&self) -> bool {
+        matches!(self, Self::Byte | Self::Short | Self::Int | Self::Long)
+    }
+
+    pub fn is_floating(&self) -> bool {
+        matches!(self, Self::Float | Self::Double)
+    }
+
+    pub fn is_decimal(&self) -> bool {
+        matches!(self, Self::Decimal { .. })
+    }
+
+    pub fn is_numeric(&self) -> bool {
+        self.is_integral() || self.is_floating() || self.is_decimal()
+    }
+
+    pub fn is_nested(&self) -> bool {
+        matches!(self, Self::Array(_) | Self::Map(..) | Self::Struct(_))
+    }
+
+    /// Whether this type, or one nested in it, passes `test`.
+    pub fn contains(&self, test: &dyn Fn(&DataType) -> bool) -> bool {
+        test(self)
+            || match self {
+                Self::Array(element) => element.contains(test),
+                Self::Map(key, value) => key.contains(test) || value.contains(test),
+                Self::Struct(fields) => fields.iter().any(|field| field.data_type.contains(test)),
+                _ => false,
+            }
+    }
+
+    pub fn is_orderable(&self) -> bool {
+        !self.contains(&|part| matches!(part, Self::Map(..) | Self::CalendarInterval))
+    }
+
+    /// The name in Spark's error messages, such as `"DECIMAL(12,2)"` with the quotes.
+    pub fn quoted(&self) -> String {
+        format!("\"{}\"", self.to_string().to_uppercase())
+    }
+}
+
+/// Spark's `simpleString`.
+impl fmt::Display for DataType {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Null => f.write_str("void"),
+            Self::Boolean => f.write_str("boolean"),
+            Self::Byte => f.write_str("tinyint"),
+            Self::Short => f.write_str("smallint"),
+            Self::Int => f.write_str("int"),
+            Self::Long => f.write_str("bigint"),
+            Self::Float => f.write_str("float"),
+            Self::Double => f.write_str("double"),
+            Self::Decimal { precision, scale } => write!(f, "decimal({precision},{scale})"),
+            Self::String => f.write_str("string"),
+            Self::Binary => f.write_str("binary"),
+            Self::Date => f.write_str("date"),
+            Self::Time(precision) => write!(f, "time({precision})"),
+            Self::Timestamp => f.write_str("timestamp"),
+            Self::TimestampNtz => f.write_str("timestamp_ntz"),
+            Self::YearMonthInterval(start, end) => write_interval(f, start, end),
+            Self::DayTimeInterval(start, end) => write_interval(f, start, end),
+            Self::CalendarInterval => f.write_str("interval"),
+            Self::Array(element) => write!(f, "array<{element}>"),
+            Self::Map(key, value) => write!(f, "map<{key},{value}>"),
+            Self::Struct(fields) => {
+                f.write_str("struct<")?;
+                for (index, field) in fields.iter().enumerate() {
+                    let comma = if index == 0 { "" } else { "," };
+                    write!(f, "{comma}{}:{}", field.name, field.data_type)?;
+                }
+                f.write_str(">")
+            }
+        }
+    }
+}
+
+fn write_interval<F: fmt::Debug + Eq>(f: &mut fmt::Formatter<'_>, start: F, end: F) -> fmt::Result {
+    let fields = if start == end { format!("{start:?}") } else { format!("{start:?} to {end:?}") };
+    write!(f, "interval {}", fields.to_lowercase())
+}

@@ -1,0 +1,108 @@
+//! Errors, named by Spark's error classes.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// A range of bytes in the SQL text. The default, empty one means "nowhere".
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Span {
+    pub start: u32,
+    pub end: u32,
+}
+
+/// A place in the SQL text. Lines and columns count from 1, and columns count characters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Position {
+    pub line: usize,
+    pub column: usize,
+}
+
+/// Why a statement failed: Spark's error class, a message, and the place in the SQL if it has one.
+#[derive(Clone, Debug)]
+pub struct Error(Box<Details>);
+
+#[derive(Clone, Debug)]
+struct Details {
+    class: &'static str,
+    message: String,
+    span: Span,
+    position: Option<Position>,
+}
+
+impl Error {
+    /// An error of `class`, which may have a subclass after a dot.
+    #[cold]
+    pub fn new(class: &'static str, message: impl Into<String>) -> Self {
+        let (message, span) = (message.into(), Span::default());
+        Self(Box::new(Details { class, message, span, position: None }))
+    }
+
+    /// Spark has `feature` and firesteel does not.
+    #[doc(hidden)]
+    pub fn not_implemented(feature: impl fmt::Display) -> Self {
+        Self::new("NOT_IMPLEMENTED", format!("{feature} is not implemented."))
+    }
+
+    /// A bug of firesteel, never a mistake of the user.
+    #[doc(hidden)]
+    pub fn internal(message: impl fmt::Display) -> Self {
+        Self::new("INTERNAL_ERROR", format!("This is a bug in firesteel: {message}."))
+    }
+
+    /// Places the error at `span`, unless it already has a more exact place.
+    #[doc(hidden)]
+    pub fn at(mut self, span: Span) -> Self {
+        if self.0.span == Span::default() {
+            self.0.span = span;
+        }
+        self
+    }
+
+    /// Works out the line and column, given the text that the span points into.
+    #[doc(hidden)]
+    pub fn located_in(mut self, sql: &str) -> Self {
+        if let Some(before) = self.span().and_then(|span| sql.get(..span.start as usize)) {
+            let line = 1 + before.matches('\n').count();
+            let column = 1 + before.chars().rev().take_while(|c| *c != '\n').count();
+            self.0.position.get_or_insert(Position { line, column });
+        }
+        self
+    }
+
+    /// Spark's error class, such as `DIVIDE_BY_ZERO` or `UNRESOLVED_COLUMN.WITH_SUGGESTION`;
+    /// `NOT_IMPLEMENTED` for what firesteel lacks and `INTERNAL_ERROR` for its bugs.
+    pub fn class(&self) -> &str {
+        self.0.class
+    }
+
+    /// The cause, without the class and the position.
+    pub fn message(&self) -> &str {
+        &self.0.message
+    }
+
+    #[doc(hidden)]
+    pub fn span(&self) -> Option<Span> {
+        (self.0.span != Span::default()).then_some(self.0.span)
+    }
+
+    /// Where in the statement the error is.
+    pub fn position(&self) -> Option<Position> {
+        self.0.position
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "[{}] {}", self.0.class, self.0.message)?;
+        match self.0.position {
+            Some(Position { line, column }) => write!(f, " (line {line}, column {column})"),
+            None => Ok(()),
+        }
+    }
+}
+
+impl std::error::Error for Error {}

@@ -1,0 +1,41 @@
+//! The vocabulary that every other firesteel crate shares: SQL types, values, batches, errors,
+//! settings and the interface of a table.
+
+mod byte_strings;
+mod cancel;
+mod column;
+mod column_builder;
+mod data_type;
+mod error;
+mod range;
+mod sequence;
+mod settings;
+mod source;
+mod time_zone;
+mod value;
+
+pub use byte_strings::{ByteStrings, ByteStringsBuilder};
+pub use cancel::CancelToken;
+pub use column::{Batch, Column, Integer, Native, Values};
+pub use column_builder::ColumnBuilder;
+pub use data_type::{DataType, DayTimeField, Field, Repr, YearMonthField};
+pub use error::{Error, Position, Result, Span};
+pub use range::IntRange;
+pub use sequence::{Sequence, SequenceBuilder, compare_datums};
+pub use settings::{Engine, Settings};
+pub use source::{
+    BatchIter, ColumnGuarantees, ColumnStatistics, CompareOp, Predicate, ScanColumn, ScanRequest,
+    Split, Support, TableSource, TableStatistics,
+};
+pub use time_zone::parse_time_zone;
+pub use value::{Datum, Value, compare_floats};
+
+pub use arrow_buffer::ScalarBuffer;
+
+/// The most rows that an operator handles at a time; a few columns of this length fit in L1 cache.
+pub const BATCH_ROWS: usize = 2048;
+
+/// Runs one level of a recursion whose depth the user's query decides, growing the stack if needed.
+pub fn with_stack<R>(step: impl FnOnce() -> R) -> R {
+    stacker::maybe_grow(256 << 10, 4 << 20, step)
+}

@@ -1,0 +1,178 @@
+//! What the engine asks of a table.
+
+use std::cmp::Ordering;
+use std::fmt::Debug;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Batch, Column, Field, IntRange, Repr, Result, Value};
+
+/// A table as it was when it was opened: its schema, statistics and rows do not change.
+pub trait TableSource: Debug + Send + Sync {
+    fn fields(&self) -> &[Field];
+
+    /// A few words for `EXPLAIN`, such as the format and the path.
+    fn describe(&self) -> String;
+
+    fn statistics(&self) -> &TableStatistics;
+
+    /// False once what lies behind the table has changed, so that it must be opened again.
+    fn is_current(&self) -> bool {
+        true
+    }
+
+    /// What `splits` does with such a predicate. The answer may not depend on its values, since
+    /// those of parameters are not known yet.
+    fn supports(&self, _predicate: &Predicate) -> Support {
+        Support::Unsupported
+    }
+
+    /// The table's rows in order, in pieces that can be read in parallel and more than once.
+    fn splits(&self, request: &ScanRequest) -> Result<Vec<Box<dyn Split>>>;
+}
+
+pub type BatchIter<'a> = Box<dyn Iterator<Item = Result<Batch>> + 'a>;
+
+pub trait Split: Send + Sync {
+    /// About how many rows it has, to balance the tasks.
+    fn rows(&self) -> u64;
+
+    /// Batches of any length, with the requested columns in the order of the request.
+    fn read(&self) -> Result<BatchIter<'_>>;
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct ScanRequest {
+    pub columns: Vec<ScanColumn>,
+    /// Rows that fail one of these are not needed.
+    pub predicates: Vec<Predicate>,
+    /// No more than this many rows that pass the predicates are needed.
+    pub limit: Option<u64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct ScanColumn {
+    /// The position among the table's fields.
+    pub index: usize,
+    /// Gives positions in the column's [dictionary](ColumnGuarantees::dictionary), not values.
+    pub as_codes: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Support {
+    /// Every row that the source gives passes the predicate.
+    Exact,
+    /// The source may use the predicate to skip rows, and the engine checks the rest.
+    Inexact,
+    Unsupported,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum CompareOp {
+    Eq,
+    NotEq,
+    Less,
+    LessEq,
+    Greater,
+    GreaterEq,
+}
+
+impl CompareOp {
+    #[inline]
+    pub fn holds(self, order: Ordering) -> bool {
+        match self {
+            Self::Eq => order.is_eq(),
+            Self::NotEq => order.is_ne(),
+            Self::Less => order.is_lt(),
+            Self::LessEq => order.is_le(),
+            Self::Greater => order.is_gt(),
+            Self::GreaterEq => order.is_ge(),
+        }
+    }
+
+    /// The same test with its operands swapped.
+    pub fn mirrored(self) -> Self {
+        match self {
+            Self::Eq | Self::NotEq => self,
+            Self::Less => Self::Greater,
+            Self::LessEq => Self::GreaterEq,
+            Self::Greater => Self::Less,
+            Self::GreaterEq => Self::LessEq,
+        }
+    }
+
+    pub fn negated(self) -> Self {
+        match self {
+            Self::Eq => Self::NotEq,
+            Self::NotEq => Self::Eq,
+            Self::Less => Self::GreaterEq,
+            Self::LessEq => Self::Greater,
+            Self::Greater => Self::LessEq,
+            Self::GreaterEq => Self::Less,
+        }
+    }
+
+    pub fn symbol(self) -> &'static str {
+        match self {
+            Self::Eq => "=",
+            Self::NotEq => "<>",
+            Self::Less => "<",
+            Self::LessEq => "<=",
+            Self::Greater => ">",
+            Self::GreaterEq => ">=",
+        }
+    }
+}
+
+/// A filter simple enough for a source. `column` is a position among the table's fields, and values
+/// have that field's type. Comparisons are SQL's: one with a NULL on either side never passes.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Predicate {
+    Compare { column: usize, op: CompareOp, value: Value },
+    In { column: usize, values: Vec<Value> },
+    IsNull { column: usize },
+    IsNotNull { column: usize },
+    And(Vec<Predicate>),
+    Or(Vec<Predicate>),
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct TableStatistics {
+    pub rows: Option<u64>,
+    /// Whether `rows` is a guarantee that no scan gives more.
+    pub rows_guaranteed: bool,
+    /// One for each field.
+    pub columns: Vec<ColumnStatistics>,
+    /// Rows picked from all over the table, with every field, to estimate filters on.
+    pub sample: Option<Batch>,
+}
+
+/// All but `guarantees` are estimates, which steer the plan and never the answer.
+#[derive(Clone, Debug, Default)]
+pub struct ColumnStatistics {
+    pub distinct: Option<u64>,
+    pub nulls: Option<u64>,
+    pub min: Option<Value>,
+    pub max: Option<Value>,
+    /// The mean length of a string.
+    pub mean_length: Option<f64>,
+    pub guarantees: ColumnGuarantees,
+}
+
+/// Facts that answers rest on. They come from values that the source has seen, or that it checks in
+/// every batch; never from what a file says of itself. All values are within their type's range.
+#[derive(Clone, Debug, Default)]
+pub struct ColumnGuarantees {
+    pub no_nulls: bool,
+    pub range: Option<IntRange>,
+    /// No value is NULL or occurs twice.
+    pub unique: bool,
+    /// No value is NULL or below the one before it.
+    pub ascending: bool,
+    /// The form in which batches hold the values (or their codes), if not that of the type.
+    pub stored: Option<Repr>,
+    /// The distinct strings in ascending order, without NULL, so that codes sort like strings.
+    pub dictionary: Option<Column>,
+    /// The strings stay where they are for as long as the table lives, and need no copying.
+    pub resident: bool,
+}
