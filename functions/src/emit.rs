@@ -99,3 +99,21 @@ pub trait Emit {
     /// Where `flag` is set, the result is whatever the kernel's `call` gives: the slow path.
     fn call_if(&mut self, flag: Reg);
 }
+
+/// Shorthands for a constant operand, which takes the type of the other.
+impl dyn Emit + '_ {
+    pub(crate) fn op_with(&mut self, op: IntOp, value: Reg, constant: i128) -> Reg {
+        let constant = self.int(value.reg_type, constant);
+        self.int_op(op, value, constant)
+    }
+
+    pub(crate) fn compare_to(&mut self, op: CompareOp, value: Reg, constant: i128) -> Reg {
+        let constant = self.int(value.reg_type, constant);
+        self.compare(op, value, constant)
+    }
+
+    /// Converts `value` unless it has the type already.
+    pub(crate) fn resize(&mut self, value: Reg, to: RegType) -> Reg {
+        if value.reg_type == to { value } else { self.convert(value, to) }
+    }
+}

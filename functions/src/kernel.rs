@@ -72,3 +72,47 @@ pub trait Kernel: Send + Sync {
         None
     }
 }
+
+impl Overload {
+    /// One that propagates NULLs, may fail and is deterministic.
+    pub fn new(parameters: Vec<DataType>, result: DataType, kernel: impl Kernel + 'static) -> Self {
+        Self::shared(parameters, result, Arc::new(kernel))
+    }
+
+    /// Like `new`, with `body` as the kernel's `call`.
+    pub fn rows(
+        parameters: Vec<DataType>,
+        result: DataType,
+        body: impl for<'a> Fn(&[Datum<'a>], &'a Bump) -> Result<Datum<'a>> + Send + Sync + 'static,
+    ) -> Self {
+        Self::new(parameters, result, RowByRow(body))
+    }
+
+    fn shared(parameters: Vec<DataType>, result: DataType, kernel: Arc<dyn Kernel>) -> Self {
+        let (nulls, range) = (Nulls::Propagate, None);
+        Self { parameters, result, nulls, range, can_fail: true, deterministic: true, kernel }
+    }
+
+    pub fn infallible(self) -> Self {
+        Self { can_fail: false, ..self }
+    }
+
+    pub fn with_nulls(self, nulls: Nulls) -> Self {
+        Self { nulls, ..self }
+    }
+
+    pub fn within(self, range: IntRange) -> Self {
+        Self { range: Some(range), ..self }
+    }
+}
+
+struct RowByRow<F>(F);
+
+impl<F> Kernel for RowByRow<F>
+where
+    F: for<'a> Fn(&[Datum<'a>], &'a Bump) -> Result<Datum<'a>> + Send + Sync,
+{
+    fn call<'a>(&self, args: &[Datum<'a>], arena: &'a Bump) -> Result<Datum<'a>> {
+        (self.0)(args, arena)
+    }
+}

@@ -7,9 +7,11 @@ mod aggregate;
 pub mod cast;
 pub mod coercion;
 pub mod compare;
+mod decimal;
 mod declare;
 mod emit;
 mod kernel;
+mod loops;
 mod registry;
 mod term;
 
