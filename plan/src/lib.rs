@@ -6,6 +6,7 @@ pub mod logical;
 mod pushdown;
 mod resources;
 pub mod stages;
+mod tree;
 
 pub use bound::{Bound, BoundOp, Facts};
 pub use expr::{Call, ColumnId, Expr, Input, Op, Subquery, SubqueryKind};

@@ -1,0 +1,210 @@
+//! Building, walking and rewriting logical plans. `None` from a rewrite means unchanged.
+
+use std::collections::BTreeSet;
+
+use firesteel_types::with_stack;
+
+use crate::logical::{AggregateCall, Attribute, JoinKind, NamedExpr, Node, Plan};
+use crate::{ColumnId, Expr, Op};
+
+/// Gives a reference to each expression of a node, or a mutable one if followed by `mut`.
+macro_rules! expressions_of {
+    ($node:expr, $iter:ident $(, $mutable:tt)?) => {
+        match $node {
+            Node::Scan { .. } | Node::Range { .. } | Node::Limit { .. } | Node::Union { .. } => {
+                vec![]
+            }
+            Node::Values { rows, .. } | Node::Expand { projections: rows, .. } => {
+                rows.$iter().flatten().collect()
+            }
+            Node::Filter { condition, .. } | Node::Join { condition, .. } => vec![condition],
+            Node::Project { columns, .. } => {
+                columns.$iter().map(|NamedExpr { expr, .. }| expr).collect()
+            }
+            Node::Aggregate { keys, calls, .. } => {
+                let keys = keys.$iter().map(|NamedExpr { expr, .. }| expr);
+                let calls = calls.$iter();
+                keys.chain(calls.flat_map(|AggregateCall { args, filter, .. }| {
+                    args.$iter().chain(filter)
+                }))
+                .collect()
+            }
+            Node::Sort { keys, .. } => keys.$iter().map(|key| &$($mutable)? key.value).collect(),
+        }
+    };
+}
+
+impl Node {
+    fn inputs_mut(&mut self) -> Vec<&mut Plan> {
+        match self {
+            Node::Scan { .. } | Node::Values { .. } | Node::Range { .. } => vec![],
+            Node::Filter { input, .. }
+            | Node::Project { input, .. }
+            | Node::Aggregate { input, .. }
+            | Node::Expand { input, .. }
+            | Node::Sort { input, .. }
+            | Node::Limit { input, .. } => vec![input],
+            Node::Join { left, right, .. } => vec![left, right],
+            Node::Union { inputs, .. } => inputs.iter_mut().collect(),
+        }
+    }
+
+    fn expressions_mut(&mut self) -> Vec<&mut Expr> {
+        expressions_of!(self, iter_mut, mut)
+    }
+}
+
+impl Plan {
+    /// A relation without rows.
+    pub fn empty(columns: &[Attribute]) -> Plan {
+        Plan::new(Node::Values { columns: columns.to_vec(), rows: vec![] })
+    }
+
+    /// The rows that pass all `terms`; itself for no terms.
+    pub fn filter(&self, terms: Vec<Expr>) -> Plan {
+        if terms.is_empty() {
+            return self.clone();
+        }
+        Plan::new(Node::Filter { condition: Expr::and(terms), input: self.clone() })
+    }
+
+    pub fn project(&self, columns: Vec<NamedExpr>) -> Plan {
+        Plan::new(Node::Project { columns, input: self.clone() })
+    }
+
+    /// Exactly these of its columns, in this order and with these names.
+    pub fn select(&self, columns: &[Attribute]) -> Plan {
+        fn key(column: &Attribute) -> (ColumnId, &str) {
+            (column.id, &column.name)
+        }
+        if self.output().iter().map(key).eq(columns.iter().map(key)) {
+            return self.clone();
+        }
+        self.project(columns.iter().map(Attribute::passed_through).collect())
+    }
+
+    /// Its columns, and then `more`.
+    pub fn extend(&self, more: Vec<NamedExpr>) -> Plan {
+        if more.is_empty() {
+            return self.clone();
+        }
+        self.project(self.output().iter().map(Attribute::passed_through).chain(more).collect())
+    }
+
+    /// A join on all `terms`, which is not lateral.
+    pub fn join(&self, kind: JoinKind, right: &Plan, terms: Vec<Expr>) -> Plan {
+        let (left, right) = (self.clone(), right.clone());
+        Plan::new(Node::Join { kind, condition: Expr::and(terms), lateral: false, left, right })
+    }
+
+    pub fn aggregate(&self, keys: Vec<NamedExpr>, calls: Vec<AggregateCall>) -> Plan {
+        Plan::new(Node::Aggregate { keys, calls, input: self.clone() })
+    }
+
+    pub fn column(&self, id: ColumnId) -> Option<&Attribute> {
+        self.output().iter().find(|column| column.id == id)
+    }
+
+    /// The expressions of this node alone.
+    pub fn expressions(&self) -> Vec<&Expr> {
+        expressions_of!(self.node(), iter)
+    }
+
+    /// The same node over other inputs, one for each of [`Plan::inputs`].
+    pub fn with_inputs(&self, inputs: impl IntoIterator<Item = Plan>) -> Plan {
+        let mut node = self.node().clone();
+        for (old, new) in node.inputs_mut().into_iter().zip(inputs) {
+            *old = new;
+        }
+        Plan::new(node)
+    }
+
+    pub fn map_inputs(&self, rewrite: &mut dyn FnMut(&Plan) -> Option<Plan>) -> Option<Plan> {
+        let inputs = self.inputs();
+        let mut changed: Option<Vec<Plan>> = None;
+        for (index, input) in inputs.iter().enumerate() {
+            if let Some(new) = with_stack(|| rewrite(input)) {
+                changed.get_or_insert_with(|| inputs.iter().copied().cloned().collect())[index] =
+                    new;
+            }
+        }
+        changed.map(|inputs| self.with_inputs(inputs))
+    }
+
+    /// Rewrites the expressions of this node alone.
+    pub fn map_expressions(&self, rewrite: &mut dyn FnMut(&Expr) -> Option<Expr>) -> Option<Plan> {
+        let old = self.expressions().into_iter().enumerate();
+        let changes: Vec<_> = old.filter_map(|(at, expr)| Some((at, rewrite(expr)?))).collect();
+        if changes.is_empty() {
+            return None;
+        }
+        let mut node = self.node().clone();
+        let mut places = node.expressions_mut();
+        for (at, new) in changes {
+            *places[at] = new;
+        }
+        Some(Plan::new(node))
+    }
+
+    /// Rewrites each node after its inputs. Does not look into the plans of subqueries.
+    pub fn transform_up(&self, rule: &mut dyn FnMut(&Plan) -> Option<Plan>) -> Option<Plan> {
+        let below = self.map_inputs(&mut |input| input.transform_up(rule));
+        rule(below.as_ref().unwrap_or(self)).or(below)
+    }
+
+    /// Whether it or a node below passes `test`. Does not look into the plans of subqueries.
+    pub fn any(&self, test: &mut dyn FnMut(&Plan) -> bool) -> bool {
+        test(self) || with_stack(|| self.inputs().into_iter().any(|input| input.any(test)))
+    }
+
+    /// The columns of enclosing queries that it uses, also in its subqueries.
+    pub fn free_columns(&self) -> BTreeSet<ColumnId> {
+        let inputs = self.inputs();
+        let mut free = BTreeSet::new();
+        for input in &inputs {
+            free.append(&mut with_stack(|| input.free_columns()));
+        }
+        for expr in self.expressions() {
+            expr.for_each_column(&mut |id| {
+                free.insert(id);
+            });
+        }
+        for column in inputs.iter().flat_map(|input| input.output()) {
+            free.remove(&column.id);
+        }
+        free
+    }
+}
+
+impl Expr {
+    /// Visits each use of a column that it does not define, also in its subqueries.
+    pub fn for_each_column(&self, visitor: &mut dyn FnMut(ColumnId)) {
+        match &self.op {
+            Op::Column(id) => return visitor(*id),
+            Op::Let(held) => {
+                return with_stack(|| {
+                    self.args[0].for_each_column(visitor);
+                    self.args[1].for_each_column(&mut |id| {
+                        if id != *held {
+                            visitor(id);
+                        }
+                    });
+                });
+            }
+            Op::Subquery(subquery) => {
+                subquery.plan.free_columns().into_iter().for_each(&mut *visitor)
+            }
+            _ => {}
+        }
+        with_stack(|| self.args.iter().for_each(|arg| arg.for_each_column(visitor)));
+    }
+
+    /// The columns that it uses and does not define, also in its subqueries.
+    pub fn free_columns(&self) -> BTreeSet<ColumnId> {
+        let mut free = BTreeSet::new();
+        self.for_each_column(&mut |id| {
+            free.insert(id);
+        });
+        free
+    }
+}
