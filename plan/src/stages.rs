@@ -174,6 +174,8 @@ pub struct Aggregate {
     /// Compared by their bits, so floats must be normalized. With none, there is always one group.
     pub keys: Vec<Expr>,
     pub calls: Vec<Accumulate>,
+    /// An estimate of the rows that reach it, in all tasks together.
+    pub input_rows: u64,
 }
 
 /// Updates one slot of the target. The slot may be non-nullable only for a count, or if each group
