@@ -1,0 +1,34 @@
+//! What the analyzer asks about the names in a query.
+
+use std::sync::Arc;
+
+use firesteel_types::{Result, TableSource};
+
+use crate::{Name, Query};
+
+pub trait Catalog {
+    /// What `name` stands for, whatever its case; `None` if nothing has that name.
+    fn find(&self, name: &Name) -> Result<Option<CatalogEntry>>;
+
+    /// The files of `FROM 'path' WITH (options)`, or of ``FROM format.`path` ``.
+    fn open_path(
+        &self,
+        format: Option<&str>,
+        path: &str,
+        options: &[(String, String)],
+    ) -> Result<Arc<dyn TableSource>>;
+
+    /// The tables and views that an unknown name may have been meant for.
+    fn names(&self) -> Vec<String>;
+
+    fn current_database(&self) -> String {
+        "default".to_owned()
+    }
+}
+
+#[derive(Clone, Debug)]
+pub enum CatalogEntry {
+    Table(Arc<dyn TableSource>),
+    /// Analyzed anew at each use.
+    View(Query),
+}

@@ -1,0 +1,193 @@
+//! Expressions over names.
+
+use std::sync::Arc;
+
+use firesteel_types::{CompareOp, DataType, Span, Value, with_stack};
+
+use super::Query;
+
+/// An identifier with its qualifiers, without quotes and in the case in which it was written.
+#[derive(Clone, Debug)]
+pub struct Name {
+    /// Never empty.
+    pub parts: Vec<Arc<str>>,
+    pub span: Span,
+}
+
+impl Name {
+    /// A name of one part that is in no SQL text.
+    pub fn new(name: impl Into<Arc<str>>) -> Self {
+        Self { parts: vec![name.into()], span: Span::default() }
+    }
+
+    pub fn last(&self) -> &Arc<str> {
+        &self.parts[self.parts.len() - 1]
+    }
+
+    pub fn qualifier(&self) -> &[Arc<str>] {
+        &self.parts[..self.parts.len() - 1]
+    }
+}
+
+/// An immutable tree that is cheap to clone.
+#[derive(Clone, Debug)]
+pub struct Expression {
+    pub kind: ExpressionKind,
+    pub args: Arc<[Expression]>,
+    pub span: Span,
+    /// The length of the longest path down through `args`.
+    height: u32,
+}
+
+#[derive(Clone, Debug)]
+pub enum ExpressionKind {
+    Column(Name),
+    Star(Arc<Star>),
+    Literal(Value, DataType),
+    /// Such as `DATE '2020-01-31'`, whose value may depend on the session's time zone.
+    TypedLiteral(Arc<str>, DataType),
+    Parameter(Parameter),
+    /// Names the argument; only a generator takes several names.
+    Alias(Vec<Arc<str>>),
+    /// `name => argument`.
+    NamedArgument(Arc<str>),
+    Call(Arc<FunctionCall>),
+    /// A function of two arguments that is written between them.
+    Infix(&'static str),
+    /// `-`, `+` or `~`.
+    Prefix(&'static str),
+    Compare(CompareOp),
+    NullSafeEq,
+    And,
+    Or,
+    Not,
+    IsNull {
+        negated: bool,
+    },
+    /// The value and then its bounds.
+    Between,
+    /// The value and then the list.
+    In,
+    /// `like`, `ilike` or `rlike` of the first argument with each of the others.
+    Match {
+        function: &'static str,
+        quantifier: Quantifier,
+        escape: Option<char>,
+    },
+    /// The operand if there is one; conditions and values in turn; the `ELSE` value if there is one.
+    Case {
+        has_operand: bool,
+    },
+    Cast {
+        to: DataType,
+        is_try: bool,
+    },
+    /// `(a, b)`.
+    Row,
+    /// `argument.name`.
+    Field(Arc<str>),
+    /// `first[second]`.
+    Subscript,
+    Lambda(Vec<Arc<str>>),
+    ScalarSubquery(Query),
+    Exists(Query),
+    /// Whether the arguments are a row of the query.
+    InSubquery(Query),
+    /// Valid syntax that has no expression yet.
+    Unsupported(&'static str),
+}
+
+/// `qualifier.* EXCEPT (except)`.
+#[derive(Clone, Debug, Default)]
+pub struct Star {
+    pub qualifier: Option<Name>,
+    pub except: Vec<Name>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Parameter {
+    Named(Arc<str>),
+    /// Counted from 0 in the order of the text.
+    Positional(usize),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Quantifier {
+    Any,
+    All,
+}
+
+/// All of a call but its arguments.
+#[derive(Clone, Debug)]
+pub struct FunctionCall {
+    pub name: Name,
+    pub distinct: bool,
+    pub filter: Option<Expression>,
+    pub within_group: Vec<Ordering>,
+    /// `IGNORE NULLS` or `RESPECT NULLS`.
+    pub ignore_nulls: Option<bool>,
+    pub over: Option<Window>,
+}
+
+impl FunctionCall {
+    pub fn plain(name: Name) -> Self {
+        let (distinct, filter, within_group, ignore_nulls, over) = Default::default();
+        Self { name, distinct, filter, within_group, ignore_nulls, over }
+    }
+}
+
+pub type Ordering = firesteel_plan::logical::SortKey<Expression>;
+
+#[derive(Clone, Debug)]
+pub enum Window {
+    Named(Arc<str>),
+    Defined { partition_by: Vec<Expression>, order_by: Vec<Ordering>, frame: Option<WindowFrame> },
+}
+
+#[derive(Clone, Debug)]
+pub struct WindowFrame {
+    /// `ROWS` rather than `RANGE`.
+    pub rows: bool,
+    pub start: FrameBound,
+    pub end: FrameBound,
+}
+
+/// No offset means `UNBOUNDED`.
+#[derive(Clone, Debug)]
+pub enum FrameBound {
+    Preceding(Option<Expression>),
+    CurrentRow,
+    Following(Option<Expression>),
+}
+
+impl Expression {
+    pub fn new(kind: ExpressionKind, args: impl Into<Arc<[Expression]>>, span: Span) -> Self {
+        let args = args.into();
+        let height = args.iter().map(|arg| arg.height + 1).max().unwrap_or(0);
+        Self { kind, args, span, height }
+    }
+
+    pub fn leaf(kind: ExpressionKind, span: Span) -> Self {
+        Self::new(kind, Arc::default(), span)
+    }
+
+    pub fn height(&self) -> usize {
+        self.height as usize
+    }
+
+    /// The identifier, if it is just one.
+    pub fn as_identifier(&self) -> Option<&Arc<str>> {
+        match &self.kind {
+            ExpressionKind::Column(name) if name.parts.len() == 1 => Some(name.last()),
+            _ => None,
+        }
+    }
+}
+
+impl Drop for Expression {
+    fn drop(&mut self) {
+        if self.height > 0 && self.height.is_multiple_of(64) {
+            with_stack(|| self.args = Arc::default());
+        }
+    }
+}

@@ -1,0 +1,16 @@
+//! Statements and queries as they were written, before any name is looked up.
+
+mod display;
+mod expression;
+mod query;
+mod statement;
+
+pub use expression::{
+    Expression, ExpressionKind, FrameBound, FunctionCall, Name, Ordering, Parameter, Quantifier,
+    Star, Window, WindowFrame,
+};
+pub use query::{
+    CommonTable, Grouping, GroupingElement, Hint, JoinCondition, JoinType, Pivot, Query, Relation,
+    Select, SetOperator, Unpivot,
+};
+pub use statement::{ExplainMode, ObjectKind, Options, Statement, TableDefinition};

@@ -1,0 +1,202 @@
+//! Relational operators over names.
+
+use std::sync::Arc;
+
+use firesteel_types::{Span, with_stack};
+
+use super::{Expression, Name, Options, Ordering, Window};
+
+/// An immutable tree that is cheap to clone.
+#[derive(Clone, Debug)]
+pub struct Query {
+    relation: Arc<Relation>,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug)]
+pub enum Relation {
+    /// What a `SELECT` without `FROM` reads.
+    OneRow,
+    Table {
+        name: Name,
+        options: Options,
+    },
+    Path {
+        path: String,
+        options: Options,
+    },
+    Values(Vec<Vec<Expression>>),
+    /// A table-valued function.
+    Function {
+        name: Name,
+        args: Vec<Expression>,
+    },
+    /// Gives `input` a qualifier, and its columns new names unless `columns` is empty.
+    Alias {
+        name: Option<Arc<str>>,
+        columns: Vec<Arc<str>>,
+        input: Query,
+    },
+    Filter {
+        condition: Expression,
+        input: Query,
+    },
+    Select(Box<Select>),
+    /// If `lateral`, `right` may use the columns of `left`.
+    Join {
+        kind: JoinType,
+        condition: JoinCondition,
+        lateral: bool,
+        left: Query,
+        right: Query,
+    },
+    /// Only a union has more than two inputs.
+    SetOperation {
+        operator: SetOperator,
+        all: bool,
+        inputs: Vec<Query>,
+    },
+    /// `ORDER BY`; or `SORT BY`, which only promises an order within each partition.
+    Sort {
+        keys: Vec<Ordering>,
+        global: bool,
+        input: Query,
+    },
+    /// `DISTRIBUTE BY`.
+    Distribute {
+        keys: Vec<Expression>,
+        input: Query,
+    },
+    Limit {
+        count: Option<Expression>,
+        offset: Option<Expression>,
+        input: Query,
+    },
+    With {
+        tables: Vec<CommonTable>,
+        recursive: bool,
+        body: Query,
+    },
+    Pivot(Box<Pivot>),
+    Unpivot(Box<Unpivot>),
+    /// `LATERAL VIEW`.
+    Generate {
+        call: Expression,
+        outer: bool,
+        alias: Arc<str>,
+        columns: Vec<Arc<str>>,
+        input: Query,
+    },
+    /// Valid syntax that has no operator yet.
+    Unsupported(&'static str),
+}
+
+/// A projection, which aggregates if it has a grouping, a `HAVING` or an aggregate function.
+#[derive(Clone, Debug)]
+pub struct Select {
+    pub hints: Vec<Hint>,
+    pub distinct: bool,
+    pub items: Vec<Expression>,
+    pub grouping: Option<Grouping>,
+    pub having: Option<Expression>,
+    pub windows: Vec<(Arc<str>, Window)>,
+    pub input: Query,
+}
+
+#[derive(Clone, Debug)]
+pub struct Hint {
+    pub name: Arc<str>,
+    pub args: Vec<Expression>,
+}
+
+/// The grouping sets are the cross product of the elements' sets.
+pub type Grouping = Vec<GroupingElement>;
+
+#[derive(Clone, Debug)]
+pub enum GroupingElement {
+    Key(Expression),
+    Rollup(Vec<Vec<Expression>>),
+    Cube(Vec<Vec<Expression>>),
+    /// One set, written in parentheses.
+    Set(Vec<Expression>),
+    /// The sets of all these elements.
+    Sets(Vec<GroupingElement>),
+    /// `GROUP BY keys GROUPING SETS (sets)`, in which the sets may leave out keys but add none.
+    SetsOf {
+        keys: Vec<Expression>,
+        sets: Vec<GroupingElement>,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum JoinType {
+    Inner,
+    LeftOuter,
+    RightOuter,
+    FullOuter,
+    LeftSemi,
+    LeftAnti,
+}
+
+#[derive(Clone, Debug)]
+pub enum JoinCondition {
+    None,
+    On(Expression),
+    Using(Vec<Name>),
+    Natural,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SetOperator {
+    Union,
+    Intersect,
+    Except,
+}
+
+#[derive(Clone, Debug)]
+pub struct CommonTable {
+    pub name: Name,
+    pub query: Query,
+}
+
+#[derive(Clone, Debug)]
+pub struct Pivot {
+    pub aggregates: Vec<Expression>,
+    pub columns: Vec<Expression>,
+    pub values: Vec<Expression>,
+    pub input: Query,
+}
+
+#[derive(Clone, Debug)]
+pub struct Unpivot {
+    pub include_nulls: bool,
+    pub value_columns: Vec<Arc<str>>,
+    pub name_column: Arc<str>,
+    /// The columns that make one row, with the row's name if it was given one.
+    pub groups: Vec<(Vec<Expression>, Option<Arc<str>>)>,
+    pub input: Query,
+}
+
+impl Query {
+    pub fn new(relation: Relation, span: Span) -> Self {
+        Self { relation: Arc::new(relation), span }
+    }
+
+    /// All of a table or view.
+    pub fn table(name: Name) -> Self {
+        let span = name.span;
+        Self::new(Relation::Table { name, options: vec![] }, span)
+    }
+
+    pub fn relation(&self) -> &Relation {
+        &self.relation
+    }
+}
+
+impl Drop for Query {
+    fn drop(&mut self) {
+        if let Some(relation) = Arc::get_mut(&mut self.relation) {
+            with_stack(|| *relation = Relation::OneRow);
+        }
+    }
+}

@@ -1,0 +1,122 @@
+//! The statements that a session runs.
+
+use firesteel_types::Field;
+
+use super::{Name, Query};
+
+/// Keys and values as they were written, in order.
+pub type Options = Vec<(String, String)>;
+
+#[derive(Clone, Debug)]
+pub enum Statement {
+    Query(Query),
+    Explain {
+        mode: ExplainMode,
+        statement: Box<Statement>,
+    },
+    /// `CREATE TEMPORARY VIEW name AS query`. A list of column names is part of `query`.
+    CreateView {
+        name: Name,
+        replace: bool,
+        query: Query,
+    },
+    /// `CREATE TEMPORARY VIEW name (schema) USING format OPTIONS (...)`.
+    CreateViewUsing {
+        name: Name,
+        replace: bool,
+        schema: Option<Vec<Field>>,
+        format: String,
+        options: Options,
+    },
+    CreateTable {
+        name: Name,
+        replace: bool,
+        if_not_exists: bool,
+        definition: TableDefinition,
+    },
+    CreateDatabase {
+        name: Name,
+        if_not_exists: bool,
+    },
+    /// No `columns` means all of them, in order.
+    Insert {
+        table: Name,
+        overwrite: bool,
+        columns: Vec<String>,
+        query: Query,
+    },
+    Drop {
+        kind: ObjectKind,
+        name: Name,
+        if_exists: bool,
+        cascade: bool,
+    },
+    Cache {
+        name: Name,
+        lazy: bool,
+        query: Option<Query>,
+    },
+    Uncache {
+        name: Name,
+        if_exists: bool,
+    },
+    ClearCache,
+    Refresh(Name),
+    /// `SET` lists the settings, and `SET key` shows one.
+    ShowSettings {
+        key: Option<String>,
+    },
+    Set {
+        key: String,
+        value: String,
+    },
+    /// `None` is `LOCAL`.
+    SetTimeZone(Option<String>),
+    /// One setting, or all.
+    Reset {
+        key: Option<String>,
+    },
+    /// In `pattern`, `*` is any text and `|` separates alternatives.
+    Show {
+        kind: ObjectKind,
+        database: Option<Name>,
+        pattern: Option<String>,
+    },
+    ShowColumns(Name),
+    ShowFunctions {
+        pattern: Option<String>,
+    },
+    DescribeTable(Name),
+    DescribeQuery(Query),
+    DescribeFunction {
+        name: Name,
+        extended: bool,
+    },
+    Use(Name),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ExplainMode {
+    Simple,
+    Extended,
+    Cost,
+    Codegen,
+    Formatted,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ObjectKind {
+    Table,
+    View,
+    Database,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct TableDefinition {
+    pub schema: Option<Vec<Field>>,
+    pub format: Option<String>,
+    pub options: Options,
+    pub location: Option<String>,
+    pub partitioned_by: Vec<String>,
+    pub query: Option<Query>,
+}
