@@ -1,6 +1,8 @@
 //! The vocabulary that every other firesteel crate shares: SQL types, values, batches, errors,
 //! settings and the interface of a table.
 
+pub mod arrow;
+mod bounds;
 mod byte_strings;
 mod cancel;
 mod column;
@@ -14,6 +16,7 @@ mod source;
 mod time_zone;
 mod value;
 
+pub use bounds::Bounds;
 pub use byte_strings::{ByteStrings, ByteStringsBuilder};
 pub use cancel::CancelToken;
 pub use column::{Batch, Column, Integer, Native, Values};

@@ -1,0 +1,155 @@
+//! Columns as Arrow arrays.
+
+use std::sync::Arc;
+
+use arrow_array::types::{
+    Date32Type, Decimal128Type, DurationMicrosecondType, Float32Type, Float64Type, Int8Type,
+    Int16Type, Int32Type, Int64Type, IntervalYearMonthType, Time64NanosecondType,
+    TimestampMicrosecondType,
+};
+use arrow_array::{
+    ArrayRef, ArrowPrimitiveType, BinaryArray, BooleanArray, IntervalMonthDayNanoArray, ListArray,
+    MapArray, NullArray, PrimitiveArray, StringArray, StructArray,
+};
+use arrow_buffer::{BooleanBuffer, IntervalMonthDayNano, NullBuffer, OffsetBuffer};
+
+use super::schema::{element_field, entries_field, entry_fields, struct_fields};
+use super::to_arrow_type;
+use crate::{
+    ByteStrings, ByteStringsBuilder, Column, ColumnBuilder, DataType, Datum, Error, Native, Result,
+    Sequence, with_stack,
+};
+
+/// An array of [`to_arrow_type`]. Bytes of a string that are not UTF-8 become U+FFFD.
+pub fn to_arrow(column: &Column, data_type: &DataType) -> Result<ArrayRef> {
+    Ok(match data_type {
+        DataType::Null => Arc::new(NullArray::new(column.len())),
+        DataType::Boolean => {
+            Arc::new(BooleanArray::new(pack(&column.values.to_ints()), nulls(column)))
+        }
+        DataType::Byte => primitive::<Int8Type>(column, data_type),
+        DataType::Short => primitive::<Int16Type>(column, data_type),
+        DataType::Int => primitive::<Int32Type>(column, data_type),
+        DataType::Long => primitive::<Int64Type>(column, data_type),
+        DataType::Float => primitive::<Float32Type>(column, data_type),
+        DataType::Double => primitive::<Float64Type>(column, data_type),
+        DataType::Decimal { .. } => primitive::<Decimal128Type>(column, data_type),
+        DataType::Date => primitive::<Date32Type>(column, data_type),
+        DataType::Time(_) => primitive::<Time64NanosecondType>(column, data_type),
+        DataType::Timestamp | DataType::TimestampNtz => {
+            primitive::<TimestampMicrosecondType>(column, data_type)
+        }
+        DataType::YearMonthInterval(..) => primitive::<IntervalYearMonthType>(column, data_type),
+        DataType::DayTimeInterval(..) => primitive::<DurationMicrosecondType>(column, data_type),
+        DataType::CalendarInterval => calendar_intervals(column)?,
+        DataType::Binary => Arc::new(binary(&end_to_end(column)?, column)),
+        DataType::String => Arc::new(strings(column)?),
+        DataType::Array(element) => {
+            let (offsets, mut parts) = items(column, &[element])?;
+            let list =
+                ListArray::try_new(element_field(element), offsets, parts.remove(0), nulls(column));
+            Arc::new(list.map_err(Error::internal)?)
+        }
+        DataType::Map(key, value) => {
+            let (offsets, parts) = items(column, &[key, value])?;
+            let pair = entry_fields(key, value);
+            let entries =
+                StructArray::try_new(pair.clone(), parts, None).map_err(Error::internal)?;
+            let map =
+                MapArray::try_new(entries_field(pair), offsets, entries, nulls(column), false);
+            Arc::new(map.map_err(Error::internal)?)
+        }
+        DataType::Struct(fields) => {
+            let members = fields.iter().enumerate().map(|(index, field)| {
+                let values = column.iter().map(|row| match row {
+                    Datum::Bytes(row) => Sequence::new(row).get(index, field.data_type.repr()),
+                    _ => Datum::Null,
+                });
+                child(values, &field.data_type)
+            });
+            let (fields, members) = (struct_fields(fields), members.collect::<Result<_>>()?);
+            let array =
+                StructArray::try_new_with_length(fields, members, nulls(column), column.len());
+            Arc::new(array.map_err(Error::internal)?)
+        }
+    })
+}
+
+fn pack(bytes: &[i8]) -> BooleanBuffer {
+    BooleanBuffer::collect_bool(bytes.len(), |row| bytes[row] != 0)
+}
+
+fn nulls(column: &Column) -> Option<NullBuffer> {
+    let nulls = column.valid.as_ref().map(|valid| NullBuffer::new(pack(valid)));
+    nulls.filter(|nulls| nulls.null_count() > 0)
+}
+
+fn primitive<T: ArrowPrimitiveType<Native: Native>>(column: &Column, of: &DataType) -> ArrayRef {
+    let array = PrimitiveArray::<T>::new(T::Native::buffer(&column.values), nulls(column));
+    Arc::new(array.with_data_type(to_arrow_type(of)))
+}
+
+fn calendar_intervals(column: &Column) -> Result<ArrayRef> {
+    let split = |bits: i128| {
+        let nanos = (bits as i64).checked_mul(1000)?;
+        Some(IntervalMonthDayNano::new((bits >> 96) as i32, (bits >> 64) as i32, nanos))
+    };
+    let spans: Option<Vec<_>> = column.iter().map(|span| split(span.as_i128())).collect();
+    let spans = spans.ok_or_else(|| {
+        Error::new("DATETIME_OVERFLOW", "An interval is too long for Arrow's nanoseconds.")
+    })?;
+    Ok(Arc::new(IntervalMonthDayNanoArray::new(spans.into(), nulls(column))))
+}
+
+/// The column's strings, copied unless each already starts where the one before it ends.
+fn end_to_end(column: &Column) -> Result<ByteStrings> {
+    let adjacent = |strings: &&ByteStrings| {
+        strings.data().len() <= i32::MAX as usize
+            && strings.starts().get(1..) == strings.ends().split_last().map(|(_, rest)| rest)
+    };
+    if let Some(strings) = column.values.strings().filter(adjacent) {
+        return Ok(strings.clone());
+    }
+    let mut copy = ByteStringsBuilder::with_capacity(column.len());
+    column.iter().for_each(|string| copy.push(string.as_bytes()));
+    copy.finish()
+}
+
+fn binary(strings: &ByteStrings, column: &Column) -> BinaryArray {
+    let first = strings.starts().first().copied().unwrap_or(0);
+    let last = strings.ends().last().copied().unwrap_or(0);
+    let offsets = [&first].into_iter().chain(strings.ends()).map(|end| (end - first) as i32);
+    let data = strings.data().slice_with_length(first as usize, (last - first) as usize);
+    BinaryArray::new(OffsetBuffer::new(offsets.collect()), data, nulls(column))
+}
+
+fn strings(column: &Column) -> Result<StringArray> {
+    StringArray::try_from_binary(binary(&end_to_end(column)?, column)).or_else(|_| {
+        let mut repaired = ByteStringsBuilder::with_capacity(column.len());
+        for string in column.iter() {
+            repaired.push(String::from_utf8_lossy(string.as_bytes()).as_bytes());
+        }
+        StringArray::try_from_binary(binary(&repaired.finish()?, column)).map_err(Error::internal)
+    })
+}
+
+fn child<'a>(values: impl Iterator<Item = Datum<'a>>, data_type: &DataType) -> Result<ArrayRef> {
+    with_stack(|| to_arrow(&ColumnBuilder::collect(data_type.repr(), values)?, data_type))
+}
+
+/// Deals the items of every row's sequence out to an array for each of `types` in turn.
+fn items(column: &Column, types: &[&DataType]) -> Result<(OffsetBuffer<i32>, Vec<ArrayRef>)> {
+    let rows = || column.iter().map(|row| Sequence::new(row.as_bytes()));
+    let lengths = || rows().map(|row| row.len() / types.len());
+    if lengths().sum::<usize>() > i32::MAX as usize {
+        let message = "One batch of a column has more elements than an Arrow list can hold.";
+        return Err(Error::new("EXCEED_LIMIT_LENGTH", message));
+    }
+    let parts = types.iter().enumerate().map(|(first, data_type)| {
+        let values = rows().flat_map(|row| {
+            (first..row.len()).step_by(types.len()).map(move |at| row.get(at, data_type.repr()))
+        });
+        child(values, data_type)
+    });
+    Ok((OffsetBuffer::from_lengths(lengths()), parts.collect::<Result<_>>()?))
+}
