@@ -5,8 +5,11 @@ mod catalog;
 mod context;
 pub mod estimate;
 pub mod evaluate;
+pub mod explain;
 mod optimizer;
 mod parser;
+mod physical;
+mod stages;
 pub mod unresolved;
 
 pub use analyzer::{Analyzed, Parameter, analyze};
@@ -14,4 +17,6 @@ pub use catalog::{Catalog, CatalogEntry};
 pub use context::QueryContext;
 pub use optimizer::optimize;
 pub use parser::{parse_statement, statement_end};
+pub use physical::{PhysicalPlan, plan_physical};
+pub use stages::cut_into_stages;
 pub use unresolved::{ExplainMode, Name, ObjectKind, Options, Query, Statement, TableDefinition};

@@ -1,0 +1,84 @@
+//! Prints a logical plan.
+
+use firesteel_plan::logical::{Attribute, JoinKind, Node, Plan};
+use firesteel_plan::{Expr, Op};
+use firesteel_types::with_stack;
+
+use super::expression::{Printer, list, row_limit};
+use super::tree::Tree;
+
+pub fn logical(plan: &Plan) -> String {
+    let mut tree = Tree::default();
+    add_node(plan, 0, &Printer::for_plan(plan), &mut tree);
+    tree.draw()
+}
+
+fn add_node(plan: &Plan, depth: usize, printer: &Printer, tree: &mut Tree) {
+    let below = tree.add(depth, label(plan, printer));
+    for subquery in subqueries(plan) {
+        let inside = tree.add(below, "Subquery".to_owned());
+        with_stack(|| add_node(&subquery, inside, printer, tree));
+    }
+    for input in plan.inputs() {
+        with_stack(|| add_node(input, below, printer, tree));
+    }
+}
+
+/// The plans within the expressions of the top node.
+pub fn subqueries(plan: &Plan) -> Vec<Plan> {
+    let exprs: Vec<&Expr> = match plan.node() {
+        Node::Scan { .. } | Node::Range { .. } | Node::Limit { .. } | Node::Union { .. } => vec![],
+        Node::Values { rows, .. } | Node::Expand { projections: rows, .. } => {
+            rows.iter().flatten().collect()
+        }
+        Node::Filter { condition, .. } | Node::Join { condition, .. } => vec![condition],
+        Node::Project { columns, .. } => columns.iter().map(|column| &column.expr).collect(),
+        Node::Aggregate { keys, calls, .. } => {
+            let args = calls.iter().flat_map(|call| call.args.iter().chain(&call.filter));
+            keys.iter().map(|key| &key.expr).chain(args).collect()
+        }
+        Node::Sort { keys, .. } => keys.iter().map(|key| &key.value).collect(),
+    };
+    let mut plans = Vec::new();
+    for expr in exprs {
+        expr.visit(&mut |part| {
+            if let Op::Subquery(subquery) = &part.op {
+                plans.push(subquery.plan.clone());
+            }
+        });
+    }
+    plans
+}
+
+pub fn join_kind(kind: &JoinKind, printer: &Printer) -> String {
+    match kind {
+        JoinKind::Mark(mark) => format!("Mark({})", printer.column(mark.id)),
+        other => format!("{other:?}"),
+    }
+}
+
+fn label(plan: &Plan, printer: &Printer) -> String {
+    let output = || list(plan.output(), |column: &Attribute| printer.column(column.id));
+    match plan.node() {
+        Node::Scan { name, .. } => format!("Scan {name} [{}]", output()),
+        Node::Values { rows, .. } => format!("Values [{}], [{}]", output(), printer.rows(rows)),
+        Node::Range { start, end, step, .. } => {
+            format!("Range ({start}, {end}, step={step}) [{}]", output())
+        }
+        Node::Filter { condition, .. } => format!("Filter {}", printer.expr(condition)),
+        Node::Project { columns, .. } => format!("Project [{}]", printer.named(columns)),
+        Node::Join { kind, condition, lateral, .. } => {
+            let name = if *lateral { "LateralJoin" } else { "Join" };
+            format!("{name} {}, {}", join_kind(kind, printer), printer.expr(condition))
+        }
+        Node::Aggregate { keys, calls, .. } => {
+            format!("Aggregate [{}], [{}]", printer.named(keys), printer.calls(calls))
+        }
+        Node::Expand { projections, .. } => {
+            format!("Expand [{}], [{}]", output(), printer.rows(projections))
+        }
+        Node::Sort { keys, .. } => format!("Sort [{}]", printer.sort_keys(keys)),
+        Node::Limit { rows, .. } => format!("Limit {}", row_limit(rows)),
+        Node::Union { .. } => format!("Union [{}]", output()),
+    }
+}

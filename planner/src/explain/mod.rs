@@ -1,0 +1,11 @@
+//! The texts of `EXPLAIN`, one for each phase of planning.
+
+mod expression;
+mod logical;
+mod physical;
+mod stages;
+mod tree;
+
+pub use logical::logical;
+pub use physical::{costs, physical};
+pub use stages::stages;

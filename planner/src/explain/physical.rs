@@ -1,0 +1,201 @@
+//! Prints a physical plan. As in Spark, operators that are fused share a number: `*(1)`.
+
+use std::fmt::Write;
+
+use firesteel_plan::Expr;
+use firesteel_types::with_stack;
+
+use super::expression::{Printer, list, row_limit};
+use super::logical::join_kind;
+use super::tree::Tree;
+use crate::PhysicalPlan;
+use crate::physical::{
+    Candidate, Distribution, Exchange, Grouping, Join, Kind, Operator, Side, Strategy, TableScan,
+};
+
+pub fn physical(plan: &PhysicalPlan) -> String {
+    Writer::draw(plan, false)
+}
+
+/// The physical plan with estimates, and with the candidates that lost.
+pub fn costs(plan: &PhysicalPlan) -> String {
+    Writer::draw(plan, true)
+}
+
+/// Where the next line goes.
+#[derive(Clone, Copy)]
+struct Spot {
+    depth: usize,
+    pipeline: usize,
+}
+
+struct Writer {
+    printer: Printer,
+    tree: Tree,
+    with_costs: bool,
+    pipelines: usize,
+}
+
+impl Writer {
+    fn draw(plan: &PhysicalPlan, with_costs: bool) -> String {
+        let printer = Printer::for_plan(&plan.logical);
+        let mut writer = Self { printer, tree: Tree::default(), with_costs, pipelines: 0 };
+        let top = writer.new_pipeline(0);
+        writer.operator(&plan.root, top);
+        for (index, subquery) in plan.subqueries.iter().enumerate() {
+            let below = writer.boundary(top, format!("Subquery subquery{index}"));
+            writer.operator(subquery, below);
+        }
+        writer.tree.draw()
+    }
+
+    fn new_pipeline(&mut self, depth: usize) -> Spot {
+        self.pipelines += 1;
+        Spot { depth, pipeline: self.pipelines }
+    }
+
+    fn fused(&mut self, spot: Spot, label: String) -> Spot {
+        Spot { depth: self.tree.add(spot.depth, format!("*({}) {label}", spot.pipeline)), ..spot }
+    }
+
+    /// A line between two pipelines.
+    fn boundary(&mut self, spot: Spot, label: String) -> Spot {
+        let depth = self.tree.add(spot.depth, label);
+        self.new_pipeline(depth)
+    }
+
+    fn operator(&mut self, operator: &Operator, spot: Spot) {
+        let mut label = self.label(operator);
+        if self.with_costs {
+            let (rows, cost) = (operator.rows, milliseconds(operator.cost));
+            let _ = write!(label, " (rows={rows:.0}, cost={cost})");
+        }
+        let spot = self.fused(spot, label);
+        for (index, input) in operator.inputs.iter().enumerate() {
+            let below = self.way_from_input(operator, index, spot);
+            with_stack(|| self.operator(input, below));
+        }
+        if let (Kind::Join(join), true) = (&operator.kind, self.with_costs) {
+            for loser in &join.candidates[1..] {
+                let reason = if loser.too_large { ", over the broadcast threshold" } else { "" };
+                let (name, cost) = (strategy(join, loser), milliseconds(loser.cost));
+                self.tree.add(spot.depth, format!("Rejected {name} (cost={cost}{reason})"));
+            }
+        }
+    }
+
+    /// Adds what lies between an operator and one of its inputs.
+    fn way_from_input(&mut self, operator: &Operator, input: usize, spot: Spot) -> Spot {
+        match &operator.kind {
+            Kind::Join(join) => match *join.chosen() {
+                Candidate { strategy: Strategy::Shuffled { partitions }, .. } => {
+                    let keys = self.keys(join, Side::BOTH[input]);
+                    self.boundary(spot, format!("Exchange hash([{keys}], {partitions})"))
+                }
+                Candidate { build, .. } if build == Side::BOTH[input] => {
+                    self.boundary(spot, "BroadcastExchange".to_owned())
+                }
+                _ => spot,
+            },
+            Kind::Aggregate(grouping @ Grouping { exchange: Some(exchange), .. }) => {
+                let keys = list(&grouping.keys, |key| self.printer.column(key.id));
+                let label = match exchange {
+                    Exchange::Gather => "Exchange single".to_owned(),
+                    Exchange::Hash { partitions } => {
+                        format!("Exchange hash([{keys}], {partitions})")
+                    }
+                };
+                let below = self.boundary(spot, label);
+                self.fused(below, self.aggregate("Partial", grouping))
+            }
+            Kind::Sort { limit: None, .. } => self.boundary(spot, "Exchange range".to_owned()),
+            Kind::Sort { .. } => self.boundary(spot, "Exchange single".to_owned()),
+            Kind::Limit(rows) if operator.inputs[0].distribution != Distribution::Single => {
+                let below = self.boundary(spot, "Exchange single".to_owned());
+                rows.count
+                    .map_or(below, |_| self.fused(below, format!("LocalLimit {}", row_limit(rows))))
+            }
+            Kind::Aggregate(_) => self.new_pipeline(spot.depth),
+            _ => spot,
+        }
+    }
+
+    fn label(&self, operator: &Operator) -> String {
+        let printer = &self.printer;
+        let output = || list(&operator.output, |column| printer.column(column.id));
+        match &operator.kind {
+            Kind::Scan(scan) => self.scan(scan),
+            Kind::Values(rows) => format!("Values [{}], [{}]", output(), printer.rows(rows)),
+            Kind::Range { start, end, step, .. } => {
+                format!("Range ({start}, {end}, step={step}) [{}]", output())
+            }
+            Kind::Filter(condition) => format!("Filter {}", printer.expr(condition)),
+            Kind::Project(columns) => format!("Project [{}]", printer.named(columns)),
+            Kind::Join(join) => self.join(join),
+            Kind::Aggregate(Grouping { keys, calls, exchange: Some(_) }) => {
+                let keys = list(keys, |key| printer.column(key.id));
+                format!(
+                    "FinalAggregate [{keys}], [{}]",
+                    list(calls, |call| printer.column(call.id))
+                )
+            }
+            Kind::Aggregate(grouping) => self.aggregate("Complete", grouping),
+            Kind::Expand(rows) => format!("Expand [{}], [{}]", output(), printer.rows(rows)),
+            Kind::Sort { keys, limit: None } => format!("Sort [{}]", printer.sort_keys(keys)),
+            Kind::Sort { keys, limit: Some(rows) } => {
+                format!("TopN {} [{}]", row_limit(rows), printer.sort_keys(keys))
+            }
+            Kind::Limit(rows) => format!("Limit {}", row_limit(rows)),
+            Kind::Union(_) => format!("Union [{}]", output()),
+        }
+    }
+
+    fn aggregate(&self, step: &str, Grouping { keys, calls, .. }: &Grouping) -> String {
+        format!("{step}Aggregate [{}], [{}]", self.printer.named(keys), self.printer.calls(calls))
+    }
+
+    fn scan(&self, scan: &TableScan) -> String {
+        let columns = list(&scan.columns, |(_, id)| self.printer.column(*id));
+        let mut label = format!("Scan {} ({}) [{columns}]", scan.name, scan.source.describe());
+        let mut add = |name: &str, filters: &[Expr]| {
+            if !filters.is_empty() {
+                let _ = write!(label, ", {name}: [{}]", self.printer.exprs(filters));
+            }
+        };
+        add("Filters", &scan.filters);
+        add("PushedFilters", &scan.pushed);
+        label.extend(scan.limit.map(|rows| format!(", PushedLimit: {}", row_limit(&rows))));
+        label
+    }
+
+    fn join(&self, join: &Join) -> String {
+        let kind = join_kind(&join.kind, &self.printer);
+        let mut label = format!("{}, {kind}", strategy(join, join.chosen()));
+        if !join.keys.is_empty() {
+            let [left, right] = Side::BOTH.map(|side| self.keys(join, side));
+            let _ = write!(label, ", [{left}], [{right}]");
+        }
+        label.extend(join.residual.iter().map(|rest| format!(", {}", self.printer.expr(rest))));
+        label
+    }
+
+    fn keys(&self, join: &Join, side: Side) -> String {
+        list(&join.keys, |key| {
+            let text = self.printer.expr(side.of(&key.sides));
+            if key.null_safe { format!("null_safe({text})") } else { text }
+        })
+    }
+}
+
+fn strategy(join: &Join, candidate: &Candidate) -> String {
+    let name = match candidate.strategy {
+        Strategy::Broadcast if join.keys.is_empty() => "BroadcastNestedLoopJoin",
+        Strategy::Broadcast => "BroadcastHashJoin",
+        Strategy::Shuffled { .. } => "ShuffledHashJoin",
+    };
+    format!("{name} Build{:?}", candidate.build)
+}
+
+fn milliseconds(nanoseconds: f64) -> String {
+    format!("{:.3} ms", nanoseconds / 1e6)
+}

@@ -1,0 +1,54 @@
+//! Rough costs, in nanoseconds on one core, and the sizes of shuffles.
+
+use firesteel_plan::logical::Attribute;
+use firesteel_types::Repr;
+
+use crate::QueryContext;
+
+/// What a narrow operator spends on a row.
+pub const STEP: f64 = 1.0;
+const BYTE: f64 = 0.25;
+const CACHE_BYTES: f64 = (1 << 20) as f64;
+/// What a hash table adds to each row.
+const ENTRY_BYTES: f64 = 8.0;
+
+/// The bytes of a row.
+pub fn width<'a>(columns: impl IntoIterator<Item = &'a Attribute>) -> f64 {
+    let bytes = |column: &Attribute| match column.data_type.repr() {
+        Repr::Bytes => 2 * Repr::Bytes.width(),
+        fixed => fixed.width(),
+    };
+    columns.into_iter().map(bytes).sum::<usize>() as f64
+}
+
+pub fn table_bytes(rows: f64, width: f64) -> f64 {
+    rows * (width + ENTRY_BYTES)
+}
+
+pub fn build(rows: f64, width: f64) -> f64 {
+    rows * (10.0 + width * BYTE)
+}
+
+pub fn probe(rows: f64, table_bytes: f64) -> f64 {
+    rows * if table_bytes <= CACHE_BYTES { 2.0 } else { 10.0 }
+}
+
+pub fn shuffle(rows: f64, width: f64) -> f64 {
+    rows * (8.0 + width * BYTE)
+}
+
+pub fn sort(rows: f64, width: f64) -> f64 {
+    shuffle(rows, width) + 3.0 * rows * rows.max(2.0).log2()
+}
+
+/// How many hash partitions suit `bytes` of rows: enough for each to fit in cache and for all
+/// threads to be busy. Too many cost little, since the runtime gives several to one task.
+pub fn partitions(bytes: f64, context: &QueryContext) -> u32 {
+    const LEAST_BYTES: f64 = (64 << 10) as f64;
+    const USUAL_BYTES: f64 = (512 << 10) as f64;
+    context.settings.shuffle_partitions.unwrap_or_else(|| {
+        let for_threads = (4 * context.threads) as f64;
+        let wanted = (bytes / USUAL_BYTES).min(256.0).max(for_threads.min(bytes / LEAST_BYTES));
+        (wanted as u32).next_power_of_two()
+    })
+}

@@ -1,0 +1,151 @@
+//! Lists the ways to run a join, and costs them.
+
+use firesteel_plan::logical::{JoinKind, Plan};
+use firesteel_plan::{ColumnId, Expr, Op};
+use firesteel_types::{CompareOp, Result};
+use rustc_hash::FxHashMap;
+
+use super::{
+    Candidate, Distribution, Join, KeyPair, Kind, Operator, Planner, SentFilter, Side, Strategy,
+    Trace, cost,
+};
+
+impl Planner<'_> {
+    pub(super) fn join(
+        &mut self,
+        plan: &Plan,
+        kind: &JoinKind,
+        condition: &Expr,
+        sides: [&Plan; 2],
+    ) -> Result<Operator> {
+        let output = self.needed_of(plan);
+        let (keys, residual) = split_condition(&self.with_subqueries(condition)?, sides);
+        residual.iter().for_each(|residual| self.need(residual));
+        let carried = sides.map(|side| self.needed_of(side).iter().map(|c| c.id).collect());
+        keys.iter().flat_map(|key| &key.sides).for_each(|key| self.need(key));
+        let inputs = vec![self.plan(sides[0], None)?, self.plan(sides[1], None)?];
+
+        let mut join = Join { kind: kind.clone(), keys, residual, carried, candidates: vec![] };
+        join.candidates = self.candidates(&join, sides, &inputs);
+        let (Candidate { work, cost, .. }, rows) = (join.chosen(), self.estimator.rows(plan));
+        let (work, cost, distribution) = (*work, *cost, distribution(&join, &inputs));
+        Ok(Operator { kind: Kind::Join(join), inputs, output, distribution, rows, work, cost })
+    }
+
+    /// The cheapest of those that are allowed comes first.
+    fn candidates(&self, join: &Join, sides: [&Plan; 2], inputs: &[Operator]) -> Vec<Candidate> {
+        let default_threshold = self.context.memory_limit as f64 / 4.0;
+        let threshold = self.context.settings.broadcast_threshold;
+        let threshold = threshold.map_or(default_threshold, |bytes| bytes as f64);
+        let input_cost: f64 = inputs.iter().map(|input| input.cost).sum();
+        let mut candidates = Vec::new();
+        for build in [Side::Right, Side::Left] {
+            if build == Side::Left && join.kind == JoinKind::Single {
+                continue;
+            }
+            let (table, probe) = (build.of(inputs), build.other().of(inputs));
+            let (width, probe_width) = (cost::width(&table.output), cost::width(&probe.output));
+            let bytes = cost::table_bytes(table.rows, width);
+            let rereading = if join.marks(build) { table.rows * cost::STEP } else { 0.0 };
+            let table_work = cost::build(table.rows, width) + rereading;
+            let mut add = |strategy, filters, work: f64, saved: f64, too_large| {
+                let cost = work + (input_cost - saved).max(0.0);
+                candidates.push(Candidate { strategy, build, filters, work, cost, too_large });
+            };
+            if join.keys.is_empty() {
+                let work = table_work + (table.rows + 1.0) * probe.rows * cost::STEP;
+                add(Strategy::Broadcast, vec![], work, 0.0, false);
+                continue;
+            }
+
+            let (filters, saved) = self.sent_filters(join, build, sides, probe);
+            let passing = filters.iter().map(|filter| filter.passing).fold(1.0, f64::min);
+            let probing = cost::probe(probe.rows, bytes);
+            let probing = probing.min(probing * passing + probe.rows * cost::STEP);
+            add(Strategy::Broadcast, filters, table_work + probing, saved, bytes > threshold);
+
+            let moved = bytes + probe.rows * probe_width;
+            let partitions = cost::partitions(moved, self.context);
+            let work = table_work
+                + cost::shuffle(table.rows, width)
+                + cost::shuffle(probe.rows, probe_width)
+                + cost::probe(probe.rows, bytes / f64::from(partitions));
+            add(Strategy::Shuffled { partitions }, vec![], work, 0.0, false);
+        }
+        candidates.sort_by(|a, b| a.too_large.cmp(&b.too_large).then(a.cost.total_cmp(&b.cost)));
+        candidates
+    }
+
+    /// The filters that a shared table on `build` can send, and the work that the best one saves.
+    fn sent_filters(
+        &self,
+        join: &Join,
+        build: Side,
+        sides: [&Plan; 2],
+        probe: &Operator,
+    ) -> (Vec<SentFilter>, f64) {
+        let (mut filters, mut saved) = (Vec::new(), 0.0_f64);
+        if build.other().keeps_unmatched(&join.kind) {
+            return (filters, saved);
+        }
+        for (key, pair) in join.keys.iter().enumerate() {
+            let Some(trace) = Trace::start(join, build.other(), key) else { continue };
+            let Some(work) = probe.filterable_work(trace) else { continue };
+            let table = build.of(&sides);
+            let held = match build.of(&pair.sides).as_column() {
+                Some(column) => self.estimator.distinct(table, column),
+                None => self.estimator.rows(table),
+            };
+            let probed = self.estimator.distinct(sides[build.other() as usize], trace.column);
+            let passing = (held / probed.max(1.0)).min(1.0);
+            saved = saved.max(work * (1.0 - passing));
+            filters.push(SentFilter { key, trace, passing });
+        }
+        (filters, saved)
+    }
+}
+
+/// The equalities between the sides, and the rest.
+fn split_condition(condition: &Expr, sides: [&Plan; 2]) -> (Vec<KeyPair>, Option<Expr>) {
+    let columns_of = |side: Side| side.of(&sides).output().iter().map(move |c| (c.id, side));
+    let owners: FxHashMap<ColumnId, Side> = Side::BOTH.into_iter().flat_map(columns_of).collect();
+    let uses = |expr: &Expr, side: Side| {
+        expr.any(&mut |part| part.as_column().and_then(|id| owners.get(&id)) == Some(&side))
+    };
+    let only_of = |expr: &Expr, side: Side| uses(expr, side) && !uses(expr, side.other());
+    let key = |term: &Expr| match (&term.op, &*term.args) {
+        (Op::Compare(CompareOp::Eq) | Op::NullSafeEq, [a, b]) if term.is_deterministic() => {
+            let fits = |[a, b]: &[&Expr; 2]| only_of(a, Side::Left) && only_of(b, Side::Right);
+            let sides = [[a, b], [b, a]].into_iter().find(fits)?.map(Expr::clone);
+            Some(KeyPair { sides, null_safe: term.op == Op::NullSafeEq })
+        }
+        _ => None,
+    };
+    let (mut keys, mut rest) = (Vec::new(), Vec::new());
+    for term in condition.conjuncts() {
+        match key(term) {
+            Some(key) => keys.push(key),
+            None if *term == Expr::boolean(true) => {}
+            None => rest.push(term.clone()),
+        }
+    }
+    (keys, (!rest.is_empty()).then(|| Expr::and(rest)))
+}
+
+fn distribution(join: &Join, inputs: &[Operator]) -> Distribution {
+    let Candidate { strategy, build, .. } = *join.chosen();
+    let marks = join.marks(build);
+    let one_pipeline = !marks || matches!(join.kind, JoinKind::LeftSemi | JoinKind::LeftAnti);
+    match strategy {
+        Strategy::Broadcast if !marks => build.other().of(inputs).distribution.clone(),
+        Strategy::Shuffled { .. } if one_pipeline => {
+            let unpadded = |side: &Side| !side.other().keeps_unmatched(&join.kind);
+            let holders = |key: &KeyPair| {
+                let sides = Side::BOTH.into_iter().filter(unpadded);
+                sides.filter_map(|side| side.of(&key.sides).as_column()).collect()
+            };
+            Distribution::Hashed(join.keys.iter().map(holders).collect())
+        }
+        _ => Distribution::Any,
+    }
+}

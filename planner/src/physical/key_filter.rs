@@ -1,0 +1,131 @@
+//! Follows a join key down to the scans that produce it, which can then drop rows that have no match.
+
+use firesteel_plan::logical::{JoinKind, NamedExpr};
+use firesteel_plan::{ColumnId, Expr, Op};
+use firesteel_types::{DataType, Repr};
+
+use super::{Join, Kind, Operator, Side};
+
+/// A column of which only the values among a join table's keys are needed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Trace {
+    pub column: ColumnId,
+    /// A filter may drop only some rows of an unneeded value, so that a group or a join above it
+    /// gives wrong rows. The join drops those, but first they must pass the operators in between:
+    /// this is false once one of those could raise an error over them.
+    tolerates_wrong_rows: bool,
+}
+
+impl Trace {
+    /// For the key at `index` of the `probe` side, if it is an integer column.
+    pub fn start(join: &Join, probe: Side, index: usize) -> Option<Self> {
+        let key = &join.keys[index];
+        let value = probe.of(&key.sides);
+        let column = same_integer(value).filter(|_| !key.null_safe)?;
+        let tolerates_wrong_rows = !join.keys.iter().any(|key| is_touchy(probe.of(&key.sides)));
+        (value.data_type.repr() <= Repr::I64).then_some(Self { column, tolerates_wrong_rows })
+    }
+}
+
+/// The column whose integer value `expr` has.
+fn same_integer(expr: &Expr) -> Option<ColumnId> {
+    match (&expr.op, &*expr.args) {
+        (Op::Cast(_), [from]) => {
+            let (narrow, wide) = (&from.data_type, &expr.data_type);
+            let widens = narrow.is_integral() && wide.is_integral() && narrow.repr() <= wide.repr();
+            from.as_column().filter(|_| widens)
+        }
+        _ => expr.as_column(),
+    }
+}
+
+/// Whether it may fail on ordinary values. Overflow does not count, as a part of a group is no
+/// likelier to overflow than the whole.
+fn is_touchy(expr: &Expr) -> bool {
+    expr.any(&mut |part| match &part.op {
+        Op::Call(call) => call.can_fail && !matches!(&*call.name, "+" | "-" | "*"),
+        Op::Cast(_) => part.args[0].data_type.contains(&|from| *from == DataType::String),
+        _ => false,
+    })
+}
+
+impl Operator {
+    /// The inputs, by position, and their columns to which a filter on an output column applies.
+    pub fn follow(&self, trace: Trace) -> Vec<(usize, Trace)> {
+        let tolerant = trace.tolerates_wrong_rows && !self.is_touchy();
+        let position = || self.output.iter().position(|column| column.id == trace.column);
+        let defined_by = |columns: &[NamedExpr]| {
+            let defined = columns.iter().find(|column| column.id == trace.column);
+            Vec::from_iter(defined.and_then(|column| Some((0, same_integer(&column.expr)?))))
+        };
+        let columns = match &self.kind {
+            Kind::Filter(_) | Kind::Sort { limit: None, .. } => vec![(0, trace.column)],
+            Kind::Project(columns) => defined_by(columns),
+            Kind::Aggregate(grouping) if trace.tolerates_wrong_rows => defined_by(&grouping.keys),
+            Kind::Join(join) => follow_join(join, trace.column, tolerant),
+            Kind::Expand(projections) => Vec::from_iter(position().and_then(|at| {
+                let first = &projections.first()?[at];
+                let column = same_integer(first)?;
+                projections.iter().all(|row| row[at] == *first).then_some((0, column))
+            })),
+            Kind::Union(inputs) => position().map_or_else(Vec::new, |at| {
+                let inputs = inputs.iter().enumerate();
+                inputs.filter_map(|(input, row)| Some((input, row[at].as_column()?))).collect()
+            }),
+            _ => vec![],
+        };
+        let below = |column| Trace { column, tolerates_wrong_rows: tolerant };
+        columns.into_iter().map(|(input, column)| (input, below(column))).collect()
+    }
+
+    /// The work that shrinks with a filter on an output column; `None` if it reaches no scan.
+    pub fn filterable_work(&self, trace: Trace) -> Option<f64> {
+        if matches!(self.kind, Kind::Scan(_)) {
+            return Some(self.work);
+        }
+        let mut routes = self.follow(trace);
+        routes.dedup_by_key(|(input, _)| *input);
+        let below = routes.into_iter().filter_map(|(input, trace)| {
+            firesteel_types::with_stack(|| self.inputs[input].filterable_work(trace))
+        });
+        below.reduce(|a, b| a + b).map(|below| below + self.work)
+    }
+
+    fn is_touchy(&self) -> bool {
+        match &self.kind {
+            Kind::Filter(condition) => is_touchy(condition),
+            Kind::Project(columns) => columns.iter().any(|column| is_touchy(&column.expr)),
+            Kind::Expand(projections) => projections.iter().flatten().any(is_touchy),
+            Kind::Sort { keys, .. } => keys.iter().any(|key| is_touchy(&key.value)),
+            Kind::Join(join) => {
+                let keys = join.keys.iter().flat_map(|key| &key.sides);
+                join.kind == JoinKind::Single || keys.chain(&join.residual).any(is_touchy)
+            }
+            Kind::Aggregate(grouping) => {
+                let calls = grouping.calls.iter();
+                let args = calls.flat_map(|call| call.args.iter().chain(&call.filter));
+                grouping.keys.iter().map(|key| &key.expr).chain(args).any(is_touchy)
+            }
+            _ => false,
+        }
+    }
+}
+
+fn follow_join(join: &Join, column: ColumnId, tolerant: bool) -> Vec<(usize, ColumnId)> {
+    let Some(side) = Side::BOTH.into_iter().find(|side| join.carried(*side).contains(&column))
+    else {
+        return vec![];
+    };
+    let other = side.other();
+    if other.keeps_unmatched(&join.kind) {
+        return vec![];
+    }
+    let mut columns = vec![(side as usize, column)];
+    if tolerant || !side.keeps_unmatched(&join.kind) {
+        let equal =
+            join.keys.iter().filter(|key| same_integer(side.of(&key.sides)) == Some(column));
+        let partners = equal.filter_map(|key| same_integer(other.of(&key.sides)));
+        columns.extend(partners.map(|partner| (other as usize, partner)));
+    }
+    columns
+}

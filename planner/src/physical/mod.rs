@@ -1,0 +1,250 @@
+//! Chooses how each operator of a logical plan runs.
+
+mod cost;
+mod join;
+mod key_filter;
+mod operator;
+mod scan;
+
+use firesteel_plan::logical::{AggregateCall, Attribute, NamedExpr, Node, Plan, RowLimit, SortKey};
+use firesteel_plan::stages::BufferId;
+use firesteel_plan::{ColumnId, Expr, Input, Op, SubqueryKind};
+use firesteel_types::{Error, Result, with_stack};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+pub(crate) use key_filter::Trace;
+pub(crate) use operator::{
+    Candidate, Distribution, Exchange, Grouping, Join, KeyPair, Kind, Operator, SentFilter, Side,
+    Strategy, TableScan,
+};
+
+use crate::QueryContext;
+use crate::estimate::Estimator;
+
+#[derive(Debug)]
+pub struct PhysicalPlan {
+    /// Names the columns.
+    pub(crate) logical: Plan,
+    pub(crate) root: Operator,
+    /// Each comes after those that it uses, and an [`Input::Scalar`] holds its position here.
+    pub(crate) subqueries: Vec<Operator>,
+}
+
+/// `plan` must be optimized: no lateral join, `DISTINCT` call or correlated subquery is left.
+pub fn plan_physical(plan: &Plan, context: &QueryContext) -> Result<PhysicalPlan> {
+    let mut planner = Planner {
+        context,
+        estimator: Estimator::new(context),
+        needed: FxHashSet::default(),
+        subqueries: Vec::new(),
+        planned: FxHashMap::default(),
+    };
+    let root = planner.query(plan)?;
+    Ok(PhysicalPlan { logical: plan.clone(), root, subqueries: planner.subqueries })
+}
+
+struct Planner<'a> {
+    context: &'a QueryContext,
+    estimator: Estimator<'a>,
+    /// The columns that the operators visited so far use. Each is visited before its inputs.
+    needed: FxHashSet<ColumnId>,
+    subqueries: Vec<Operator>,
+    planned: FxHashMap<Plan, BufferId>,
+}
+
+impl Planner<'_> {
+    fn query(&mut self, plan: &Plan) -> Result<Operator> {
+        self.needed.extend(plan.output().iter().map(|column| column.id));
+        self.plan(plan, None)
+    }
+
+    /// No rows past `limit` are needed.
+    fn plan(&mut self, plan: &Plan, limit: Option<RowLimit>) -> Result<Operator> {
+        with_stack(|| self.node(plan, limit))
+    }
+
+    fn node(&mut self, plan: &Plan, limit: Option<RowLimit>) -> Result<Operator> {
+        let (output, rows) = (self.needed_of(plan), self.estimator.rows(plan));
+        let (kind, inputs) = match plan.node() {
+            Node::Join { lateral: true, .. } => {
+                return Err(Error::internal("a lateral join was left over"));
+            }
+            Node::Join { kind, condition, left, right, .. } => {
+                return self.join(plan, kind, condition, [left, right]);
+            }
+            Node::Scan { table, name, columns } => {
+                (Kind::Scan(self.table_scan((*table, name, columns), rows, &[], limit)), vec![])
+            }
+            Node::Values { columns, rows } => (Kind::Values(self.rows(columns, rows)?), vec![]),
+            &Node::Range { ref column, start, end, step } => {
+                (Kind::Range { column: column.id, start, end, step }, vec![])
+            }
+            Node::Filter { condition, input } => self.filter(condition, input, limit)?,
+            Node::Project { columns, input } => {
+                let columns = columns.iter().filter(|column| self.needed.contains(&column.id));
+                let columns = self.named(&columns.cloned().collect::<Vec<_>>())?;
+                (Kind::Project(columns), vec![self.plan(input, limit)?])
+            }
+            Node::Aggregate { keys, calls, input } => self.aggregate(plan, keys, calls, input)?,
+            Node::Expand { columns, projections, input } => {
+                (Kind::Expand(self.rows(columns, projections)?), vec![self.plan(input, None)?])
+            }
+            Node::Sort { keys, input } => {
+                let key =
+                    |key: &SortKey<Expr>| Ok(SortKey { value: self.expr(&key.value)?, ..*key });
+                let keys = keys.iter().map(key).collect::<Result<_>>()?;
+                (Kind::Sort { keys, limit }, vec![self.plan(input, None)?])
+            }
+            Node::Limit { rows, input } => {
+                (Kind::Limit(*rows), vec![self.plan(input, rows.count.map(|_| *rows))?])
+            }
+            Node::Union { columns, inputs } => {
+                let row = |input: &Plan| input.output().iter().map(Attribute::expr).collect();
+                let rows = self.rows(columns, &inputs.iter().map(row).collect::<Vec<_>>())?;
+                let inputs = inputs.iter().map(|input| self.plan(input, limit));
+                (Kind::Union(rows), inputs.collect::<Result<_>>()?)
+            }
+        };
+        Ok(operator(kind, inputs, output, rows))
+    }
+
+    fn filter(
+        &mut self,
+        condition: &Expr,
+        input: &Plan,
+        limit: Option<RowLimit>,
+    ) -> Result<(Kind, Vec<Operator>)> {
+        let condition = self.with_subqueries(condition)?;
+        let Node::Scan { table, name, columns } = input.node() else {
+            self.need(&condition);
+            return Ok((Kind::Filter(condition), vec![self.plan(input, None)?]));
+        };
+        let (scanned, rows) = ((*table, name, columns.as_slice()), self.estimator.rows(input));
+        // A scan reorders its filters, which would change the rows that a random one sees.
+        let terms = condition.conjuncts();
+        let (fixed, rest) =
+            terms.split_at(terms.iter().take_while(|t| t.is_deterministic()).count());
+        if rest.is_empty() {
+            return Ok((Kind::Scan(self.table_scan(scanned, rows, fixed, limit)), vec![]));
+        }
+        let rest = Expr::and(rest.to_vec());
+        self.need(&rest);
+        let output = self.needed_of(input);
+        let scan = Kind::Scan(self.table_scan(scanned, rows, fixed, None));
+        Ok((Kind::Filter(rest), vec![operator(scan, vec![], output, rows)]))
+    }
+
+    fn aggregate(
+        &mut self,
+        plan: &Plan,
+        keys: &[NamedExpr],
+        calls: &[AggregateCall],
+        input: &Plan,
+    ) -> Result<(Kind, Vec<Operator>)> {
+        if calls.iter().any(|call| call.distinct) {
+            return Err(Error::internal("a DISTINCT aggregate was left over"));
+        }
+        let mut calls = calls.to_vec();
+        calls.retain(|call| self.needed.contains(&call.id));
+        for call in &mut calls {
+            for expr in call.args.iter_mut().chain(&mut call.filter) {
+                *expr = self.expr(expr)?;
+            }
+        }
+        let keys = self.named(keys)?;
+        let input = self.plan(input, None)?;
+        let exchange = if input.distribution.keeps_together(&keys) {
+            None
+        } else if keys.is_empty() {
+            Some(Exchange::Gather)
+        } else {
+            // Far too low an estimate of the groups must not leave a large input to one thread.
+            let groups = self.estimator.rows(plan).max(input.rows / 256.0);
+            let bytes = cost::table_bytes(groups, cost::width(plan.output()));
+            Some(Exchange::Hash { partitions: cost::partitions(bytes, self.context) })
+        };
+        Ok((Kind::Aggregate(Grouping { keys, calls, exchange }), vec![input]))
+    }
+
+    fn needed_of(&self, plan: &Plan) -> Vec<Attribute> {
+        plan.output().iter().filter(|column| self.needed.contains(&column.id)).cloned().collect()
+    }
+
+    fn need(&mut self, expr: &Expr) {
+        expr.visit(&mut |part| self.needed.extend(part.as_column()));
+    }
+
+    /// Makes `expr` part of the physical plan.
+    fn expr(&mut self, expr: &Expr) -> Result<Expr> {
+        self.need(expr);
+        self.with_subqueries(expr)
+    }
+
+    fn named(&mut self, columns: &[NamedExpr]) -> Result<Vec<NamedExpr>> {
+        let named =
+            |column: &NamedExpr| Ok(NamedExpr { expr: self.expr(&column.expr)?, ..column.clone() });
+        columns.iter().map(named).collect()
+    }
+
+    /// The values in `rows` of those `columns` that are needed.
+    fn rows(&mut self, columns: &[Attribute], rows: &[Vec<Expr>]) -> Result<Vec<Vec<Expr>>> {
+        let is_needed = |at: &usize| self.needed.contains(&columns[*at].id);
+        let positions: Vec<_> = (0..columns.len()).filter(is_needed).collect();
+        rows.iter().map(|row| positions.iter().map(|at| self.expr(&row[*at])).collect()).collect()
+    }
+
+    /// Plans the subqueries in `expr`, and puts references to their values in their place.
+    fn with_subqueries(&mut self, expr: &Expr) -> Result<Expr> {
+        let mut outcome = Ok(());
+        let replaced = expr.replace(&mut |part| {
+            let Op::Subquery(subquery) = &part.op else { return None };
+            let buffer = match subquery.kind {
+                SubqueryKind::Scalar => self.subquery(&subquery.plan),
+                _ => Err(Error::internal("a subquery was left over")),
+            };
+            let buffer = buffer.map_err(|error| outcome = Err(error)).ok()?;
+            Some(Expr { op: Op::Input(Input::Scalar(buffer)), ..part.clone() })
+        });
+        outcome.map(|()| replaced.unwrap_or_else(|| expr.clone()))
+    }
+
+    fn subquery(&mut self, plan: &Plan) -> Result<BufferId> {
+        if let Some(buffer) = self.planned.get(plan) {
+            return Ok(*buffer);
+        }
+        let root = self.query(plan)?;
+        let buffer = BufferId(self.subqueries.len());
+        self.subqueries.push(root);
+        self.planned.insert(plan.clone(), buffer);
+        Ok(buffer)
+    }
+}
+
+/// Works out the distribution and the cost of anything but a join.
+fn operator(kind: Kind, inputs: Vec<Operator>, output: Vec<Attribute>, rows: f64) -> Operator {
+    let distribution = match &kind {
+        Kind::Filter(_) => inputs[0].distribution.clone(),
+        Kind::Project(columns) => inputs[0].distribution.through(columns),
+        Kind::Aggregate(Grouping { keys, exchange, .. }) => match exchange {
+            None => inputs[0].distribution.through(keys),
+            Some(Exchange::Gather) => Distribution::Single,
+            Some(_) => Distribution::Hashed(keys.iter().map(|key| vec![key.id]).collect()),
+        },
+        Kind::Limit(_) | Kind::Sort { limit: Some(_), .. } => Distribution::Single,
+        _ => Distribution::Any,
+    };
+    let (input_rows, width) = (inputs.iter().map(|input| input.rows).sum(), cost::width(&output));
+    let work = match &kind {
+        Kind::Scan(scan) => (scan.table_rows + rows * scan.columns.len() as f64) * cost::STEP / 2.0,
+        Kind::Aggregate(grouping) => {
+            let merging = grouping.exchange.map_or(0.0, |_| cost::shuffle(rows, width));
+            cost::probe(input_rows, cost::table_bytes(rows, width))
+                + cost::build(rows, width)
+                + merging
+        }
+        Kind::Sort { limit: None, .. } => cost::sort(rows, width),
+        _ => rows.max(input_rows) * cost::STEP,
+    };
+    let cost = work + inputs.iter().map(|input| input.cost).sum::<f64>();
+    Operator { kind, inputs, output, distribution, rows, work, cost }
+}

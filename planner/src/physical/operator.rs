@@ -1,0 +1,217 @@
+//! The operators of a physical plan. One that needs an exchange of rows includes it.
+
+use std::sync::Arc;
+
+use firesteel_plan::logical::{AggregateCall, Attribute, JoinKind, NamedExpr, RowLimit, SortKey};
+use firesteel_plan::{ColumnId, Expr, TableId};
+use firesteel_types::{TableSource, with_stack};
+
+#[derive(Debug)]
+pub struct Operator {
+    pub kind: Kind,
+    pub inputs: Vec<Operator>,
+    /// Only the columns that are used further up.
+    pub output: Vec<Attribute>,
+    pub distribution: Distribution,
+    /// An estimate of the rows that it gives.
+    pub rows: f64,
+    /// An estimate of the nanoseconds that it takes, without its inputs.
+    pub work: f64,
+    /// The same with its inputs.
+    pub cost: f64,
+}
+
+impl Drop for Operator {
+    fn drop(&mut self) {
+        with_stack(|| self.inputs.clear());
+    }
+}
+
+#[derive(Debug)]
+pub enum Kind {
+    Scan(TableScan),
+    /// Each row matches the output by position, as do those of `Expand` and `Union`.
+    Values(Vec<Vec<Expr>>),
+    Range {
+        column: ColumnId,
+        start: i64,
+        end: i64,
+        step: i64,
+    },
+    Filter(Expr),
+    Project(Vec<NamedExpr>),
+    Join(Join),
+    Aggregate(Grouping),
+    Expand(Vec<Vec<Expr>>),
+    /// With a limit, a top-N.
+    Sort {
+        keys: Vec<SortKey<Expr>>,
+        limit: Option<RowLimit>,
+    },
+    Limit(RowLimit),
+    /// The columns of each input.
+    Union(Vec<Vec<Expr>>),
+}
+
+/// Which rows are sure to meet in one task. All but `Any` also promise that the rows flow through
+/// one pipeline of a stage that reads shuffles, to which further pipelines can be added.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Distribution {
+    Any,
+    Single,
+    /// Rows that agree in every key. Each key is listed as the columns that hold it, if any do.
+    Hashed(Vec<Vec<ColumnId>>),
+}
+
+impl Distribution {
+    /// Whether rows that agree in `keys` meet.
+    pub fn keeps_together(&self, keys: &[NamedExpr]) -> bool {
+        let is_key = |id: &ColumnId| keys.iter().any(|key| key.expr.as_column() == Some(*id));
+        match self {
+            Self::Any => false,
+            Self::Single => true,
+            Self::Hashed(hashed) => hashed.iter().all(|holders| holders.iter().any(is_key)),
+        }
+    }
+
+    /// The same, in terms of the columns that a projection defines.
+    pub fn through(&self, columns: &[NamedExpr]) -> Self {
+        let Self::Hashed(hashed) = self else { return self.clone() };
+        let renamed = |holders: &Vec<ColumnId>| {
+            let holds = |expr: &Expr| expr.as_column().is_some_and(|id| holders.contains(&id));
+            columns.iter().filter(|column| holds(&column.expr)).map(|column| column.id).collect()
+        };
+        Self::Hashed(hashed.iter().map(renamed).collect())
+    }
+}
+
+#[derive(Debug)]
+pub struct TableScan {
+    pub table: TableId,
+    pub source: Arc<dyn TableSource>,
+    pub name: Arc<str>,
+    /// Those that are read, each with its position among the table's fields.
+    pub columns: Vec<(usize, ColumnId)>,
+    /// For the engine to check.
+    pub filters: Vec<Expr>,
+    /// For the source.
+    pub pushed: Vec<Expr>,
+    pub pushed_columns: Vec<(ColumnId, usize)>,
+    pub limit: Option<RowLimit>,
+    /// An estimate of the rows before the filters.
+    pub table_rows: f64,
+}
+
+#[derive(Debug)]
+pub struct Grouping {
+    pub keys: Vec<NamedExpr>,
+    pub calls: Vec<AggregateCall>,
+    /// How partial groups reach the final step; `None` if the input has each group in one task.
+    pub exchange: Option<Exchange>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exchange {
+    Gather,
+    Hash { partitions: u32 },
+}
+
+/// An input of a join. What comes in pairs is in this order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Side {
+    Left = 0,
+    Right = 1,
+}
+
+impl Side {
+    pub const BOTH: [Side; 2] = [Side::Left, Side::Right];
+
+    pub fn other(self) -> Self {
+        if self == Self::Left { Self::Right } else { Self::Left }
+    }
+
+    pub fn of<T>(self, pair: &[T]) -> &T {
+        &pair[self as usize]
+    }
+
+    /// Whether a join of `kind` needs the rows of this side that match nothing.
+    pub fn keeps_unmatched(self, kind: &JoinKind) -> bool {
+        match kind {
+            JoinKind::Inner | JoinKind::LeftSemi => false,
+            JoinKind::FullOuter => true,
+            JoinKind::RightOuter => self == Self::Right,
+            JoinKind::LeftOuter | JoinKind::LeftAnti | JoinKind::Mark(_) | JoinKind::Single => {
+                self == Self::Left
+            }
+        }
+    }
+}
+
+#[derive(Debug)]
+pub struct Join {
+    pub kind: JoinKind,
+    pub keys: Vec<KeyPair>,
+    pub residual: Option<Expr>,
+    /// The columns of each side that the residual or the output needs.
+    pub carried: [Vec<ColumnId>; 2],
+    /// The chosen one comes first.
+    pub candidates: Vec<Candidate>,
+}
+
+impl Join {
+    pub fn chosen(&self) -> &Candidate {
+        &self.candidates[0]
+    }
+
+    pub fn carried(&self, side: Side) -> &[ColumnId] {
+        &self.carried[side as usize]
+    }
+
+    /// Whether it only tests the left rows for a match, and gives no column of the right.
+    pub fn only_tests(&self) -> bool {
+        matches!(self.kind, JoinKind::LeftSemi | JoinKind::LeftAnti | JoinKind::Mark(_))
+    }
+
+    /// Whether rows come out of the table after the probes, if `build` is the side that it holds.
+    pub fn marks(&self, build: Side) -> bool {
+        build.keeps_unmatched(&self.kind) || (build == Side::Left && self.only_tests())
+    }
+}
+
+#[derive(Debug)]
+pub struct KeyPair {
+    pub sides: [Expr; 2],
+    pub null_safe: bool,
+}
+
+#[derive(Debug)]
+pub struct Candidate {
+    pub strategy: Strategy,
+    pub build: Side,
+    pub filters: Vec<SentFilter>,
+    /// In nanoseconds, without the inputs.
+    pub work: f64,
+    /// With the inputs, less what the filters save in them.
+    pub cost: f64,
+    /// Whether the broadcast threshold rules it out.
+    pub too_large: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Strategy {
+    /// One table for all tasks. Without keys, this is a nested loop.
+    Broadcast,
+    Shuffled {
+        partitions: u32,
+    },
+}
+
+/// A key whose values in the table go to the scans beneath the probe side.
+#[derive(Debug)]
+pub struct SentFilter {
+    /// A position among the join's keys.
+    pub key: usize,
+    pub trace: super::Trace,
+    /// An estimate of the share of rows that pass.
+    pub passing: f64,
+}

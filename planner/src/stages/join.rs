@@ -1,0 +1,219 @@
+//! Cuts a join into the pipelines that build its table, probe it and read it afterwards.
+
+use firesteel_plan::Expr;
+use firesteel_plan::Facts;
+use firesteel_plan::logical::JoinKind;
+use firesteel_plan::stages::{BufferId, Delivery, JoinKey, Probe, ProbeKind, Slot, Source, Step};
+use firesteel_types::Result;
+
+use super::facts::or_null;
+use super::lower::{Lowered, Place};
+use super::stream::{Held, RowFacts, Stream, least, slots};
+use super::{Cutter, Filter};
+use crate::physical::{Candidate, Join, KeyPair, Operator, Side, Strategy};
+
+/// A filter that is expected to pass more than this share is not sent from a whole table.
+const USELESS_SHARE: f64 = 0.9;
+
+impl Cutter<'_> {
+    /// `filters` come from further up, for each side.
+    pub(super) fn join(
+        &mut self,
+        operator: &Operator,
+        join: &Join,
+        mut filters: Vec<Vec<Filter>>,
+    ) -> Result<Stream> {
+        let Candidate { strategy, build: build_side, filters: sent, .. } = join.chosen();
+        let (build_side, probe_side) = (*build_side, build_side.other());
+        let table = self.reserve_buffer();
+        let mut build = self.cut(build_side.of(&operator.inputs), &filters[build_side as usize])?;
+        // The keys' form depends on both sides, so the build side ends later; but it must run
+        // before all of the probe side, whose scans use its keys.
+        let build_position = self.stages.len();
+        let sent = sent.iter().filter(|it| !build.rows.whole_table || it.passing < USELESS_SHARE);
+        filters[probe_side as usize].extend(sent.map(|it| Filter {
+            trace: it.trace,
+            table,
+            key: it.key,
+        }));
+        let mut stream =
+            self.cut(probe_side.of(&operator.inputs), &filters[probe_side as usize])?;
+        let rows = row_facts(join, in_order(build_side, &build.rows, &stream.rows));
+
+        let rows_of = |side: Side| side.of(&operator.inputs).rows;
+        let places = [
+            Place { columns: &build.columns, rows: rows_of(build_side) },
+            Place { columns: &stream.columns, rows: rows_of(probe_side) },
+        ];
+        let pairs = join.keys.iter().map(|pair| self.key_pair(pair, build_side, places));
+        let (build_keys, probe_keys): (Vec<_>, Vec<_>) = pairs.unzip();
+        let stored = self.keyed_columns(&mut build, build_keys, join.carried(build_side))?;
+        let key = |(slot, pair): (usize, &KeyPair)| JoinKey { slot, null_safe: pair.null_safe };
+        let local = *strategy != Strategy::Broadcast;
+        let keys = join.keys.iter().enumerate().map(key).collect();
+        self.define_buffer(table, slots(&stored), Delivery::JoinTable { keys, local });
+
+        let keys: Vec<Expr> = if let Strategy::Shuffled { partitions } = *strategy {
+            let hash = Delivery::Hash { keys: (0..join.keys.len()).collect(), partitions };
+            let probing = self.keyed_columns(&mut stream, probe_keys, join.carried(probe_side))?;
+            let build_rows = self.send(&mut build, &stored, hash.clone());
+            let probe_rows = self.send(&mut stream, &probing, hash);
+            stream.start_stage(Source::Buffer(build_rows), vec![]);
+            stream.write(None, table);
+            stream.start_pipeline(Source::Buffer(probe_rows), vec![]);
+            probing[..join.keys.len()].iter().map(|key| key.slot.expr()).collect()
+        } else {
+            self.stages.splice(build_position..build_position, build.finish(None, table));
+            probe_keys.into_iter().map(|key| key.expr).collect()
+        };
+
+        stream.columns.add(stored.iter().cloned());
+        let place =
+            Place { columns: &stream.columns, rows: operator.rows.max(rows_of(probe_side)) };
+        let residual = join.residual.as_ref().map(|residual| self.lowering.value(residual, place));
+        self.learn_from_keys(&mut stream, join, &keys, &stored)?;
+        let (kind, marks) = (probe_kind(join), join.marks(build_side));
+        stream.push(Step::Probe(Probe { table, keys, residual, kind, marks }));
+
+        if probe_side.keeps_unmatched(&join.kind) {
+            for column in &stored {
+                if let Some(slot) = stream.columns.slot_mut(&column.slot.expr()) {
+                    slot.facts.nullable = true;
+                }
+            }
+        }
+        if let JoinKind::Mark(mark) = &join.kind {
+            let (data_type, facts) = (mark.data_type.clone(), Facts::of(&mark.data_type, false));
+            stream
+                .columns
+                .add([Held { slot: Slot { id: mark.id, data_type, facts }, dictionary: None }]);
+        }
+        if marks {
+            self.read_table(&mut stream, join, table, local)?;
+        }
+        stream.rows = rows;
+        Ok(stream)
+    }
+
+    /// The key of the build side and that of the probe side, whose `places` are in that order.
+    fn key_pair(
+        &mut self,
+        pair: &KeyPair,
+        build: Side,
+        places: [Place<'_>; 2],
+    ) -> (Lowered, Lowered) {
+        let mut keys = [(build, places[0]), (build.other(), places[1])]
+            .map(|(side, place)| self.lowering.keeping_codes(side.of(&pair.sides), place));
+        if keys[0].dictionary != keys[1].dictionary {
+            keys = keys.map(|key| self.lowering.decoded(key).into());
+        }
+        keys.map(|key| self.lowering.normalized(key)).into()
+    }
+
+    /// On a side whose rows must match, a key is not NULL and lies in the other side's range.
+    fn learn_from_keys(
+        &self,
+        stream: &mut Stream,
+        join: &Join,
+        probe_keys: &[Expr],
+        stored: &[Held],
+    ) -> Result<()> {
+        let build = join.chosen().build;
+        for ((pair, probe_key), stored_key) in join.keys.iter().zip(probe_keys).zip(stored) {
+            if pair.null_safe {
+                continue;
+            }
+            if !build.keeps_unmatched(&join.kind) {
+                let range = self.lowering.facts(probe_key, &stream.columns)?.range;
+                stream.columns.restrict(&stored_key.slot.expr(), range);
+            }
+            if !build.other().keeps_unmatched(&join.kind) {
+                stream.columns.restrict(probe_key, stored_key.slot.facts.range);
+            }
+        }
+        Ok(())
+    }
+
+    /// Adds the rows that come out of the table once all probes have marked their matches.
+    fn read_table(
+        &mut self,
+        stream: &mut Stream,
+        join: &Join,
+        table: BufferId,
+        local: bool,
+    ) -> Result<()> {
+        if join.only_tests() {
+            let discard = self.buffer(vec![], Delivery::Discard);
+            match local {
+                true => stream.write(None, discard),
+                false => self.stages.extend(stream.finish(None, discard)),
+            }
+        }
+        let readings = match &join.kind {
+            JoinKind::LeftSemi => vec![(true, vec![])],
+            JoinKind::LeftAnti => vec![(false, vec![])],
+            JoinKind::Mark(mark) => {
+                let marked =
+                    |matched| (matched, vec![Step::Compute(mark.id, Expr::boolean(matched))]);
+                vec![marked(true), marked(false)]
+            }
+            _ => {
+                let mut padding = Vec::new();
+                for id in join.carried(join.chosen().build.other()) {
+                    let mut held = stream.columns.get(*id)?.clone();
+                    held.slot.facts = or_null(held.slot.facts);
+                    padding.push(Step::Compute(*id, Expr::null(held.slot.data_type.clone())));
+                    stream.columns.add([held]);
+                }
+                vec![(false, padding)]
+            }
+        };
+        for (matched, steps) in readings {
+            match local {
+                true => stream.start_pipeline(Source::JoinRows { table, matched }, steps),
+                false => stream.start_stage(Source::JoinRows { table, matched }, steps),
+            }
+        }
+        Ok(())
+    }
+}
+
+fn probe_kind(join: &Join) -> ProbeKind {
+    let probe = join.chosen().build.other();
+    match &join.kind {
+        _ if join.only_tests() && probe == Side::Right => ProbeKind::Nothing,
+        JoinKind::LeftSemi => ProbeKind::Semi,
+        JoinKind::LeftAnti => ProbeKind::Anti,
+        JoinKind::Mark(mark) => ProbeKind::Mark(mark.id),
+        JoinKind::Single => ProbeKind::Single,
+        kind if probe.keeps_unmatched(kind) => ProbeKind::Outer,
+        _ => ProbeKind::Inner,
+    }
+}
+
+/// The left one and the right one, given that `first` belongs to `side`.
+fn in_order<T>(side: Side, first: T, second: T) -> [T; 2] {
+    if side == Side::Left { [first, second] } else { [second, first] }
+}
+
+fn row_facts(join: &Join, sides: [&RowFacts; 2]) -> RowFacts {
+    let [left, right] = sides;
+    if join.only_tests() || join.kind == JoinKind::Single {
+        return RowFacts { whole_table: false, ..left.clone() };
+    }
+    let has_unique_keys = |side: Side| {
+        let strict = || join.keys.iter().filter(|key| !key.null_safe);
+        let is_key = |id: &_| strict().any(|key| side.of(&key.sides).as_column() == Some(*id));
+        side.of(&sides).unique.iter().any(|columns| columns.iter().all(is_key))
+    };
+    let mut facts =
+        RowFacts::at_most(left.most.zip(right.most).and_then(|(a, b)| a.checked_mul(b)));
+    for side in Side::BOTH.into_iter().filter(|side| has_unique_keys(side.other())) {
+        facts.most = least(facts.most, side.of(&sides).most);
+        facts.unique.extend_from_slice(&side.of(&sides).unique);
+    }
+    for side in Side::BOTH.into_iter().filter(|side| side.keeps_unmatched(&join.kind)) {
+        facts.most = facts.most.zip(side.of(&sides).most).and_then(|(a, b)| a.checked_add(b));
+    }
+    facts
+}

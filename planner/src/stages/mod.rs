@@ -1,0 +1,301 @@
+//! Cuts a physical plan into stages of pipelines, and proves what it can of each stored column.
+
+mod aggregate;
+mod facts;
+mod join;
+mod lower;
+mod sources;
+mod stream;
+mod validate;
+
+use firesteel_plan::logical::{Attribute, NamedExpr, RowCount, RowLimit, SortKey};
+use firesteel_plan::stages::{Buffer, BufferId, Delivery, Job, Slot, Source, Stage, Step};
+use firesteel_plan::{ColumnId, Expr, Facts};
+use firesteel_types::{DataType, Field, Result, Value, with_stack};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use self::lower::{Lowered, Lowering, Place};
+use self::stream::{Columns, Held, RowFacts, Stream, least, slots};
+use crate::physical::{Distribution, Kind, Operator, Trace};
+use crate::{PhysicalPlan, QueryContext};
+
+pub fn cut_into_stages(plan: &PhysicalPlan, context: &QueryContext) -> Result<Job> {
+    let lowering = Lowering::new(context);
+    let mut cutter = Cutter { context, lowering, stages: vec![], buffers: vec![] };
+    // The plan refers to each subquery's buffer by the subquery's position.
+    let scalars: Vec<_> = plan.subqueries.iter().map(|_| cutter.reserve_buffer()).collect();
+    for (subquery, buffer) in plan.subqueries.iter().zip(scalars) {
+        cutter.deliver(subquery, buffer, Delivery::Scalar)?;
+    }
+    let result = cutter.reserve_buffer();
+    cutter.deliver(&plan.root, result, Delivery::Result)?;
+
+    let field = |column: &Attribute| Field::new(column.name.clone(), column.data_type.clone());
+    let output = plan.root.output.iter().map(field).collect();
+    let Cutter { stages, buffers, lowering, .. } = cutter;
+    let job = Job { stages, buffers, lookups: lowering.lookups, output };
+    if cfg!(debug_assertions) {
+        validate::validate(&job)?;
+    }
+    Ok(job)
+}
+
+/// A key filter on its way down to the scans.
+#[derive(Clone, Copy, PartialEq)]
+struct Filter {
+    trace: Trace,
+    table: BufferId,
+    key: usize,
+}
+
+struct Cutter<'a> {
+    context: &'a QueryContext,
+    lowering: Lowering<'a>,
+    stages: Vec<Stage>,
+    buffers: Vec<Buffer>,
+}
+
+impl Cutter<'_> {
+    /// Writes the output of `root` to `buffer`, with its strings decoded.
+    fn deliver(&mut self, root: &Operator, buffer: BufferId, delivery: Delivery) -> Result<()> {
+        let mut stream = self.cut(root, &[])?;
+        let place = Place { columns: &stream.columns, rows: root.rows };
+        let value = |column: &Attribute| self.lowering.value(&column.expr(), place).into();
+        let values = root.output.iter().map(value).collect();
+        let columns = self.keyed_columns(&mut stream, values, &[])?;
+        self.define_buffer(buffer, slots(&columns), delivery);
+        self.stages.extend(stream.finish(None, buffer));
+        Ok(())
+    }
+
+    fn cut(&mut self, operator: &Operator, filters: &[Filter]) -> Result<Stream> {
+        with_stack(|| self.operator(operator, filters))
+    }
+
+    fn operator(&mut self, operator: &Operator, filters: &[Filter]) -> Result<Stream> {
+        let mut below = vec![Vec::new(); operator.inputs.len()];
+        for filter in filters {
+            for (input, trace) in operator.follow(filter.trace) {
+                let filter = Filter { trace, ..*filter };
+                if !below[input].contains(&filter) {
+                    below[input].push(filter);
+                }
+            }
+        }
+        let mut input = || self.cut(&operator.inputs[0], &below[0]);
+        let (output, rows) = (&operator.output, operator.inputs.first().map_or(0.0, |it| it.rows));
+        match &operator.kind {
+            Kind::Scan(scan) => Ok(self.scan(scan, filters)),
+            Kind::Values(rows) => self.values(output, rows),
+            &Kind::Range { column, start, end, step } => {
+                Ok(sources::range(column, start, end, step))
+            }
+            Kind::Filter(condition) => input().map(|input| self.filter(input, rows, condition)),
+            Kind::Project(columns) => input().and_then(|input| self.project(input, rows, columns)),
+            Kind::Join(join) => self.join(operator, join, below),
+            Kind::Aggregate(grouping) => {
+                input().and_then(|it| self.aggregate(it, operator, grouping))
+            }
+            Kind::Expand(projections) => {
+                input().and_then(|input| self.expand(input, rows, output, projections))
+            }
+            Kind::Sort { keys, limit } => {
+                input().and_then(|input| self.sort(input, operator, keys, *limit))
+            }
+            Kind::Limit(limit) => input().and_then(|input| self.limit(input, operator, *limit)),
+            Kind::Union(columns) => self.union(operator, columns, &below),
+        }
+    }
+
+    fn filter(&mut self, mut stream: Stream, rows: f64, condition: &Expr) -> Stream {
+        let condition = self.lowering.value(condition, Place { columns: &stream.columns, rows });
+        stream.columns.assume(&condition);
+        stream.push(Step::Filter(condition));
+        stream.rows.whole_table = false;
+        stream
+    }
+
+    fn project(&mut self, mut stream: Stream, rows: f64, columns: &[NamedExpr]) -> Result<Stream> {
+        let mut renamed = FxHashMap::default();
+        for NamedExpr { id, expr, .. } in columns {
+            renamed.extend(expr.as_column().map(|source| (source, *id)));
+            if expr.as_column() != Some(*id) {
+                let value =
+                    self.lowering.keeping_codes(expr, Place { columns: &stream.columns, rows });
+                self.compute(&mut stream, *id, value)?;
+            }
+        }
+        let rename = |set: &Vec<ColumnId>| set.iter().map(|id| renamed.get(id).copied()).collect();
+        stream.rows.unique = stream.rows.unique.iter().filter_map(rename).collect();
+        Ok(stream)
+    }
+
+    fn expand(
+        &mut self,
+        mut stream: Stream,
+        rows: f64,
+        output: &[Attribute],
+        projections: &[Vec<Expr>],
+    ) -> Result<Stream> {
+        let place = Place { columns: &stream.columns, rows };
+        let (columns, projections) =
+            self.merge(output, projections.iter().map(|row| (row, place)))?;
+        let most = stream.rows.most.and_then(|most| most.checked_mul(projections.len() as u64));
+        stream.push(Step::Expand { slots: slots(&columns), projections });
+        stream.columns.add(columns);
+        stream.rows = RowFacts::at_most(most);
+        Ok(stream)
+    }
+
+    fn union(
+        &mut self,
+        operator: &Operator,
+        rows: &[Vec<Expr>],
+        filters: &[Vec<Filter>],
+    ) -> Result<Stream> {
+        let inputs =
+            operator.inputs.iter().zip(filters).map(|(input, below)| self.cut(input, below));
+        let inputs = inputs.collect::<Result<Vec<_>>>()?;
+        let places = inputs.iter().map(|input| Place { columns: &input.columns, rows: 0.0 });
+        let (columns, rows) = self.merge(&operator.output, rows.iter().zip(places))?;
+        let mut union = Stream::default();
+        union.rows.most = inputs.iter().try_fold(0_u64, |sum, it| sum.checked_add(it.rows.most?));
+        for (mut input, row) in inputs.into_iter().zip(rows) {
+            for (column, value) in columns.iter().zip(row) {
+                input.push(Step::Compute(column.slot.id, value));
+            }
+            union.append(input);
+        }
+        union.columns.add(columns);
+        Ok(union)
+    }
+
+    /// The columns that get their values from several `rows`, and the rows in the columns' form.
+    fn merge<'p>(
+        &mut self,
+        output: &[Attribute],
+        rows: impl Iterator<Item = (&'p Vec<Expr>, Place<'p>)> + Clone,
+    ) -> Result<(Vec<Held>, Vec<Vec<Expr>>)> {
+        let is_null = |expr: &Expr| expr.as_literal().is_some_and(Value::is_null);
+        let (mut columns, mut lowered) = (Vec::new(), vec![Vec::new(); rows.clone().count()]);
+        for (at, column) in output.iter().enumerate() {
+            let values = rows.clone().map(|(row, place)| (&row[at], place));
+            let mut dictionaries = values
+                .clone()
+                .filter(|(value, _)| !is_null(value))
+                .map(|(value, place)| place.columns.find(value.as_column()?)?.dictionary);
+            let first = dictionaries.next().flatten();
+            let dictionary = first.filter(|_| dictionaries.all(|other| other == first));
+            let data_type = dictionary.map_or_else(|| column.data_type.clone(), |_| DataType::Int);
+
+            let mut merged: Option<Facts> = None;
+            for ((value, place), row) in values.zip(&mut lowered) {
+                let value = match dictionary {
+                    None => self.lowering.value(value, place),
+                    Some(_) if is_null(value) => Expr::null(DataType::Int),
+                    Some(_) => self.lowering.keeping_codes(value, place).expr,
+                };
+                let mut facts = self.lowering.facts(&value, place.columns)?;
+                facts.resident |= is_null(&value);
+                merged = Some(merged.map_or(facts, |merged| merged.union(facts)));
+                row.push(value);
+            }
+            let facts = merged.unwrap_or_else(|| Facts::of(&data_type, true));
+            columns.push(Held { slot: Slot { id: column.id, data_type, facts }, dictionary });
+        }
+        Ok((columns, lowered))
+    }
+
+    fn sort(
+        &mut self,
+        mut stream: Stream,
+        operator: &Operator,
+        keys: &[SortKey<Expr>],
+        limit: Option<RowLimit>,
+    ) -> Result<Stream> {
+        let place = Place { columns: &stream.columns, rows: operator.rows };
+        let values =
+            keys.iter().map(|key| self.lowering.keeping_codes(&key.value, place)).collect();
+        let columns = self.keyed_columns(&mut stream, values, &ids(&operator.output))?;
+        let by_position = |(value, key): (usize, &SortKey<Expr>)| SortKey {
+            value,
+            descending: key.descending,
+            nulls_first: key.nulls_first,
+        };
+        let keys = keys.iter().enumerate().map(by_position).collect();
+        let sorted = self.send(&mut stream, &columns, Delivery::Sorted { keys, limit });
+        stream.start_stage(Source::Buffer(sorted), vec![]);
+        Ok(stream)
+    }
+
+    fn limit(&mut self, mut stream: Stream, operator: &Operator, rows: RowLimit) -> Result<Stream> {
+        if operator.inputs[0].distribution != Distribution::Single {
+            if rows.count.is_some() {
+                stream.push(Step::Limit { rows, partial: true });
+            }
+            let columns = self.keyed_columns(&mut stream, vec![], &ids(&operator.output))?;
+            let gathered = self.send(&mut stream, &columns, Delivery::Gather);
+            stream.start_stage(Source::Buffer(gathered), vec![]);
+        }
+        stream.push(Step::Limit { rows, partial: false });
+        if let Some(RowCount::Fixed(count)) = rows.count {
+            stream.rows.most = least(stream.rows.most, Some(count));
+        }
+        stream.rows.whole_table = false;
+        Ok(stream)
+    }
+
+    fn compute(&mut self, stream: &mut Stream, id: ColumnId, value: Lowered) -> Result<()> {
+        stream.columns.add([self.lowering.held(id, &value, &stream.columns)?]);
+        stream.push(Step::Compute(id, value.expr));
+        Ok(())
+    }
+
+    /// The columns of a buffer: one of its own for each of `keys`, then the others of `carried`.
+    fn keyed_columns(
+        &mut self,
+        stream: &mut Stream,
+        keys: Vec<Lowered>,
+        carried: &[ColumnId],
+    ) -> Result<Vec<Held>> {
+        let (mut order, mut taken) = (Vec::new(), FxHashSet::default());
+        for key in keys {
+            if let Some(id) = key.expr.as_column().filter(|id| taken.insert(*id)) {
+                order.push(id);
+            } else {
+                let id = self.context.new_column();
+                self.compute(stream, id, key)?;
+                order.push(id);
+            }
+        }
+        order.extend(carried.iter().filter(|id| taken.insert(**id)));
+        order.into_iter().map(|id| stream.columns.get(id).cloned()).collect()
+    }
+
+    /// Ends the stages of `stream` in a new buffer of `columns`, which are then all that it has.
+    fn send(&mut self, stream: &mut Stream, columns: &[Held], delivery: Delivery) -> BufferId {
+        let buffer = self.buffer(slots(columns), delivery);
+        self.stages.extend(stream.finish(None, buffer));
+        stream.columns = Columns::default();
+        stream.columns.add(columns.iter().cloned());
+        buffer
+    }
+
+    fn buffer(&mut self, slots: Vec<Slot>, delivery: Delivery) -> BufferId {
+        self.buffers.push(Buffer { slots, delivery });
+        BufferId(self.buffers.len() - 1)
+    }
+
+    /// An id for a buffer whose slots are not known yet.
+    fn reserve_buffer(&mut self) -> BufferId {
+        self.buffer(vec![], Delivery::Discard)
+    }
+
+    fn define_buffer(&mut self, id: BufferId, slots: Vec<Slot>, delivery: Delivery) {
+        self.buffers[id.0] = Buffer { slots, delivery };
+    }
+}
+
+fn ids(columns: &[Attribute]) -> Vec<ColumnId> {
+    columns.iter().map(|column| column.id).collect()
+}
