@@ -1,4 +1,4 @@
-//! Arrow batches as a table.
+//! Batches in memory as a table.
 
 use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
@@ -8,10 +8,10 @@ use firesteel_types::{
     ScanRequest, Split, TableSource, TableStatistics, Value,
 };
 
-/// Larger batches are cut to this length, so that threads can share them.
+/// Larger Arrow batches are cut to this length, so that threads can share them.
 const SPLIT_ROWS: usize = 1 << 16;
 
-/// A table in memory that shares the buffers of the Arrow batches that it was made from.
+/// A table in memory that shares the buffers of the batches that it was made from.
 #[derive(Debug)]
 pub struct BatchTable {
     fields: Vec<Field>,
@@ -20,6 +20,17 @@ pub struct BatchTable {
 }
 
 impl BatchTable {
+    /// The columns of `batches` must have the types of `fields`.
+    pub fn new(fields: Vec<Field>, batches: Vec<Batch>) -> Self {
+        let statistics = TableStatistics {
+            rows: Some(batches.iter().map(|batch| batch.rows as u64).sum()),
+            rows_guaranteed: true,
+            columns: (0..fields.len()).map(|index| measure(&batches, index)).collect(),
+            sample: None,
+        };
+        Self { fields, batches, statistics }
+    }
+
     pub fn from_arrow(schema: SchemaRef, batches: &[RecordBatch]) -> Result<Self> {
         let fields = from_arrow_fields(schema.fields())?;
         let mut converted = Vec::new();
@@ -35,13 +46,11 @@ impl BatchTable {
                 converted.push(Batch { columns: columns.collect::<Result<_>>()?, rows });
             }
         }
-        let statistics = TableStatistics {
-            rows: Some(converted.iter().map(|batch| batch.rows as u64).sum()),
-            rows_guaranteed: true,
-            columns: (0..fields.len()).map(|index| measure(&converted, index)).collect(),
-            sample: None,
-        };
-        Ok(Self { fields, batches: converted, statistics })
+        Ok(Self::new(fields, converted))
+    }
+
+    pub fn batches(&self) -> &[Batch] {
+        &self.batches
     }
 }
 
@@ -70,7 +79,7 @@ impl TableSource for BatchTable {
     }
 
     fn describe(&self) -> String {
-        "Arrow batches".to_owned()
+        "in memory".to_owned()
     }
 
     fn statistics(&self) -> &TableStatistics {

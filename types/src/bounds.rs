@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use crate::{CompareOp, Datum, Predicate, Value, compare_floats, with_stack};
+use crate::{CompareOp, Datum, IntRange, Predicate, Value, compare_floats, with_stack};
 
 /// What is known of a flat column in a run of rows, such as a block or a page.
 #[derive(Clone, Debug, PartialEq)]
@@ -39,6 +39,13 @@ impl Bounds {
             max: outer(self.max, other.max, Ordering::Greater),
             may_have_nulls: self.may_have_nulls || other.may_have_nulls,
             may_have_values: self.may_have_values || other.may_have_values,
+        }
+    }
+
+    pub fn int_range(&self) -> Option<IntRange> {
+        match (&self.min, &self.max) {
+            (Some(Value::Int(min)), Some(Value::Int(max))) => Some(IntRange::new(*min, *max)),
+            _ => None,
         }
     }
 

@@ -23,12 +23,12 @@ use crate::{
 const NANOS_PER_DAY: i128 = 86_400_000_000_000;
 
 /// Changes the values of a flat array, at any depth of nesting, once they have been converted.
-pub type Adjust<'a> = &'a dyn Fn(Column, &ArrowType) -> Result<Column>;
+pub type Adjust<'a> = &'a dyn Fn(Column, &ArrowType, &DataType) -> Result<Column>;
 
 /// The values of `array` as `data_type`: its own type, or one that [`can_read_as`] allows.
 /// A value outside the range of the type is an error.
 pub fn from_arrow(array: &dyn Array, data_type: &DataType) -> Result<Column> {
-    from_arrow_adjusted(array, data_type, &|column, _| Ok(column))
+    from_arrow_adjusted(array, data_type, &|column, _, _| Ok(column))
 }
 
 pub fn from_arrow_adjusted(array: &dyn Array, to: &DataType, adjust: Adjust) -> Result<Column> {
@@ -107,7 +107,7 @@ impl Importer<'_> {
             _ if to.is_nested() => {
                 Ok(Column { values: self.nested(array, to)?, valid: validity(array) })
             }
-            from => (self.adjust)(flat(array, to)?, from),
+            from => (self.adjust)(flat(array, to)?, from, to),
         })
     }
 

@@ -1,0 +1,289 @@
+//! Finds the data files that a path stands for.
+
+use std::fmt::Display;
+use std::fs::{self, File, Metadata};
+use std::io;
+use std::path::{self, Path, PathBuf};
+use std::time::SystemTime;
+
+use firesteel_types::{Error, Result};
+use glob::Pattern;
+
+use crate::options::{Options, invalid};
+
+const WILDCARDS: [char; 4] = ['*', '?', '[', '{'];
+const MAX_ALTERNATIVES: usize = 100_000;
+
+/// A file as it was when it was listed.
+#[derive(Clone, Debug, PartialEq)]
+pub struct DataFile {
+    pub path: PathBuf,
+    pub size: u64,
+    modified: Option<SystemTime>,
+    /// The `name=value` folders between the table's root and the file.
+    pub partition: Vec<(String, String)>,
+}
+
+impl DataFile {
+    /// Opens it, unless it has changed.
+    pub fn open(&self) -> Result<File> {
+        let file = File::open(&self.path).map_err(|cause| match cause.kind() {
+            io::ErrorKind::NotFound => self.error("FAILED_READ_FILE.FILE_NOT_EXIST", "it is gone"),
+            _ => self.damaged(cause),
+        })?;
+        self.require_unchanged(&file)?;
+        Ok(file)
+    }
+
+    pub fn require_unchanged(&self, file: &File) -> Result<()> {
+        let now = file.metadata().map_err(|cause| self.damaged(cause))?;
+        if (now.len(), now.modified().ok()) != (self.size, self.modified) {
+            return Err(self.damaged("it changed while the query ran"));
+        }
+        Ok(())
+    }
+
+    /// In lower case, and not counting that of a compressed file.
+    pub fn extension(&self) -> String {
+        let name = self.path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+        let mut parts = name.rsplit('.').skip_while(|part| ["gz", "zst", "zstd"].contains(part));
+        parts.next().unwrap_or_default().to_owned()
+    }
+
+    pub fn damaged(&self, cause: impl Display) -> Error {
+        self.error("FAILED_READ_FILE.NO_HINT", cause)
+    }
+
+    pub fn error(&self, class: &'static str, cause: impl Display) -> Error {
+        unreadable(class, &self.path, cause)
+    }
+}
+
+fn unreadable(class: &'static str, path: &Path, cause: impl Display) -> Error {
+    let cause = cause.to_string();
+    Error::new(class, format!("Cannot read {}: {}.", path.display(), cause.trim_end_matches('.')))
+}
+
+fn cannot_list(path: &Path, cause: impl Display) -> Error {
+    unreadable("FAILED_READ_FILE.NO_HINT", path, cause)
+}
+
+/// The files of a table in the order of their paths, without empty ones.
+#[derive(Debug)]
+pub struct Listing {
+    search: Search,
+    files: Vec<DataFile>,
+}
+
+impl Listing {
+    /// Spark reads subfolders only if they are partitions; with `all_folders` the others count too.
+    pub fn new(path: &str, options: &Options, all_folders: bool) -> Result<Self> {
+        options.refuse(&["modifiedBefore", "modifiedAfter"])?;
+        options.refuse(&["ignoreCorruptFiles", "ignoreMissingFiles"])?;
+        let recursive = options.flag("recursiveFileLookup")?.unwrap_or(false);
+        let name_filter = options.get("pathGlobFilter").map(|filter| {
+            let patterns = alternatives(filter)
+                .and_then(|all| all.iter().map(|glob| Pattern::new(glob).ok()).collect());
+            patterns.ok_or_else(|| invalid("pathGlobFilter", filter, "a glob"))
+        });
+        let search = Search {
+            given: path.to_owned(),
+            path: local_path(path)?,
+            base: options.get("basePath").map(local_path).transpose()?,
+            name_filter: name_filter.transpose()?,
+            all_folders: all_folders || recursive,
+            partitioned: !recursive,
+        };
+        Ok(Self { files: search.run()?, search })
+    }
+
+    pub fn path(&self) -> &str {
+        &self.search.given
+    }
+
+    pub fn files(&self) -> &[DataFile] {
+        &self.files
+    }
+
+    pub fn is_current(&self) -> bool {
+        self.search.run().is_ok_and(|files| files == self.files)
+    }
+}
+
+fn local_path(path: &str) -> Result<PathBuf> {
+    let local = path.strip_prefix("file://").or_else(|| path.strip_prefix("file:")).unwrap_or(path);
+    match local.split_once("://") {
+        Some((scheme, _)) if !scheme.contains('/') => {
+            Err(Error::not_implemented(format!("Reading from {scheme}:// addresses")))
+        }
+        _ => path::absolute(local).map_err(|_| not_found(path)),
+    }
+}
+
+fn not_found(path: &str) -> Error {
+    Error::new("PATH_NOT_FOUND", format!("The path '{path}' does not exist."))
+}
+
+#[derive(Debug)]
+struct Search {
+    given: String,
+    path: PathBuf,
+    base: Option<PathBuf>,
+    name_filter: Option<Vec<Pattern>>,
+    all_folders: bool,
+    partitioned: bool,
+}
+
+impl Search {
+    fn run(&self) -> Result<Vec<DataFile>> {
+        let mut files = Vec::new();
+        let roots = match self.path.try_exists() {
+            Ok(true) => vec![self.path.clone()],
+            Ok(false) => self.glob_matches()?,
+            Err(cause) => return Err(cannot_list(&self.path, cause)),
+        };
+        let mut checked_folder = None;
+        for root in &roots {
+            let metadata = fs::metadata(root).map_err(|cause| cannot_list(root, cause))?;
+            let folder = if metadata.is_dir() { root } else { root.parent().unwrap_or(root) };
+            let is_one_named_file = !metadata.is_dir() && *root == self.path;
+            if !is_one_named_file && checked_folder.replace(folder) != Some(folder) {
+                folder.ancestors().try_for_each(refuse_table_format)?;
+            }
+            let base = self.base.as_deref().unwrap_or(folder);
+            if !folder.starts_with(base) {
+                let expected = format!("a folder above {}", root.display());
+                return Err(invalid("basePath", &base.to_string_lossy(), &expected));
+            }
+            let first = files.len();
+            self.collect(root.clone(), &metadata, base, &mut files)?;
+            if !self.all_folders && files[first..].iter().all(|file| file.partition.is_empty()) {
+                let mut found = files.split_off(first);
+                found.retain(|file| file.path.parent() == Some(folder));
+                files.append(&mut found);
+            }
+        }
+        files.sort_by(|a, b| a.path.cmp(&b.path));
+        files.dedup_by(|a, b| a.path == b.path);
+        Ok(files)
+    }
+
+    fn glob_matches(&self) -> Result<Vec<PathBuf>> {
+        let has_wildcard = |path: &Path| path.to_string_lossy().contains(WILDCARDS);
+        // The working folder, or any other that exists, may have wildcards in its name.
+        let fixed = self.path.ancestors().find(|folder| !has_wildcard(folder) || folder.is_dir());
+        let fixed = fixed.unwrap_or(Path::new(""));
+        let rest = self.path.strip_prefix(fixed).unwrap_or(&self.path).to_string_lossy();
+        let malformed = || invalid("path", &self.given, "a path or a glob");
+        let mut matches = Vec::new();
+        for rest in alternatives(&rest).filter(|_| !rest.is_empty()).unwrap_or_default() {
+            let glob = Path::new(&Pattern::escape(&fixed.to_string_lossy())).join(rest);
+            for found in glob::glob(&glob.to_string_lossy()).map_err(|_| malformed())? {
+                matches.push(found.map_err(|cause| cannot_list(cause.path(), cause.error()))?);
+            }
+        }
+        if matches.is_empty() {
+            return Err(not_found(&self.given));
+        }
+        let depth = fixed.components().count();
+        matches.retain(|path| !path.iter().skip(depth).any(|at| is_hidden(&at.to_string_lossy())));
+        Ok(matches)
+    }
+
+    fn collect(
+        &self,
+        path: PathBuf,
+        metadata: &Metadata,
+        base: &Path,
+        files: &mut Vec<DataFile>,
+    ) -> Result<()> {
+        if metadata.is_dir() {
+            for entry in fs::read_dir(&path).map_err(|cause| cannot_list(&path, cause))? {
+                let entry = entry.map_err(|cause| cannot_list(&path, cause))?;
+                let name = entry.file_name().to_string_lossy().into_owned();
+                if TABLE_FORMATS.iter().any(|format| format.folder == name) {
+                    refuse_table_format(&path)?;
+                }
+                if !is_hidden(&name) {
+                    let child = entry.path();
+                    let found = fs::metadata(&child).map_err(|cause| cannot_list(&child, cause))?;
+                    self.collect(child, &found, base, files)?;
+                }
+            }
+        } else if !metadata.is_file() {
+            return Err(cannot_list(&path, "it is neither a regular file nor a folder"));
+        } else if metadata.len() > 0 && self.passes_name_filter(&path) {
+            let folders = path.parent().and_then(|folder| folder.strip_prefix(base).ok());
+            let folders = folders.filter(|_| self.partitioned).into_iter().flatten();
+            let partition =
+                folders.filter_map(|at| name_and_value(&at.to_string_lossy())).collect();
+            let (size, modified) = (metadata.len(), metadata.modified().ok());
+            files.push(DataFile { path, size, modified, partition });
+        }
+        Ok(())
+    }
+
+    fn passes_name_filter(&self, path: &Path) -> bool {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        self.name_filter.as_ref().is_none_or(|any| any.iter().any(|glob| glob.matches(&name)))
+    }
+}
+
+fn is_hidden(name: &str) -> bool {
+    let is_marker = name.starts_with('_') && !name.contains('=');
+    is_marker || name.starts_with('.') || name.ends_with("._COPYING_")
+}
+
+fn name_and_value(folder: &str) -> Option<(String, String)> {
+    let (name, value) = folder.split_once('=').filter(|(name, _)| !name.is_empty())?;
+    Some((name.to_owned(), value.to_owned()))
+}
+
+/// The globs that Hadoop's `{a,b}` stands for, in the syntax of the `glob` crate.
+fn alternatives(glob: &str) -> Option<Vec<String>> {
+    let (mut pending, mut done) = (vec![glob.replace("[^", "[!")], Vec::new());
+    while let Some(glob) = pending.pop() {
+        let innermost = glob.split_once('}').and_then(|(head, after)| {
+            head.rsplit_once('{').map(|(before, choices)| (before, choices, after))
+        });
+        match innermost {
+            Some((before, choices, after)) => {
+                pending.extend(choices.split(',').map(|choice| [before, choice, after].concat()));
+            }
+            None if done.len() == MAX_ALTERNATIVES => return None,
+            None => done.push(glob),
+        }
+    }
+    Some(done)
+}
+
+/// A table format whose log says which of its files still count.
+struct TableFormat {
+    name: &'static str,
+    folder: &'static str,
+    /// How the name of some file in that folder ends, if the folder's name alone is not telling.
+    file_suffix: Option<&'static str>,
+}
+
+const TABLE_FORMATS: [TableFormat; 3] = [
+    TableFormat { name: "Delta Lake", folder: "_delta_log", file_suffix: None },
+    TableFormat { name: "Hudi", folder: ".hoodie", file_suffix: None },
+    TableFormat { name: "Iceberg", folder: "metadata", file_suffix: Some(".metadata.json") },
+];
+
+fn refuse_table_format(root: &Path) -> Result<()> {
+    let is_there = |format: &&TableFormat| {
+        fs::read_dir(root.join(format.folder)).is_ok_and(|entries| {
+            let mut names = entries.flatten().map(|entry| entry.file_name());
+            format.file_suffix.is_none_or(|end| names.any(|at| at.to_string_lossy().ends_with(end)))
+        })
+    };
+    match TABLE_FORMATS.iter().find(is_there) {
+        Some(format) => Err(Error::not_implemented(format!(
+            "Reading the {} table {}, whose files may hold deleted rows,",
+            format.name,
+            root.display()
+        ))),
+        None => Ok(()),
+    }
+}

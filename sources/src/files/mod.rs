@@ -1,0 +1,46 @@
+//! What all file formats share: finding the files, partition columns, and the table around them.
+
+mod listing;
+mod partitions;
+mod table;
+
+use std::fmt::Debug;
+use std::sync::Arc;
+
+use firesteel_types::{Field, Predicate, Settings, Split, TableStatistics};
+
+pub use self::listing::{DataFile, Listing};
+pub use self::partitions::Partitions;
+pub use self::table::FileTable;
+use crate::options::Options;
+
+pub struct OpenRequest<'a> {
+    pub files: &'a [DataFile],
+    /// The user's schema, without its partition columns.
+    pub schema: Option<&'a [Field]>,
+    pub options: &'a Options<'a>,
+    pub settings: &'a Settings,
+    /// Whether no format was named, so that Spark's defaults give way to what the files show.
+    pub detect: bool,
+}
+
+/// The files of a table, opened in some format.
+pub trait FileSet: Debug + Send + Sync {
+    fn format_name(&self) -> &'static str;
+
+    fn fields(&self) -> &[Field];
+
+    fn statistics(&self) -> TableStatistics;
+
+    /// The splits of the file at this position in the listing.
+    fn splits(&self, file: usize, scan: &Arc<FileScan>) -> Vec<Box<dyn Split>>;
+}
+
+/// What a scan needs of the columns that are stored in the files.
+#[derive(Debug)]
+pub struct FileScan {
+    /// Positions among the fields, ascending.
+    pub columns: Vec<usize>,
+    /// Rows that fail it may be left out.
+    pub filter: Predicate,
+}

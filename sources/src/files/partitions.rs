@@ -1,0 +1,145 @@
+//! Hive's partition columns, whose values are in the names of folders.
+
+use firesteel_functions::{Argument, Bump, Environment, EvalMode, cast};
+use firesteel_types::{DataType, Error, Field, Result, Settings, Value};
+
+use super::{DataFile, Listing};
+use crate::merge::Names;
+
+const NULL_FOLDER: &str = "__HIVE_DEFAULT_PARTITION__";
+
+#[derive(Debug)]
+pub struct Partitions {
+    pub fields: Vec<Field>,
+    /// For each field, its value in each file.
+    pub values: Vec<Vec<Value>>,
+}
+
+impl Partitions {
+    /// A column has the type that `schema` gives it, or else the first that fits all its values.
+    pub fn discover(
+        listing: &Listing,
+        schema: Option<&[Field]>,
+        settings: &Settings,
+    ) -> Result<Self> {
+        let mut partitions = Self { fields: Vec::new(), values: Vec::new() };
+        let files = listing.files();
+        let Some(first) = files.first() else { return Ok(partitions) };
+        if let Some(other) = files.iter().find(|file| column_names(file) != column_names(first)) {
+            let (a, b) = (first.path.display(), other.path.display());
+            let message = format!(
+                "The folders of {a} and of {b} name different partition columns. \
+                 The option recursiveFileLookup reads all files without any."
+            );
+            return Err(Error::new("CONFLICTING_PARTITION_COLUMN_NAMES", message));
+        }
+        let schema = schema.unwrap_or_default();
+        let given = Names::of(schema);
+        for (level, (name, _)) in first.partition.iter().enumerate() {
+            let texts = files.iter().map(|file| file.partition[level].1.as_str());
+            let texts: Vec<_> =
+                texts.map(|text| (text != NULL_FOLDER).then(|| unescape(text))).collect();
+            let (name, environment) = (unescape(name), Environment::new(settings)?);
+            let (field, values) = match given.find(&name).map(|at| &schema[at]) {
+                Some(field) => (field.clone(), convert(&texts, field, &environment)?),
+                None => infer(&name, &texts, &environment)?,
+            };
+            partitions.fields.push(field);
+            partitions.values.push(values);
+        }
+        Ok(partitions)
+    }
+
+    /// Those of `fields` that are not partition columns.
+    pub fn without(&self, fields: &[Field]) -> Vec<Field> {
+        let partitions = Names::of(&self.fields);
+        fields.iter().filter(|field| partitions.find(&field.name).is_none()).cloned().collect()
+    }
+}
+
+fn column_names(file: &DataFile) -> Vec<String> {
+    file.partition.iter().map(|(name, _)| name.to_lowercase()).collect()
+}
+
+/// Decodes `%XX`. Spark escapes only ASCII; other writers escape the bytes of UTF-8.
+fn unescape(text: &str) -> String {
+    let mut parts = text.split('%');
+    let mut bytes = parts.next().unwrap_or_default().as_bytes().to_vec();
+    for part in parts {
+        let digits = part.get(..2).filter(|two| two.bytes().all(|byte| byte.is_ascii_hexdigit()));
+        let escaped = digits.and_then(|digits| u8::from_str_radix(digits, 16).ok());
+        bytes.push(escaped.unwrap_or(b'%'));
+        bytes.extend(&part.as_bytes()[if escaped.is_some() { 2 } else { 0 }..]);
+    }
+    String::from_utf8(bytes)
+        .unwrap_or_else(|latin| latin.as_bytes().iter().map(|byte| char::from(*byte)).collect())
+}
+
+fn infer(name: &str, texts: &[Option<String>], env: &Environment) -> Result<(Field, Vec<Value>)> {
+    let types = texts.iter().flatten().map(|text| type_of(text));
+    let field = Field::new(name, types.reduce(wider).unwrap_or(DataType::String));
+    // What has the shape of a date need not be one.
+    convert(texts, &field, env).map(|values| (field, values)).or_else(|_| {
+        let field = Field::new(name, DataType::String);
+        convert(texts, &field, env).map(|values| (field, values))
+    })
+}
+
+fn type_of(text: &str) -> DataType {
+    let shape: String = text.chars().map(|c| if c.is_ascii_digit() { '9' } else { c }).collect();
+    let digits = text.strip_prefix(['+', '-']).unwrap_or(text);
+    let is_number =
+        !digits.starts_with(char::is_alphabetic) || ["NaN", "Infinity"].contains(&digits);
+    match text.parse::<i128>() {
+        Ok(int) if i32::try_from(int).is_ok() => DataType::Int,
+        Ok(int) if i64::try_from(int).is_ok() => DataType::Long,
+        Ok(int) if int.unsigned_abs().ilog10() < DataType::MAX_PRECISION.into() => {
+            DataType::decimal(int.unsigned_abs().ilog10() as u8 + 1, 0)
+        }
+        _ if is_number && text.parse::<f64>().is_ok() => DataType::Double,
+        _ => match shape.as_str() {
+            "9999-99-99" => DataType::Date,
+            "9999-99-99 99:99:99" | "9999-99-99 99:99:99.9" => DataType::Timestamp,
+            _ => DataType::String,
+        },
+    }
+}
+
+/// A type that holds the values of both exactly.
+fn wider(a: DataType, b: DataType) -> DataType {
+    use DataType::*;
+    match (&a, &b) {
+        _ if a == b => a,
+        (Int, Long) | (Long, Int) => Long,
+        (Int, Double) | (Double, Int) => Double,
+        (Date, Timestamp) | (Timestamp, Date) => Timestamp,
+        (Decimal { precision: a, .. }, Decimal { precision: b, .. }) => {
+            DataType::decimal(*a.max(b), 0)
+        }
+        (Decimal { precision, .. }, Long) | (Long, Decimal { precision, .. }) => {
+            DataType::decimal(*precision.max(&20), 0)
+        }
+        (decimal @ Decimal { .. }, Int) | (Int, decimal @ Decimal { .. }) => decimal.clone(),
+        _ => String,
+    }
+}
+
+fn convert(texts: &[Option<String>], field: &Field, env: &Environment) -> Result<Vec<Value>> {
+    if field.data_type == DataType::String {
+        return Ok(texts.iter().map(|text| Value::new(text.as_deref())).collect());
+    }
+    let from = Argument::of(DataType::String);
+    let (cast, arena) = (cast::bind(&from, &field.data_type, EvalMode::Ansi, env)?, Bump::new());
+    let convert = |text: &Option<String>| match text {
+        Some(text) => match cast.kernel.call(&[text.as_str().into()], &arena) {
+            Ok(value) => Ok(value.to_value()),
+            Err(_) => {
+                let (name, data_type) = (&field.name, field.data_type.quoted());
+                let message = format!("The folder {name}={text} does not hold a {data_type}.");
+                Err(Error::new("INVALID_PARTITION_VALUE", message))
+            }
+        },
+        None => Ok(Value::Null),
+    };
+    texts.iter().map(convert).collect()
+}

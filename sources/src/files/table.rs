@@ -1,0 +1,176 @@
+//! A table of files in any format, with its partition columns.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use firesteel_types::{
+    Batch, BatchIter, Bounds, Column, ColumnGuarantees, ColumnStatistics, Field, Predicate, Repr,
+    Result, ScanRequest, Split, Support, TableSource, TableStatistics, Value, with_stack,
+};
+
+use super::{FileScan, FileSet, Listing, Partitions};
+use crate::merge::{Names, require_distinct};
+
+/// Its fields are those of the files and then the partition columns. One that the files have too
+/// keeps its place, and takes its values from the folders.
+#[derive(Debug)]
+pub struct FileTable {
+    listing: Listing,
+    files: Box<dyn FileSet>,
+    fields: Vec<Field>,
+    /// For each field that is a partition column, its value in each file.
+    partition_values: Vec<Option<Vec<Value>>>,
+    statistics: TableStatistics,
+}
+
+impl FileTable {
+    pub fn new(listing: Listing, partitions: Partitions, files: Box<dyn FileSet>) -> Result<Self> {
+        let (mut fields, mut statistics) = (files.fields().to_vec(), files.statistics());
+        let mut partition_values = vec![None; fields.len()];
+        let stored = Names::of(&fields);
+        for (field, values) in partitions.fields.into_iter().zip(partitions.values) {
+            let index = stored.find(&field.name).unwrap_or(fields.len());
+            if index == fields.len() {
+                fields.push(field.clone());
+                partition_values.push(None);
+                statistics.columns.push(ColumnStatistics::default());
+            }
+            statistics.columns[index] = partition_statistics(&values);
+            (fields[index], partition_values[index]) = (field, Some(values));
+        }
+        require_distinct(fields.iter().map(|field| &*field.name), listing.path())?;
+        Ok(Self { listing, files, fields, partition_values, statistics })
+    }
+
+    fn is_stored(&self, column: usize) -> bool {
+        self.partition_values[column].is_none()
+    }
+
+    /// `predicate`, with its tests of partition columns taken as passed.
+    fn on_stored_columns(&self, predicate: &Predicate) -> Predicate {
+        let each = |terms: &[Predicate]| {
+            with_stack(|| terms.iter().map(|term| self.on_stored_columns(term)).collect())
+        };
+        match predicate {
+            Predicate::And(terms) => Predicate::And(each(terms)),
+            Predicate::Or(terms) => Predicate::Or(each(terms)),
+            Predicate::Compare { column, .. }
+            | Predicate::In { column, .. }
+            | Predicate::IsNull { column }
+            | Predicate::IsNotNull { column }
+                if self.is_stored(*column) =>
+            {
+                predicate.clone()
+            }
+            _ => Predicate::And(Vec::new()),
+        }
+    }
+
+    fn origin(&self, column: usize, file: usize, scan: &FileScan) -> Origin {
+        match &self.partition_values[column] {
+            Some(values) => {
+                Origin::Folder(values[file].clone(), self.fields[column].data_type.repr())
+            }
+            None => Origin::File(scan.columns.partition_point(|other| *other < column)),
+        }
+    }
+}
+
+fn partition_statistics(values: &[Value]) -> ColumnStatistics {
+    let bounds = values.iter().map(Bounds::constant).reduce(Bounds::union);
+    let bounds = bounds.unwrap_or(Bounds::UNKNOWN);
+    let distinct: HashSet<_> = values.iter().filter(|value| !value.is_null()).collect();
+    ColumnStatistics {
+        distinct: Some(distinct.len() as u64),
+        guarantees: ColumnGuarantees {
+            no_nulls: !bounds.may_have_nulls,
+            range: bounds.int_range(),
+            ..ColumnGuarantees::default()
+        },
+        min: bounds.min,
+        max: bounds.max,
+        ..ColumnStatistics::default()
+    }
+}
+
+impl TableSource for FileTable {
+    fn fields(&self) -> &[Field] {
+        &self.fields
+    }
+
+    fn describe(&self) -> String {
+        format!("{} {}", self.files.format_name(), self.listing.path())
+    }
+
+    fn statistics(&self) -> &TableStatistics {
+        &self.statistics
+    }
+
+    fn is_current(&self) -> bool {
+        self.listing.is_current()
+    }
+
+    fn supports(&self, _: &Predicate) -> Support {
+        Support::Inexact
+    }
+
+    fn splits(&self, request: &ScanRequest) -> Result<Vec<Box<dyn Split>>> {
+        let wanted = || request.columns.iter().map(|column| column.index);
+        let mut columns: Vec<_> = wanted().filter(|column| self.is_stored(*column)).collect();
+        columns.sort_unstable();
+        columns.dedup();
+        let terms = request.predicates.iter().map(|term| self.on_stored_columns(term));
+        let scan = Arc::new(FileScan { columns, filter: Predicate::And(terms.collect()) });
+        let counts_are_exact = self.statistics.rows_guaranteed && request.predicates.is_empty();
+        let mut rows_needed = request.limit.filter(|_| counts_are_exact);
+        let mut splits: Vec<Box<dyn Split>> = Vec::new();
+        for file in 0..self.listing.files().len() {
+            let bounds = |column: usize| match &self.partition_values[column] {
+                Some(values) => Bounds::constant(&values[file]),
+                None => Bounds::UNKNOWN,
+            };
+            if !request.predicates.iter().all(|predicate| predicate.may_pass(&bounds)) {
+                continue;
+            }
+            let origins: Arc<[_]> =
+                wanted().map(|column| self.origin(column, file, &scan)).collect();
+            for stored in self.files.splits(file, &scan) {
+                if rows_needed == Some(0) {
+                    return Ok(splits);
+                }
+                rows_needed = rows_needed.map(|rows| rows.saturating_sub(stored.rows()));
+                splits.push(Box::new(FileSplit { stored, origins: Arc::clone(&origins) }));
+            }
+        }
+        Ok(splits)
+    }
+}
+
+/// Where a requested column comes from.
+enum Origin {
+    /// This position in the batches of the file.
+    File(usize),
+    Folder(Value, Repr),
+}
+
+struct FileSplit {
+    stored: Box<dyn Split>,
+    origins: Arc<[Origin]>,
+}
+
+impl Split for FileSplit {
+    fn rows(&self) -> u64 {
+        self.stored.rows()
+    }
+
+    fn read(&self) -> Result<BatchIter<'_>> {
+        Ok(Box::new(self.stored.read()?.map(|batch| {
+            let Batch { columns, rows } = batch?;
+            let columns = self.origins.iter().map(|origin| match origin {
+                Origin::File(position) => columns[*position].clone(),
+                Origin::Folder(value, repr) => Column::repeat(value.datum(), *repr, rows),
+            });
+            Ok(Batch { columns: columns.collect(), rows })
+        })))
+    }
+}

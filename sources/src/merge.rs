@@ -1,0 +1,59 @@
+//! Matches the columns of several files by name, in any case.
+
+use std::collections::HashMap;
+
+use firesteel_types::{DataType, Error, Field, Result};
+
+/// The positions of some names.
+pub struct Names(HashMap<String, usize>);
+
+impl Names {
+    pub fn of(fields: &[Field]) -> Self {
+        Self::new(fields.iter().map(|field| &*field.name))
+    }
+
+    /// Of names that differ only in case, the first counts.
+    pub fn new<'a>(names: impl Iterator<Item = &'a str>) -> Self {
+        let mut positions = HashMap::new();
+        for (position, name) in names.enumerate() {
+            positions.entry(name.to_lowercase()).or_insert(position);
+        }
+        Self(positions)
+    }
+
+    pub fn find(&self, name: &str) -> Option<usize> {
+        self.0.get(&name.to_lowercase()).copied()
+    }
+}
+
+/// Fails if two columns of `owner` have the same name.
+pub fn require_distinct<'a>(
+    names: impl Iterator<Item = &'a str> + Clone,
+    owner: &str,
+) -> Result<()> {
+    let first = Names::new(names.clone());
+    match names.enumerate().find(|(position, name)| first.find(name) != Some(*position)) {
+        Some((_, name)) => {
+            let message = format!("More than one column of {owner} is called `{name}`.");
+            Err(Error::new("COLUMN_ALREADY_EXISTS", message))
+        }
+        None => Ok(()),
+    }
+}
+
+/// Adds the fields that `merged` lacks, and gives those that it has the type that `unite` finds.
+/// The error is the position in `more` of a field for which it finds none.
+pub fn merge_fields(
+    merged: &mut Vec<Field>,
+    more: &[Field],
+    unite: impl Fn(&DataType, &DataType) -> Option<DataType>,
+) -> Result<(), usize> {
+    let known = Names::of(merged);
+    for (position, field) in more.iter().enumerate() {
+        match known.find(&field.name).map(|at| &mut merged[at].data_type) {
+            Some(data_type) => *data_type = unite(data_type, &field.data_type).ok_or(position)?,
+            None => merged.push(field.clone()),
+        }
+    }
+    Ok(())
+}

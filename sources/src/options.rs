@@ -1,0 +1,51 @@
+//! The options of a table, whose names match in any case.
+
+use firesteel_types::{Error, Result, Settings};
+
+#[derive(Clone, Copy)]
+pub struct Options<'a> {
+    given: &'a [(String, String)],
+    settings: &'a Settings,
+}
+
+impl<'a> Options<'a> {
+    pub fn new(given: &'a [(String, String)], settings: &'a Settings) -> Self {
+        Self { given, settings }
+    }
+
+    /// The last value of the option `name`; or the session's setting, if it is the key of one.
+    pub fn get(&self, name: &str) -> Option<&'a str> {
+        let option = self.given.iter().rev().find(|(key, _)| key.eq_ignore_ascii_case(name));
+        let value = option.map(|(_, value)| value).or_else(|| self.settings.given().get(name));
+        value.map(String::as_str)
+    }
+
+    pub fn flag(&self, name: &str) -> Result<Option<bool>> {
+        self.choice(name, &[("true", true), ("false", false)])
+    }
+
+    pub fn choice<T: Copy>(&self, name: &str, choices: &[(&str, T)]) -> Result<Option<T>> {
+        let Some(value) = self.get(name) else { return Ok(None) };
+        match choices.iter().find(|(word, _)| word.eq_ignore_ascii_case(value.trim())) {
+            Some((_, choice)) => Ok(Some(*choice)),
+            None => {
+                let words: Vec<_> = choices.iter().map(|(word, _)| *word).collect();
+                Err(invalid(name, value, &words.join(" or ")))
+            }
+        }
+    }
+
+    /// Fails if one of Spark's options that firesteel lacks is turned on.
+    pub fn refuse(&self, names: &[&str]) -> Result<()> {
+        let is_on =
+            |name: &&&str| self.get(name).is_some_and(|on| !on.eq_ignore_ascii_case("false"));
+        match names.iter().find(is_on) {
+            Some(name) => Err(Error::not_implemented(format!("The option {name}"))),
+            None => Ok(()),
+        }
+    }
+}
+
+pub fn invalid(name: &str, value: &str, expected: &str) -> Error {
+    Error::new("INVALID_OPTIONS", format!("The option {name} must be {expected}, not '{value}'."))
+}

@@ -1,0 +1,159 @@
+//! One Parquet file: its footer, and where it keeps each column of the table.
+
+use std::fs::File;
+use std::sync::OnceLock;
+
+use arrow_array::Array;
+use arrow_schema::Fields;
+use firesteel_types::arrow::{can_read_as, from_arrow_adjusted};
+use firesteel_types::{Bounds, Column, DataType, Field, Result, Value};
+use parquet::file::metadata::{
+    PageIndexPolicy, ParquetMetaData, ParquetMetaDataOptions, ParquetMetaDataReader,
+    ParquetStatisticsPolicy,
+};
+
+use super::calendar::Calendar;
+use super::{bounds, guarded, schema};
+use crate::files::{DataFile, OpenRequest};
+use crate::merge::{Names, require_distinct};
+
+#[derive(Debug)]
+pub struct Footer {
+    pub source: DataFile,
+    pub metadata: ParquetMetaData,
+    /// The top-level columns, with the types to decode them as.
+    pub arrow_fields: Fields,
+    /// The position of each top-level column's first leaf, and last the number of leaves.
+    pub first_leaves: Vec<usize>,
+    calendar: Calendar,
+}
+
+impl Footer {
+    pub fn read(source: &DataFile, request: &OpenRequest) -> Result<Self> {
+        let invalid = |cause| source.error("FAILED_READ_FILE.CANNOT_READ_FILE_FOOTER", cause);
+        let file = source.open()?;
+        let parse = |sizes: ParquetStatisticsPolicy| {
+            let options = ParquetMetaDataOptions::new().with_size_stats_policy(sizes);
+            let reader = ParquetMetaDataReader::new().with_metadata_options(Some(options));
+            guarded(|| reader.parse_and_finish(&file))
+        };
+        // Some writers kept things of their own in the field that now holds size statistics.
+        let metadata = parse(ParquetStatisticsPolicy::KeepAll)
+            .or_else(|_| parse(ParquetStatisticsPolicy::SkipAll))
+            .map_err(|cause| invalid(format!("it is cut short or is not Parquet ({cause})")))?;
+        source.require_unchanged(&file)?;
+        check_row_counts(&metadata).map_err(invalid)?;
+        let binary_as_string = request.options.flag("spark.sql.parquet.binaryAsString")?;
+        let (arrow_fields, first_leaves) =
+            guarded(|| schema::decoded_fields(&metadata, binary_as_string.unwrap_or(false)))
+                .map_err(invalid)?;
+        let names = arrow_fields.iter().map(|field| field.name().as_str());
+        require_distinct(names, &source.path.to_string_lossy())?;
+        let calendar = Calendar::of(metadata.file_metadata(), request)?;
+        Ok(Self { source: source.clone(), metadata, arrow_fields, first_leaves, calendar })
+    }
+
+    /// Decoded values, or their statistics, as a column of `data_type`.
+    pub fn convert(&self, array: &dyn Array, data_type: &DataType) -> Result<Column> {
+        from_arrow_adjusted(array, data_type, &|column, from, to| {
+            self.calendar.rebase(column, from, to)
+        })
+    }
+}
+
+/// A scan of no columns goes by the counts of the row groups, so they must agree with the chunks'.
+fn check_row_counts(metadata: &ParquetMetaData) -> Result<(), String> {
+    for (number, group) in metadata.row_groups().iter().enumerate() {
+        let rows = group.num_rows();
+        let agrees =
+            group.columns().iter().all(|chunk| match chunk.column_descr().max_rep_level() {
+                0 => chunk.num_values() == rows,
+                _ => chunk.num_values() >= rows,
+            });
+        if !agrees || !(0..=i64::from(u32::MAX)).contains(&rows) {
+            return Err(format!("the counts of rows in row group {number} disagree"));
+        }
+    }
+    Ok(())
+}
+
+#[derive(Debug)]
+pub struct ParquetFile {
+    pub footer: Footer,
+    /// One for each field of the table.
+    pub columns: Vec<FileColumn>,
+    with_page_index: OnceLock<Option<ParquetMetaData>>,
+}
+
+#[derive(Debug)]
+pub struct FileColumn {
+    pub field: Field,
+    pub place: Place,
+    /// For each row group; none if it is not flat.
+    group_bounds: Vec<Bounds>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Place {
+    /// The file lacks the column, which is NULL in its rows.
+    Missing,
+    /// The top-level column `root` has a type that cannot be read as the table's.
+    Mismatched {
+        root: usize,
+    },
+    Flat {
+        root: usize,
+        leaf: usize,
+    },
+    Nested {
+        root: usize,
+    },
+}
+
+impl FileColumn {
+    pub fn bounds(&self, group: usize) -> Bounds {
+        match self.place {
+            Place::Missing => Bounds::constant(&Value::Null),
+            _ => self.group_bounds.get(group).cloned().unwrap_or(Bounds::UNKNOWN),
+        }
+    }
+}
+
+impl ParquetFile {
+    pub fn new(footer: Footer, fields: &[Field]) -> Self {
+        let roots = Names::new(footer.arrow_fields.iter().map(|field| field.name().as_str()));
+        let column = |field: &Field| {
+            let is_readable = |root: usize| {
+                schema::sql_type(&footer, root).is_ok_and(|own| can_read_as(&own, &field.data_type))
+            };
+            let place = match roots.find(&field.name) {
+                None => Place::Missing,
+                Some(root) if !is_readable(root) => Place::Mismatched { root },
+                Some(root) if field.data_type.is_nested() => Place::Nested { root },
+                Some(root) => Place::Flat { root, leaf: footer.first_leaves[root] },
+            };
+            let group_bounds = bounds::of_row_groups(&footer, place, &field.data_type);
+            FileColumn { field: field.clone(), place, group_bounds }
+        };
+        Self {
+            columns: fields.iter().map(column).collect(),
+            footer,
+            with_page_index: OnceLock::new(),
+        }
+    }
+
+    pub fn rows_in(&self, group: usize) -> usize {
+        self.footer.metadata.row_group(group).num_rows() as usize
+    }
+
+    /// The footer with the index of pages, which is read on first use. A damaged one is not used.
+    pub fn with_page_index(&self, file: &File) -> Option<&ParquetMetaData> {
+        let read = || {
+            let mut reader = ParquetMetaDataReader::new_with_metadata(self.footer.metadata.clone())
+                .with_page_index_policy(PageIndexPolicy::Optional);
+            reader.read_page_indexes(file)?;
+            reader.finish()
+        };
+        self.with_page_index.get_or_init(|| guarded(read).ok()).as_ref()
+    }
+}

@@ -1,0 +1,74 @@
+//! Parquet files, decoded by the `parquet` crate.
+
+mod bounds;
+mod calendar;
+mod estimates;
+mod file;
+mod scan;
+mod schema;
+
+use std::fmt::Display;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+
+use firesteel_types::{Field, Result, Split, TableStatistics};
+
+use self::file::{Footer, ParquetFile};
+use self::scan::RowGroupSplit;
+use crate::files::{FileScan, FileSet, OpenRequest};
+
+#[derive(Debug)]
+pub struct ParquetFiles {
+    fields: Vec<Field>,
+    files: Vec<Arc<ParquetFile>>,
+}
+
+impl ParquetFiles {
+    pub fn open(request: &OpenRequest) -> Result<Self> {
+        let options = request.options;
+        let merge = options.flag("mergeSchema")?.or(options.flag("spark.sql.parquet.mergeSchema")?);
+        let footers = request.files.iter().map(|file| Footer::read(file, request));
+        let footers: Vec<_> = footers.collect::<Result<_>>()?;
+        let fields = match request.schema {
+            Some(fields) => fields.to_vec(),
+            None if merge.unwrap_or(request.detect) => schema::merge(&footers)?,
+            None => schema::merge(&footers[..1])?,
+        };
+        let files = footers.into_iter().map(|footer| Arc::new(ParquetFile::new(footer, &fields)));
+        Ok(Self { files: files.collect(), fields })
+    }
+}
+
+impl FileSet for ParquetFiles {
+    fn format_name(&self) -> &'static str {
+        "parquet"
+    }
+
+    fn fields(&self) -> &[Field] {
+        &self.fields
+    }
+
+    fn statistics(&self) -> TableStatistics {
+        estimates::of_table(&self.files, &self.fields)
+    }
+
+    fn splits(&self, file: usize, scan: &Arc<FileScan>) -> Vec<Box<dyn Split>> {
+        let file = &self.files[file];
+        let is_needed = |group: &usize| {
+            let bounds = |column: usize| bounds::for_skipping(file.columns[column].bounds(*group));
+            file.rows_in(*group) > 0 && scan.filter.may_pass(&bounds)
+        };
+        let split = |group: usize| -> Box<dyn Split> {
+            Box::new(RowGroupSplit { file: Arc::clone(file), group, scan: Arc::clone(scan) })
+        };
+        (0..file.footer.metadata.num_row_groups()).filter(is_needed).map(split).collect()
+    }
+}
+
+/// Runs a step of the `parquet` crate, which panics on some damaged files. The error is the cause.
+fn guarded<T, E: Display>(step: impl FnOnce() -> Result<T, E>) -> Result<T, String> {
+    match catch_unwind(AssertUnwindSafe(step)) {
+        Ok(outcome) => outcome.map_err(|cause| cause.to_string()),
+        Err(_) => Err("its contents are not valid Parquet".to_owned()),
+    }
+}
