@@ -3,7 +3,7 @@
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use firesteel_functions::{EvalMode, Nulls};
+use firesteel_functions::{EvalMode, Nulls, cast};
 use firesteel_types::{CompareOp, DataType, Span, Value, with_stack};
 use serde::{Deserialize, Serialize};
 
@@ -174,6 +174,20 @@ impl Expr {
         if let Op::Literal(value) = &self.op { Some(value) } else { None }
     }
 
+    /// The two sides of `=` or `<=>`.
+    pub fn as_equality(&self) -> Option<(&Expr, &Expr)> {
+        match (&self.op, &*self.args) {
+            (Op::Compare(CompareOp::Eq) | Op::NullSafeEq, [left, right]) => Some((left, right)),
+            _ => None,
+        }
+    }
+
+    /// The two columns of `a = b`.
+    pub fn as_equal_columns(&self) -> Option<(ColumnId, ColumnId)> {
+        let (left, right) = self.as_equality().filter(|_| self.op != Op::NullSafeEq)?;
+        left.as_column().zip(right.as_column())
+    }
+
     /// The terms of an `AND`, or the expression itself.
     pub fn conjuncts(&self) -> &[Expr] {
         if self.op == Op::And { &self.args } else { std::slice::from_ref(self) }
@@ -226,7 +240,10 @@ impl Expr {
             Op::Literal(value) => value.is_null(),
             Op::Input(input) => *input != Input::Now,
             Op::Call(call) => call.nulls.result_is_nullable(self.args.iter().any(is)),
-            Op::Cast(mode) => *mode != EvalMode::Ansi || is(&self.args[0]),
+            Op::Cast(mode) => {
+                let operand = &self.args[0];
+                cast::may_give_null(&operand.data_type, &self.data_type, *mode) || is(operand)
+            }
             Op::Compare(_) | Op::In | Op::And | Op::Or | Op::Not => self.args.iter().any(is),
             Op::NullSafeEq | Op::IsNull => false,
             Op::Case => self.args.chunks(2).filter_map(<[Expr]>::last).any(is),

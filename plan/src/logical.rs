@@ -146,7 +146,39 @@ impl Attribute {
     }
 
     pub fn passed_through(&self) -> NamedExpr {
-        NamedExpr { id: self.id, name: Arc::clone(&self.name), expr: self.expr() }
+        self.defined_as(self.expr())
+    }
+
+    pub fn defined_as(&self, expr: Expr) -> NamedExpr {
+        NamedExpr { id: self.id, name: Arc::clone(&self.name), expr }
+    }
+}
+
+impl NamedExpr {
+    /// A reference to the column that it defines.
+    pub fn column(&self) -> Expr {
+        Expr::column(self.id, self.expr.data_type.clone())
+    }
+
+    /// Passes the column on, in a node above.
+    pub fn passed_through(&self) -> NamedExpr {
+        NamedExpr { id: self.id, name: Arc::clone(&self.name), expr: self.column() }
+    }
+
+    pub fn is_passed_through(&self) -> bool {
+        self.expr.as_column() == Some(self.id)
+    }
+}
+
+impl AggregateCall {
+    /// A reference to its result.
+    pub fn column(&self) -> Expr {
+        Expr::column(self.id, self.data_type.clone())
+    }
+
+    /// Defines the column of its result in another way.
+    pub fn defined_as(&self, expr: Expr) -> NamedExpr {
+        NamedExpr { id: self.id, name: Arc::clone(&self.name), expr }
     }
 }
 

@@ -60,6 +60,11 @@ impl Plan {
         Plan::new(Node::Values { columns: columns.to_vec(), rows: vec![] })
     }
 
+    /// One row without columns, as in a query without FROM.
+    pub fn one_row() -> Plan {
+        Plan::new(Node::Values { columns: vec![], rows: vec![vec![]] })
+    }
+
     /// The rows that pass all `terms`; itself for no terms.
     pub fn filter(&self, terms: Vec<Expr>) -> Plan {
         if terms.is_empty() {
@@ -81,6 +86,15 @@ impl Plan {
             return self.clone();
         }
         self.project(columns.iter().map(Attribute::passed_through).collect())
+    }
+
+    /// Exactly `columns`, with NULL for those that it lacks.
+    pub fn padded_to(&self, columns: &[Attribute]) -> Plan {
+        let value = |column: &Attribute| match self.column(column.id) {
+            Some(_) => column.passed_through(),
+            None => column.defined_as(Expr::null(column.data_type.clone())),
+        };
+        self.project(columns.iter().map(value).collect())
     }
 
     /// Its columns, and then `more`.

@@ -1,11 +1,78 @@
 //! Rewrites a logical plan into one that gives the same rows with less work.
 
+mod equivalence;
+mod executor;
+mod expressions;
+mod join_order;
+mod properties;
+mod rules;
+mod unnest;
+mod validate;
+
 use firesteel_plan::logical::Plan;
 use firesteel_types::Result;
 
+use self::executor::{Batch, ExpressionRule, Optimizer, once, rules};
+use self::rules::*;
 use crate::QueryContext;
 
-/// Keeps the ids, order and names of the output columns.
-pub fn optimize(plan: Plan, _context: &QueryContext) -> Result<Plan> {
-    Ok(plan)
+const EXPRESSIONS: &[ExpressionRule] = rules![
+    inline_lets,
+    fold_constants,
+    propagate_nulls,
+    simplify_casts,
+    unwrap_casts,
+    simplify_conditionals,
+    simplify_booleans,
+    factor_disjunctions,
+    equalities_to_in,
+];
+
+const SIMPLIFY: Batch = Batch::Settle { name: "simplify", nodes: &[], expressions: EXPRESSIONS };
+
+const OPERATORS: Batch = Batch::Settle {
+    name: "operators",
+    nodes: rules![
+        propagate_empty,
+        mirror_right_joins,
+        simplify_outer_joins,
+        outer_to_anti_join,
+        push_filters,
+        push_join_conditions,
+        lift_aliases,
+        collapse_projections,
+        merge_unions,
+        merge_limits,
+        push_limits,
+        remove_sorts,
+        simplify_aggregates,
+        remove_aggregates,
+    ],
+    expressions: EXPRESSIONS,
+};
+
+const BATCHES: &[Batch] = &[
+    once!(prune_columns),
+    SIMPLIFY,
+    once!(unnest),
+    OPERATORS,
+    once!(split_disjunctions),
+    OPERATORS,
+    once!(infer_filters),
+    once!(expand_distinct),
+    once!(prune_columns),
+    OPERATORS,
+    once!(join_order),
+    once!(reduce_group_keys),
+    once!(push_aggregates),
+    once!(prune_columns),
+    OPERATORS,
+    once!(hoist_common_expressions),
+    once!(optimize_subqueries),
+];
+
+/// Keeps the ids, order and names of the output columns. The result has no lateral join, no
+/// `DISTINCT` call and no subquery but uncorrelated scalar ones.
+pub fn optimize(plan: Plan, context: &QueryContext) -> Result<Plan> {
+    Optimizer::new(context, &|_| {}).optimize(plan)
 }

@@ -1,0 +1,220 @@
+//! Runs batches of rules over a plan. A rule gives `None` where it changes nothing.
+
+use std::cell::{Cell, OnceCell};
+
+use firesteel_plan::logical::Plan;
+use firesteel_plan::{ColumnId, Expr};
+use firesteel_types::{Error, Result};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{BATCHES, validate};
+use crate::QueryContext;
+use crate::estimate::Estimator;
+
+/// More rewrites of one node than this mean that rules undo each other.
+const MAX_REWRITES: usize = 50_000;
+
+pub struct Rule<F> {
+    pub name: &'static str,
+    pub apply: F,
+}
+
+/// Rewrites the root of an expression whose arguments are settled.
+pub type ExpressionRule = Rule<fn(&Expr, &Scope<'_>) -> Option<Expr>>;
+/// Rewrites the root of a plan, keeping the ids and the order of its columns.
+pub type NodeRule = Rule<fn(&Plan, &Optimizer<'_>) -> Option<Plan>>;
+/// Walks the whole plan by itself.
+pub type PlanRule = Rule<fn(&Plan, &Optimizer<'_>) -> Result<Option<Plan>>>;
+
+pub enum Batch {
+    Once(PlanRule),
+    /// Applies the rules everywhere until none has anything left to do.
+    Settle {
+        name: &'static str,
+        nodes: &'static [NodeRule],
+        expressions: &'static [ExpressionRule],
+    },
+}
+
+/// The rules in the modules of these names.
+macro_rules! rules {
+    ($($module:ident),* $(,)?) => {
+        &[$(executor::Rule { name: stringify!($module), apply: $module::apply }),*]
+    };
+}
+
+macro_rules! once {
+    ($module:ident) => {
+        Batch::Once(executor::Rule { name: stringify!($module), apply: $module::apply })
+    };
+}
+pub(super) use {once, rules};
+
+pub struct Optimizer<'a> {
+    pub context: &'a QueryContext,
+    pub estimator: Estimator<'a>,
+    /// Is told the name of each rule that changes something.
+    observer: &'a dyn Fn(&'static str),
+}
+
+/// Where an expression stands.
+pub struct Scope<'a> {
+    pub context: &'a QueryContext,
+    node: &'a Plan,
+    never_null: OnceCell<FxHashSet<ColumnId>>,
+}
+
+impl Scope<'_> {
+    pub fn nullable(&self, expr: &Expr) -> bool {
+        let never_null = self.never_null.get_or_init(|| {
+            let columns = self.node.inputs().into_iter().flat_map(Plan::output);
+            columns.filter(|column| !column.nullable).map(|column| column.id).collect()
+        });
+        expr.nullable(&|id| !never_null.contains(&id))
+    }
+}
+
+impl<'a> Optimizer<'a> {
+    pub fn new(context: &'a QueryContext, observer: &'a dyn Fn(&'static str)) -> Self {
+        Self { context, estimator: Estimator::new(context), observer }
+    }
+
+    pub fn optimize(&self, plan: Plan) -> Result<Plan> {
+        let mut settled = Settled::default();
+        let mut current = plan.clone();
+        for batch in BATCHES {
+            let Some(new) = self.run_with(batch, &current, &mut settled)? else { continue };
+            if cfg!(debug_assertions) {
+                let (Batch::Once(Rule { name, .. }) | Batch::Settle { name, .. }) = batch;
+                validate::rewrite(&plan, &new)
+                    .map_err(|fault| Error::internal(format!("after {name}, {fault}")))?;
+            }
+            current = new;
+        }
+        if cfg!(debug_assertions) {
+            validate::finished(&current).map_err(Error::internal)?;
+        }
+        Ok(current.select(plan.output()))
+    }
+
+    pub fn run(&self, batch: &Batch, plan: Plan) -> Result<Plan> {
+        Ok(self.run_with(batch, &plan, &mut Settled::default())?.unwrap_or(plan))
+    }
+
+    fn run_with(&self, batch: &Batch, plan: &Plan, settled: &mut Settled) -> Result<Option<Plan>> {
+        match *batch {
+            Batch::Once(ref rule) => {
+                Ok((rule.apply)(plan, self)?.inspect(|_| (self.observer)(rule.name)))
+            }
+            Batch::Settle { name, nodes, expressions } => {
+                let pass =
+                    Pass { optimizer: self, name, nodes, expressions, stuck: Cell::new(false) };
+                let new = pass.settle(plan, settled);
+                if cfg!(debug_assertions) && pass.stuck.get() {
+                    return Err(Error::internal(format!("the batch {name} does not settle")));
+                }
+                Ok(new)
+            }
+        }
+    }
+}
+
+/// The subtrees in which a batch has nothing to do. Holding them keeps their addresses from reuse.
+type Settled = FxHashMap<(&'static str, usize), Plan>;
+
+struct Pass<'a> {
+    optimizer: &'a Optimizer<'a>,
+    name: &'static str,
+    nodes: &'static [NodeRule],
+    expressions: &'static [ExpressionRule],
+    stuck: Cell<bool>,
+}
+
+impl Pass<'_> {
+    /// Goes top down, so that what is pushed into an input travels on in the same walk.
+    fn settle(&self, plan: &Plan, settled: &mut Settled) -> Option<Plan> {
+        self.repeat(plan, |plan| {
+            let key = (self.name, plan.address());
+            if settled.contains_key(&key) {
+                return None;
+            }
+            let new = self
+                .first_of(self.nodes, |apply| apply(plan, self.optimizer))
+                .or_else(|| plan.map_inputs(&mut |input| self.settle(input, settled)))
+                .or_else(|| self.settle_expressions(plan));
+            if new.is_none() {
+                settled.insert(key, plan.clone());
+            }
+            new
+        })
+    }
+
+    fn settle_expressions(&self, node: &Plan) -> Option<Plan> {
+        let scope = Scope { context: self.optimizer.context, node, never_null: OnceCell::new() };
+        node.map_expressions(&mut |expr| self.settle_expression(expr, &scope))
+    }
+
+    fn settle_expression(&self, expr: &Expr, scope: &Scope<'_>) -> Option<Expr> {
+        if expr.as_column().is_some() || expr.as_literal().is_some() {
+            return None;
+        }
+        let settle_args =
+            |expr: &Expr| expr.map_args(&mut |arg| self.settle_expression(arg, scope));
+        let below = settle_args(expr);
+        let rewritten = self.repeat(below.as_ref().unwrap_or(expr), |expr| {
+            let new = self.first_of(self.expressions, |apply| apply(expr, scope))?;
+            Some(settle_args(&new).unwrap_or(new))
+        });
+        rewritten.or(below)
+    }
+
+    fn first_of<F, T>(&self, rules: &[Rule<F>], run: impl Fn(&F) -> Option<T>) -> Option<T> {
+        let observer = self.optimizer.observer;
+        rules.iter().find_map(|rule| run(&rule.apply).inspect(|_| observer(rule.name)))
+    }
+
+    fn repeat<T>(&self, start: &T, mut step: impl FnMut(&T) -> Option<T>) -> Option<T> {
+        let mut current = None;
+        for _ in 0..MAX_REWRITES {
+            if self.stuck.get() {
+                return current;
+            }
+            match step(current.as_ref().unwrap_or(start)) {
+                Some(new) => current = Some(new),
+                None => return current,
+            }
+        }
+        self.stuck.set(true);
+        current
+    }
+}
+
+/// [`Plan::transform_up`] for a rule that may fail.
+pub fn try_transform_up(
+    plan: &Plan,
+    rule: &mut dyn FnMut(&Plan) -> Result<Option<Plan>>,
+) -> Result<Option<Plan>> {
+    let mut failure = FirstError::default();
+    let new = plan.transform_up(&mut |node| failure.catch(|| rule(node)));
+    failure.or(new)
+}
+
+/// Carries an error out of a walk whose callback cannot return one.
+#[derive(Default)]
+pub struct FirstError(Option<Error>);
+
+impl FirstError {
+    pub fn catch<T>(&mut self, step: impl FnOnce() -> Result<Option<T>>) -> Option<T> {
+        if self.0.is_some() {
+            return None;
+        }
+        step().unwrap_or_else(|error| {
+            self.0 = Some(error);
+            None
+        })
+    }
+
+    pub fn or<T>(self, value: T) -> Result<T> {
+        self.0.map_or(Ok(value), Err)
+    }
+}

@@ -1,0 +1,117 @@
+//! Computes a repeated part of a projection or an aggregate once, in a projection below.
+
+use firesteel_plan::logical::{NamedExpr, Node, Plan};
+use firesteel_plan::{Expr, Op};
+use firesteel_types::{DataType, Result, with_stack};
+use rustc_hash::FxHashMap;
+
+use crate::QueryContext;
+use crate::optimizer::executor::Optimizer;
+use crate::optimizer::expressions::{ColumnSet, is_cheap, named};
+
+pub fn apply(plan: &Plan, optimizer: &Optimizer<'_>) -> Result<Option<Plan>> {
+    Ok(plan.transform_up(&mut |plan| hoist(plan, optimizer.context)))
+}
+
+fn hoist(plan: &Plan, context: &QueryContext) -> Option<Plan> {
+    let (input, always): (_, Vec<&Expr>) = match plan.node() {
+        Node::Project { input, .. } => (input, plan.expressions()),
+        Node::Aggregate { keys, calls, input } => {
+            let first = calls.iter().flat_map(|call| match &call.filter {
+                Some(filter) => std::slice::from_ref(filter),
+                None => call.args.as_slice(),
+            });
+            (input, keys.iter().map(|key| &key.expr).chain(first).collect())
+        }
+        _ => return None,
+    };
+    if plan.expressions().iter().all(|expr| is_cheap(expr)) {
+        return None;
+    }
+    let mut parts = Parts::default();
+    let roots: Vec<_> = plan.expressions().into_iter().map(|expr| parts.number(expr)).collect();
+    for expr in always {
+        let number = parts.number(expr);
+        parts.mark_always_evaluated(number);
+    }
+    roots.iter().for_each(|root| parts.all[*root].uses += 1);
+
+    // Parts are numbered after their arguments, so each is rebuilt from finished ones.
+    let mut layers: Vec<Vec<NamedExpr>> = Vec::new();
+    let mut rebuilt: Vec<(Expr, usize)> = Vec::with_capacity(parts.all.len());
+    for part in &parts.all {
+        let layer = part.args.iter().map(|arg| rebuilt[*arg].1).max().unwrap_or(0);
+        let expr = match layer {
+            0 => part.expr.clone(),
+            _ => part
+                .expr
+                .with_args(part.args.iter().map(|arg| rebuilt[*arg].0.clone()).collect::<Vec<_>>()),
+        };
+        if part.uses > 1 && part.always_evaluated && part.movable && !is_cheap(part.expr) {
+            let column = named("common", expr, context);
+            rebuilt.push((column.column(), layer + 1));
+            layers.resize_with(layers.len().max(layer + 1), Vec::new);
+            layers[layer].push(column);
+        } else {
+            rebuilt.push((expr, layer));
+        }
+    }
+    if layers.is_empty() {
+        return None;
+    }
+    let input = layers.into_iter().fold(input.clone(), |input, layer| input.extend(layer));
+    let mut roots = roots.into_iter();
+    let node = plan.map_expressions(&mut |_| Some(rebuilt[roots.next()?].0.clone()))?;
+    Some(node.with_inputs([input]))
+}
+
+/// The distinct subexpressions of a node.
+#[derive(Default)]
+struct Parts<'a> {
+    all: Vec<Part<'a>>,
+    numbers: FxHashMap<(&'a Op, &'a DataType, Vec<usize>), usize>,
+    /// The columns that a `Let` defines.
+    held: ColumnSet,
+}
+
+struct Part<'a> {
+    expr: &'a Expr,
+    args: Vec<usize>,
+    /// By distinct parts and by the node itself.
+    uses: usize,
+    /// Whether some use is under no guard, so that computing it first adds no work and no error.
+    always_evaluated: bool,
+    movable: bool,
+}
+
+impl<'a> Parts<'a> {
+    fn number(&mut self, expr: &'a Expr) -> usize {
+        if let Op::Let(id) = expr.op {
+            self.held.insert(id);
+        }
+        let args: Vec<_> = with_stack(|| expr.args.iter().map(|arg| self.number(arg)).collect());
+        let key = (&expr.op, &expr.data_type, args.clone());
+        *self.numbers.entry(key).or_insert_with(|| {
+            args.iter().for_each(|arg| self.all[*arg].uses += 1);
+            let movable = match &expr.op {
+                Op::Column(id) => !self.held.contains(id),
+                Op::Call(call) if !call.deterministic => false,
+                _ => args.iter().all(|arg| self.all[*arg].movable),
+            };
+            self.all.push(Part { expr, args, uses: 0, always_evaluated: false, movable });
+            self.all.len() - 1
+        })
+    }
+
+    fn mark_always_evaluated(&mut self, number: usize) {
+        let mut pending = vec![number];
+        while let Some(number) = pending.pop() {
+            let part = &mut self.all[number];
+            if !std::mem::replace(&mut part.always_evaluated, true) {
+                let guards =
+                    matches!(part.expr.op, Op::And | Op::Or | Op::Case | Op::Coalesce | Op::In);
+                pending.extend(part.args.iter().take(if guards { 1 } else { usize::MAX }));
+            }
+        }
+    }
+}

@@ -1,0 +1,33 @@
+//! One rule in each module, as its function `apply`.
+
+pub mod collapse_projections;
+pub mod equalities_to_in;
+pub mod expand_distinct;
+pub mod factor_disjunctions;
+pub mod fold_constants;
+pub mod hoist_common_expressions;
+pub mod infer_filters;
+pub mod inline_lets;
+pub mod lift_aliases;
+pub mod merge_limits;
+pub mod merge_unions;
+pub mod mirror_right_joins;
+pub mod optimize_subqueries;
+pub mod outer_to_anti_join;
+pub mod propagate_empty;
+pub mod propagate_nulls;
+pub mod prune_columns;
+pub mod push_aggregates;
+pub mod push_filters;
+pub mod push_join_conditions;
+pub mod push_limits;
+pub mod reduce_group_keys;
+pub mod remove_aggregates;
+pub mod remove_sorts;
+pub mod simplify_aggregates;
+pub mod simplify_booleans;
+pub mod simplify_casts;
+pub mod simplify_conditionals;
+pub mod simplify_outer_joins;
+pub mod split_disjunctions;
+pub mod unwrap_casts;

@@ -1,0 +1,27 @@
+//! Moves a limit below a projection, and copies it into unions and the left side of outer joins.
+
+use firesteel_plan::logical::{JoinKind, Node, Plan};
+
+use crate::optimizer::executor::Optimizer;
+use crate::optimizer::properties::{first_rows, fixed_limit, max_rows};
+
+pub fn apply(plan: &Plan, _: &Optimizer<'_>) -> Option<Plan> {
+    let Node::Limit { rows, input } = plan.node() else { return None };
+    let limited = |source: &Plan| {
+        let (offset, count) = fixed_limit(rows)?;
+        let needed = offset.checked_add(count)?;
+        max_rows(source).is_none_or(|most| most > needed).then(|| first_rows(source, needed))
+    };
+    let new_input = match input.node() {
+        Node::Project { columns, input: source } => {
+            let deterministic = columns.iter().all(|column| column.expr.is_deterministic());
+            return deterministic.then(|| input.with_inputs([plan.with_inputs([source.clone()])]));
+        }
+        Node::Union { .. } => input.map_inputs(&mut |branch| limited(branch))?,
+        Node::Join { kind: JoinKind::LeftOuter | JoinKind::Mark(_), left, right, .. } => {
+            input.with_inputs([limited(left)?, right.clone()])
+        }
+        _ => return None,
+    };
+    Some(plan.with_inputs([new_input]))
+}
