@@ -56,3 +56,10 @@ pub trait AggregateState: Send {
     /// The bytes of memory that it holds.
     fn size(&self) -> usize;
 }
+
+/// An empty state starts each group as a copy of itself.
+impl<S: AggregateState + Clone + Sync + 'static> Aggregator for S {
+    fn start(&self) -> Box<dyn AggregateState> {
+        Box::new(self.clone())
+    }
+}

@@ -102,12 +102,12 @@ pub(crate) fn operand_type(operand: &Argument, other: &DataType) -> DataType {
     }
 }
 
-fn same_but_for_names(a: &DataType, b: &DataType) -> bool {
+pub(crate) fn same_but_for_names(a: &DataType, b: &DataType) -> bool {
     parts_all(a, b, &same_but_for_names).unwrap_or(a == b)
 }
 
 /// For nested types of one shape, whether each pair of their parts passes `test`.
-pub(crate) fn parts_all(
+fn parts_all(
     a: &DataType,
     b: &DataType,
     test: &dyn Fn(&DataType, &DataType) -> bool,

@@ -74,7 +74,7 @@ pub struct Request<'a> {
     pub environment: &'a Environment,
 }
 
-type Bind<T> = Box<dyn Fn(&Request<'_>) -> Result<T> + Send + Sync>;
+pub(crate) type Bind<T> = Box<dyn Fn(&Request<'_>) -> Result<T> + Send + Sync>;
 
 pub enum Definition {
     Scalar(Bind<Overload>),

@@ -6,7 +6,7 @@ use bumpalo::Bump;
 use firesteel_types::{Column, DataType, Datum, IntRange, Result};
 use serde::{Deserialize, Serialize};
 
-use crate::{Emit, Reg};
+use crate::{Argument, Emit, EvalMode, Reg};
 
 /// When the result is NULL.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -104,6 +104,21 @@ impl Overload {
     pub fn within(self, range: IntRange) -> Self {
         Self { range: Some(range), ..self }
     }
+
+    /// Unless `mode` is `Ansi`, gives NULL wherever this one fails.
+    pub fn failing_only_if_ansi(self, mode: EvalMode) -> Self {
+        if mode == EvalMode::Ansi || !self.can_fail {
+            return self;
+        }
+        let nulls = if self.nulls.propagates() { Nulls::PropagateOrNull } else { Nulls::Custom };
+        Self { nulls, can_fail: false, kernel: Arc::new(NullOnError(self.kernel)), ..self }
+    }
+
+    /// The one argument as it is, under a type that is held in the same way.
+    pub fn unchanged(argument: &Argument, result: DataType) -> Self {
+        let overload = Self::new(vec![argument.data_type.clone()], result, Unchanged);
+        Self { range: argument.range, ..overload.infallible() }
+    }
 }
 
 struct RowByRow<F>(F);
@@ -114,5 +129,33 @@ where
 {
     fn call<'a>(&self, args: &[Datum<'a>], arena: &'a Bump) -> Result<Datum<'a>> {
         (self.0)(args, arena)
+    }
+}
+
+struct NullOnError(Arc<dyn Kernel>);
+
+impl Kernel for NullOnError {
+    fn call<'a>(&self, args: &[Datum<'a>], arena: &'a Bump) -> Result<Datum<'a>> {
+        Ok(self.0.call(args, arena).unwrap_or(Datum::Null))
+    }
+
+    fn batch(&self, args: &[Column]) -> Option<Column> {
+        self.0.batch(args)
+    }
+}
+
+struct Unchanged;
+
+impl Kernel for Unchanged {
+    fn call<'a>(&self, args: &[Datum<'a>], _: &'a Bump) -> Result<Datum<'a>> {
+        Ok(args[0])
+    }
+
+    fn batch(&self, args: &[Column]) -> Option<Column> {
+        Some(args[0].values.clone().into())
+    }
+
+    fn emit(&self, _: &mut dyn Emit, args: &[Reg]) -> Option<Reg> {
+        Some(args[0])
     }
 }

@@ -4,21 +4,29 @@
 //! [`Overload`]: the types, the NULL rule and a [`Kernel`] that both back ends run.
 
 mod aggregate;
+mod builder;
 pub mod cast;
 pub mod coercion;
 pub mod compare;
 mod decimal;
 mod declare;
 mod emit;
+mod exact;
 mod kernel;
+mod library;
 mod loops;
 mod registry;
+mod request;
+pub mod temporal;
 mod term;
+pub mod typed;
 
 pub use aggregate::{Accumulator, AggregateOverload, AggregateState, Aggregator};
+pub use builder::{Arity, Declaration};
 pub use bumpalo::Bump;
 pub use declare::{Argument, Definition, Environment, EvalMode, Function, Request};
 pub use emit::{Emit, FloatOp, IntOp, Reg, RegType};
 pub use kernel::{Kernel, Nulls, Overload};
 pub use registry::{all_functions, find_function};
+pub use temporal::interval;
 pub use term::Term;

@@ -4,10 +4,46 @@ use firesteel_types::{Column, Native};
 
 use crate::Argument;
 
+/// Evaluates `$body` with `$T` naming the first of `i32`, `i64` and `i128` that holds `$repr`.
+macro_rules! at_width {
+    ($repr:expr, $T:ident => $body:expr) => {
+        match $repr {
+            firesteel_types::Repr::I128 => {
+                type $T = i128;
+                $body
+            }
+            firesteel_types::Repr::I64 => {
+                type $T = i64;
+                $body
+            }
+            _ => {
+                type $T = i32;
+                $body
+            }
+        }
+    };
+}
+pub(crate) use at_width;
+
 /// Applies `step` to each value of `column`, read at the width of `T`.
 #[inline]
 pub(crate) fn map<T: Native, R: Native>(column: &Column, mut step: impl FnMut(T) -> R) -> Column {
     T::buffer(&column.values).iter().map(|value| step(*value)).collect::<Vec<_>>().into()
+}
+
+/// Like [`map`], but gives up if `step` has no result for some value.
+#[inline]
+pub(crate) fn map_checked<T: Native, R: Native>(
+    column: &Column,
+    step: impl Fn(T) -> Option<R>,
+) -> Option<Column> {
+    let mut all_fine = true;
+    let results = map(column, |value| {
+        let result = step(value);
+        all_fine &= result.is_some();
+        result.unwrap_or_default()
+    });
+    all_fine.then_some(results)
 }
 
 /// Applies `step` to each string of `column`.
@@ -58,5 +94,22 @@ impl Shape {
                 left.iter().zip(right.iter()).map(|(a, b)| step(*a, *b)).collect::<Vec<_>>().into()
             }
         }
+    }
+
+    /// Like `zip`, but gives up unless `step` also says of each result that it is fine.
+    #[inline]
+    pub fn zip_flagged<T: Native, R: Native>(
+        self,
+        left: &Column,
+        right: &Column,
+        step: impl Fn(T, T) -> (R, bool),
+    ) -> Option<Column> {
+        let mut all_fine = true;
+        let results = self.zip(left, right, |a, b| {
+            let (result, fine) = step(a, b);
+            all_fine &= fine;
+            result
+        });
+        all_fine.then_some(results)
     }
 }

@@ -27,3 +27,40 @@ pub enum Term {
     /// The group's accumulated value, of the given type. The call's DISTINCT and FILTER apply to it.
     Accumulate(Accumulator, Vec<Term>, DataType),
 }
+
+impl Term {
+    /// A call in the mode of the enclosing one.
+    pub fn call(name: &'static str, args: impl Into<Vec<Term>>) -> Self {
+        Self::Call(name, args.into(), None)
+    }
+
+    /// The first `count` arguments.
+    pub fn args(count: usize) -> Vec<Term> {
+        (0..count).map(Self::Arg).collect()
+    }
+
+    pub fn int(value: i32) -> Self {
+        Self::Literal(Value::new(value), DataType::Int)
+    }
+
+    pub fn null(data_type: DataType) -> Self {
+        Self::Literal(Value::Null, data_type)
+    }
+
+    pub fn cast(self, to: DataType) -> Self {
+        Self::Cast(Box::new(self), to, None)
+    }
+
+    pub fn compare(self, op: CompareOp, other: Term) -> Self {
+        Self::Compare(op, Box::new(self), Box::new(other))
+    }
+
+    pub fn null_test(self) -> Self {
+        Self::IsNull(Box::new(self))
+    }
+
+    /// `then` where this is true, and `otherwise` elsewhere.
+    pub fn choose(self, then: Term, otherwise: Term) -> Self {
+        Self::If(Box::new([self, then, otherwise]))
+    }
+}

@@ -114,7 +114,7 @@ pub fn compare_datums(a: Datum<'_>, b: Datum<'_>, data_type: &DataType) -> Order
         (Datum::Bytes(a), Datum::Bytes(b)) => {
             let (a, b) = (Sequence::new(a), Sequence::new(b));
             let compare_item = |index: usize| {
-                let item = item_type(data_type, index);
+                let item = data_type.item_type(index);
                 compare_datums(a.get(index, item.repr()), b.get(index, item.repr()), item)
             };
             let difference = (0..a.len().min(b.len())).map(compare_item).find(|at| at.is_ne());
@@ -124,12 +124,15 @@ pub fn compare_datums(a: Datum<'_>, b: Datum<'_>, data_type: &DataType) -> Order
     }
 }
 
-fn item_type(nested: &DataType, index: usize) -> &DataType {
-    match nested {
-        DataType::Array(element) => element,
-        DataType::Map(key, value) => [key, value][index % 2],
-        DataType::Struct(fields) => &fields[index].data_type,
-        flat => flat,
+impl DataType {
+    /// The type of the item at `index` in the [`Sequence`] of a nested value.
+    pub fn item_type(&self, index: usize) -> &DataType {
+        match self {
+            DataType::Array(element) => element,
+            DataType::Map(key, value) => [key, value][index % 2],
+            DataType::Struct(fields) => &fields[index].data_type,
+            flat => flat,
+        }
     }
 }
 

@@ -1,0 +1,121 @@
+//! Casts to strings.
+
+use std::fmt::{LowerExp, Write};
+
+use firesteel_types::{DataType, Datum, Sequence, with_stack};
+
+use super::Cast;
+use crate::temporal::interval::{self, CalendarInterval};
+use crate::temporal::text::{write_date, write_time, write_timestamp};
+use crate::temporal::zone::WallClock;
+use crate::typed::Output;
+use crate::{Environment, EvalMode, Overload};
+
+/// Spark's `CAST(value AS STRING)` of a value that is not NULL.
+pub fn to_text(value: Datum<'_>, data_type: &DataType, environment: &Environment) -> String {
+    let mut text = String::new();
+    write_value(&mut text, value, data_type, environment);
+    text
+}
+
+impl Cast<'_> {
+    pub(super) fn printing(self) -> Overload {
+        let from = self.from.data_type.clone();
+        let environment = Environment { mode: self.mode, ..self.environment.clone() };
+        self.rows(move |value, arena| to_text(value, &from, &environment).write(arena)).infallible()
+    }
+}
+
+fn write_value(
+    out: &mut String,
+    value: Datum<'_>,
+    data_type: &DataType,
+    environment: &Environment,
+) {
+    match data_type {
+        _ if value.is_null() => out.push_str("null"),
+        DataType::Null => out.push_str("null"),
+        DataType::Boolean => out.push_str(if value.as_bool() { "true" } else { "false" }),
+        DataType::Byte | DataType::Short | DataType::Int | DataType::Long => {
+            let _ = write!(out, "{}", value.as_i64());
+        }
+        DataType::Float => write_float(out, value.as_f64() as f32),
+        DataType::Double => write_float(out, value.as_f64()),
+        DataType::Decimal { scale, .. } => {
+            write_decimal(out, value.as_i128(), (*scale).into(), environment.mode);
+        }
+        DataType::String | DataType::Binary => {
+            out.push_str(&String::from_utf8_lossy(value.as_bytes()))
+        }
+        DataType::Date => write_date(out, value.as_i64()),
+        DataType::Time(_) => write_time(out, value.as_i64()),
+        DataType::Timestamp => {
+            write_timestamp(out, WallClock::at(value.as_i64(), &environment.time_zone))
+        }
+        DataType::TimestampNtz => write_timestamp(out, WallClock::from_micros(value.as_i128())),
+        DataType::YearMonthInterval(..) | DataType::DayTimeInterval(..) => {
+            interval::write(out, value.as_i64(), data_type);
+        }
+        DataType::CalendarInterval => {
+            let _ = write!(out, "{}", CalendarInterval::unpack(value.as_i128()));
+        }
+        DataType::Array(_) | DataType::Map(..) | DataType::Struct(_) => {
+            with_stack(|| {
+                write_items(out, Sequence::new(value.as_bytes()), data_type, environment)
+            });
+        }
+    }
+}
+
+fn write_items(
+    out: &mut String,
+    items: Sequence<'_>,
+    nested: &DataType,
+    environment: &Environment,
+) {
+    let is_array = matches!(nested, DataType::Array(_));
+    out.push(if is_array { '[' } else { '{' });
+    for index in 0..items.len() {
+        let item_type = nested.item_type(index);
+        out.push_str(match nested {
+            _ if index == 0 => "",
+            DataType::Map(..) if index % 2 == 1 => " -> ",
+            _ => ", ",
+        });
+        write_value(out, items.get(index, item_type.repr()), item_type, environment);
+    }
+    out.push(if is_array { ']' } else { '}' });
+}
+
+/// As Java does: the shortest digits that read back, but at least two, and an exponent outside
+/// 10⁻³ to 10⁷.
+fn write_float<F: Into<f64> + LowerExp + std::fmt::Display + Copy>(out: &mut String, value: F) {
+    let wide: f64 = value.into();
+    let _ = match wide.abs() {
+        f64::INFINITY => write!(out, "{}Infinity", if wide < 0.0 { "-" } else { "" }),
+        size if size.is_nan() => write!(out, "NaN"),
+        0.0 | 1e-3..1e7 => write!(out, "{value}{}", if wide.fract() == 0.0 { ".0" } else { "" }),
+        _ => {
+            let shortest = format!("{value:e}");
+            let digits = if shortest.contains('.') { shortest } else { format!("{value:.1e}") };
+            write!(out, "{}", digits.replace('e', "E"))
+        }
+    };
+}
+
+fn write_decimal(out: &mut String, unscaled: i128, scale: usize, mode: EvalMode) {
+    if unscaled < 0 {
+        out.push('-');
+    }
+    let digits = unscaled.unsigned_abs().to_string();
+    let has_exponent = mode == EvalMode::Legacy && scale >= digits.len() + 6;
+    let (digits, whole_digits) = match has_exponent {
+        true => (digits, 1),
+        false => (format!("{digits:0>0$}", scale + 1), digits.len().saturating_sub(scale).max(1)),
+    };
+    let (whole, fraction) = digits.split_at(whole_digits);
+    out.extend([whole, if fraction.is_empty() { "" } else { "." }, fraction]);
+    if has_exponent {
+        let _ = write!(out, "E-{}", scale - fraction.len());
+    }
+}

@@ -1,0 +1,134 @@
+//! Reading the items of nested values.
+
+use bumpalo::Bump;
+use firesteel_types::{
+    DataType, Datum, Error, Result, Sequence, SequenceBuilder, compare_datums, with_stack,
+};
+
+use crate::compare::require_order;
+use crate::typed::Output;
+use crate::{EvalMode, Function, Nulls, Overload, Request};
+
+pub(super) fn declare() -> Vec<Function> {
+    vec![
+        Function::named(&["$field"])
+            .doc("The field at a constant position, from 0, of a struct or of each struct in an array.")
+            .scalar(2, field),
+        Function::named(&["$element"])
+            .doc("The element of an array at a position from 0, or the value of a map at a key.")
+            .scalar(2, |call| match call.type_of(0) {
+                DataType::Array(element) => array_element(call, element),
+                DataType::Map(key, value) => map_value(call, key, value),
+                _ => Err(call.wrong_type(0, "an array or a map")),
+            }),
+        Function::named(&["$normalize"])
+            .doc("The value with one form for all zeros and one for all NaNs, so that equal values have equal bytes.")
+            .scalar(1, |call| {
+                let data_type = call.type_of(0).clone();
+                if !data_type.contains(&DataType::is_floating) {
+                    return Ok(Overload::unchanged(&call.args[0], data_type));
+                }
+                let overload = Overload::rows(vec![data_type.clone()], data_type.clone(), move |args, arena| {
+                    normalize(args[0], &data_type, arena)
+                });
+                Ok(overload.infallible())
+            }),
+    ]
+}
+
+pub(super) fn normalize<'a>(
+    value: Datum<'a>,
+    data_type: &DataType,
+    arena: &'a Bump,
+) -> Result<Datum<'a>> {
+    match value {
+        Datum::Float(float) => {
+            Ok(Datum::Float(if float.is_nan() { f64::NAN } else { float + 0.0 }))
+        }
+        Datum::Bytes(bytes) if data_type.contains(&DataType::is_floating) => {
+            let (items, mut normal) = (Sequence::new(bytes), SequenceBuilder::default());
+            for index in 0..items.len() {
+                let item_type = data_type.item_type(index);
+                let item = items.get(index, item_type.repr());
+                normal.push(with_stack(|| normalize(item, item_type, arena))?, item_type.repr());
+            }
+            normal.finish().write(arena)
+        }
+        other => Ok(other),
+    }
+}
+
+fn field(call: &Request<'_>) -> Result<Overload> {
+    let (source, index) = (call.type_of(0), call.constant(1)?.as_i64() as usize);
+    let parameters = vec![source.clone(), call.type_of(1).clone()];
+    let field_of = |record: &DataType| match record {
+        DataType::Struct(fields) if index < fields.len() => Ok(fields[index].data_type.clone()),
+        _ => Err(call.wrong_type(0, "a struct with that field")),
+    };
+    if let DataType::Array(record) = source {
+        let overload =
+            Overload::rows(parameters, DataType::array(field_of(record)?), move |args, arena| {
+                let (records, mut fields) =
+                    (Sequence::new(args[0].as_bytes()), SequenceBuilder::default());
+                for at in 0..records.len() {
+                    fields.push_raw(
+                        records.raw(at).and_then(|record| Sequence::new(record).raw(index)),
+                    );
+                }
+                fields.finish().write(arena)
+            });
+        return Ok(overload.infallible());
+    }
+    let result = field_of(source)?;
+    let repr = result.repr();
+    let overload = Overload::rows(parameters, result, move |args, _| {
+        Ok(item_at(Sequence::new(args[0].as_bytes()), index as i64, repr).into())
+    });
+    Ok(overload.infallible().with_nulls(Nulls::PropagateOrNull))
+}
+
+fn item_at(items: Sequence<'_>, index: i64, repr: firesteel_types::Repr) -> Option<Datum<'_>> {
+    usize::try_from(index)
+        .ok()
+        .filter(|index| *index < items.len())
+        .map(|index| items.get(index, repr))
+}
+
+fn array_element(call: &Request<'_>, element: &DataType) -> Result<Overload> {
+    let position = match call.type_of(1) {
+        DataType::Null => DataType::Int,
+        integer if integer.is_integral() => integer.clone(),
+        _ => return Err(call.wrong_type(1, "an integer")),
+    };
+    let (repr, fails) = (element.repr(), call.mode == EvalMode::Ansi);
+    let overload =
+        Overload::rows(vec![call.type_of(0).clone(), position], element.clone(), move |args, _| {
+            let (items, index) = (Sequence::new(args[0].as_bytes()), args[1].as_i64());
+            match item_at(items, index, repr) {
+                None if fails => {
+                    let message =
+                        format!("An array of {} elements has no index {index}.", items.len());
+                    Err(Error::new("INVALID_ARRAY_INDEX", message))
+                }
+                item => Ok(item.into()),
+            }
+        });
+    Ok(Overload { can_fail: fails, ..overload.with_nulls(Nulls::PropagateOrNull) })
+}
+
+fn map_value(call: &Request<'_>, key: &DataType, value: &DataType) -> Result<Overload> {
+    require_order("[]", key)?;
+    let key = match key {
+        DataType::Null => call.type_of(1).clone(),
+        _ => call.accept(1, key.clone())?,
+    };
+    let (parameters, repr) = (vec![call.type_of(0).clone(), key.clone()], value.repr());
+    let overload = Overload::rows(parameters, value.clone(), move |args, _| {
+        let mut entries = Sequence::new(args[0].as_bytes()).entries(key.repr(), repr);
+        Ok(entries
+            .find(|entry| compare_datums(entry.0, args[1], &key).is_eq())
+            .map(|entry| entry.1)
+            .into())
+    });
+    Ok(overload.infallible().with_nulls(Nulls::PropagateOrNull))
+}

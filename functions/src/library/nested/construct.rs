@@ -1,0 +1,113 @@
+//! Making arrays, maps and structs.
+
+use bumpalo::Bump;
+use firesteel_types::{DataType, Datum, Error, Field, Result, SequenceBuilder};
+use rustc_hash::FxHashSet;
+
+use super::access::normalize;
+use crate::cast::to_text;
+use crate::typed::Output;
+use crate::{Environment, Function, Nulls, Overload, Request};
+
+pub(super) fn declare() -> Vec<Function> {
+    vec![
+        Function::named(&["array"])
+            .doc("An array of the arguments.")
+            .example("array(1, 2.5, NULL)", "[1.0, 2.5, null]")
+            .scalar(0.., |call| {
+                let element = call.common_type(0..call.args.len())?;
+                Ok(of_items(vec![element.clone(); call.args.len()], DataType::array(element), 1))
+            }),
+        Function::named(&["struct"])
+            .doc("A struct of the arguments.")
+            .example("struct(1, 'a')", "{1, a}")
+            .scalar(0.., |call| {
+                let field = |index: usize| Field::new(format!("col{}", index + 1), call.type_of(index).clone());
+                Ok(of_items(call.own_types(), DataType::Struct((0..call.args.len()).map(field).collect()), 1))
+            }),
+        Function::named(&["named_struct"])
+            .doc("named_struct(name, value, ...): a struct with these fields.")
+            .example("named_struct('x', 1, 'y', 2).y", "2")
+            .scalar(0.., named_struct),
+        Function::named(&["map"])
+            .doc("map(key, value, ...): a map with these entries, whose keys must differ and not be NULL.")
+            .example("map('a', 1, 'b', 2)", "{a -> 1, b -> 2}")
+            .scalar(0.., map),
+    ]
+}
+
+/// The sequence of the last argument of each `group`.
+fn of_items(parameters: Vec<DataType>, result: DataType, group: usize) -> Overload {
+    let overload = Overload::rows(parameters, result.clone(), move |args, arena| {
+        let mut items = SequenceBuilder::default();
+        for (index, group) in args.chunks_exact(group).enumerate() {
+            items.push(group[group.len() - 1], result.item_type(index).repr());
+        }
+        items.finish().write(arena)
+    });
+    overload.infallible().with_nulls(Nulls::Never)
+}
+
+/// The positions of the first arguments of the pairs.
+fn pairs(call: &Request<'_>) -> Result<impl Iterator<Item = usize> + Clone + use<>> {
+    let count = call.args.len();
+    if count.is_multiple_of(2) { Ok((0..count).step_by(2)) } else { Err(call.wrong_count("even")) }
+}
+
+fn named_struct(call: &Request<'_>) -> Result<Overload> {
+    let field = |index: usize| match (call.type_of(index), call.constant(index)) {
+        (DataType::String, Ok(name @ Datum::Bytes(_))) => {
+            Ok(Field::new(name.as_str()?, call.type_of(index + 1).clone()))
+        }
+        _ => {
+            let message =
+                format!("Argument {} of `named_struct` must be a constant name.", index + 1);
+            Err(Error::new(
+                "DATATYPE_MISMATCH.CREATE_NAMED_STRUCT_WITHOUT_FOLDABLE_STRING",
+                message,
+            ))
+        }
+    };
+    let fields = pairs(call)?.map(field).collect::<Result<_>>()?;
+    Ok(of_items(call.own_types(), DataType::Struct(fields), 2))
+}
+
+fn map(call: &Request<'_>) -> Result<Overload> {
+    let key = call.common_type(pairs(call)?)?;
+    let value = call.common_type(pairs(call)?.map(|index| index + 1))?;
+    if key.contains(&|part| matches!(part, DataType::Map(..))) {
+        let message = format!("The key of a map cannot hold a map, as {} does.", key.quoted());
+        return Err(Error::new("DATATYPE_MISMATCH.INVALID_MAP_KEY_TYPE", message));
+    }
+    let (result, environment) = (DataType::map(key, value), call.environment.clone());
+    let parameters = (0..call.args.len()).map(|index| result.item_type(index).clone()).collect();
+    let overload = Overload::rows(parameters, result.clone(), move |args, arena| {
+        build_map(args.chunks_exact(2).map(|pair| (pair[0], pair[1])), &result, &environment, arena)
+    });
+    Ok(overload.with_nulls(Nulls::Never))
+}
+
+/// A value of `map_type`; a key that is NULL or occurs twice is an error.
+fn build_map<'a>(
+    entries: impl Iterator<Item = (Datum<'a>, Datum<'a>)>,
+    map_type: &DataType,
+    environment: &Environment,
+    arena: &'a Bump,
+) -> Result<Datum<'a>> {
+    let (key_type, value_type) = (map_type.item_type(0), map_type.item_type(1));
+    let (mut seen, mut items) = (FxHashSet::default(), SequenceBuilder::default());
+    for (key, value) in entries {
+        if key.is_null() {
+            return Err(Error::new("NULL_MAP_KEY", "The key of a map cannot be NULL."));
+        }
+        let key = normalize(key, key_type, arena)?;
+        if !seen.insert(key.to_value()) {
+            let message =
+                format!("The key {} occurs twice in a map.", to_text(key, key_type, environment));
+            return Err(Error::new("DUPLICATED_MAP_KEY", message));
+        }
+        items.push(key, key_type.repr());
+        items.push(value, value_type.repr());
+    }
+    items.finish().write(arena)
+}

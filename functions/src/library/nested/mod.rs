@@ -1,0 +1,6 @@
+//! Functions of arrays, maps and structs.
+
+mod access;
+mod construct;
+
+pub(super) const FILES: &[super::Declarations] = &[access::declare, construct::declare];

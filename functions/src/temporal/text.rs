@@ -1,0 +1,172 @@
+//! The text forms of dates and times that casts read and write.
+
+use std::fmt::Write;
+use std::ops::RangeInclusive;
+
+use firesteel_types::parse_time_zone;
+use jiff::tz::TimeZone;
+
+use super::calendar::Civil;
+use super::zone::WallClock;
+
+const NANOS_PER_SECOND: i64 = 1_000_000_000;
+
+/// The text that is still to be read.
+#[derive(Clone, Copy)]
+pub(super) struct Cursor<'a>(pub &'a str);
+
+impl<'a> Cursor<'a> {
+    pub fn at_end(self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Skips `prefix` if it comes next, in either case.
+    pub fn eat(&mut self, prefix: &str) -> bool {
+        let split = self.0.split_at_checked(prefix.len());
+        split
+            .filter(|(head, _)| head.eq_ignore_ascii_case(prefix))
+            .map(|(_, rest)| self.0 = rest)
+            .is_some()
+    }
+
+    pub fn take_while(&mut self, test: impl Fn(char) -> bool) -> &'a str {
+        let (head, rest) = self.0.split_at(self.0.find(|c| !test(c)).unwrap_or(self.0.len()));
+        self.0 = rest;
+        head
+    }
+
+    /// -1 after a minus, and 1 after a plus or neither.
+    pub fn sign(&mut self) -> i64 {
+        if !self.eat("+") && self.eat("-") { -1 } else { 1 }
+    }
+
+    pub fn digits(&mut self) -> &'a str {
+        self.take_while(|c| c.is_ascii_digit())
+    }
+
+    pub fn number(&mut self, lengths: RangeInclusive<usize>) -> Option<i64> {
+        Some(self.digits()).filter(|digits| lengths.contains(&digits.len()))?.parse().ok()
+    }
+}
+
+/// The digits after a point as nanoseconds; further ones are dropped.
+pub(super) fn nanos_of(fraction: &str) -> i64 {
+    let digits = fraction.bytes().chain(std::iter::repeat(b'0')).take(9);
+    digits.fold(0, |nanos, digit| 10 * nanos + i64::from(digit - b'0'))
+}
+
+/// Reads `[+-]yyyy[-m[-d]]`, and says whether the day was given.
+fn read_date(text: &mut Cursor<'_>, year_digits: usize) -> Option<(i64, bool)> {
+    let year = text.sign() * text.number(4..=year_digits)?;
+    let month = if text.eat("-") { text.number(1..=2)? } else { 1 };
+    let has_day = text.eat("-");
+    let day = if has_day { text.number(1..=2)? } else { 1 };
+    Some((Civil::new(year, month as u32, day as u32)?.days(), has_day))
+}
+
+/// Reads `h[:m[:s[.fraction]]]` as nanoseconds, and counts the fields that were given.
+fn read_time(text: &mut Cursor<'_>) -> Option<(i64, usize)> {
+    let (mut seconds, mut fields) = (0, 0);
+    for (unit, limit) in [(3600, 24), (60, 60), (1, 60)] {
+        if fields == 0 || text.eat(":") {
+            seconds += unit * text.number(1..=2).filter(|value| *value < limit)?;
+            fields += 1;
+        }
+    }
+    let nanos = if fields == 3 && text.eat(".") { nanos_of(text.digits()) } else { 0 };
+    Some((seconds * NANOS_PER_SECOND + nanos, fields))
+}
+
+/// Days since 1970. Anything may follow a whole date after a space or a `T`.
+pub(crate) fn parse_date(text: &str) -> Option<i32> {
+    let mut text = Cursor(text);
+    let (days, has_day) = read_date(&mut text, 7)?;
+    (text.at_end() || has_day && text.0.starts_with([' ', 'T'])).then_some(days.try_into().ok()?)
+}
+
+/// Nanoseconds since midnight.
+pub(crate) fn parse_time(text: &str) -> Option<i64> {
+    let mut text = Cursor(text.strip_prefix('T').unwrap_or(text));
+    let (nanos, fields) = read_time(&mut text)?;
+    let noon = 12 * 3600 * NANOS_PER_SECOND;
+    let on_a_dial = (noon / 12..noon / 12 * 13).contains(&nanos);
+    match text.0.trim_start().to_ascii_lowercase().as_str() {
+        "" if fields >= 2 => Some(nanos),
+        "am" if fields >= 2 && on_a_dial => Some(nanos % noon),
+        "pm" if fields >= 2 && on_a_dial => Some(nanos % noon + noon),
+        _ => None,
+    }
+}
+
+/// A timestamp as it was written.
+pub(crate) struct TimestampText {
+    /// Absent from a bare time of day.
+    pub days: Option<i64>,
+    pub micros: i64,
+    pub zone: Option<TimeZone>,
+}
+
+impl TimestampText {
+    pub fn parse(text: &str) -> Option<Self> {
+        let time_alone = text.starts_with('T') || text.bytes().take(3).any(|byte| byte == b':');
+        let mut text = Cursor(text.strip_prefix('T').unwrap_or(text));
+        let mut days = None;
+        if !time_alone {
+            let (date, has_day) = read_date(&mut text, 6)?;
+            days = Some(date);
+            if text.at_end() {
+                return Some(Self { days, micros: 0, zone: None });
+            }
+            text = Cursor(text.0.strip_prefix([' ', 'T']).filter(|_| has_day)?);
+        }
+        let (nanos, fields) = read_time(&mut text)?;
+        let zone = match text.0.trim() {
+            "" => None,
+            name if fields == 3 => Some(parse_time_zone(name).ok()?),
+            _ => return None,
+        };
+        Some(Self { days, micros: nanos / 1000, zone })
+    }
+
+    /// Microseconds since 1970 UTC, in `default_zone` unless it names its own.
+    pub fn instant(&self, default_zone: &TimeZone) -> Option<i64> {
+        let zone = self.zone.as_ref().unwrap_or(default_zone);
+        let days = self.days.unwrap_or_else(|| WallClock::now(zone).days);
+        WallClock { days, micros: self.micros }.instant(zone).try_into().ok()
+    }
+
+    /// Microseconds since 1970 on the wall clock, whatever zone it names.
+    pub fn local(&self) -> Option<i64> {
+        WallClock { days: self.days?, micros: self.micros }.total_micros().try_into().ok()
+    }
+}
+
+pub(crate) fn write_date(out: &mut String, days: i64) {
+    let Civil { year, month, day } = Civil::from_days(days);
+    let sign = match year {
+        ..0 => "-",
+        0..10_000 => "",
+        _ => "+",
+    };
+    let _ = write!(out, "{sign}{:04}-{month:02}-{day:02}", year.abs());
+}
+
+pub(crate) fn write_time(out: &mut String, nanos: i64) {
+    let seconds = nanos / NANOS_PER_SECOND;
+    let _ = write!(out, "{:02}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60);
+    write_fraction(out, nanos % NANOS_PER_SECOND);
+}
+
+pub(crate) fn write_timestamp(out: &mut String, clock: WallClock) {
+    write_date(out, clock.days);
+    out.push(' ');
+    write_time(out, clock.micros * 1000);
+}
+
+/// Writes the point and the digits that a part of a second needs, if any.
+pub(super) fn write_fraction(out: &mut String, nanos: i64) {
+    if nanos != 0 {
+        let _ = write!(out, ".{nanos:09}");
+        out.truncate(out.trim_end_matches('0').len());
+    }
+}
