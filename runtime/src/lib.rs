@@ -1,1 +1,30 @@
-//! Partitioned runtime and interpreter of firesteel.
+//! The partitioned runtime: lineage, tasks, shuffles, operator state and the interpreter.
+//!
+//! A compiler plugs in behind [`Compiler`]. It gets the same [`Program`] that the interpreter runs,
+//! and its code works on the same [`state`].
+
+mod backend;
+pub mod hash;
+mod interpreter;
+mod job;
+mod lineage;
+mod memory;
+mod program;
+mod runtime;
+mod scan_filter;
+mod selection;
+mod simd;
+mod sink;
+pub mod state;
+
+pub use backend::{
+    CompiledPipeline, Compiler, Constants, Flow, LimitState, Morsel, MorselData, PipelineState,
+    ProbeState, Stop, too_many_rows,
+};
+pub use job::{JobRun, JobStats, PreparedJob, Reuse};
+pub use memory::{MemoryPool, Reservation};
+pub use program::{
+    CallSite, LookupUse, Operator, ProbeProgram, Program, SinkProgram, SourceProgram, is_cheap,
+};
+pub use runtime::Runtime;
+pub use sink::Sink;

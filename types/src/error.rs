@@ -1,5 +1,6 @@
 //! Errors, named by Spark's error classes.
 
+use std::any::Any;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
@@ -51,6 +52,13 @@ impl Error {
     #[doc(hidden)]
     pub fn internal(message: impl fmt::Display) -> Self {
         Self::new("INTERNAL_ERROR", format!("This is a bug in firesteel: {message}."))
+    }
+
+    /// The bug behind a panic that was caught.
+    #[doc(hidden)]
+    pub fn from_panic(payload: &(dyn Any + Send)) -> Self {
+        let text = payload.downcast_ref::<String>().map(String::as_str);
+        Self::internal(text.or(payload.downcast_ref::<&str>().copied()).unwrap_or("a panic"))
     }
 
     /// Places the error at `span`, unless it already has a more exact place.

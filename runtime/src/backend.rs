@@ -1,0 +1,121 @@
+//! What a back end is given to run a pipeline.
+
+use std::sync::Arc;
+
+use firesteel_types::{CancelToken, Column, Error, Result, Value};
+
+use crate::state::{JoinTable, RowSlice, TableShape};
+use crate::{Program, Sink};
+
+/// Turns a pipeline into native code.
+pub trait Compiler: Send + Sync {
+    /// `shapes` has what may be assumed of each probe's table.
+    fn compile(
+        &self,
+        program: &Program,
+        shapes: &[TableShape],
+    ) -> Result<Arc<dyn CompiledPipeline>>;
+
+    /// The code that `compile` makes, for people to read.
+    fn listing(&self, program: &Program, shapes: &[TableShape]) -> Result<String>;
+}
+
+/// Serves every program that is bound from an equal pipeline over equal buffers.
+pub trait CompiledPipeline: Send + Sync {
+    fn run(&self, morsel: Morsel<'_>, state: &mut PipelineState<'_>) -> Result<Flow>;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Flow {
+    Continue,
+    /// A limit is reached, so no more input is needed.
+    Finished,
+}
+
+/// At most [`BATCH_ROWS`](firesteel_types::BATCH_ROWS) rows of a pipeline's source.
+#[derive(Clone, Copy, Debug)]
+pub struct Morsel<'a> {
+    pub(crate) data: MorselData<'a>,
+    pub(crate) len: usize,
+    pub(crate) selection: Option<&'a [u32]>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum MorselData<'a> {
+    /// The morsel begins at row `start` of columns that have the forms of the source's slots.
+    Columns {
+        columns: &'a [Column],
+        start: usize,
+    },
+    Rows(RowSlice<'a>),
+}
+
+impl<'a> Morsel<'a> {
+    pub fn data(&self) -> MorselData<'a> {
+        self.data
+    }
+
+    /// The rows in `data`, selected or not.
+    pub fn rows(&self) -> usize {
+        self.len
+    }
+
+    /// The positions of the rows to process, each below `rows()`; `None` for all.
+    pub fn selection(&self) -> Option<&'a [u32]> {
+        self.selection
+    }
+}
+
+/// One task's state for one pipeline.
+pub struct PipelineState<'a> {
+    pub program: &'a Program,
+    pub constants: &'a Constants,
+    /// One for each probe, in order.
+    pub probes: Vec<ProbeState>,
+    /// One for each limit, in order.
+    pub limits: Vec<LimitState>,
+    pub sink: Sink<'a>,
+    pub stop: &'a Stop,
+}
+
+/// What is the same for all tasks of a pipeline in one run.
+#[derive(Debug)]
+pub struct Constants {
+    /// The values of [`Program::inputs`].
+    pub inputs: Vec<Value>,
+    /// The entries of [`Program::lookups`], at least one each, in the form that their facts give.
+    pub lookups: Vec<Column>,
+}
+
+#[derive(Debug)]
+pub struct ProbeState {
+    pub table: Arc<JoinTable>,
+    /// If the probe marks: a byte for each of the table's rows, 1 once it has matched.
+    pub marks: Vec<i8>,
+}
+
+/// The rows that are still to be skipped, and then to be kept.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct LimitState {
+    pub skip: u64,
+    pub keep: u64,
+}
+
+/// Tells a task to stop, because the user cancelled the query or its result is no longer needed.
+#[derive(Clone, Debug)]
+pub struct Stop {
+    pub(crate) cancelled: CancelToken,
+    pub(crate) abandoned: CancelToken,
+}
+
+impl Stop {
+    pub fn check(&self) -> Result<()> {
+        self.cancelled.check().and_then(|()| self.abandoned.check())
+    }
+}
+
+pub fn too_many_rows() -> Error {
+    let message = "A subquery that is used as a value gives more than one row.";
+    Error::new("SCALAR_SUBQUERY_TOO_MANY_ROWS", message)
+}

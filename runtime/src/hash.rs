@@ -1,0 +1,116 @@
+//! The hash of a key, which compiled code computes in the same way.
+//!
+//! It depends on the values alone, not on their width or the CPU. Its low 16 bits choose the
+//! partition, the next 16 are a table's tag, and the high 32 choose the table's slot.
+
+use firesteel_types::{Column, Datum, Native, match_values};
+
+pub const SEED: u64 = 0x243f_6a88_85a3_08d3;
+pub const MULTIPLIER: u64 = 0x9e37_79b9_7f4a_7c15;
+pub const NULL_WORD: u64 = 0xa409_3822_299f_31d1;
+/// Mixed into the two words that stand for a string, or for a piece of a long one.
+pub const STRING_SALTS: [u64; 2] = [0x4528_21e6_38d0_1377, 0xbe54_66cf_34e9_0c6d];
+/// Strings up to this length are two words, which compiled code hashes and compares inline.
+pub const SHORT_STRING: usize = 16;
+
+#[inline]
+fn fold_product(a: u64, b: u64) -> u64 {
+    let product = u128::from(a) * u128::from(b);
+    (product >> 64) as u64 ^ product as u64
+}
+
+/// Adds one key column to `hash`, which starts as [`SEED`].
+#[inline]
+pub(crate) fn mix(hash: u64, value: Datum<'_>) -> u64 {
+    let word = match value {
+        Datum::Null => NULL_WORD,
+        Datum::Int(int) => {
+            let beyond_64_bits = ((int >> 64) as u64).wrapping_sub((int as i64 >> 63) as u64);
+            int as u64 ^ beyond_64_bits.wrapping_mul(MULTIPLIER)
+        }
+        Datum::Float(float) => float.to_bits(),
+        Datum::Bytes(bytes) => string_word(bytes),
+    };
+    fold_product(hash ^ word, MULTIPLIER)
+}
+
+#[inline]
+pub fn string_word(bytes: &[u8]) -> u64 {
+    let (mut carried, mut rest) = (0, bytes);
+    while rest.len() > SHORT_STRING {
+        carried = fold_piece(carried, &rest[..SHORT_STRING]);
+        rest = &rest[SHORT_STRING..];
+    }
+    fold_piece(carried, rest).wrapping_add(bytes.len() as u64)
+}
+
+#[inline]
+fn fold_piece(carried: u64, piece: &[u8]) -> u64 {
+    let [first, last] = if let (Some(first), Some(last)) = (piece.first_chunk(), piece.last_chunk())
+    {
+        [first, last].map(|word| u64::from_le_bytes(*word))
+    } else if let (Some(first), Some(last)) = (piece.first_chunk(), piece.last_chunk()) {
+        [first, last].map(|word| u32::from_le_bytes(*word).into())
+    } else if let (Some(first), Some(last)) = (piece.first(), piece.last()) {
+        [u64::from(*first) | u64::from(piece[piece.len() / 2]) << 8, u64::from(*last)]
+    } else {
+        [0, 0]
+    };
+    fold_product(first ^ STRING_SALTS[0], last ^ STRING_SALTS[1] ^ carried)
+}
+
+pub(crate) fn hash_columns<'a>(
+    keys: impl IntoIterator<Item = &'a Column>,
+    rows: usize,
+) -> Vec<u64> {
+    let mut hashes = vec![SEED; rows];
+    for key in keys {
+        let each = hashes.iter_mut();
+        if key.valid.is_some() {
+            each.zip(key.iter()).for_each(|(hash, value)| *hash = mix(*hash, value));
+        } else {
+            match_values!(&key.values,
+                values => each.zip(values.iter()).for_each(|(hash, v)| *hash = mix(*hash, v.datum())),
+                strings => each.zip(strings.iter()).for_each(|(hash, v)| *hash = mix(*hash, v.into())));
+        }
+    }
+    hashes
+}
+
+#[inline]
+pub(crate) fn partition_of(hash: u64, partitions: usize) -> usize {
+    ((hash & 0xffff) as usize * partitions) >> 16
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn width_does_not_change_a_hash() {
+        let narrow = hash_columns([&Column::from(vec![-3_i8, 7])], 2);
+        assert_eq!(narrow, hash_columns([&Column::from(vec![-3_i128, 7])], 2));
+    }
+
+    #[test]
+    fn every_byte_of_a_string_counts() {
+        for length in 1..40 {
+            let plain = vec![b'a'; length];
+            for at in 0..length {
+                let mut changed = plain.clone();
+                changed[at] = b'b';
+                assert_ne!(string_word(&plain), string_word(&changed), "byte {at} of {length}");
+            }
+        }
+    }
+
+    #[test]
+    fn keys_with_a_stride_spread_over_the_partitions() {
+        for stride in [1, 32, 1 << 20] {
+            let mut sizes = [0; 16];
+            (0..16_000)
+                .for_each(|key| sizes[partition_of(mix(SEED, Datum::Int(key * stride)), 16)] += 1);
+            assert!(sizes.iter().all(|size| (800..1200).contains(size)), "{stride}: {sizes:?}");
+        }
+    }
+}

@@ -1,0 +1,192 @@
+//! SQL stages as a lineage graph: preparing a job once, and running it.
+
+mod block;
+mod code_cache;
+mod finalize;
+mod graph;
+mod run;
+mod task;
+
+use std::fmt::Write;
+use std::sync::Arc;
+
+use firesteel_functions::{Accumulator, Environment};
+use firesteel_plan::stages::{BufferId, Delivery, Job, Pipeline};
+use firesteel_plan::{Bound, Facts, Resources};
+use firesteel_types::{CancelToken, Engine, Result, Settings, Value};
+
+pub(crate) use self::code_cache::CodeCache;
+use self::code_cache::{Code, CompileCost};
+use self::graph::Graph;
+pub use self::run::{JobRun, JobStats};
+use crate::lineage::FaultPolicy;
+use crate::state::{JoinTable, RowLayout, TableShape};
+use crate::{Program, Runtime};
+
+/// `auto` interprets a pipeline with more parts than this: compiling it would take about a second.
+const HUGE_PROGRAM: usize = 20_000;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reuse {
+    /// Each stage is compiled when its inputs are known, for exactly those inputs.
+    Once,
+    /// All is compiled at once, for any inputs, and never again.
+    Many,
+}
+
+/// A job that is ready to run, any number of times and from any number of threads.
+pub struct PreparedJob {
+    runtime: Runtime,
+    job: Job,
+    resources: Resources,
+    environment: Environment,
+    engine: Engine,
+    faults: FaultPolicy,
+    layouts: Vec<Arc<RowLayout>>,
+    /// By stage and pipeline.
+    programs: Vec<Vec<Program>>,
+    /// Likewise, for [`Reuse::Many`].
+    code: Option<Vec<Vec<Code>>>,
+    lookups: Vec<Bound>,
+    graph: Graph,
+}
+
+impl PreparedJob {
+    pub(crate) fn new(
+        runtime: Runtime,
+        job: Job,
+        resources: Resources,
+        environment: Environment,
+        settings: &Settings,
+        reuse: Reuse,
+    ) -> Result<Self> {
+        let layouts = layouts_of(&job);
+        let bind = |pipeline| Program::bind(pipeline, &job, &layouts, &environment);
+        let programs = job.stages.iter().map(|stage| stage.pipelines.iter().map(bind).collect());
+        let programs = programs.collect::<Result<Vec<Vec<_>>>>()?;
+        let lookups = job.lookups.iter().map(|lookup| {
+            lookup.expr.bind(&|entry| Some(Facts::of(&entry.data_type, false)), &environment)
+        });
+        let lookups = lookups.collect::<Result<_>>()?;
+        let graph = Graph::new(&job, &programs);
+        let (engine, faults) = (settings.engine, FaultPolicy::new(settings));
+        let mut prepared = Self {
+            runtime,
+            job,
+            resources,
+            environment,
+            engine,
+            faults,
+            layouts,
+            programs,
+            code: None,
+            lookups,
+            graph,
+        };
+        if reuse == Reuse::Many {
+            let cost = CompileCost::default();
+            let compile = |(pipeline, program)| {
+                prepared.code_for(pipeline, program, general_shapes(program), u64::MAX, &cost)
+            };
+            let stages = (0..prepared.programs.len())
+                .map(|stage| prepared.pipelines(stage).map(compile).collect());
+            prepared.code = Some(stages.collect::<Result<_>>()?);
+        }
+        Ok(prepared)
+    }
+
+    /// Nothing runs until the first batch is asked for.
+    pub fn start(self: &Arc<Self>, parameters: Vec<Value>, cancel: CancelToken) -> JobRun {
+        JobRun::new(Arc::clone(self), parameters, cancel)
+    }
+
+    /// The compiler's listing of each pipeline, for join tables of any shape.
+    pub fn explain_codegen(&self) -> Result<String> {
+        let mut text = String::new();
+        for (stage, programs) in self.programs.iter().enumerate() {
+            for (pipeline, program) in programs.iter().enumerate() {
+                let listing =
+                    self.runtime.code.compiler().listing(program, &general_shapes(program))?;
+                let _ = writeln!(text, "== Stage {stage}, pipeline {pipeline} ==\n{listing}");
+            }
+        }
+        Ok(text)
+    }
+
+    fn pipelines(&self, stage: usize) -> impl Iterator<Item = (&Pipeline, &Program)> {
+        self.job.stages[stage].pipelines.iter().zip(&self.programs[stage])
+    }
+
+    fn delivery(&self, buffer: BufferId) -> &Delivery {
+        &self.job.buffers[buffer.0].delivery
+    }
+
+    /// The code for a pipeline that is to read about `rows` rows, or `None` to interpret it.
+    fn code_for(
+        &self,
+        pipeline: &Pipeline,
+        program: &Program,
+        shapes: Vec<TableShape>,
+        rows: u64,
+        cost: &CompileCost,
+    ) -> Result<Code> {
+        let compiles = match self.engine {
+            Engine::Interpreted => false,
+            Engine::Jit => true,
+            _ => self.compiling_pays(pipeline, program, rows),
+        };
+        if !compiles {
+            return Ok(None);
+        }
+        self.runtime.code.get(self, pipeline, program, shapes, cost).map(Some)
+    }
+
+    /// Compiling takes a fixed time and a time for each part of the program, on one thread. It
+    /// saves a time for each part and row, on all threads.
+    fn compiling_pays(&self, pipeline: &Pipeline, program: &Program, rows: u64) -> bool {
+        const COMPILE_NS: f64 = 100_000.0;
+        const COMPILE_NS_FOR_EACH_PART: f64 = 10_000.0;
+        const SAVED_NS_FOR_EACH_PART: f64 = 0.4;
+        const PARTS_OF_A_TABLE_ACCESS: usize = 8;
+
+        let is_result = *self.delivery(pipeline.target) == Delivery::Result;
+        let table_accesses = program.probes().count() + usize::from(pipeline.aggregate.is_some());
+        if is_result && table_accesses == 0 && program.source.layout.is_none() {
+            // The interpreter hands columns on as they are, where compiled code makes rows of them.
+            return false;
+        }
+        let mut parts = PARTS_OF_A_TABLE_ACCESS * table_accesses;
+        program.visit(&mut |_| parts += 1);
+        let saved =
+            SAVED_NS_FOR_EACH_PART * parts as f64 * rows as f64 / self.runtime.threads() as f64;
+        parts <= HUGE_PROGRAM && saved > COMPILE_NS + COMPILE_NS_FOR_EACH_PART * parts as f64
+    }
+}
+
+fn general_shapes(program: &Program) -> Vec<TableShape> {
+    program
+        .probes()
+        .map(|probe| JoinTable::general_shape(&probe.layout, &probe.table_keys))
+        .collect()
+}
+
+fn layouts_of(job: &Job) -> Vec<Arc<RowLayout>> {
+    let mut aggregates = vec![None; job.buffers.len()];
+    for pipeline in job.stages.iter().flat_map(|stage| &stage.pipelines) {
+        aggregates[pipeline.target.0] =
+            aggregates[pipeline.target.0].or(pipeline.aggregate.as_ref());
+    }
+    let layouts = job.buffers.iter().zip(aggregates).map(|(buffer, aggregate)| {
+        let keys = match (&buffer.delivery, aggregate) {
+            (_, Some(aggregate)) => (0..aggregate.keys.len()).collect(),
+            (Delivery::Hash { keys, .. }, _) => keys.clone(),
+            (Delivery::JoinTable { keys, .. }, _) => keys.iter().map(|key| key.slot).collect(),
+            _ => vec![],
+        };
+        let mut calls = aggregate.iter().flat_map(|aggregate| &aggregate.calls);
+        let has_custom_states =
+            calls.any(|call| matches!(call.accumulator, Accumulator::Custom { .. }));
+        Arc::new(RowLayout::new(&buffer.slots, keys, has_custom_states))
+    });
+    layouts.collect()
+}

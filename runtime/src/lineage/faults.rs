@@ -1,0 +1,36 @@
+//! Injected failures, which exercise the real paths of recovery.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use firesteel_types::Settings;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct FaultPolicy {
+    pub fail_task: f64,
+    pub lose_block: f64,
+    pub seed: u64,
+}
+
+impl FaultPolicy {
+    pub fn new(settings: &Settings) -> Self {
+        let (fail_task, lose_block) = (settings.fail_task_chance, settings.lose_block_chance);
+        Self { fail_task, lose_block, seed: settings.fault_seed }
+    }
+
+    pub(super) fn fails_task(&self, dataset: usize, partition: usize, attempt: u32) -> bool {
+        self.happens(self.fail_task, ("task", dataset, partition, attempt))
+    }
+
+    pub(super) fn loses_block(&self, dataset: usize, partition: usize, read: u32) -> bool {
+        self.happens(self.lose_block, ("block", dataset, partition, read))
+    }
+
+    /// Depends on the seed and the event alone, so that a run can be repeated.
+    fn happens(&self, chance: f64, event: impl Hash) -> bool {
+        chance > 0.0 && {
+            let mut hasher = DefaultHasher::new();
+            (self.seed, event).hash(&mut hasher);
+            (hasher.finish() as f64) < chance * u64::MAX as f64
+        }
+    }
+}

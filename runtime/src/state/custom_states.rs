@@ -1,0 +1,77 @@
+//! The states of aggregates that do not fit in a row's field.
+
+use bumpalo::Bump;
+use firesteel_functions::AggregateState;
+use firesteel_types::{Datum, Result};
+
+use super::row::Row;
+use super::{Grouping, Heap, UpdateKind};
+
+/// A group has a run of states, one for each update, and its row holds where that run ends.
+#[derive(Default)]
+pub(super) struct CustomStates {
+    states: Vec<Option<Box<dyn AggregateState>>>,
+}
+
+impl CustomStates {
+    fn entry(
+        &mut self,
+        grouping: &Grouping,
+        group: Row,
+        update: usize,
+    ) -> Option<&mut Option<Box<dyn AggregateState>>> {
+        let (offset, run) = (grouping.layout.states_offset?, grouping.updates.len());
+        if group.read::<usize>(offset) == 0 {
+            self.states.resize_with(self.states.len() + run, || None);
+            group.write(offset, self.states.len());
+        }
+        self.states.get_mut(group.read::<usize>(offset) - run + update)
+    }
+
+    pub fn update(
+        &mut self,
+        grouping: &Grouping,
+        group: Row,
+        update: usize,
+        args: &[Datum<'_>],
+    ) -> Result<()> {
+        let (entry, update) = (self.entry(grouping, group, update), &grouping.updates[update]);
+        let (Some(entry), UpdateKind::Custom { aggregator, merges }) = (entry, &update.kind) else {
+            unreachable!("only a custom update has a state, and its layout has room for it")
+        };
+        let state = entry.get_or_insert_with(|| aggregator.start());
+        let outcome = if *merges { state.merge(args[0].as_bytes()) } else { state.update(args) };
+        outcome.map_err(|error| error.at(update.span))
+    }
+
+    /// Stores each state in its field: finished if the grouping is complete, and else serialized.
+    pub fn write_out(
+        &mut self,
+        grouping: &Grouping,
+        groups: &[Row],
+        heap: &mut Heap,
+    ) -> Result<()> {
+        let (mut arena, mut serialized) = (Bump::new(), Vec::new());
+        for (position, update) in grouping.updates.iter().enumerate() {
+            let UpdateKind::Custom { aggregator, .. } = &update.kind else { continue };
+            let field = &grouping.layout.fields[update.field];
+            for group in groups {
+                let state = self.entry(grouping, *group, position).and_then(Option::take);
+                let mut state = state.unwrap_or_else(|| aggregator.start());
+                arena.reset();
+                let value = if grouping.complete {
+                    state.finish(&arena).map_err(|error| error.at(update.span))?
+                } else {
+                    serialized.clear();
+                    state.serialize(&mut serialized);
+                    Datum::Bytes(&serialized)
+                };
+                group.set(field, value);
+                if let Datum::Bytes(bytes) = value {
+                    group.point_to(field.offset, heap.keep(bytes)?);
+                }
+            }
+        }
+        Ok(())
+    }
+}

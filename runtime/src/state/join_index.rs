@@ -1,0 +1,186 @@
+//! From a key to the run of a join table's rows that may match it.
+
+use std::ops::Range;
+
+/// Keys spread over up to this many values for each row are ranked rather than hashed.
+const SPAN_FOR_EACH_ROW: u64 = 256;
+const SMALL_SPAN: u64 = 1 << 16;
+
+/// What compiled code may assume of a join table.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum TableShape {
+    /// No keys: every row is a candidate.
+    Keyless,
+    /// One row for each integer from `min` on.
+    Direct,
+    /// At most one row for each integer key; its position is the key's rank.
+    RankedUnique,
+    Ranked,
+    Hashed,
+    /// `Ranked` or `Hashed`, for code that is compiled before the table is built.
+    RankedOrHashed,
+}
+
+#[derive(Debug)]
+pub struct JoinIndex {
+    pub shape: TableShape,
+    /// The least key, and how many integers there are from it to the greatest.
+    pub min: i64,
+    pub span: u64,
+    /// Ranked: a word for each 32 integers, with a bit for each that is a key and, above those, the
+    /// count of the keys before. Hashed: a word of 0 and then one for each bucket, with the
+    /// [tags](Self::tag) of its rows and, above those, where its rows end.
+    pub words: Vec<u64>,
+    /// Ranked: where the rows of each rank start, and where the last end.
+    pub starts: Vec<u32>,
+    /// Hashed: a row's bucket is its hash shifted right by this.
+    pub shift: u32,
+}
+
+impl JoinIndex {
+    pub(super) fn keyless() -> Self {
+        Self {
+            shape: TableShape::Keyless,
+            min: 0,
+            span: 0,
+            words: vec![],
+            starts: vec![],
+            shift: 0,
+        }
+    }
+
+    /// An index of integer `keys` and where it puts each one's row, unless they are too far apart.
+    /// If `specialize`, it exploits keys that are unique.
+    pub(super) fn ranked(keys: &[i64], specialize: bool) -> Option<(Self, Vec<u32>)> {
+        let bounds = |(min, max): (i64, i64), key: &i64| (min.min(*key), max.max(*key));
+        let (min, max) = keys.iter().fold(keys.first().map_or((0, 0), |key| (*key, *key)), bounds);
+        let span = max.abs_diff(min).saturating_add(1);
+        if span > SMALL_SPAN + SPAN_FOR_EACH_ROW * keys.len() as u64 || span > u32::MAX.into() {
+            return None;
+        }
+        let mut words = vec![0_u64; span.div_ceil(32) as usize];
+        for key in keys {
+            let offset = key.wrapping_sub(min) as usize;
+            words[offset / 32] |= 1 << (offset % 32);
+        }
+        let mut distinct = 0;
+        for word in &mut words {
+            let keys_here = u64::from(word.count_ones());
+            *word |= distinct << 32;
+            distinct += keys_here;
+        }
+        let mut index = Self { shape: TableShape::Ranked, min, span, words, ..Self::keyless() };
+        let mut positions: Vec<u32> =
+            keys.iter().map(|key| index.rank(*key).unwrap_or(0)).collect();
+        if specialize && distinct == keys.len() as u64 {
+            index.shape =
+                if distinct == span { TableShape::Direct } else { TableShape::RankedUnique };
+        } else {
+            index.starts = spread(&mut positions, distinct as usize);
+        }
+        Some((index, positions))
+    }
+
+    /// An index of rows with these `hashes`, and where it puts each.
+    pub(super) fn hashed(hashes: &[u64]) -> (Self, Vec<u32>) {
+        let buckets = (hashes.len() + hashes.len() / 2).next_power_of_two().max(2);
+        let shift = 64 - buckets.ilog2();
+        let mut words = vec![0_u64; buckets + 1];
+        let mut positions = Vec::with_capacity(hashes.len());
+        for hash in hashes {
+            let word = &mut words[(hash >> shift) as usize + 1];
+            positions.push((*word >> 32) as u32);
+            *word = (*word + (1 << 32)) | Self::tag(*hash);
+        }
+        let mut rows_before = 0;
+        for word in &mut words {
+            *word += rows_before;
+            rows_before = *word >> 32 << 32;
+        }
+        for (position, hash) in positions.iter_mut().zip(hashes) {
+            *position += (words[(hash >> shift) as usize] >> 32) as u32;
+        }
+        (Self { shape: TableShape::Hashed, words, shift, ..Self::keyless() }, positions)
+    }
+
+    /// Two of 32 bits: a tiny Bloom filter that turns most misses away without a look at a row.
+    #[inline]
+    fn tag(hash: u64) -> u64 {
+        1 << (hash >> 16 & 31) | 1 << (hash >> 21 & 31)
+    }
+
+    #[inline]
+    fn rank(&self, key: i64) -> Option<u32> {
+        let offset = key.wrapping_sub(self.min) as u64;
+        let word = *self.words.get((offset / 32) as usize)?;
+        let bit = 1_u32 << (offset % 32);
+        (word as u32 & bit != 0)
+            .then(|| (word >> 32) as u32 + (word as u32 & (bit - 1)).count_ones())
+    }
+
+    /// The rows that have `key`, in an index that is not hashed.
+    #[inline]
+    pub(super) fn rows_of_key(&self, key: i64) -> Range<u32> {
+        if self.shape == TableShape::Direct {
+            let offset = key.wrapping_sub(self.min) as u64;
+            return if offset < self.span { offset as u32..offset as u32 + 1 } else { 0..0 };
+        }
+        match self.rank(key) {
+            None => 0..0,
+            Some(rank) if self.shape == TableShape::RankedUnique => rank..rank + 1,
+            Some(rank) => self.starts[rank as usize]..self.starts[rank as usize + 1],
+        }
+    }
+
+    /// The rows that may have a key with `hash`.
+    #[inline]
+    pub(super) fn rows_of_hash(&self, hash: u64) -> Range<u32> {
+        let bucket = (hash >> self.shift) as usize;
+        let (before, word, tag) = (self.words[bucket], self.words[bucket + 1], Self::tag(hash));
+        if word & tag == tag { (before >> 32) as u32..(word >> 32) as u32 } else { 0..0 }
+    }
+
+    pub(super) fn byte_size(&self) -> usize {
+        8 * self.words.len() + 4 * self.starts.len()
+    }
+}
+
+/// Turns each row's rank into a position, keeping the order of equal ranks, and tells where the
+/// rows of each rank start.
+fn spread(ranks: &mut [u32], distinct: usize) -> Vec<u32> {
+    let mut starts = vec![0_u32; distinct + 2];
+    ranks.iter().for_each(|rank| starts[*rank as usize + 2] += 1);
+    for rank in 2..starts.len() {
+        starts[rank] += starts[rank - 1];
+    }
+    for rank in ranks {
+        let next = &mut starts[*rank as usize + 1];
+        *rank = std::mem::replace(next, *next + 1);
+    }
+    starts.pop();
+    starts
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_shape_follows_the_keys() {
+        let shape = |keys: &[i64]| JoinIndex::ranked(keys, true).map(|(index, _)| index.shape);
+        assert_eq!(shape(&[3, 1, 2]), Some(TableShape::Direct));
+        assert_eq!(shape(&[-40, 1, 90]), Some(TableShape::RankedUnique));
+        assert_eq!(shape(&[5, 7, 5]), Some(TableShape::Ranked));
+        assert_eq!(shape(&[i64::MIN, i64::MAX]), None);
+    }
+
+    #[test]
+    fn equal_keys_lie_together_in_their_order_and_others_find_nothing() {
+        let (index, positions) = JoinIndex::ranked(&[70, -1, 70, 3], true).unwrap();
+        assert_eq!(positions, [2, 0, 3, 1]);
+        assert_eq!(index.rows_of_key(70), 2..4);
+        for absent in [i64::MIN, -2, 0, 71, 200, i64::MAX] {
+            assert!(index.rows_of_key(absent).is_empty(), "{absent}");
+        }
+    }
+}

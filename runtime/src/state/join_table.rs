@@ -1,0 +1,190 @@
+//! The build side of a join: rows side by side, those with equal keys together.
+#![allow(unsafe_code)]
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use firesteel_plan::stages::JoinKey;
+use firesteel_types::{Column, Error, Repr, Result, match_int_repr};
+
+use super::row::Row;
+use super::{Heap, JoinIndex, RowBlock, RowLayout, RowSlice, TableShape, transpose};
+use crate::hash::hash_columns;
+use crate::memory::{MemoryPool, Page, Reservation};
+use crate::simd::vectorized;
+
+#[derive(Debug)]
+pub struct JoinTable {
+    layout: Arc<RowLayout>,
+    keys: Vec<JoinKey>,
+    /// The rows that can match, those whose key is NULL, and then one of zeros, which an outer join
+    /// reads when it has no match.
+    page: Page,
+    len: usize,
+    matchable: usize,
+    index: JoinIndex,
+    _strings: Vec<Arc<Heap>>,
+    _index_reservation: Reservation,
+}
+
+impl JoinTable {
+    /// The shape of any such table that is built without `specialize`.
+    pub(crate) fn general_shape(layout: &RowLayout, keys: &[JoinKey]) -> TableShape {
+        match keys {
+            [] => TableShape::Keyless,
+            [key] if !key.null_safe && layout.fields[key.slot].repr <= Repr::I64 => {
+                TableShape::RankedOrHashed
+            }
+            _ => TableShape::Hashed,
+        }
+    }
+
+    /// `blocks` have `layout`. If `specialize`, the table may take any shape that suits its keys.
+    pub(crate) fn build(
+        blocks: &[&RowBlock],
+        layout: &Arc<RowLayout>,
+        keys: &[JoinKey],
+        specialize: bool,
+        pool: &Arc<MemoryPool>,
+    ) -> Result<Self> {
+        let len: usize = blocks.iter().map(|block| block.len()).sum();
+        if len >= u32::MAX as usize {
+            let message = "One join table cannot hold more than 4,294,967,294 rows. Set \
+                           spark.sql.autoBroadcastJoinThreshold to -1 for a shuffled join.";
+            return Err(Error::new("UNABLE_TO_ACQUIRE_MEMORY", message));
+        }
+        let _scratch = pool.reserve(20 * len)?;
+        let mut rows = Vec::with_capacity(len);
+        blocks
+            .iter()
+            .flat_map(|block| block.all_slices())
+            .for_each(|slice| rows.extend(slice.iter()));
+        let mut null_keyed = Vec::new();
+        for field in keys.iter().filter(|key| !key.null_safe).map(|key| &layout.fields[key.slot]) {
+            if field.valid_offset.is_some() {
+                null_keyed.extend(rows.extract_if(.., |row| row.is_null(field)));
+            }
+        }
+        let (index, positions) = vectorized(|| index_rows(&rows, layout, keys, specialize));
+
+        let (width, matchable) = (layout.width, rows.len());
+        let page = Page::new(pool, (len + 1) * width)?;
+        let placed = rows.iter().zip(positions).chain(null_keyed.iter().zip(matchable as u32..));
+        placed.for_each(|(row, position)| {
+            assert!((position as usize) < len);
+            // SAFETY: The position is inside the page, and is written before it is read.
+            unsafe { Row::at(page.start().add(position as usize * width)) }.copy_from(*row, width);
+        });
+        // SAFETY: The page has room for one row after the others.
+        unsafe { page.start().add(len * width).write_bytes(0, width) };
+        Ok(Self {
+            layout: Arc::clone(layout),
+            keys: keys.to_vec(),
+            page,
+            len,
+            matchable,
+            _index_reservation: pool.reserve(index.byte_size())?,
+            index,
+            _strings: blocks.iter().map(|block| Arc::clone(block.heap())).collect(),
+        })
+    }
+
+    pub fn index(&self) -> &JoinIndex {
+        &self.index
+    }
+
+    /// Also the position of the row of zeros.
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    /// With the row of zeros.
+    pub fn rows(&self) -> RowSlice<'_> {
+        // SAFETY: `build` gave each row a position of its own, and we keep their strings alive.
+        unsafe { RowSlice::new(&self.layout, self.page.start(), self.len + 1) }
+    }
+
+    /// The values of an integer key in the rows that can match, or `None` if NULL matches too.
+    pub(crate) fn int_keys(&self, key: usize) -> Option<Vec<i64>> {
+        let field = &self.layout.fields[self.keys[key].slot];
+        let rows = self.rows().slice(0, self.matchable).iter();
+        let has_null = field.valid_offset.is_some() && rows.clone().any(|row| row.is_null(field));
+        (!has_null && field.repr <= Repr::I64).then(|| read_ints(rows, field.repr, field.offset))
+    }
+
+    /// For each of `count` probing rows, the rows that may match it.
+    pub(crate) fn candidates(&self, keys: &[Column], count: usize) -> Vec<Range<u32>> {
+        let index = &self.index;
+        let mut runs: Vec<Range<u32>> = match index.shape {
+            TableShape::Keyless => vec![0..self.len as u32; count],
+            TableShape::Hashed => {
+                hash_columns(keys, count).iter().map(|hash| index.rows_of_hash(*hash)).collect()
+            }
+            _ if keys[0].values.repr() == Repr::I128 => {
+                let rows_of =
+                    |key: &i128| i64::try_from(*key).map_or(0..0, |key| index.rows_of_key(key));
+                keys[0].values.to_ints::<i128>().iter().map(rows_of).collect()
+            }
+            _ => {
+                let ints = keys[0].values.to_ints::<i64>();
+                vectorized(|| ints.iter().map(|key| index.rows_of_key(*key)).collect())
+            }
+        };
+        for (column, _) in keys.iter().zip(&self.keys).filter(|(_, key)| !key.null_safe) {
+            let valid = column.valid.iter().flat_map(|valid| valid.iter());
+            runs.iter_mut()
+                .zip(valid)
+                .filter(|(_, valid)| **valid == 0)
+                .for_each(|(run, _)| *run = 0..0);
+        }
+        runs
+    }
+
+    /// Whether every candidate has the key that it was found by.
+    pub(crate) fn candidates_are_exact(&self) -> bool {
+        self.index.shape != TableShape::Hashed
+    }
+
+    /// Which pairs of a position in `keys` and a row of the table have equal keys.
+    pub(crate) fn same_keys(&self, keys: &[Column], probing: &[u32], built: &[u32]) -> Vec<bool> {
+        let table = self.rows();
+        let rows: Vec<_> = built.iter().map(|at| table.row(*at as usize)).collect();
+        let mut same = vec![true; rows.len()];
+        for (field, key) in self.layout.key_fields().zip(keys) {
+            transpose::compare_keys(field, &rows, key, probing, &mut same);
+        }
+        same
+    }
+}
+
+#[inline(always)]
+fn index_rows(
+    rows: &[Row],
+    layout: &RowLayout,
+    keys: &[JoinKey],
+    specialize: bool,
+) -> (JoinIndex, Vec<u32>) {
+    let ranked = match JoinTable::general_shape(layout, keys) {
+        TableShape::Keyless => Some((JoinIndex::keyless(), (0..rows.len() as u32).collect())),
+        TableShape::Hashed => None,
+        _ => {
+            let field = &layout.fields[keys[0].slot];
+            JoinIndex::ranked(
+                &read_ints(rows.iter().copied(), field.repr, field.offset),
+                specialize,
+            )
+        }
+    };
+    ranked.unwrap_or_else(|| {
+        JoinIndex::hashed(&rows.iter().map(|row| row.hash(layout)).collect::<Vec<_>>())
+    })
+}
+
+fn read_ints(rows: impl Iterator<Item = Row>, repr: Repr, offset: usize) -> Vec<i64> {
+    use firesteel_types::Integer;
+    match_int_repr!(repr, T => rows.map(|row| row.read::<T>(offset).widen() as i64).collect(), _ => vec![])
+}

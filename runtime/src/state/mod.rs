@@ -1,0 +1,28 @@
+//! Operator state, as rows in pages. Both back ends work on these same layouts.
+//!
+//! Raw addresses stay in this module; the rest of the runtime passes columns in and gets columns out.
+
+mod accumulate;
+mod custom_states;
+mod directory;
+mod groups;
+mod join_index;
+mod join_table;
+mod key_filter;
+mod layout;
+mod row;
+mod row_writer;
+mod sort;
+mod transpose;
+
+pub use accumulate::{Update, UpdateKind};
+pub use directory::{Directory, DirectoryHeader};
+pub use groups::{DenseIndex, GroupIndex, GroupTable, Grouping};
+pub use join_index::{JoinIndex, TableShape};
+pub use join_table::JoinTable;
+pub(crate) use key_filter::KeySet;
+pub use layout::{RowField, RowLayout};
+pub use row::RowSlice;
+pub use row_writer::{Cursor, RowWriter};
+pub(crate) use row_writer::{Heap, RowBlock};
+pub(crate) use sort::{SortOrder, SortedRun};

@@ -1,0 +1,213 @@
+//! Rows in pages, by partition: while they are written, and once they are sealed.
+#![allow(unsafe_code)]
+
+use std::ptr;
+use std::sync::Arc;
+
+use firesteel_types::{Column, Result};
+
+use super::row::Row;
+use super::{RowLayout, RowSlice, transpose};
+use crate::hash::{hash_columns, partition_of};
+use crate::memory::{MemoryPool, Page};
+
+/// Pages double from the first size to the last, so that many small partitions waste little.
+const FIRST_PAGE: usize = 1 << 10;
+const LARGEST_PAGE: usize = 128 << 10;
+
+fn next_page_size(last: Option<&Page>) -> usize {
+    last.map_or(FIRST_PAGE, |page| (2 * page.size()).min(LARGEST_PAGE))
+}
+
+/// The strings that rows point to.
+#[derive(Debug)]
+pub(crate) struct Heap {
+    pool: Arc<MemoryPool>,
+    pages: Vec<Page>,
+    used_of_last: usize,
+}
+
+impl Heap {
+    /// A copy that lives as long as the heap.
+    #[inline]
+    pub(super) fn keep(&mut self, bytes: &[u8]) -> Result<*const [u8]> {
+        let page = match self.pages.last() {
+            Some(page) if bytes.len() <= page.size() - self.used_of_last => page,
+            _ => self.add_page(bytes.len())?,
+        };
+        let copy = page.start().wrapping_add(self.used_of_last);
+        // SAFETY: The page has room for the bytes, and nothing points to that room yet.
+        unsafe { ptr::copy_nonoverlapping(bytes.as_ptr(), copy, bytes.len()) };
+        self.used_of_last += bytes.len();
+        Ok(ptr::slice_from_raw_parts(copy, bytes.len()))
+    }
+
+    #[cold]
+    fn add_page(&mut self, at_least: usize) -> Result<&Page> {
+        let page = Page::new(&self.pool, next_page_size(self.pages.last()).max(at_least))?;
+        self.used_of_last = 0;
+        Ok(self.pages.push_mut(page))
+    }
+}
+
+/// The free rows of a partition's last page. Compiled code takes a row by moving `next`, and fills
+/// in every field before it returns.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Cursor {
+    pub next: *mut u8,
+    pub end: *mut u8,
+}
+
+/// One task's rows for one buffer.
+#[derive(Debug)]
+pub struct RowWriter {
+    layout: Arc<RowLayout>,
+    cursors: Vec<Cursor>,
+    pages: Vec<Vec<Page>>,
+    pub(super) heap: Heap,
+}
+
+impl RowWriter {
+    pub(crate) fn new(layout: &Arc<RowLayout>, partitions: usize, pool: &Arc<MemoryPool>) -> Self {
+        Self {
+            layout: Arc::clone(layout),
+            cursors: vec![Cursor { next: ptr::null_mut(), end: ptr::null_mut() }; partitions],
+            pages: (0..partitions).map(|_| Vec::new()).collect(),
+            heap: Heap { pool: Arc::clone(pool), pages: Vec::new(), used_of_last: 0 },
+        }
+    }
+
+    pub fn layout(&self) -> &Arc<RowLayout> {
+        &self.layout
+    }
+
+    pub fn partitions(&self) -> usize {
+        self.cursors.len()
+    }
+
+    /// One for each partition; they do not move.
+    pub fn cursors(&mut self) -> *mut Cursor {
+        self.cursors.as_mut_ptr()
+    }
+
+    /// Gives a partition whose cursor is at its end a new page.
+    #[cold]
+    pub fn add_page(&mut self, partition: usize) -> Result<()> {
+        let (pages, width) = (&mut self.pages[partition], self.layout.width);
+        assert_eq!(self.cursors[partition].next, self.cursors[partition].end);
+        let page =
+            Page::new(&self.heap.pool, (next_page_size(pages.last()) / width).max(1) * width)?;
+        let next = page.start();
+        self.cursors[partition] = Cursor { next, end: next.wrapping_add(page.size()) };
+        pages.push(page);
+        Ok(())
+    }
+
+    /// A copy of `bytes` that lives as long as the rows.
+    #[inline]
+    pub fn keep(&mut self, bytes: &[u8]) -> Result<*const u8> {
+        Ok(self.heap.keep(bytes)?.cast())
+    }
+
+    pub(super) fn pool(&self) -> &Arc<MemoryPool> {
+        &self.heap.pool
+    }
+
+    /// The caller writes every field, or else drops the writer.
+    #[inline]
+    pub(super) fn new_row(&mut self, hash: u64) -> Result<Row> {
+        let partition = partition_of(hash, self.cursors.len());
+        if self.cursors[partition].next == self.cursors[partition].end {
+            self.add_page(partition)?;
+        }
+        let cursor = &mut self.cursors[partition];
+        // SAFETY: The cursor is on a free row of a page that lives as long as the writer's rows.
+        let row = unsafe { Row::at(cursor.next) };
+        cursor.next = cursor.next.wrapping_add(self.layout.width);
+        Ok(row)
+    }
+
+    /// Adds `count` rows, given a column for each field.
+    pub(crate) fn append(&mut self, columns: &[Column], count: usize) -> Result<()> {
+        assert_eq!(columns.len(), self.layout.fields.len());
+        let hashed = self.partitions() > 1 || self.layout.hash_offset.is_some();
+        let keys = self.layout.keys.iter().filter(|_| hashed).map(|key| &columns[*key]);
+        let hashes = hash_columns(keys, count);
+        let mut rows = vec![Row::NONE; count];
+        for (row, hash) in rows.iter_mut().zip(&hashes) {
+            *row = self.new_row(*hash)?;
+        }
+        if let Some(offset) = self.layout.hash_offset {
+            rows.iter().zip(&hashes).for_each(|(row, hash)| row.write(offset, *hash));
+        }
+        let mut fields = self.layout.fields.iter().zip(columns);
+        fields.try_for_each(|(field, column)| {
+            transpose::scatter(field, column, &rows, &mut self.heap)
+        })
+    }
+
+    fn slices(&self, partition: usize) -> impl Iterator<Item = RowSlice<'_>> {
+        let Cursor { next, end } = self.cursors[partition];
+        slices(&self.layout, &self.pages[partition], end.addr() - next.addr())
+    }
+
+    pub(super) fn rows(&self) -> impl Iterator<Item = Row> {
+        (0..self.partitions()).flat_map(|partition| self.slices(partition)).flat_map(RowSlice::iter)
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        (0..self.partitions()).flat_map(|partition| self.slices(partition)).map(RowSlice::len).sum()
+    }
+
+    pub(crate) fn seal(self) -> RowBlock {
+        let unused = self.cursors.iter().map(|cursor| cursor.end.addr() - cursor.next.addr());
+        let partitions = self.pages.into_iter().zip(unused).collect();
+        RowBlock { layout: self.layout, partitions, heap: Arc::new(self.heap) }
+    }
+}
+
+/// Rows that no longer change, and that tasks share.
+#[derive(Debug)]
+pub(crate) struct RowBlock {
+    layout: Arc<RowLayout>,
+    /// The pages, and the bytes that are unused in the last.
+    partitions: Vec<(Vec<Page>, usize)>,
+    heap: Arc<Heap>,
+}
+
+impl RowBlock {
+    pub fn heap(&self) -> &Arc<Heap> {
+        &self.heap
+    }
+
+    pub fn slices(&self, partition: usize) -> impl Iterator<Item = RowSlice<'_>> {
+        let (pages, unused) = &self.partitions[partition];
+        slices(&self.layout, pages, *unused)
+    }
+
+    pub fn all_slices(&self) -> impl Iterator<Item = RowSlice<'_>> {
+        (0..self.partitions.len()).flat_map(|partition| self.slices(partition))
+    }
+
+    pub fn len(&self) -> usize {
+        self.all_slices().map(RowSlice::len).sum()
+    }
+
+    pub fn byte_size(&self) -> usize {
+        self.len() * self.layout.width + self.heap.pages.iter().map(Page::size).sum::<usize>()
+    }
+}
+
+fn slices<'a>(
+    layout: &'a RowLayout,
+    pages: &'a [Page],
+    unused_of_last: usize,
+) -> impl Iterator<Item = RowSlice<'a>> {
+    pages.iter().enumerate().map(move |(index, page)| {
+        let unused = if index + 1 == pages.len() { unused_of_last } else { 0 };
+        // SAFETY: Rows before a cursor are written. Their strings are in the heap that goes with
+        // the pages, or resident, or in a heap that the query's run keeps alive.
+        unsafe { RowSlice::new(layout, page.start(), (page.size() - unused) / layout.width) }
+    })
+}
