@@ -1,0 +1,215 @@
+//! The loop over a morsel, and the simple operators in it.
+//!
+//! An operator is emitted where the row arrives. It leaves off where the row goes on, and tells
+//! which block to jump to when that row is done with: the next turn of the innermost loop.
+
+use std::mem::offset_of;
+use std::sync::Arc;
+
+use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_codegen::ir::types::{I32, I64};
+use cranelift_codegen::ir::{Block, Function, InstBuilder, UserFuncName, Value};
+use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
+use firesteel_plan::Bound;
+use firesteel_plan::stages::Slot;
+use firesteel_runtime::state::TableShape;
+use firesteel_runtime::{LimitState, Operator, Program, SinkProgram, is_cheap};
+use firesteel_types::Result;
+
+use crate::aggregate::Registers;
+use crate::expr::{Binding, Emitter};
+use crate::frame::{Status, Word};
+use crate::ir::Ir;
+use crate::native::{Target, signature};
+use crate::probe::Prober;
+use crate::value::Form;
+
+const MOST_SELECTION_LOOPS: usize = 4;
+
+pub(crate) struct Emitted {
+    pub function: Function,
+    pub words: Vec<Word>,
+    pub literals: Vec<Arc<[u8]>>,
+    pub calls_for_each_row: usize,
+}
+
+pub(crate) fn emit(program: &Program, shapes: &[TableShape], target: &Target) -> Result<Emitted> {
+    let signature = signature(target.isa.default_call_conv(), 1);
+    let mut function = Function::with_name_signature(UserFuncName::default(), signature);
+    let mut scratch = FunctionBuilderContext::new();
+    let mut emitter =
+        Emitter::new(Ir::new(FunctionBuilder::new(&mut function, &mut scratch), target), program);
+    emitter.pipeline(shapes)?;
+    let calls_for_each_row = emitter.calls_for_each_row;
+    let (words, literals) = emitter.ir.finish();
+    Ok(Emitted { function, words, literals, calls_for_each_row })
+}
+
+/// The rows of the morsel that are still wanted.
+#[derive(Clone, Copy)]
+struct Selection {
+    count: Value,
+    /// `None` for the first `count` rows.
+    positions: Option<Word>,
+}
+
+impl<'a> Emitter<'a> {
+    fn pipeline(&mut self, shapes: &[TableShape]) -> Result<()> {
+        let program = self.program;
+        let (selection, operators) = self.leading_filters();
+        let (registers, mut prober) =
+            (Registers::load(&mut self.ir, &program.sink), Prober::new(&mut self.ir));
+        let (exhausted, exit) = (self.ir.block(), self.ir.block());
+        let (_, mut next) = self.open_rows(selection, exhausted);
+        for operator in operators {
+            match operator {
+                Operator::Filter(condition) => {
+                    let passes = self.test(condition);
+                    self.ir.jump_unless(passes, next, &[]);
+                }
+                Operator::Compute(id, expr) => {
+                    let value = self.evaluate(expr);
+                    self.bind(*id, Binding::Loaded(value));
+                }
+                Operator::Probe(position, probe) => {
+                    next = prober.probe(self, *position, probe, shapes[*position], next)?
+                }
+                Operator::Expand { slots, projections } => {
+                    next = self.expand(slots, projections, next)
+                }
+                Operator::Limit { position, .. } => self.limit(*position, next, exit),
+            }
+        }
+        match &program.sink {
+            SinkProgram::Rows { layout, values, partitions } => {
+                self.write_row(layout, values, *partitions)
+            }
+            SinkProgram::Groups { grouping, keys, partitions } => {
+                self.aggregate(grouping, keys, *partitions, &registers)
+            }
+            SinkProgram::Discard => {}
+        }
+        self.ir.jump(next, &[]);
+
+        self.ir.enter(exhausted);
+        let status = self.ir.int(Status::Continue as i64);
+        let status = self.ir.continue_in(exit, &[status])[0];
+        registers.store(&mut self.ir);
+        self.ir.ins().return_(&[status]);
+        Ok(())
+    }
+
+    /// Starts a loop over `selection` with the source's columns bound. Gives the row's position.
+    fn open_rows(&mut self, selection: Selection, done: Block) -> (Value, Block) {
+        let first = self.ir.int(0);
+        let (mut index, next) = self.ir.open_loop(first, selection.count, done);
+        if let Some(positions) = selection.positions {
+            let positions = self.ir.word(positions);
+            let position = self.ir.element(positions, index, 4);
+            index = self.ir.load_unsigned(I32, position, 0);
+        }
+        let source = &self.program.source;
+        if let Some(layout) = &source.layout {
+            let rows = self.ir.word(Word::SourceRows);
+            let address = self.ir.element(rows, index, layout.width);
+            layout.fields.iter().for_each(|field| {
+                self.bind(field.slot.id, Binding::Field { field, address, missing: None })
+            });
+        } else {
+            source.slots.iter().enumerate().for_each(|(position, slot)| {
+                self.bind(slot.id, Binding::Source { position, index })
+            });
+        }
+        (index, next)
+    }
+
+    /// Runs the filters at the start in loops of their own, which narrow the selection without a
+    /// branch that could be mispredicted. Gives the operators that remain.
+    fn leading_filters(&mut self) -> (Selection, &'a [Operator]) {
+        let mut operators = self.program.operators.as_slice();
+        let positions = self.program.source.selects.then_some(Word::Selection);
+        let mut selection = Selection { count: self.ir.word(Word::Count), positions };
+        for _ in 0..MOST_SELECTION_LOOPS {
+            let together =
+                operators.iter().enumerate().map_while(|(at, operator)| match operator {
+                    Operator::Filter(condition) if at == 0 || is_cheap(condition) => {
+                        Some(condition)
+                    }
+                    _ => None,
+                });
+            let conditions: Vec<_> = together.collect();
+            if conditions.is_empty() {
+                break;
+            }
+            selection = self.aside(|this| this.narrow_selection(selection, &conditions));
+            operators = &operators[conditions.len()..];
+        }
+        (selection, operators)
+    }
+
+    fn narrow_selection(&mut self, selection: Selection, conditions: &[&Bound]) -> Selection {
+        let (zero, done) = (self.ir.int(0), self.ir.block());
+        let found = self.ir.variable(zero);
+        let (index, next) = self.open_rows(selection, done);
+        let mut passes = self.test(conditions[0]);
+        for condition in &conditions[1..] {
+            let also = self.test(condition);
+            passes = self.ir.ins().band(passes, also);
+        }
+        let ir = &mut self.ir;
+        let (before, positions) = (ir.read(found), ir.word(Word::SpareSelection));
+        let (entry, index) = (ir.element(positions, before, 4), ir.ins().ireduce(I32, index));
+        ir.store(index, entry, 0);
+        let passes = ir.ins().uextend(I64, passes);
+        let after = ir.ins().iadd(before, passes);
+        ir.assign(found, after);
+        ir.jump(next, &[]);
+        ir.enter(done);
+        Selection { count: ir.read(found), positions: Some(Word::SpareSelection) }
+    }
+
+    /// A loop over the projections, so that what follows is emitted once.
+    fn expand(&mut self, slots: &[Slot], projections: &[Vec<Bound>], done: Block) -> Block {
+        let forms: Vec<_> = slots
+            .iter()
+            .map(|slot| Form::new(&slot.data_type, slot.repr(), slot.facts.nullable))
+            .collect();
+        let (first, count, chosen) =
+            (self.ir.int(0), self.ir.int(projections.len() as i64), self.ir.block());
+        let (turn, next) = self.ir.open_loop(first, count, done);
+        let arms = self.ir.switch(turn, projections.len());
+        for (arm, projection) in arms.into_iter().zip(projections) {
+            self.ir.enter(arm);
+            let values = self.aside(|this| this.evaluate_all(projection));
+            let values = values
+                .into_iter()
+                .zip(&forms)
+                .flat_map(|(value, form)| self.ir.flatten(value, *form));
+            let values: Vec<_> = values.collect();
+            self.ir.jump(chosen, &values);
+        }
+        let mut values = self.ir.enter(chosen).into_iter();
+        slots.iter().zip(forms).for_each(|(slot, form)| {
+            self.bind(slot.id, Binding::Loaded(form.rebuild(&mut values)))
+        });
+        next
+    }
+
+    fn limit(&mut self, position: usize, next: Block, exit: Block) {
+        let ir = &mut self.ir;
+        let (state, finished) = (ir.word(Word::Limit(position)), ir.int(Status::Finished as i64));
+        let count_down = |ir: &mut Ir<'_>, left: Value, offset| {
+            let left = ir.ins().iadd_imm_s(left, -1);
+            ir.store(left, state, offset);
+        };
+        let keep = ir.load(I64, state, offset_of!(LimitState, keep));
+        ir.jump_unless(keep, exit, &[finished]);
+        let skip = ir.load(I64, state, offset_of!(LimitState, skip));
+        let skips = ir.ins().icmp_imm_s(IntCC::NotEqual, skip, 0);
+        ir.rarely(skips, |ir, _| {
+            count_down(ir, skip, offset_of!(LimitState, skip));
+            ir.jump(next, &[]);
+        });
+        count_down(ir, keep, offset_of!(LimitState, keep));
+    }
+}

@@ -1,0 +1,265 @@
+//! What compiled code asks of Rust.
+//!
+//! Each service takes the context and three words. It never unwinds: a failure is left in the
+//! context, and the result is then 0, on which the code returns at once.
+#![allow(unsafe_code)]
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::{ptr, slice};
+
+use firesteel_functions::Bump;
+use firesteel_runtime::state::{GroupTable, RowWriter};
+use firesteel_runtime::{PipelineState, Sink, SinkProgram, hash, too_many_rows};
+use firesteel_types::{Datum, Error, Result};
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Service {
+    /// `(call site, cells, count)`: puts the kernel's result for the cells in the first of them.
+    CallKernel,
+    /// `(update, cells, group)`, with a cell for each of the update's arguments.
+    UpdateCustom,
+    /// `(partition)`: gives its cursor a new page.
+    AddPage,
+    /// Lets the directory take another group.
+    MakeRoom,
+    /// `(address, length)`: the address of a copy that lives as long as the sink's rows.
+    KeepString,
+    CheckStop,
+    /// `(update)`: fails.
+    RaiseOverflow,
+    RaiseTooManyRows,
+    RaiseKeyOutOfRange,
+    /// `(update, cells)`: 2 if the first cell is to replace the second as the extreme, and else 1.
+    ReplacesExtreme,
+    /// `(address, length)`. This and the rest cannot fail.
+    HashString,
+    /// `(address, length)`.
+    IsAscii,
+    /// `(address, address, length)`: -1, 0 or 1.
+    CompareBytes,
+}
+
+/// A value as three words: its low and high bits (or its address and length), and its kind.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub(crate) struct Cell(pub [u64; 3]);
+
+impl Cell {
+    pub const NULL: u64 = 0;
+    pub const INT: u64 = 1;
+    pub const FLOAT: u64 = 2;
+    pub const BYTES: u64 = 3;
+
+    pub fn new(value: Datum<'_>) -> Self {
+        Self(match value {
+            Datum::Null => [0, 0, Self::NULL],
+            Datum::Int(int) => [int as u64, (int >> 64) as u64, Self::INT],
+            Datum::Float(float) => [float.to_bits(), 0, Self::FLOAT],
+            Datum::Bytes(bytes) => {
+                [bytes.as_ptr().expose_provenance() as u64, bytes.len() as u64, Self::BYTES]
+            }
+        })
+    }
+
+    /// # Safety
+    /// If it holds bytes, they live for `'a`.
+    unsafe fn datum<'a>(self) -> Datum<'a> {
+        match self.0 {
+            [low, high, Self::INT] => {
+                Datum::Int((u128::from(high) << 64 | u128::from(low)) as i128)
+            }
+            [bits, _, Self::FLOAT] => Datum::Float(f64::from_bits(bits)),
+            // SAFETY: The caller promises that the bytes live.
+            [address, length, Self::BYTES] => Datum::Bytes(unsafe { bytes(address, length) }),
+            _ => Datum::Null,
+        }
+    }
+}
+
+/// # Safety
+/// Unless `length` is 0, these bytes live for `'a`.
+unsafe fn bytes<'a>(address: u64, length: u64) -> &'a [u8] {
+    if length == 0 {
+        return &[];
+    }
+    // SAFETY: As the caller promises.
+    unsafe {
+        slice::from_raw_parts(ptr::with_exposed_provenance(address as usize), length as usize)
+    }
+}
+
+/// # Safety
+/// `address` has `count` cells, whose bytes live throughout the call.
+#[inline]
+unsafe fn with_datums<'a, T>(
+    address: u64,
+    count: usize,
+    read: impl FnOnce(&[Datum<'a>]) -> T,
+) -> T {
+    let cells = ptr::with_exposed_provenance::<Cell>(address as usize);
+    // SAFETY: As the caller promises.
+    let datum = |at: usize| unsafe { cells.add(at).read().datum() };
+    match count {
+        1 => read(&[datum(0)]),
+        2 => read(&[datum(0), datum(1)]),
+        3 => read(&[datum(0), datum(1), datum(2)]),
+        _ => read(&(0..count).map(datum).collect::<Vec<_>>()),
+    }
+}
+
+/// Lives for one call of the compiled function.
+pub(crate) struct Context<'a, 'task> {
+    state: &'a mut PipelineState<'task>,
+    /// The strings that kernels make.
+    arena: Bump,
+    error: Option<Error>,
+}
+
+impl<'a, 'task> Context<'a, 'task> {
+    pub fn new(state: &'a mut PipelineState<'task>) -> Self {
+        Self { state, arena: Bump::new(), error: None }
+    }
+
+    pub fn into_error(self) -> Error {
+        self.error.unwrap_or_else(|| {
+            Error::internal("a function's IR fails where its Rust body does not")
+        })
+    }
+
+    #[inline]
+    fn attempt(&mut self, service: impl FnOnce(&mut Self) -> Result<u64>) -> u64 {
+        let outcome = catch_unwind(AssertUnwindSafe(|| service(self)));
+        outcome.unwrap_or_else(|panic| Err(Error::from_panic(&*panic))).unwrap_or_else(|error| {
+            self.error = Some(error);
+            0
+        })
+    }
+
+    fn writer(&mut self) -> &mut RowWriter {
+        match &mut self.state.sink {
+            Sink::Rows(writer) => writer,
+            Sink::Groups(groups) => groups.writer(),
+            _ => unreachable!("only code that writes rows asks for pages"),
+        }
+    }
+
+    fn groups(&mut self) -> &mut GroupTable<'task> {
+        let Sink::Groups(groups) = &mut self.state.sink else {
+            unreachable!("only aggregates have groups")
+        };
+        groups
+    }
+
+    fn update(&self, position: u64) -> &'task firesteel_runtime::state::Update {
+        let SinkProgram::Groups { grouping, .. } = &self.state.program.sink else {
+            unreachable!("only aggregates have updates")
+        };
+        &grouping.updates[position as usize]
+    }
+}
+
+impl Service {
+    pub fn address(self) -> usize {
+        macro_rules! service {
+            (|$context:pat_param, $a:pat_param, $b:pat_param, $c:pat_param| $body:expr) => {{
+                /// # Safety
+                /// The words are what the variant of `Service` documents.
+                unsafe extern "C" fn call(
+                    $context: &mut Context<'_, '_>,
+                    $a: u64,
+                    $b: u64,
+                    $c: u64,
+                ) -> u64 {
+                    $body
+                }
+                (call as *const ()).expose_provenance()
+            }};
+        }
+        match self {
+            Self::CallKernel => {
+                service!(|context, site, cells, count| context.attempt(|context| {
+                    let site = &context.state.program.calls[site as usize];
+                    // SAFETY: The code has filled the cells with live values.
+                    let result = unsafe {
+                        with_datums(cells, count as usize, |args| {
+                            site.kernel.call(args, &context.arena)
+                        })
+                    };
+                    let result = Cell::new(result.map_err(|error| error.at(site.span))?);
+                    // SAFETY: There is always room for one cell.
+                    unsafe {
+                        ptr::with_exposed_provenance_mut::<Cell>(cells as usize).write(result)
+                    };
+                    Ok(1)
+                }))
+            }
+            Self::UpdateCustom => {
+                service!(|context, update, cells, group| context.attempt(|context| {
+                    let (count, group) = (
+                        context.update(update).args.len(),
+                        ptr::with_exposed_provenance_mut(group as usize),
+                    );
+                    // SAFETY: The code has filled the cells with live values, and found the group in this table.
+                    unsafe {
+                        with_datums(cells, count, |args| {
+                            context.groups().update_custom(group, update as usize, args)
+                        })?
+                    };
+                    Ok(1)
+                }))
+            }
+            Self::AddPage => service!(|context, partition, _, _| {
+                context.attempt(|context| context.writer().add_page(partition as usize).map(|()| 1))
+            }),
+            Self::MakeRoom => service!(|context, _, _, _| context
+                .attempt(|context| context.groups().make_room(1).map(|()| 1))),
+            Self::KeepString => {
+                service!(|context, address, length, _| context.attempt(|context| {
+                    // SAFETY: The code holds only live strings.
+                    Ok(
+                        context
+                            .writer()
+                            .keep(unsafe { bytes(address, length) })?
+                            .expose_provenance() as u64,
+                    )
+                }))
+            }
+            Self::CheckStop => service!(|context, _, _, _| context.attempt(|context| context
+                .state
+                .stop
+                .check()
+                .map(|()| 1))),
+            Self::RaiseOverflow => service!(|context, update, _, _| context
+                .attempt(|context| Err(context.update(update).overflow()))),
+            Self::RaiseTooManyRows => {
+                service!(|context, _, _, _| context.attempt(|_| Err(too_many_rows())))
+            }
+            Self::RaiseKeyOutOfRange => {
+                service!(|context, _, _, _| context.attempt(|_| Err(GroupTable::key_out_of_range())))
+            }
+            Self::ReplacesExtreme => {
+                service!(|context, update, cells, _| context.attempt(|context| {
+                    // SAFETY: The code has filled the cells with live values.
+                    Ok(1 + u64::from(unsafe {
+                        with_datums(cells, 2, |pair| {
+                            context.update(update).replaces(pair[0], pair[1])
+                        })
+                    }))
+                }))
+            }
+            Self::HashString => service!(|_, address, length, _| {
+                // SAFETY: The code holds only live strings.
+                hash::string_word(unsafe { bytes(address, length) })
+            }),
+            Self::IsAscii => service!(|_, address, length, _| {
+                // SAFETY: The code holds only live strings.
+                unsafe { bytes(address, length) }.is_ascii().into()
+            }),
+            Self::CompareBytes => service!(|_, a, b, length| {
+                // SAFETY: The code holds only live strings, and neither is shorter than `length`.
+                let (a, b) = unsafe { (bytes(a, length), bytes(b, length)) };
+                a.cmp(b) as i64 as u64
+            }),
+        }
+    }
+}

@@ -1,0 +1,145 @@
+//! Tests on strings: inline for short ones, and a call for long ones. No load leaves a string.
+
+use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_codegen::ir::types::{I8, I32, I64};
+use cranelift_codegen::ir::{InstBuilder, Type, Value};
+use firesteel_runtime::hash::SHORT_STRING;
+use firesteel_types::CompareOp;
+
+use crate::ir::{Frequency, Ir};
+use crate::services::Service;
+use crate::value::{Val, signed_condition};
+
+const LONGEST_INLINE_LITERAL: usize = 64;
+
+impl Ir<'_> {
+    /// One value from strings of one `length`. For short ones, `short` gets two words of each that
+    /// hold all its bytes, as the runtime's hash reads them.
+    pub fn by_length(
+        &mut self,
+        addresses: &[Value],
+        length: Value,
+        short: impl FnOnce(&mut Self, &[Value]) -> Value,
+        long: impl FnOnce(&mut Self) -> Value,
+    ) -> Value {
+        let (is_long, loaded, done) = (self.block(), self.block(), self.block());
+        let exceeds =
+            self.ins().icmp_imm_s(IntCC::UnsignedGreaterThan, length, SHORT_STRING as i64);
+        self.jump_if(exceeds, is_long, &[]);
+        for piece in [I64, I32, I8] {
+            let shorter = self.block();
+            let fits = self.ins().icmp_imm_s(
+                IntCC::UnsignedGreaterThanOrEqual,
+                length,
+                i64::from(piece.bytes()),
+            );
+            self.jump_unless(fits, shorter, &[]);
+            let words: Vec<_> = addresses
+                .iter()
+                .flat_map(|address| self.end_words(*address, length, piece))
+                .collect();
+            self.jump(loaded, &words);
+            self.enter(shorter);
+        }
+        let zeros = vec![self.int(0); 2 * addresses.len()];
+        let words = self.continue_in(loaded, &zeros);
+        let result = short(self, &words);
+        self.jump(done, &[result]);
+        self.enter(is_long);
+        let result = long(self);
+        self.continue_in(done, &[result])[0]
+    }
+
+    fn end_words(&mut self, address: Value, length: Value, piece: Type) -> [Value; 2] {
+        let end = self.ins().iadd(address, length);
+        let last_piece = self.ins().iadd_imm_s(end, -i64::from(piece.bytes()));
+        let (first, last) =
+            (self.load_unsigned(piece, address, 0), self.load_unsigned(piece, last_piece, 0));
+        if piece != I8 {
+            return [first, last];
+        }
+        let half = self.ins().ushr_imm_s(length, 1);
+        let middle = self.ins().iadd(address, half);
+        let middle = self.load_unsigned(I8, middle, 0);
+        let middle = self.ins().ishl_imm_s(middle, 8);
+        [self.ins().bor(first, middle), last]
+    }
+
+    pub fn compare_strings(&mut self, op: CompareOp, a: Val, b: Val) -> Value {
+        let order = if matches!(op, CompareOp::Eq | CompareOp::NotEq) {
+            self.difference(a, b)
+        } else {
+            let common = self.ins().umin(a.length, b.length);
+            let order =
+                self.call(Service::CompareBytes, &[a.bits, b.bits, common], Frequency::EachRow);
+            let longer_by = self.ins().isub(a.length, b.length);
+            self.ins().select(order, order, longer_by)
+        };
+        self.ins().icmp_imm_s(signed_condition(op), order, 0)
+    }
+
+    /// A word that is 0 exactly if the strings are equal.
+    fn difference(&mut self, a: Val, b: Val) -> Value {
+        let (done, lengths) = (self.block(), self.ins().bxor(a.length, b.length));
+        self.jump_if(lengths, done, &[lengths]);
+        let short = |ir: &mut Self, words: &[Value]| {
+            let (first, last) =
+                (ir.ins().bxor(words[0], words[2]), ir.ins().bxor(words[1], words[3]));
+            ir.ins().bor(first, last)
+        };
+        let long = |ir: &mut Self| {
+            ir.call(Service::CompareBytes, &[a.bits, b.bits, a.length], Frequency::EachRow)
+        };
+        let difference = self.by_length(&[a.bits, b.bits], a.length, short, long);
+        self.continue_in(done, &[difference])[0]
+    }
+
+    pub fn is_ascii(&mut self, string: Val) -> Value {
+        let short = |ir: &mut Self, words: &[Value]| {
+            let all = ir.ins().bor(words[0], words[1]);
+            let high_bits = ir.ins().band_imm_s(all, i64::from_ne_bytes([0x80; 8]));
+            ir.not(high_bits)
+        };
+        let long = |ir: &mut Self| {
+            let is_ascii =
+                ir.call(Service::IsAscii, &[string.bits, string.length], Frequency::EachRow);
+            ir.ins().ireduce(I8, is_ascii)
+        };
+        self.by_length(&[string.bits], string.length, short, long)
+    }
+
+    /// Whether `string` has `expected` at position `at`.
+    pub fn has_at(&mut self, string: Val, at: Value, expected: &[u8]) -> Value {
+        let (done, mut difference) = (self.block(), self.int(1));
+        let room = self.ins().isub(string.length, at);
+        let starts_inside = self.ins().icmp(IntCC::UnsignedLessThanOrEqual, at, string.length);
+        let ends_inside =
+            self.ins().icmp_imm_s(IntCC::SignedGreaterThanOrEqual, room, expected.len() as i64);
+        let fits = self.ins().band(starts_inside, ends_inside);
+        self.jump_unless(fits, done, &[difference]);
+        let start = self.ins().iadd(string.bits, at);
+        if expected.len() > LONGEST_INLINE_LITERAL {
+            let words = [start, self.literal(expected.into()), self.int(expected.len() as i64)];
+            difference = self.call(Service::CompareBytes, &words, Frequency::EachRow);
+        } else {
+            difference = self.int(0);
+            for (offset, piece, bits) in pieces(expected) {
+                let loaded = self.load_unsigned(piece, start, offset);
+                let differing = self.ins().bxor_imm_s(loaded, bits as i64);
+                difference = self.ins().bor(difference, differing);
+            }
+        }
+        let difference = self.continue_in(done, &[difference])[0];
+        self.not(difference)
+    }
+}
+
+/// Integers that cover `bytes` in few loads or stores, each with its offset; the last may overlap.
+pub(crate) fn pieces(bytes: &[u8]) -> impl Iterator<Item = (usize, Type, u64)> {
+    let size = 1 << bytes.len().clamp(1, 8).ilog2();
+    (0..bytes.len()).step_by(size).map(move |offset| {
+        let (offset, mut word) = (offset.min(bytes.len() - size), [0; 8]);
+        word[..size].copy_from_slice(&bytes[offset..offset + size]);
+        (offset, Type::int_with_byte_size(size as u16).unwrap_or(I64), u64::from_le_bytes(word))
+    })
+}
