@@ -4,8 +4,42 @@ use jiff::tz::{Offset, TimeZone};
 
 use crate::{Error, Result};
 
-/// A region such as `Europe/Paris`, or an offset such as `+01:00`, `Z` or `GMT-8`.
+/// The abbreviations of Java's `ZoneId.SHORT_IDS`, which Spark accepts.
+const ABBREVIATIONS: &[(&str, &str)] = &[
+    ("ACT", "Australia/Darwin"),
+    ("AET", "Australia/Sydney"),
+    ("AGT", "America/Argentina/Buenos_Aires"),
+    ("ART", "Africa/Cairo"),
+    ("AST", "America/Anchorage"),
+    ("BET", "America/Sao_Paulo"),
+    ("BST", "Asia/Dhaka"),
+    ("CAT", "Africa/Harare"),
+    ("CNT", "America/St_Johns"),
+    ("CST", "America/Chicago"),
+    ("CTT", "Asia/Shanghai"),
+    ("EAT", "Africa/Addis_Ababa"),
+    ("ECT", "Europe/Paris"),
+    ("EST", "-05:00"),
+    ("HST", "-10:00"),
+    ("IET", "America/Indiana/Indianapolis"),
+    ("IST", "Asia/Kolkata"),
+    ("JST", "Asia/Tokyo"),
+    ("MIT", "Pacific/Apia"),
+    ("MST", "-07:00"),
+    ("NET", "Asia/Yerevan"),
+    ("NST", "Pacific/Auckland"),
+    ("PLT", "Asia/Karachi"),
+    ("PNT", "America/Phoenix"),
+    ("PRT", "America/Puerto_Rico"),
+    ("PST", "America/Los_Angeles"),
+    ("SST", "Pacific/Guadalcanal"),
+    ("VST", "Asia/Ho_Chi_Minh"),
+];
+
+/// A region such as `Europe/Paris` or `PST`, or an offset such as `+01:00`, `Z` or `GMT-8`.
 pub fn parse_time_zone(name: &str) -> Result<TimeZone> {
+    let name =
+        ABBREVIATIONS.iter().find(|(short, _)| *short == name).map_or(name, |(_, full)| full);
     let offset = ["UTC", "GMT", "UT"].iter().find_map(|prefix| name.strip_prefix(prefix));
     let zone = match offset.unwrap_or(name) {
         "" if offset.is_some() => Some(TimeZone::UTC),

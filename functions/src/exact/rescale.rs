@@ -4,7 +4,7 @@ use bumpalo::Bump;
 use firesteel_types::{Column, Datum, IntRange, Repr, Result};
 
 use super::ranged::{FastPath, Ranged, divided_range};
-use super::{Limit, range_of};
+use super::{Limit, Overflow, range_of};
 use crate::decimal::{Rounding, power_of_ten};
 use crate::loops::{at_width, map, map_checked};
 use crate::{Argument, Emit, Kernel, Overload, Reg};
@@ -44,10 +44,11 @@ impl Rescale {
     }
 
     #[inline]
-    fn exact(&self, value: i128) -> Option<i128> {
+    fn exact(&self, value: i128, limit: &Limit) -> Option<i128> {
         let divided =
             if self.divisor == 1 { value } else { self.rounding.divide(value, self.divisor) };
-        divided.checked_mul(self.factor)
+        let (product, overflowed) = divided.overflowing_mul(self.factor);
+        (!overflowed || limit.overflow == Overflow::Wrap).then_some(product)
     }
 }
 
@@ -60,7 +61,7 @@ struct RescaleKernel {
 
 impl Kernel for RescaleKernel {
     fn call<'a>(&self, args: &[Datum<'a>], _: &'a Bump) -> Result<Datum<'a>> {
-        self.limit.apply(self.rescale.exact(args[0].as_i128()))
+        self.limit.apply(self.rescale.exact(args[0].as_i128(), &self.limit))
     }
 
     fn batch(&self, args: &[Column]) -> Option<Column> {
@@ -75,7 +76,9 @@ impl Kernel for RescaleKernel {
             );
         }
         let wide = map_checked(&args[0], |value: i128| {
-            self.rescale.exact(value).filter(|result| self.limit.range.contains(*result))
+            self.rescale
+                .exact(value, &self.limit)
+                .filter(|result| self.limit.range.contains(*result))
         })?;
         let width = self.exact.unwrap_or(self.limit.range).repr().max(Repr::I32);
         Some(wide.values.to_repr(width).into())

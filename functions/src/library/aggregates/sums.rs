@@ -8,9 +8,9 @@ use crate::coercion::is_ansi_interval;
 use crate::decimal::{
     Digits, Rounding, divide_wide, from_double, power_of_ten, scale_of, to_double,
 };
-use crate::exact::{Limit, Overflow, range_of};
+use crate::exact::{ANY_INT, Limit, Overflow, Rescale, range_of};
 use crate::interval::{DAY_TO_SECOND, YEAR_TO_MONTH};
-use crate::{Accumulator, EvalMode, Function, Overload, Request, Term};
+use crate::{Accumulator, Argument, EvalMode, Function, Overload, Request, Term};
 
 pub(super) fn declare() -> Vec<Function> {
     vec![
@@ -126,9 +126,16 @@ fn total(call: &Request<'_>) -> Result<Overload> {
     if IntRange::new(limit.range().min + 1, limit.range().max - 1).covers(range) {
         return Ok(Overload { parameters: call.own_types(), ..Overload::unchanged(sum, result) });
     }
+    if call.args.len() == 2 {
+        let unproven = Argument { range: Some(ANY_INT), ..sum.clone() };
+        return Ok(Overload {
+            parameters: call.own_types(),
+            ..Rescale::times(1).bind(&unproven, limit)
+        });
+    }
     let wraps_at = to_double(i128::MAX, scale_of(&result).into());
     Ok(limit.rows(call.own_types(), move |args| {
-        let wrapped = args.get(2).is_some_and(|rough| rough.as_f64().abs() > wraps_at);
+        let wrapped = args[2].as_f64().abs() > wraps_at;
         (!wrapped).then_some(args[0].as_i128())
     }))
 }
