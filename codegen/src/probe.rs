@@ -70,7 +70,9 @@ impl Prober {
             _ if probe.marks => {
                 return Err(Error::internal("a probe that stops at its first match marks rows"));
             }
-            ProbeKind::Semi => drop(site.each_match(emitter, next)),
+            ProbeKind::Semi => {
+                site.each_match(emitter, next);
+            }
             ProbeKind::Anti => {
                 let unmatched = emitter.ir.block();
                 emitter.aside(|emitter| site.each_match(emitter, unmatched));

@@ -285,7 +285,7 @@ impl Binder<'_> {
                 self.facts.extend(buffer.slots.iter().map(padded));
             }
             ProbeKind::Mark(id) => {
-                drop(self.facts.insert(id, Facts::of(&DataType::Boolean, false)))
+                self.facts.insert(id, Facts::of(&DataType::Boolean, false));
             }
             _ => {}
         }
