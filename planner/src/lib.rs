@@ -10,13 +10,15 @@ mod optimizer;
 mod parser;
 mod physical;
 mod stages;
+#[cfg(test)]
+mod testing;
 pub mod unresolved;
 
 pub use analyzer::{Analyzed, Parameter, analyze};
 pub use catalog::{Catalog, CatalogEntry};
 pub use context::QueryContext;
 pub use optimizer::optimize;
-pub use parser::{parse_statement, statement_end};
+pub use parser::{parse_schema, parse_statement, statement_end};
 pub use physical::{PhysicalPlan, plan_physical};
 pub use stages::cut_into_stages;
-pub use unresolved::{ExplainMode, Name, ObjectKind, Options, Query, Statement, TableDefinition};
+pub use unresolved::{Constraint, ExplainMode, Name, ObjectKind, Options, Query, Statement, TableDefinition};

@@ -1,13 +1,290 @@
-//! From SQL text to unresolved plans.
+//! From SQL text to unresolved plans, by recursive descent over Spark's grammar.
+//!
+//! Spark reserves no keyword, so a word is a keyword only where the tokens after it say so. The
+//! parser never backtracks: where a parenthesis may open several things, it looks past its partner.
 
-use firesteel_types::{Error, Result};
+mod call;
+mod data_type;
+mod definition;
+mod expression;
+mod interval;
+mod lexer;
+mod literal;
+mod query;
+mod relation;
+mod statement;
+#[cfg(test)]
+mod tests;
 
-use crate::Statement;
+use std::sync::Arc;
 
-pub fn parse_statement(_: &str) -> Result<Statement> {
-    Err(Error::not_implemented("Parsing"))
+use firesteel_types::{Error, Field, Result, Span, with_stack};
+
+use crate::{Name, Statement};
+pub(crate) use literal::invalid_literal;
+use lexer::{Lexer, Token, TokenKind};
+
+const MAX_STATEMENT_BYTES: usize = 64 << 20;
+/// How deep parentheses may nest, and types.
+const MAX_NESTING: usize = 256;
+/// How many operators may be stacked on one another. Chains of AND, OR and UNION count as one.
+const MAX_HEIGHT: usize = 4096;
+
+/// Parses one statement, which may end in semicolons.
+pub fn parse_statement(sql: &str) -> Result<Statement> {
+    parse_all(sql, Parser::statement)
 }
 
+/// Parses a list of columns such as `id BIGINT, tags ARRAY<STRING>`.
+pub fn parse_schema(text: &str) -> Result<Vec<Field>> {
+    parse_all(text, |parser| parser.separated(Parser::field))
+}
+
+/// Where the first `;` outside quotes and comments is.
 pub fn statement_end(text: &str) -> Option<usize> {
-    text.find(';')
+    Lexer::new(text).find(|token| token.is(";")).map(|token| token.start)
+}
+
+fn parse_all<'a, T>(sql: &'a str, rule: impl FnOnce(&mut Parser<'a>) -> Result<T>) -> Result<T> {
+    let mut parser = Parser::new(sql)?;
+    let parsed = rule(&mut parser)?;
+    if parser.at_end() { Ok(parsed) } else { Err(parser.expected("the end of the statement")) }
+}
+
+fn too_complex(what: &str, limit: usize, span: Span) -> Error {
+    let message = format!("The statement nests {what} more than {limit} deep.");
+    Error::new("FAILED_TO_PARSE_TOO_COMPLEX", message).at(span)
+}
+
+struct Parser<'a> {
+    sql: &'a str,
+    /// The last is `End`.
+    tokens: Vec<Token<'a>>,
+    /// For each opening parenthesis, the position of its partner or else of `End`.
+    partners: Vec<u32>,
+    position: usize,
+    depth: usize,
+    /// How many `?` have been read.
+    positional_parameters: usize,
+}
+
+impl Token<'_> {
+    fn span(&self) -> Span {
+        Span { start: self.start as u32, end: self.end() as u32 }
+    }
+}
+
+impl<'a> Parser<'a> {
+    fn new(sql: &'a str) -> Result<Self> {
+        if sql.len() > MAX_STATEMENT_BYTES {
+            let message = "The statement is longer than the limit of 64 MiB.";
+            return Err(Error::new("FAILED_TO_PARSE_TOO_COMPLEX", message));
+        }
+        let (mut tokens, mut partners, mut open) = (vec![], vec![], vec![]);
+        for token in Lexer::new(sql) {
+            match token.text {
+                "(" if open.len() == MAX_NESTING => {
+                    return Err(too_complex("parentheses", MAX_NESTING, token.span()));
+                }
+                "(" => open.push(tokens.len()),
+                ")" => open.pop().into_iter().for_each(|at| partners[at] = tokens.len() as u32),
+                _ => {}
+            }
+            tokens.push(token);
+            partners.push(u32::MAX);
+        }
+        while tokens.pop_if(|last| last.is(";")).is_some() {}
+        let start = tokens.last().map_or(0, Token::end);
+        tokens.push(Token { kind: TokenKind::End, text: "", start });
+        Ok(Self { sql, tokens, partners, position: 0, depth: 0, positional_parameters: 0 })
+    }
+
+    fn peek(&self) -> Token<'a> {
+        self.ahead(0)
+    }
+
+    fn ahead(&self, distance: usize) -> Token<'a> {
+        self.tokens[(self.position + distance).min(self.tokens.len() - 1)]
+    }
+
+    /// How far ahead the token is that follows the group which opens `distance` ahead.
+    fn past_group(&self, distance: usize) -> usize {
+        (self.partners[self.position + distance] as usize).min(self.tokens.len()) + 1 - self.position
+    }
+
+    fn advance(&mut self) -> Token<'a> {
+        let token = self.peek();
+        self.position += usize::from(token.kind != TokenKind::End);
+        token
+    }
+
+    fn at_end(&self) -> bool {
+        self.peek().kind == TokenKind::End
+    }
+
+    /// Whether these keywords and symbols, separated by spaces, come next.
+    fn at(&self, phrase: &str) -> bool {
+        self.phrase_length(phrase).is_some()
+    }
+
+    fn phrase_length(&self, phrase: &str) -> Option<usize> {
+        let first = self.peek().text.as_bytes().first()?;
+        if !first.eq_ignore_ascii_case(&phrase.as_bytes()[0]) {
+            return None;
+        }
+        phrase.split(' ').try_fold(0, |count, word| self.ahead(count).is(word).then_some(count + 1))
+    }
+
+    fn eat(&mut self, phrase: &str) -> bool {
+        self.phrase_length(phrase).inspect(|length| self.position += length).is_some()
+    }
+
+    fn eat_any(&mut self, phrases: &[&str]) -> bool {
+        phrases.iter().any(|phrase| self.eat(phrase))
+    }
+
+    /// The value of the first phrase that comes next.
+    fn choose<T: Clone>(&mut self, choices: &[(&str, T)]) -> Option<T> {
+        choices.iter().find(|(phrase, _)| self.eat(phrase)).map(|(_, value)| value.clone())
+    }
+
+    fn expect(&mut self, phrase: &str) -> Result<()> {
+        if self.eat(phrase) { Ok(()) } else { Err(self.expected(&format!("`{phrase}`"))) }
+    }
+
+    /// Applies `rule` if `phrase` introduces it.
+    fn after<T>(&mut self, phrase: &str, rule: impl FnOnce(&mut Self) -> Result<T>) -> Result<Option<T>> {
+        self.eat(phrase).then(|| rule(self)).transpose()
+    }
+
+    /// One or more, with commas between them.
+    fn separated<T>(&mut self, mut rule: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
+        let mut items = vec![rule(self)?];
+        while self.eat(",") {
+            items.push(rule(self)?);
+        }
+        Ok(items)
+    }
+
+    fn parenthesized<T>(&mut self, rule: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        self.expect("(")?;
+        let inside = rule(self)?;
+        self.expect(")")?;
+        Ok(inside)
+    }
+
+    /// One or more, in parentheses.
+    fn list<T>(&mut self, rule: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
+        self.parenthesized(|parser| parser.separated(rule))
+    }
+
+    /// Any number, in parentheses.
+    fn list_or_empty<T>(&mut self, rule: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
+        if self.eat("( )") { Ok(vec![]) } else { self.list(rule) }
+    }
+
+    /// One, or several in parentheses.
+    fn one_or_list<T>(&mut self, mut rule: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
+        if self.at("(") { self.list(rule) } else { Ok(vec![rule(self)?]) }
+    }
+
+    /// Applies a rule that may come to apply itself.
+    fn nested<T>(&mut self, rule: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        self.depth += 1;
+        self.limit_height(self.depth)?;
+        let parsed = with_stack(|| rule(self));
+        self.depth -= 1;
+        parsed
+    }
+
+    fn limit_height(&self, height: usize) -> Result<()> {
+        if height > MAX_HEIGHT {
+            return Err(too_complex("operators", MAX_HEIGHT, self.peek().span()));
+        }
+        Ok(())
+    }
+
+    fn start(&self) -> u32 {
+        self.peek().start as u32
+    }
+
+    /// From `start` to the end of the last token that was read.
+    fn since(&self, start: u32) -> Span {
+        Span { start, end: self.tokens[self.position.saturating_sub(1)].end() as u32 }
+    }
+
+    fn expected(&self, what: &str) -> Error {
+        let token = self.peek();
+        let (class, message) = match token.kind {
+            TokenKind::End if self.position == 0 => {
+                ("PARSE_EMPTY_STATEMENT", "The statement is empty.".to_owned())
+            }
+            TokenKind::End => ("PARSE_SYNTAX_ERROR", format!("Expected {what}, but the text ends.")),
+            TokenKind::Unclosed if token.text.starts_with('/') => {
+                ("UNCLOSED_BRACKETED_COMMENT", "This comment is never closed.".to_owned())
+            }
+            TokenKind::Unclosed => ("PARSE_SYNTAX_ERROR", "This quote is never closed.".to_owned()),
+            _ => ("PARSE_SYNTAX_ERROR", format!("Expected {what}, but found `{:.40}`.", token.text)),
+        };
+        Error::new(class, message).at(token.span())
+    }
+
+    /// Refuses valid syntax at the next token.
+    fn unsupported(&self, feature: impl std::fmt::Display) -> Error {
+        Error::not_implemented(feature).at(self.peek().span())
+    }
+
+    /// Refuses each of `phrases`.
+    fn refuse(&self, phrases: &[&str]) -> Result<()> {
+        phrases.iter().find(|phrase| self.at(phrase)).map_or(Ok(()), |at| Err(self.unsupported(at)))
+    }
+
+    fn identifier(&mut self) -> Result<Arc<str>> {
+        let text = self.peek().text;
+        let identifier = match self.peek().kind {
+            TokenKind::Word => text.into(),
+            TokenKind::Quoted => text[1..text.len() - 1].replace("``", "`").into(),
+            _ => return Err(self.expected("a name")),
+        };
+        self.advance();
+        Ok(identifier)
+    }
+
+    fn name(&mut self) -> Result<Name> {
+        let start = self.start();
+        let mut parts = vec![];
+        loop {
+            if self.eat("IDENTIFIER (") {
+                parts.extend(self.identifier_clause()?);
+            } else {
+                parts.push(self.identifier()?);
+            }
+            if !(self.at(".") && self.ahead(1).is_identifier()) {
+                return Ok(Name { parts, span: self.since(start) });
+            }
+            self.advance();
+        }
+    }
+
+    /// The rest of `IDENTIFIER('a.' || 'b')`.
+    fn identifier_clause(&mut self) -> Result<Vec<Arc<str>>> {
+        let (start, mut text) = (self.start(), String::new());
+        while self.peek().kind == TokenKind::String {
+            text += &self.string()?;
+            self.eat("||");
+        }
+        if !self.eat(")") {
+            return Err(self.unsupported("IDENTIFIER of anything but string literals"));
+        }
+        let parts = |parser: &mut Parser<'_>| {
+            let mut parts = vec![parser.identifier()?];
+            while parser.eat(".") {
+                parts.push(parser.identifier()?);
+            }
+            Ok(parts)
+        };
+        parse_all(&text, parts).map_err(|_| {
+            Error::new("PARSE_SYNTAX_ERROR", format!("'{text}' is no name.")).at(self.since(start))
+        })
+    }
 }

@@ -1,9 +1,10 @@
 //! Unresolved plans as text: expressions as SQL, and queries as an indented tree.
 
 use std::fmt::{self, Display, Formatter};
+use std::sync::Arc;
 
 use firesteel_functions::{Environment, cast};
-use firesteel_types::{DataType, Settings, Value, with_stack};
+use firesteel_types::{CompareOp, DataType, Settings, Value, with_stack};
 
 use super::{
     Expression, ExpressionKind, FrameBound, FunctionCall, GroupingElement, JoinCondition, Name,
@@ -59,14 +60,95 @@ impl Display for Parameter {
 
 impl Display for Expression {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        with_stack(|| write_expression(f, self))
+        Text { expression: self, as_name: false }.fmt(f)
     }
 }
 
-fn write_expression(f: &mut Formatter<'_>, expression: &Expression) -> fmt::Result {
+impl Expression {
+    /// The name that Spark gives a column with this value.
+    pub fn column_name(&self) -> Arc<str> {
+        match &self.kind {
+            ExpressionKind::Alias(names) => Arc::clone(&names[0]),
+            ExpressionKind::Column(name) => Arc::clone(name.last()),
+            ExpressionKind::Cast { .. } if self.casts_a_column() => self.args[0].column_name(),
+            _ => Text { expression: self, as_name: true }.to_string().into(),
+        }
+    }
+
+    fn casts_a_column(&self) -> bool {
+        let mut inside = self;
+        while let ExpressionKind::Cast { .. } = inside.kind {
+            inside = &inside.args[0];
+        }
+        matches!(inside.kind, ExpressionKind::Column(_))
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Text<'a> {
+    expression: &'a Expression,
+    /// In a name, Spark drops qualifiers, quotes and subqueries, and respells some operators.
+    as_name: bool,
+}
+
+impl Display for Text<'_> {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let args = self.expression.args.iter().map(|expression| Text { expression, ..*self });
+        let args: Vec<_> = args.collect();
+        with_stack(|| match self.as_name {
+            true => write_name(f, &self.expression.kind, &args),
+            false => write_expression(f, &self.expression.kind, &args),
+        })
+    }
+}
+
+fn write_name(f: &mut Formatter<'_>, kind: &ExpressionKind, args: &[Text<'_>]) -> fmt::Result {
     use ExpressionKind::*;
-    let args = &*expression.args;
-    match &expression.kind {
+    match kind {
+        Column(name) => name.last().fmt(f),
+        Literal(Value::Bytes(text), DataType::String) => String::from_utf8_lossy(text).fmt(f),
+        Call(call) => match (call.name.last().to_lowercase().as_str(), args) {
+            ("count", [only]) if only.expression.is_bare_star() && !call.distinct => {
+                write_call(f, "count", call, &[1])
+            }
+            ("extract", [field, source]) => write!(f, "extract({field} FROM {source})"),
+            (name, _) => write_call(f, name, call, args),
+        },
+        Infix("||") => write!(f, "concat({})", list(args)),
+        Prefix("~") => write!(f, "~{}", args[0]),
+        Compare(CompareOp::NotEq) => write!(f, "(NOT ({} = {}))", args[0], args[1]),
+        And | Or => {
+            let keyword = if matches!(kind, And) { "AND" } else { "OR" };
+            write!(f, "{}{}", "(".repeat(args.len() - 1), args[0])?;
+            args[1..].iter().try_for_each(|term| write!(f, " {keyword} {term})"))
+        }
+        Between => write!(f, "between({})", list(args)),
+        Case { has_operand: true } => {
+            f.write_str("CASE")?;
+            write_branches(f, &args[1..], |value| format!("({} = {value})", args[0]))
+        }
+        ScalarSubquery(_) => f.write_str("scalarsubquery()"),
+        Exists(_) => f.write_str("exists()"),
+        InSubquery(_) => write!(f, "({} IN (listquery()))", list(args)),
+        _ => write_expression(f, kind, args),
+    }
+}
+
+fn write_branches(
+    f: &mut Formatter<'_>,
+    branches: &[Text<'_>],
+    condition: impl Fn(&Text<'_>) -> String,
+) -> fmt::Result {
+    branches.chunks(2).try_for_each(|branch| match branch {
+        [test, value] => write!(f, " WHEN {} THEN {value}", condition(test)),
+        _ => write!(f, " ELSE {}", branch[0]),
+    })?;
+    f.write_str(" END")
+}
+
+fn write_expression(f: &mut Formatter<'_>, kind: &ExpressionKind, args: &[Text<'_>]) -> fmt::Result {
+    use ExpressionKind::*;
+    match kind {
         Column(name) => name.fmt(f),
         Star(star) => {
             star.qualifier.iter().try_for_each(|name| write!(f, "{name}."))?;
@@ -78,7 +160,7 @@ fn write_expression(f: &mut Formatter<'_>, expression: &Expression) -> fmt::Resu
         Parameter(parameter) => parameter.fmt(f),
         Alias(names) => write!(f, "{} AS {}", args[0], list(names)),
         NamedArgument(name) => write!(f, "{name} => {}", args[0]),
-        Call(call) => write_call(f, call, args),
+        Call(call) => write_call(f, &call.name, call, args),
         Infix(symbol) => write!(f, "({} {symbol} {})", args[0], args[1]),
         Prefix(symbol) => write!(f, "({symbol} {})", args[0]),
         Compare(op) => write!(f, "({} {} {})", args[0], op.symbol(), args[1]),
@@ -103,11 +185,7 @@ fn write_expression(f: &mut Formatter<'_>, expression: &Expression) -> fmt::Resu
             let (operand, branches) = args.split_at(usize::from(*has_operand));
             f.write_str("CASE")?;
             operand.iter().try_for_each(|operand| write!(f, " {operand}"))?;
-            branches.chunks(2).try_for_each(|branch| match branch {
-                [condition, value] => write!(f, " WHEN {condition} THEN {value}"),
-                _ => write!(f, " ELSE {}", branch[0]),
-            })?;
-            f.write_str(" END")
+            write_branches(f, branches, |condition| condition.to_string())
         }
         Cast { to, is_try } => {
             let prefix = if *is_try { "TRY_" } else { "" };
@@ -120,7 +198,6 @@ fn write_expression(f: &mut Formatter<'_>, expression: &Expression) -> fmt::Resu
         ScalarSubquery(query) => write!(f, "{}", inline(query)),
         Exists(query) => write!(f, "EXISTS {}", inline(query)),
         InSubquery(query) => write!(f, "(({}) IN {})", list(args), inline(query)),
-        Unsupported(feature) => write!(f, "<{feature}>"),
     }
 }
 
@@ -146,8 +223,8 @@ fn write_clause<T: Display>(f: &mut Formatter<'_>, keyword: &str, items: &[T]) -
     if items.is_empty() { Ok(()) } else { write!(f, "{keyword} ({})", list(items)) }
 }
 
-fn write_call(f: &mut Formatter<'_>, call: &FunctionCall, args: &[Expression]) -> fmt::Result {
-    write!(f, "{}({}{})", call.name, if call.distinct { "DISTINCT " } else { "" }, list(args))?;
+fn write_call(f: &mut Formatter<'_>, name: impl Display, call: &FunctionCall, args: &[impl Display]) -> fmt::Result {
+    write!(f, "{name}({}{})", if call.distinct { "DISTINCT " } else { "" }, list(args))?;
     if !call.within_group.is_empty() {
         write!(f, " WITHIN GROUP (ORDER BY {})", orderings(&call.within_group))?;
     }
@@ -290,7 +367,6 @@ fn write_operator<'q>(
             write!(f, "Generate{} {call} as {alias}", if *outer { " outer" } else { "" })?;
             (write_clause(f, "", columns), vec![input])
         }
-        Relation::Unsupported(feature) => (write!(f, "<{feature}>"), vec![]),
     };
     written.map(|()| inputs)
 }

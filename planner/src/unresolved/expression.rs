@@ -93,8 +93,6 @@ pub enum ExpressionKind {
     Exists(Query),
     /// Whether the arguments are a row of the query.
     InSubquery(Query),
-    /// Valid syntax that has no expression yet.
-    Unsupported(&'static str),
 }
 
 /// `qualifier.* EXCEPT (except)`.
@@ -173,6 +171,10 @@ impl Expression {
 
     pub fn height(&self) -> usize {
         self.height as usize
+    }
+
+    pub fn is_bare_star(&self) -> bool {
+        matches!(&self.kind, ExpressionKind::Star(star) if star.qualifier.is_none() && star.except.is_empty())
     }
 
     /// The identifier, if it is just one.

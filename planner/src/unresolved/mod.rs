@@ -5,6 +5,7 @@ mod expression;
 mod query;
 mod statement;
 
+pub(crate) use display::joined;
 pub use expression::{
     Expression, ExpressionKind, FrameBound, FunctionCall, Name, Ordering, Parameter, Quantifier,
     Star, Window, WindowFrame,
@@ -13,4 +14,4 @@ pub use query::{
     CommonTable, Grouping, GroupingElement, Hint, JoinCondition, JoinType, Pivot, Query, Relation,
     Select, SetOperator, Unpivot,
 };
-pub use statement::{ExplainMode, ObjectKind, Options, Statement, TableDefinition};
+pub use statement::{Constraint, ExplainMode, ObjectKind, Options, Statement, TableDefinition};

@@ -87,8 +87,6 @@ pub enum Relation {
         columns: Vec<Arc<str>>,
         input: Query,
     },
-    /// Valid syntax that has no operator yet.
-    Unsupported(&'static str),
 }
 
 /// A projection, which aggregates if it has a grouping, a `HAVING` or an aggregate function.

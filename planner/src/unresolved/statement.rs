@@ -114,9 +114,21 @@ pub enum ObjectKind {
 #[derive(Clone, Debug, Default)]
 pub struct TableDefinition {
     pub schema: Option<Vec<Field>>,
+    /// Each with the name of its column.
+    pub constraints: Vec<(String, Constraint)>,
     pub format: Option<String>,
     pub options: Options,
     pub location: Option<String>,
     pub partitioned_by: Vec<String>,
     pub query: Option<Query>,
+}
+
+/// What a column's definition says beyond its type.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Constraint {
+    NotNull,
+    /// At most this many characters, and padded to them with spaces.
+    Char(u32),
+    /// At most this many characters.
+    Varchar(u32),
 }

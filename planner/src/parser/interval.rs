@@ -1,0 +1,171 @@
+//! Interval literals and types.
+
+use firesteel_functions::interval::{parse_calendar, parse_day_time, parse_year_month};
+use firesteel_types::{DataType, DayTimeField, Error, Result, Value, YearMonthField};
+
+use super::Parser;
+use super::lexer::TokenKind;
+use super::literal::invalid_literal;
+use crate::unresolved::{Expression, ExpressionKind};
+
+const MICROS_PER_DAY: i128 = 86_400_000_000;
+
+/// The field of an interval that a unit counts toward.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Unit {
+    YearMonth(YearMonthField),
+    DayTime(DayTimeField),
+}
+
+fn unit_named(word: &str) -> Option<Unit> {
+    let word = word.to_ascii_lowercase();
+    Some(match word.strip_suffix('s').unwrap_or(&word) {
+        "year" => Unit::YearMonth(YearMonthField::Year),
+        "month" => Unit::YearMonth(YearMonthField::Month),
+        "week" | "day" => Unit::DayTime(DayTimeField::Day),
+        "hour" => Unit::DayTime(DayTimeField::Hour),
+        "minute" => Unit::DayTime(DayTimeField::Minute),
+        "second" | "millisecond" | "microsecond" | "nanosecond" => {
+            Unit::DayTime(DayTimeField::Second)
+        }
+        _ => return None,
+    })
+}
+
+fn spanning(first: Unit, last: Unit) -> Option<DataType> {
+    match (first, last) {
+        (Unit::YearMonth(first), Unit::YearMonth(last)) => {
+            Some(DataType::YearMonthInterval(first, last))
+        }
+        (Unit::DayTime(first), Unit::DayTime(last)) => Some(DataType::DayTimeInterval(first, last)),
+        _ => None,
+    }
+}
+
+impl Parser<'_> {
+    /// The rest of a type that starts with `INTERVAL`.
+    pub(super) fn interval_type(&mut self) -> Result<DataType> {
+        let Some(first) = unit_named(self.peek().text) else {
+            return Ok(DataType::CalendarInterval);
+        };
+        let start = self.advance().span().start;
+        let last = self.after("TO", Self::unit)?;
+        let data_type = spanning(first, last.unwrap_or(first));
+        data_type.filter(|_| last.is_none_or(|last| first < last)).ok_or_else(|| {
+            let message = "An interval runs from YEAR to MONTH, or down from DAY toward SECOND.";
+            let class = "INVALID_INTERVAL_FORMAT.UNSUPPORTED_FROM_TO_EXPRESSION";
+            Error::new(class, message).at(self.since(start))
+        })
+    }
+
+    fn unit(&mut self) -> Result<Unit> {
+        let unit = unit_named(self.peek().text).ok_or_else(|| self.expected("a unit of time"))?;
+        self.advance();
+        Ok(unit)
+    }
+
+    /// How far ahead the unit is, if an amount and its unit are `distance` ahead.
+    fn unit_after_amount(&self, distance: usize) -> Option<usize> {
+        let amount = distance + usize::from(self.ahead(distance).is_any(&["+", "-"]));
+        let is_amount = matches!(self.ahead(amount).kind, TokenKind::Number | TokenKind::String);
+        (is_amount && unit_named(self.ahead(amount + 1).text).is_some()).then_some(amount + 1)
+    }
+
+    pub(super) fn at_interval(&self) -> bool {
+        self.at("INTERVAL")
+            && (self.unit_after_amount(1).is_some() || self.ahead(1).kind == TokenKind::String)
+    }
+
+    pub(super) fn interval(&mut self) -> Result<Expression> {
+        let start = self.advance().span().start;
+        let literal = match self.unit_after_amount(0) {
+            Some(unit) if self.ahead(unit + 1).is("TO") => self.unit_to_unit(),
+            Some(_) => self.amounts_and_units(),
+            None => {
+                let text = self.string()?;
+                let is_valid = parse_calendar(&text).is_ok();
+                if is_valid { sum_of(&text) } else { Err(invalid_literal("INTERVAL", &text)) }
+            }
+        };
+        let (value, data_type) = literal.map_err(|error| error.at(self.since(start)))?;
+        Ok(self.literal(value, data_type, start))
+    }
+
+    /// An interval as the name of a time zone, such as `+05:30:00`.
+    pub(super) fn zone_offset(&mut self) -> Result<String> {
+        let interval = self.interval()?;
+        match interval.kind {
+            ExpressionKind::Literal(Value::Int(micros), DataType::DayTimeInterval(..))
+                if micros % 1_000_000 == 0 =>
+            {
+                let (sign, seconds) = (if micros < 0 { '-' } else { '+' }, micros.abs() / 1_000_000);
+                Ok(format!("{sign}{:02}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60))
+            }
+            _ => Err(invalid_interval("An offset has hours, minutes and seconds.").at(interval.span)),
+        }
+    }
+
+    /// `'1 12:30' DAY TO MINUTE`.
+    fn unit_to_unit(&mut self) -> Result<(Value, DataType)> {
+        let sign = self.choose(&[("-", -1), ("+", 1)]).unwrap_or(1);
+        let text = self.string()?;
+        let data_type = self.interval_type()?;
+        let amount: i128 = match data_type {
+            DataType::YearMonthInterval(from, to) => parse_year_month(&text, from, to)?.into(),
+            DataType::DayTimeInterval(from, to) => parse_day_time(&text, from, to)?.into(),
+            _ => return Err(self.expected("a unit of time")),
+        };
+        if self.unit_after_amount(0).is_some() {
+            return Err(self.expected("no more units after a range of units"));
+        }
+        in_range(sign * amount, data_type)
+    }
+
+    /// `1 DAY '-2' HOURS`.
+    fn amounts_and_units(&mut self) -> Result<(Value, DataType)> {
+        let mut text = String::new();
+        while self.unit_after_amount(0).is_some() {
+            let negated = self.choose(&[("-", true), ("+", false)]).unwrap_or(false);
+            let amount = match self.peek().kind {
+                TokenKind::String => self.string()?,
+                _ => self.advance().text.to_owned(),
+            };
+            if amount.contains(char::is_alphabetic) {
+                return Err(invalid_interval(format!("The amount '{amount}' is not a number.")));
+            }
+            let (sign, amount) = match amount.trim().strip_prefix('-') {
+                Some(positive) if negated => ("", positive),
+                _ => (if negated { "-" } else { "" }, amount.trim()),
+            };
+            text += &format!("{sign}{amount} {} ", self.advance().text);
+        }
+        if self.at("TO") {
+            return Err(self.expected("no range of units after other units"));
+        }
+        sum_of(&text)
+    }
+}
+
+fn invalid_interval(message: impl Into<String>) -> Error {
+    Error::new("INVALID_INTERVAL_FORMAT", message)
+}
+
+/// The value of amounts with units, in the type that spans those units.
+fn sum_of(text: &str) -> Result<(Value, DataType)> {
+    let interval = parse_calendar(text)?;
+    let units = text.split(|c: char| !c.is_alphabetic()).filter_map(unit_named);
+    let data_type = units.clone().min().zip(units.max()).and_then(|(min, max)| spanning(min, max));
+    let data_type = data_type.ok_or_else(|| {
+        invalid_interval("An interval cannot mix years and months with days and times.")
+    })?;
+    let micros = i128::from(interval.days) * MICROS_PER_DAY + i128::from(interval.micros);
+    let is_months = matches!(data_type, DataType::YearMonthInterval(..));
+    in_range(if is_months { interval.months.into() } else { micros }, data_type)
+}
+
+fn in_range(amount: i128, data_type: DataType) -> Result<(Value, DataType)> {
+    if data_type.range().is_some_and(|range| range.contains(amount)) {
+        return Ok((Value::Int(amount), data_type));
+    }
+    Err(invalid_interval(format!("The value is too large for {}.", data_type.quoted())))
+}

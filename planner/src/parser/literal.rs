@@ -1,0 +1,177 @@
+//! Strings, numbers and typed literals.
+
+use firesteel_types::{DataType, Error, Result, Value};
+
+use super::Parser;
+use super::lexer::TokenKind;
+use crate::unresolved::{Expression, ExpressionKind};
+
+impl Parser<'_> {
+    /// Adjacent strings are one.
+    pub(super) fn string(&mut self) -> Result<String> {
+        if self.peek().kind != TokenKind::String {
+            return Err(self.expected("a string"));
+        }
+        let mut text = String::new();
+        while self.peek().kind == TokenKind::String {
+            text += &self.one_string();
+        }
+        Ok(text)
+    }
+
+    /// The next token, which is a string.
+    pub(super) fn one_string(&mut self) -> String {
+        unquote(self.advance().text)
+    }
+
+    pub(super) fn literal(&self, value: Value, data_type: DataType, start: u32) -> Expression {
+        Expression::leaf(ExpressionKind::Literal(value, data_type), self.since(start))
+    }
+
+    /// The sign is part of the number, so that the least value of each type can be written.
+    pub(super) fn number(&mut self) -> Result<Expression> {
+        let start = self.start();
+        let sign = if self.eat("-") { "-" } else { "" };
+        let text = format!("{sign}{}", self.advance().text.to_ascii_lowercase());
+        let (value, data_type) = number(&text).map_err(|error| error.at(self.since(start)))?;
+        Ok(self.literal(value, data_type, start))
+    }
+
+    /// A small number that is part of the syntax, such as a precision.
+    pub(super) fn count(&mut self) -> Result<u32> {
+        let count = self.peek().text.parse().map_err(|_| self.expected("a whole number"))?;
+        self.advance();
+        Ok(count)
+    }
+
+    /// A word and a string, such as `DATE '2020-01-31'`.
+    pub(super) fn typed_literal(&mut self) -> Result<Expression> {
+        let start = self.start();
+        let keyword = self.advance().text.to_ascii_uppercase();
+        let text = self.string()?;
+        let span = self.since(start);
+        let data_type = match keyword.as_str() {
+            "DATE" => DataType::Date,
+            "TIME" => DataType::Time(6),
+            "TIMESTAMP" | "TIMESTAMP_LTZ" => DataType::Timestamp,
+            "TIMESTAMP_NTZ" => DataType::TimestampNtz,
+            "X" => {
+                let bytes = from_hex(&text).ok_or_else(|| invalid_literal("X", &text).at(span))?;
+                return Ok(self.literal(Value::Bytes(bytes.into()), DataType::Binary, start));
+            }
+            _ => {
+                let message = format!(
+                    "There are no {keyword} literals. There are DATE, TIME, TIMESTAMP, \
+                     TIMESTAMP_NTZ, TIMESTAMP_LTZ, INTERVAL and X."
+                );
+                return Err(Error::new("UNSUPPORTED_TYPED_LITERAL", message).at(span));
+            }
+        };
+        Ok(Expression::leaf(ExpressionKind::TypedLiteral(text.into(), data_type), span))
+    }
+}
+
+pub(crate) fn invalid_literal(keyword: &str, text: &str) -> Error {
+    Error::new("INVALID_TYPED_LITERAL", format!("'{text}' is not a valid {keyword} literal."))
+}
+
+fn from_hex(text: &str) -> Option<Vec<u8>> {
+    let digits: Vec<u32> = text.chars().map(|c| c.to_digit(16)).collect::<Option<_>>()?;
+    let byte = |pair: &[u32]| pair.iter().fold(0, |high, low| high << 4 | *low as u8);
+    Some(digits.rchunks(2).rev().map(byte).collect())
+}
+
+fn unquote(token: &str) -> String {
+    if token.starts_with(['r', 'R']) {
+        return token[2..token.len() - 1].to_owned();
+    }
+    let mut out = String::new();
+    let quote = token.as_bytes()[0] as char;
+    let mut rest = &token[1..token.len() - 1];
+    while let Some(at) = rest.find(['\\', quote]) {
+        out.push_str(&rest[..at]);
+        let escaped = &rest[at + 1..];
+        let (character, length) =
+            if rest[at..].starts_with(quote) { (quote, 1) } else { unescape(escaped) };
+        out.push(character);
+        rest = &escaped[length..];
+    }
+    out + rest
+}
+
+/// What a backslash before `text` stands for, and how much of `text` that takes.
+fn unescape(text: &str) -> (char, usize) {
+    let code = |prefix: &str, from: usize, length: usize, radix: u32| {
+        let digits = text.get(from..)?.strip_prefix(prefix)?.get(..length)?;
+        digits.chars().try_fold(0, |code: u32, digit| Some(code * radix + digit.to_digit(radix)?))
+    };
+    if let Some(unit) = code("u", 0, 4, 16) {
+        let next = code("\\u", 5, 4, 16).unwrap_or(0);
+        return match char::decode_utf16([unit as u16, next as u16]).next() {
+            Some(Ok(character)) => (character, if character.len_utf16() == 2 { 11 } else { 5 }),
+            _ => ('?', 5),
+        };
+    }
+    if let Some(point) = code("U", 0, 8, 16) {
+        return (char::from_u32(point).unwrap_or('?'), 9);
+    }
+    if let Some(octal @ ..128) = code("", 0, 3, 8) {
+        return (char::from(octal as u8), 3);
+    }
+    match text.chars().next() {
+        Some('0') => ('\0', 1),
+        Some('b') => ('\u{8}', 1),
+        Some('n') => ('\n', 1),
+        Some('r') => ('\r', 1),
+        Some('t') => ('\t', 1),
+        Some('Z') => ('\u{1a}', 1),
+        // These keep their backslash, for LIKE.
+        Some('%' | '_') | None => ('\\', 0),
+        Some(other) => (other, other.len_utf8()),
+    }
+}
+
+fn number(text: &str) -> Result<(Value, DataType)> {
+    let digits = text.trim_end_matches(char::is_alphabetic);
+    let integer = |data_type: DataType| {
+        let value = digits.parse().ok()?;
+        data_type.range()?.contains(value).then_some((Value::Int(value), data_type))
+    };
+    let float = |value: Option<f64>, data_type| {
+        value.filter(|value| value.is_finite()).map(|value| (Value::Float(value), data_type))
+    };
+    let literal = match &text[digits.len()..] {
+        "y" => integer(DataType::Byte),
+        "s" => integer(DataType::Short),
+        "l" => integer(DataType::Long),
+        "f" => float(digits.parse::<f32>().ok().map(f64::from), DataType::Float),
+        "bd" => return decimal(digits),
+        "" if !digits.contains('e') => {
+            let whole = integer(DataType::Int).or_else(|| integer(DataType::Long));
+            return whole.map_or_else(|| decimal(digits), Ok);
+        }
+        _ => float(digits.parse().ok(), DataType::Double),
+    };
+    literal.ok_or_else(|| {
+        let message = format!("The number {text:.60} is outside the range of its type.");
+        Error::new("INVALID_NUMERIC_LITERAL_RANGE", message)
+    })
+}
+
+fn decimal(text: &str) -> Result<(Value, DataType)> {
+    let exact = || {
+        let (mantissa, exponent) = text.split_once('e').unwrap_or((text, "0"));
+        let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
+        let scale = fraction.len() as i64 - i64::from(exponent.parse::<i32>().ok()?);
+        let shift = 10_i128.checked_pow(u32::try_from(-scale.min(0)).ok()?)?;
+        let unscaled = format!("{whole}{fraction}").parse::<i128>().ok()?.checked_mul(shift)?;
+        let digits = unscaled.unsigned_abs().checked_ilog10().unwrap_or(0) as u8 + 1;
+        let scale = u8::try_from(scale.max(0)).ok()?;
+        let precision = Some(digits.max(scale)).filter(|all| *all <= DataType::MAX_PRECISION)?;
+        Some((Value::Int(unscaled), DataType::decimal(precision, scale)))
+    };
+    exact().ok_or_else(|| {
+        let message = format!("The number {text:.60} has more than the 38 digits of a decimal.");
+        Error::new("DECIMAL_PRECISION_EXCEEDS_MAX_PRECISION", message)
+    })
+}

@@ -1,0 +1,225 @@
+//! Statements other than queries and definitions.
+
+use firesteel_types::{Error, Result};
+
+use super::Parser;
+use super::lexer::TokenKind;
+use crate::unresolved::{CommonTable, ExplainMode, Name, ObjectKind, Statement};
+
+/// How those of Spark's statements start that are not built.
+const UNSUPPORTED: [&str; 20] = [
+    "ADD", "ALTER", "ANALYZE", "BEGIN", "CALL", "COMMENT", "DECLARE", "DELETE", "EXECUTE", "LIST",
+    "LOAD", "MERGE", "MSCK", "REPAIR", "REPLACE", "TRUNCATE", "UPDATE", "MAP", "REDUCE", "GRANT",
+];
+
+impl Parser<'_> {
+    pub(super) fn statement(&mut self) -> Result<Statement> {
+        let start = self.start();
+        self.refuse(&UNSUPPORTED)?;
+        if self.at("INSERT") {
+            return self.insert(None, start);
+        }
+        if self.at("(") || self.is_query_at(0) || self.at("SELECT") {
+            let with = self.after("WITH", Self::common_tables)?;
+            if self.at("INSERT") {
+                return self.insert(with, start);
+            }
+            let body = self.query_body()?;
+            self.refuse(&["INSERT"])?;
+            return Ok(Statement::Query(self.with(with, body, start)));
+        }
+        let rule: fn(&mut Self) -> Result<Statement> = match &*self.peek().text.to_ascii_uppercase() {
+            "CACHE" => Self::cache,
+            "CLEAR" => |parser| parser.expect("CACHE").map(|()| Statement::ClearCache),
+            "CREATE" => Self::create,
+            "DESC" | "DESCRIBE" => Self::describe,
+            "DROP" => Self::drop_object,
+            "EXPLAIN" => Self::explain,
+            "REFRESH" => Self::refresh,
+            "RESET" => |parser| Ok(Statement::Reset { key: parser.rest().map(unquoted) }),
+            "SET" => Self::set,
+            "SHOW" => Self::show,
+            "UNCACHE" => Self::uncache,
+            "USE" => Self::use_database,
+            _ => return Err(self.expected("a statement")),
+        };
+        self.advance();
+        rule(self)
+    }
+
+    /// Refuses a statement for its next word, which Spark knows if it is among `known`.
+    pub(super) fn other_form(&self, statement: &str, known: &[&str], expected: &str) -> Error {
+        match known.iter().find(|word| self.at(word)) {
+            Some(word) => self.unsupported(format!("{statement} {word}")),
+            None => self.expected(expected),
+        }
+    }
+
+    fn explain(&mut self) -> Result<Statement> {
+        self.refuse(&["LOGICAL", "EXPLAIN"])?;
+        let mode = self.choose(&[
+            ("EXTENDED", ExplainMode::Extended),
+            ("COST", ExplainMode::Cost),
+            ("CODEGEN", ExplainMode::Codegen),
+            ("FORMATTED", ExplainMode::Formatted),
+        ]);
+        self.refuse(&["EXPLAIN"])?;
+        let statement = Box::new(self.statement()?);
+        Ok(Statement::Explain { mode: mode.unwrap_or(ExplainMode::Simple), statement })
+    }
+
+    fn insert(&mut self, with: Option<(bool, Vec<CommonTable>)>, start: u32) -> Result<Statement> {
+        self.advance();
+        let overwrite = self.choose(&[("INTO", false), ("OVERWRITE", true)]);
+        let overwrite = overwrite.ok_or_else(|| self.expected("INTO or OVERWRITE"))?;
+        self.refuse(&["DIRECTORY", "LOCAL DIRECTORY"])?;
+        self.eat("TABLE");
+        let table = self.name()?;
+        self.refuse(&["PARTITION", "BY NAME", "REPLACE", "WITH ("])?;
+        let mut columns = vec![];
+        if self.at("(") && !self.at_subquery() {
+            columns = self.list(|parser| Ok(parser.identifier()?.to_string()))?;
+        }
+        let body = self.query()?;
+        Ok(Statement::Insert { table, overwrite, columns, query: self.with(with, body, start) })
+    }
+
+    fn cache(&mut self) -> Result<Statement> {
+        let lazy = self.eat("LAZY");
+        self.expect("TABLE")?;
+        let name = self.name()?;
+        // The one option is a storage level, which cannot change an answer.
+        self.after("OPTIONS", Self::options)?;
+        let query = (self.eat("AS") || !self.at_end()).then(|| self.query()).transpose()?;
+        Ok(Statement::Cache { name, lazy, query })
+    }
+
+    fn uncache(&mut self) -> Result<Statement> {
+        self.expect("TABLE")?;
+        let if_exists = self.eat("IF EXISTS");
+        Ok(Statement::Uncache { name: self.name()?, if_exists })
+    }
+
+    fn refresh(&mut self) -> Result<Statement> {
+        if !self.eat("TABLE") {
+            return Err(self.unsupported("REFRESH of anything but a TABLE"));
+        }
+        self.name().map(Statement::Refresh)
+    }
+
+    fn use_database(&mut self) -> Result<Statement> {
+        if self.ahead(1).is_identifier() {
+            self.eat_any(&["DATABASE", "SCHEMA", "NAMESPACE"]);
+        }
+        self.name().map(Statement::Use)
+    }
+
+    /// The text up to the end of the statement, as it was written.
+    fn rest(&mut self) -> Option<&str> {
+        let start = self.peek().start;
+        self.position = self.tokens.len() - 1;
+        Some(&self.sql[start..self.peek().start]).filter(|text| !text.is_empty())
+    }
+
+    fn set(&mut self) -> Result<Statement> {
+        if self.eat("TIME ZONE") {
+            return self.time_zone().map(Statement::SetTimeZone);
+        }
+        if self.ahead(1).is_identifier() || self.ahead(1).is("(") {
+            let known = ["VAR", "VARIABLE", "CATALOG", "ROLE", "PATH"];
+            return Err(self.other_form("SET", &known, "a key and `=`"));
+        }
+        let rest = self.rest().filter(|rest| *rest != "-v");
+        Ok(match rest.and_then(|rest| rest.split_once('=')) {
+            Some((key, value)) => Statement::Set { key: unquoted(key), value: unquoted(value) },
+            None => Statement::ShowSettings { key: rest.map(unquoted) },
+        })
+    }
+
+    fn time_zone(&mut self) -> Result<Option<String>> {
+        if self.eat("LOCAL") {
+            return Ok(None);
+        }
+        if self.at_interval() {
+            return self.zone_offset().map(Some);
+        }
+        self.string().map(Some)
+    }
+
+    fn show(&mut self) -> Result<Statement> {
+        if self.eat_any(&["COLUMNS IN", "COLUMNS FROM"]) {
+            let mut table = self.name()?;
+            if let Some(database) = self.database()? {
+                table.parts = [database.parts, vec![table.last().clone()]].concat();
+            }
+            return Ok(Statement::ShowColumns(table));
+        }
+        if self.eat_any(&["FUNCTIONS", "ALL FUNCTIONS", "SYSTEM FUNCTIONS"]) {
+            self.database()?;
+            return Ok(Statement::ShowFunctions { pattern: self.pattern()? });
+        }
+        let kinds = [
+            ("TABLES", ObjectKind::Table),
+            ("VIEWS", ObjectKind::View),
+            ("DATABASES", ObjectKind::Database),
+            ("SCHEMAS", ObjectKind::Database),
+            ("NAMESPACES", ObjectKind::Database),
+        ];
+        let Some(kind) = self.choose(&kinds) else {
+            let known = [
+                "CATALOGS", "COLLATIONS", "CREATE", "CURRENT", "PARTITIONS", "PROCEDURES", "TABLE",
+                "TBLPROPERTIES", "USER",
+            ];
+            return Err(self.other_form("SHOW", &known, "TABLES, VIEWS, COLUMNS or FUNCTIONS"));
+        };
+        Ok(Statement::Show { kind, database: self.database()?, pattern: self.pattern()? })
+    }
+
+    fn database(&mut self) -> Result<Option<Name>> {
+        self.eat_any(&["IN", "FROM"]).then(|| self.name()).transpose()
+    }
+
+    fn pattern(&mut self) -> Result<Option<String>> {
+        if !self.eat("LIKE") && self.at_end() {
+            return Ok(None);
+        }
+        self.string_or_name().map(Some)
+    }
+
+    pub(super) fn string_or_name(&mut self) -> Result<String> {
+        match self.peek().kind {
+            TokenKind::String => self.string(),
+            _ => Ok(self.name()?.to_string()),
+        }
+    }
+
+    fn describe(&mut self) -> Result<Statement> {
+        let is_last = self.ahead(1).kind == TokenKind::End || self.ahead(1).is(".");
+        if !is_last {
+            if self.eat("FUNCTION") {
+                let extended = self.eat("EXTENDED");
+                let name = match self.peek().kind {
+                    TokenKind::Symbol => Name::new(self.rest().unwrap_or_default()),
+                    _ => Name::new(self.string_or_name()?),
+                };
+                return Ok(Statement::DescribeFunction { name, extended });
+            }
+            if self.eat("QUERY") || !self.at("TABLE") && self.is_query_at(0) {
+                return self.query().map(Statement::DescribeQuery);
+            }
+            self.eat("TABLE");
+            self.refuse(&["DATABASE", "SCHEMA", "NAMESPACE", "PROCEDURE", "EXTENDED", "FORMATTED"])?;
+        }
+        let name = self.name()?;
+        if self.peek().is_identifier() {
+            return Err(self.unsupported("DESCRIBE of a column, of a partition or as JSON"));
+        }
+        Ok(Statement::DescribeTable(name))
+    }
+}
+
+fn unquoted(text: &str) -> String {
+    let text = text.trim();
+    let quoted = text.strip_prefix('`').and_then(|text| text.strip_suffix('`'));
+    quoted.map_or_else(|| text.to_owned(), |inside| inside.replace("``", "`"))
+}
