@@ -21,4 +21,6 @@ pub use optimizer::optimize;
 pub use parser::{parse_schema, parse_statement, statement_end};
 pub use physical::{PhysicalPlan, plan_physical};
 pub use stages::cut_into_stages;
-pub use unresolved::{Constraint, ExplainMode, Name, ObjectKind, Options, Query, Statement, TableDefinition};
+pub use unresolved::{
+    Constraint, ExplainMode, Name, ObjectKind, Options, Query, Statement, TableDefinition,
+};

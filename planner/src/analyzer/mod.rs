@@ -1,22 +1,127 @@
-//! From unresolved plans to logical plans.
+//! From unresolved plans to logical plans, in one walk that resolves names and settles types.
 
-use firesteel_plan::logical::Plan;
-use firesteel_types::{DataType, Error, Result};
+mod aggregate;
+mod call;
+mod coerce;
+mod expression;
+mod grouping;
+mod join;
+mod names;
+mod parameters;
+mod pivot;
+mod relation;
+mod scope;
+mod select;
+mod set_operation;
+mod suggest;
+mod table;
+#[cfg(test)]
+mod tests;
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use firesteel_functions::EvalMode;
+use firesteel_plan::logical::{Attribute, NamedExpr, Plan};
+use firesteel_plan::{ColumnId, Expr};
+use firesteel_types::{DataType, Error, Result, Span};
+use rustc_hash::FxHashMap;
 
 use crate::{Catalog, Query, QueryContext};
+use names::Level;
+pub use parameters::Parameter;
+use parameters::Parameters;
+use table::CommonTables;
 
 #[derive(Clone, Debug)]
 pub struct Analyzed {
+    /// Its output has the names of the result's columns.
     pub plan: Plan,
+    /// In the order of [`Input::Parameter`](firesteel_plan::Input::Parameter), which for `?` is
+    /// that of the text.
     pub parameters: Vec<Parameter>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Parameter {
-    pub name: Option<String>,
-    pub data_type: DataType,
+pub fn analyze(
+    query: &Query,
+    catalog: &dyn Catalog,
+    context: &mut QueryContext,
+) -> Result<Analyzed> {
+    let resources = context.resources.clone();
+    let (mut plan, mut parameters) = Analyzer::run(query, catalog, context, Parameters::default())?;
+    let typed = parameters.typed()?;
+    if !typed.is_empty() {
+        // A use of a parameter may come before the one that settles its type.
+        context.resources = resources;
+        (plan, parameters) = Analyzer::run(query, catalog, context, parameters)?;
+    }
+    Ok(Analyzed { plan, parameters: parameters.typed()? })
 }
 
-pub fn analyze(_: &Query, _: &dyn Catalog, _: &mut QueryContext) -> Result<Analyzed> {
-    Err(Error::not_implemented("Analysis"))
+struct Analyzer<'a> {
+    catalog: &'a dyn Catalog,
+    context: &'a mut QueryContext,
+    /// The clauses whose expressions are being resolved, from the outermost query inward.
+    levels: Vec<Level>,
+    common_tables: Option<Rc<CommonTables>>,
+    /// The views that are being expanded, and where the statement names the outermost.
+    views: Vec<String>,
+    view_span: Option<Span>,
+    parameters: Parameters,
+    /// Equal calls hold their arguments under equal ids, so that they stay equal.
+    held_ids: FxHashMap<(usize, Expr), ColumnId>,
+    nondeterministic_calls: usize,
+    /// How many operators enclose the current one, and how many have been seen in all.
+    depth: usize,
+    operators: usize,
+}
+
+impl<'a> Analyzer<'a> {
+    fn run(
+        query: &Query,
+        catalog: &'a dyn Catalog,
+        context: &'a mut QueryContext,
+        parameters: Parameters,
+    ) -> Result<(Plan, Parameters)> {
+        let mut analyzer = Self {
+            catalog,
+            context,
+            levels: vec![],
+            common_tables: None,
+            views: vec![],
+            view_span: None,
+            parameters,
+            held_ids: FxHashMap::default(),
+            nondeterministic_calls: 0,
+            depth: 0,
+            operators: 0,
+        };
+        Ok((analyzer.plan(query)?, analyzer.parameters))
+    }
+
+    fn mode(&self) -> EvalMode {
+        self.context.environment.mode
+    }
+
+    /// The text of a view is not that of the statement, so all within it is placed at its name.
+    fn place(&self, span: Span) -> Span {
+        self.view_span.unwrap_or(span)
+    }
+
+    fn error(&self, class: &'static str, message: impl Into<String>, span: Span) -> Error {
+        Error::new(class, message).at(self.place(span))
+    }
+
+    fn define(&self, name: &Arc<str>, expr: Expr) -> NamedExpr {
+        NamedExpr { id: self.context.new_column(), name: name.clone(), expr }
+    }
+
+    fn new_attribute(&self, name: impl Into<Arc<str>>, data_type: DataType) -> Attribute {
+        Attribute { id: self.context.new_column(), name: name.into(), data_type, nullable: true }
+    }
+}
+
+/// A use of the column that `named` defines.
+fn reference(named: &NamedExpr) -> Expr {
+    Expr::column(named.id, named.expr.data_type.clone())
 }

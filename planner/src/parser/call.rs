@@ -107,8 +107,11 @@ impl Parser<'_> {
     /// The tokens of the group that opens next, without those in parentheses of their own.
     fn own_tokens(&self) -> impl Iterator<Item = &str> {
         let end = self.past_group(0) - 1;
-        let next = |at: &usize| Some(if self.ahead(*at).is("(") { self.past_group(*at) } else { at + 1 });
-        std::iter::successors(Some(1), next).take_while(move |at| *at < end).map(|at| self.ahead(at).text)
+        let next =
+            |at: &usize| Some(if self.ahead(*at).is("(") { self.past_group(*at) } else { at + 1 });
+        std::iter::successors(Some(1), next)
+            .take_while(move |at| *at < end)
+            .map(|at| self.ahead(at).text)
     }
 
     /// The function and the arguments of a call that is not written as plain arguments.
@@ -174,7 +177,8 @@ impl Parser<'_> {
 
     fn unit_arguments(&mut self) -> Result<Vec<Expression>> {
         if !self.peek().is_any(&DATETIME_UNITS) {
-            let message = format!("The unit is one of {}, without quotes.", DATETIME_UNITS.join(", "));
+            let message =
+                format!("The unit is one of {}, without quotes.", DATETIME_UNITS.join(", "));
             let error = Error::new("INVALID_PARAMETER_VALUE.DATETIME_UNIT", message);
             return Err(error.at(self.peek().span()));
         }
@@ -213,7 +217,11 @@ impl Parser<'_> {
 
     fn frame(&mut self, rows: bool) -> Result<WindowFrame> {
         if !self.eat("BETWEEN") {
-            return Ok(WindowFrame { rows, start: self.frame_bound()?, end: FrameBound::CurrentRow });
+            return Ok(WindowFrame {
+                rows,
+                start: self.frame_bound()?,
+                end: FrameBound::CurrentRow,
+            });
         }
         let start = self.frame_bound()?;
         self.expect("AND")?;

@@ -70,13 +70,16 @@ impl Parser<'_> {
             "VARIANT" | "GEOMETRY" | "GEOGRAPHY" => {
                 return Err(Error::not_implemented(format!("The type {name}")));
             }
-            _ => return Err(Error::new("UNSUPPORTED_DATATYPE", format!("There is no type {name}."))),
+            _ => {
+                return Err(Error::new("UNSUPPORTED_DATATYPE", format!("There is no type {name}.")));
+            }
         })
     }
 
     fn decimal_type(&mut self) -> Result<DataType> {
         let digits = |parser: &mut Self| Ok((parser.count()?, parser.after(",", Self::count)?));
-        let (precision, scale) = if self.at("(") { self.parenthesized(digits)? } else { (10, None) };
+        let (precision, scale) =
+            if self.at("(") { self.parenthesized(digits)? } else { (10, None) };
         let scale = scale.unwrap_or(0);
         if precision > u32::from(DataType::MAX_PRECISION) {
             let message = format!("A decimal has at most 38 digits, not {precision}.");

@@ -29,9 +29,17 @@ impl Parser<'_> {
             return Err(self.unsupported("A view that is not TEMPORARY"));
         }
         let known = [
-            "GLOBAL TEMPORARY VIEW", "GLOBAL TEMP VIEW", "FUNCTION", "TEMPORARY FUNCTION",
-            "TEMP FUNCTION", "TEMPORARY TABLE", "TEMP TABLE", "INDEX", "MATERIALIZED VIEW",
-            "STREAMING TABLE", "PROCEDURE",
+            "GLOBAL TEMPORARY VIEW",
+            "GLOBAL TEMP VIEW",
+            "FUNCTION",
+            "TEMPORARY FUNCTION",
+            "TEMP FUNCTION",
+            "TEMPORARY TABLE",
+            "TEMP TABLE",
+            "INDEX",
+            "MATERIALIZED VIEW",
+            "STREAMING TABLE",
+            "PROCEDURE",
         ];
         Err(self.other_form("CREATE", &known, "TEMPORARY VIEW, TABLE or DATABASE"))
     }

@@ -98,10 +98,18 @@ impl Parser<'_> {
             ExpressionKind::Literal(Value::Int(micros), DataType::DayTimeInterval(..))
                 if micros % 1_000_000 == 0 =>
             {
-                let (sign, seconds) = (if micros < 0 { '-' } else { '+' }, micros.abs() / 1_000_000);
-                Ok(format!("{sign}{:02}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60))
+                let (sign, seconds) =
+                    (if micros < 0 { '-' } else { '+' }, micros.abs() / 1_000_000);
+                Ok(format!(
+                    "{sign}{:02}:{:02}:{:02}",
+                    seconds / 3600,
+                    seconds / 60 % 60,
+                    seconds % 60
+                ))
             }
-            _ => Err(invalid_interval("An offset has hours, minutes and seconds.").at(interval.span)),
+            _ => {
+                Err(invalid_interval("An offset has hours, minutes and seconds.").at(interval.span))
+            }
         }
     }
 

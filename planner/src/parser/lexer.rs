@@ -149,7 +149,8 @@ fn quoted_length(text: &str, has_escapes: bool) -> Option<usize> {
 /// `None` also where the digits begin an identifier, as in `1st`.
 fn number_length(text: &str) -> Option<usize> {
     let bytes = text.as_bytes();
-    let past_digits = |at: usize| at + bytes[at..].iter().take_while(|b| b.is_ascii_digit()).count();
+    let past_digits =
+        |at: usize| at + bytes[at..].iter().take_while(|b| b.is_ascii_digit()).count();
     let whole = past_digits(0);
     let mut end = if bytes.get(whole) == Some(&b'.') { past_digits(whole + 1) } else { whole };
     if whole == 0 && end <= 1 {

@@ -21,8 +21,8 @@ use std::sync::Arc;
 use firesteel_types::{Error, Field, Result, Span, with_stack};
 
 use crate::{Name, Statement};
-pub(crate) use literal::invalid_literal;
 use lexer::{Lexer, Token, TokenKind};
+pub(crate) use literal::invalid_literal;
 
 const MAX_STATEMENT_BYTES: usize = 64 << 20;
 /// How deep parentheses may nest, and types.
@@ -109,7 +109,8 @@ impl<'a> Parser<'a> {
 
     /// How far ahead the token is that follows the group which opens `distance` ahead.
     fn past_group(&self, distance: usize) -> usize {
-        (self.partners[self.position + distance] as usize).min(self.tokens.len()) + 1 - self.position
+        (self.partners[self.position + distance] as usize).min(self.tokens.len()) + 1
+            - self.position
     }
 
     fn advance(&mut self) -> Token<'a> {
@@ -153,7 +154,11 @@ impl<'a> Parser<'a> {
     }
 
     /// Applies `rule` if `phrase` introduces it.
-    fn after<T>(&mut self, phrase: &str, rule: impl FnOnce(&mut Self) -> Result<T>) -> Result<Option<T>> {
+    fn after<T>(
+        &mut self,
+        phrase: &str,
+        rule: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<Option<T>> {
         self.eat(phrase).then(|| rule(self)).transpose()
     }
 
@@ -219,12 +224,16 @@ impl<'a> Parser<'a> {
             TokenKind::End if self.position == 0 => {
                 ("PARSE_EMPTY_STATEMENT", "The statement is empty.".to_owned())
             }
-            TokenKind::End => ("PARSE_SYNTAX_ERROR", format!("Expected {what}, but the text ends.")),
+            TokenKind::End => {
+                ("PARSE_SYNTAX_ERROR", format!("Expected {what}, but the text ends."))
+            }
             TokenKind::Unclosed if token.text.starts_with('/') => {
                 ("UNCLOSED_BRACKETED_COMMENT", "This comment is never closed.".to_owned())
             }
             TokenKind::Unclosed => ("PARSE_SYNTAX_ERROR", "This quote is never closed.".to_owned()),
-            _ => ("PARSE_SYNTAX_ERROR", format!("Expected {what}, but found `{:.40}`.", token.text)),
+            _ => {
+                ("PARSE_SYNTAX_ERROR", format!("Expected {what}, but found `{:.40}`.", token.text))
+            }
         };
         Error::new(class, message).at(token.span())
     }

@@ -70,7 +70,12 @@ impl Parser<'_> {
         })
     }
 
-    pub(super) fn with(&self, with: Option<(bool, Vec<CommonTable>)>, body: Query, start: u32) -> Query {
+    pub(super) fn with(
+        &self,
+        with: Option<(bool, Vec<CommonTable>)>,
+        body: Query,
+        start: u32,
+    ) -> Query {
         let Some((recursive, tables)) = with else { return body };
         self.relation_node(Relation::With { tables, recursive, body }, start)
     }
@@ -211,7 +216,8 @@ impl Parser<'_> {
         while self.eat("/*+") {
             while !self.eat("*/") {
                 let name = self.identifier()?;
-                let args = if self.at("(") { self.list_or_empty(Self::expression)? } else { vec![] };
+                let args =
+                    if self.at("(") { self.list_or_empty(Self::expression)? } else { vec![] };
                 hints.push(Hint { name, args });
                 self.eat(",");
             }
@@ -247,11 +253,18 @@ impl Parser<'_> {
         };
         let keys = elements.into_iter().map(key).collect::<Result<Vec<_>>>()?;
         if self.eat("GROUPING SETS") {
-            return Ok(vec![GroupingElement::SetsOf { keys, sets: self.list(Self::grouping_sets)? }]);
+            return Ok(vec![GroupingElement::SetsOf {
+                keys,
+                sets: self.list(Self::grouping_sets)?,
+            }]);
         }
         let units = keys.into_iter().map(|key| vec![key]).collect();
         let is_cube = self.choose(&[("WITH CUBE", true), ("WITH ROLLUP", false)]) == Some(true);
-        Ok(vec![if is_cube { GroupingElement::Cube(units) } else { GroupingElement::Rollup(units) }])
+        Ok(vec![if is_cube {
+            GroupingElement::Cube(units)
+        } else {
+            GroupingElement::Rollup(units)
+        }])
     }
 
     fn grouping_element(&mut self) -> Result<GroupingElement> {
@@ -273,7 +286,11 @@ impl Parser<'_> {
 
     /// An item of `GROUPING SETS`.
     fn grouping_sets(&mut self) -> Result<GroupingElement> {
-        if self.at("(") { self.grouping_set().map(GroupingElement::Set) } else { self.grouping_element() }
+        if self.at("(") {
+            self.grouping_set().map(GroupingElement::Set)
+        } else {
+            self.grouping_element()
+        }
     }
 
     fn grouping_set(&mut self) -> Result<Vec<Expression>> {
@@ -310,7 +327,8 @@ impl Parser<'_> {
         if self.at("WINDOW") {
             return Err(self.unsupported("WINDOW after ORDER BY"));
         }
-        let count = if self.eat("LIMIT ALL") { None } else { self.after("LIMIT", Self::expression)? };
+        let count =
+            if self.eat("LIMIT ALL") { None } else { self.after("LIMIT", Self::expression)? };
         let offset = self.after("OFFSET", Self::expression)?;
         if count.is_some() || offset.is_some() {
             query = self.relation_node(Relation::Limit { count, offset, input: query }, start);

@@ -28,7 +28,8 @@ impl Parser<'_> {
             self.refuse(&["INSERT"])?;
             return Ok(Statement::Query(self.with(with, body, start)));
         }
-        let rule: fn(&mut Self) -> Result<Statement> = match &*self.peek().text.to_ascii_uppercase() {
+        let rule: fn(&mut Self) -> Result<Statement> = match &*self.peek().text.to_ascii_uppercase()
+        {
             "CACHE" => Self::cache,
             "CLEAR" => |parser| parser.expect("CACHE").map(|()| Statement::ClearCache),
             "CREATE" => Self::create,
@@ -167,8 +168,15 @@ impl Parser<'_> {
         ];
         let Some(kind) = self.choose(&kinds) else {
             let known = [
-                "CATALOGS", "COLLATIONS", "CREATE", "CURRENT", "PARTITIONS", "PROCEDURES", "TABLE",
-                "TBLPROPERTIES", "USER",
+                "CATALOGS",
+                "COLLATIONS",
+                "CREATE",
+                "CURRENT",
+                "PARTITIONS",
+                "PROCEDURES",
+                "TABLE",
+                "TBLPROPERTIES",
+                "USER",
             ];
             return Err(self.other_form("SHOW", &known, "TABLES, VIEWS, COLUMNS or FUNCTIONS"));
         };
@@ -208,7 +216,14 @@ impl Parser<'_> {
                 return self.query().map(Statement::DescribeQuery);
             }
             self.eat("TABLE");
-            self.refuse(&["DATABASE", "SCHEMA", "NAMESPACE", "PROCEDURE", "EXTENDED", "FORMATTED"])?;
+            self.refuse(&[
+                "DATABASE",
+                "SCHEMA",
+                "NAMESPACE",
+                "PROCEDURE",
+                "EXTENDED",
+                "FORMATTED",
+            ])?;
         }
         let name = self.name()?;
         if self.peek().is_identifier() {

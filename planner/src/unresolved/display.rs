@@ -146,7 +146,11 @@ fn write_branches(
     f.write_str(" END")
 }
 
-fn write_expression(f: &mut Formatter<'_>, kind: &ExpressionKind, args: &[Text<'_>]) -> fmt::Result {
+fn write_expression(
+    f: &mut Formatter<'_>,
+    kind: &ExpressionKind,
+    args: &[Text<'_>],
+) -> fmt::Result {
     use ExpressionKind::*;
     match kind {
         Column(name) => name.fmt(f),
@@ -223,7 +227,12 @@ fn write_clause<T: Display>(f: &mut Formatter<'_>, keyword: &str, items: &[T]) -
     if items.is_empty() { Ok(()) } else { write!(f, "{keyword} ({})", list(items)) }
 }
 
-fn write_call(f: &mut Formatter<'_>, name: impl Display, call: &FunctionCall, args: &[impl Display]) -> fmt::Result {
+fn write_call(
+    f: &mut Formatter<'_>,
+    name: impl Display,
+    call: &FunctionCall,
+    args: &[impl Display],
+) -> fmt::Result {
     write!(f, "{name}({}{})", if call.distinct { "DISTINCT " } else { "" }, list(args))?;
     if !call.within_group.is_empty() {
         write!(f, " WITHIN GROUP (ORDER BY {})", orderings(&call.within_group))?;

@@ -173,6 +173,10 @@ impl Expression {
         self.height as usize
     }
 
+    pub fn alias(&self) -> Option<&Arc<str>> {
+        if let ExpressionKind::Alias(names) = &self.kind { names.first() } else { None }
+    }
+
     pub fn is_bare_star(&self) -> bool {
         matches!(&self.kind, ExpressionKind::Star(star) if star.qualifier.is_none() && star.except.is_empty())
     }

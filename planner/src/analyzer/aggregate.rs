@@ -1,0 +1,253 @@
+//! Calls of aggregate functions. Each becomes an expression over columns that a level's
+//! `Aggregate` node will define.
+
+use std::sync::Arc;
+
+use firesteel_functions::{Accumulator, Definition};
+use firesteel_plan::logical::{AggregateCall, NamedExpr};
+use firesteel_plan::{ColumnId, Expr};
+use firesteel_types::{DataType, Error, Result, Span};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::call::{Expansion, unsupported_syntax};
+use super::expression::is_repeatable;
+use super::names::Clause;
+use super::{Analyzer, reference};
+use crate::unresolved::{Expression, ExpressionKind, FunctionCall};
+
+/// The functions whose second argument `IGNORE NULLS` sets.
+const SKIP_NULLS: [&str; 5] = ["any_value", "first", "first_value", "last", "last_value"];
+const ORDERED_SET: [&str; 5] =
+    ["listagg", "mode", "percentile_cont", "percentile_disc", "string_agg"];
+
+#[derive(Default)]
+pub struct Aggregation {
+    pub calls: Vec<AggregateCall>,
+    shared: FxHashMap<(Accumulator, Vec<Expr>, bool, Option<Expr>, DataType), ColumnId>,
+    /// Arguments that must be evaluated just once, before the aggregate.
+    pub inputs: Vec<NamedExpr>,
+    /// The uses of `grouping` and `grouping_id`, each with its arguments.
+    pub grouping_calls: Vec<(NamedExpr, Vec<Expr>)>,
+    /// The columns that `calls` and `grouping_calls` define.
+    pub results: FxHashSet<ColumnId>,
+    pub keys: Vec<NamedExpr>,
+    pub key_positions: FxHashMap<Expr, usize>,
+    /// Whether the arguments of an aggregate function are being resolved.
+    pub in_arguments: bool,
+    /// A condition that applies to every call, beside its own `FILTER`.
+    pub filter: Option<Expr>,
+}
+
+impl Aggregation {
+    pub fn has_key(&self, expr: &Expr) -> bool {
+        self.key_positions.contains_key(expr)
+    }
+
+    pub fn is_used_by(&self, expr: &Expr) -> bool {
+        !self.results.is_empty() && expr.free_columns().iter().any(|id| self.results.contains(id))
+    }
+}
+
+/// What applies to every accumulator of one call.
+pub struct Modifiers {
+    /// The position of the level that aggregates.
+    pub level: usize,
+    pub name: Arc<str>,
+    pub distinct: bool,
+    pub filter: Option<Expr>,
+    pub span: Span,
+}
+
+impl Clause {
+    fn has_aggregates(self) -> bool {
+        matches!(self, Self::Select | Self::Having { .. } | Self::OrderBy)
+    }
+
+    fn refuse_aggregate(self, name: &str) -> Error {
+        let (class, place) = match self {
+            Self::Where => ("INVALID_WHERE_CONDITION", "in WHERE; use HAVING"),
+            Self::GroupBy => ("GROUP_BY_AGGREGATE", "in GROUP BY"),
+            Self::Values => {
+                ("INVALID_INLINE_TABLE.CANNOT_EVALUATE_EXPRESSION_IN_INLINE_TABLE", "in VALUES")
+            }
+            _ => ("UNSUPPORTED_EXPR_FOR_OPERATOR", "here"),
+        };
+        Error::new(class, format!("The aggregate function `{name}` is not allowed {place}."))
+    }
+}
+
+impl Analyzer<'_> {
+    pub(super) fn aggregate(
+        &mut self,
+        name: &str,
+        definition: &Definition,
+        call: &FunctionCall,
+        args: &[Expression],
+        span: Span,
+    ) -> Result<Expr> {
+        let was_in_arguments =
+            std::mem::replace(&mut self.level_mut().aggregation.in_arguments, true);
+        let mut args = self.aggregate_arguments(name, call, args)?;
+        let mut filter =
+            call.filter.as_ref().map(|filter| self.aggregate_filter(filter)).transpose()?;
+        self.level_mut().aggregation.in_arguments = was_in_arguments;
+
+        let level = self.aggregating_level(name, args.iter().chain(&filter))?;
+        if args.iter().any(|arg| self.levels[level].aggregation.is_used_by(arg)) {
+            let message =
+                format!("`{name}` has another aggregate in its arguments; use a subquery.");
+            return Err(Error::new("NESTED_AGGREGATE_FUNCTION", message));
+        }
+        for arg in args.iter_mut().chain(&mut filter).filter(|arg| !is_repeatable(arg)) {
+            let input = self.define(&name.into(), arg.clone());
+            *arg = reference(&input);
+            self.levels[level].aggregation.inputs.push(input);
+        }
+        let modifiers =
+            Modifiers { level, name: name.into(), distinct: call.distinct, filter, span };
+        let (mode, arguments) = (self.mode(), self.arguments(name, &args));
+        match definition {
+            Definition::Aggregate(bind) => {
+                let overload = bind(&self.request(name, &arguments, mode))?;
+                let args = self.cast_arguments(name, args, &overload.parameters)?;
+                let (name, bound) = (name.into(), self.arguments(name, &args));
+                let accumulator = Accumulator::Custom { name, args: bound, mode };
+                Ok(self.accumulate(accumulator, args, overload.result, &modifiers))
+            }
+            Definition::Expansion { bind, .. } => {
+                let term = bind(&self.request(name, &arguments, mode))?;
+                self.term(
+                    &term,
+                    &Expansion { args: &args, mode, span, modifiers: Some(&modifiers) },
+                )
+            }
+            Definition::Scalar(_) => Err(Error::internal(format!("{name} is no aggregate"))),
+        }
+    }
+
+    fn aggregate_arguments(
+        &mut self,
+        name: &str,
+        call: &FunctionCall,
+        args: &[Expression],
+    ) -> Result<Vec<Expr>> {
+        if !call.within_group.is_empty() {
+            return Err(match ORDERED_SET.contains(&name) {
+                true => Error::not_implemented("WITHIN GROUP"),
+                false => unsupported_syntax(name, "WITHIN GROUP"),
+            });
+        }
+        let mut resolved = match args {
+            [] if name == "count" => {
+                return Err(Error::new("WRONG_NUM_ARGS.WITH_SUGGESTION", "Write count(*)."));
+            }
+            [only] if name == "count" && !call.distinct && only.is_bare_star() => vec![],
+            [Expression { kind: ExpressionKind::Star(star), .. }]
+                if name == "count" && !call.distinct && star.qualifier.is_some() =>
+            {
+                let class = "INVALID_USAGE_OF_STAR_WITH_TABLE_IDENTIFIER_IN_COUNT";
+                return Err(Error::new(class, "Write count(*), or list the columns to count."));
+            }
+            _ => self.expanded(args)?,
+        };
+        match call.ignore_nulls {
+            Some(ignore) if SKIP_NULLS.contains(&name) => resolved.push(Expr::boolean(ignore)),
+            Some(_) => return Err(unsupported_syntax(name, "IGNORE NULLS or RESPECT NULLS")),
+            None => {}
+        }
+        Ok(resolved)
+    }
+
+    fn aggregate_filter(&mut self, filter: &Expression) -> Result<Expr> {
+        let filter = self.expression(filter)?;
+        let refusal = if self.level().aggregation.is_used_by(&filter) {
+            ("INVALID_AGGREGATE_FILTER.CONTAINS_AGGREGATE", "FILTER cannot hold an aggregate.")
+        } else if !filter.is_deterministic() {
+            ("INVALID_AGGREGATE_FILTER.NON_DETERMINISTIC", "FILTER must be deterministic.")
+        } else {
+            return self.condition(filter, "INVALID_AGGREGATE_FILTER.NOT_BOOLEAN", "FILTER");
+        };
+        Err(Error::new(refusal.0, refusal.1).at(filter.span))
+    }
+
+    /// An aggregate belongs to the innermost query whose columns it uses.
+    fn aggregating_level<'e>(
+        &self,
+        name: &str,
+        args: impl Iterator<Item = &'e Expr>,
+    ) -> Result<usize> {
+        let innermost = self.levels.len() - 1;
+        let used: Vec<_> = args.filter(|_| innermost > 0).flat_map(Expr::free_columns).collect();
+        let owner =
+            self.levels.iter().rposition(|level| used.iter().any(|id| level.scope.has(*id)));
+        let (owner, here) = (owner.unwrap_or(innermost), self.level().clause);
+        let is_condition = matches!(here, Clause::Where | Clause::Having { .. });
+        match self.levels[owner].clause.has_aggregates() {
+            true if owner == innermost || is_condition => Ok(owner),
+            _ if owner == innermost => Err(here.refuse_aggregate(name)),
+            _ => {
+                let class = "UNSUPPORTED_SUBQUERY_EXPRESSION_CATEGORY.CORRELATED_REFERENCE";
+                let message =
+                    format!("Here `{name}` cannot aggregate only an outer query's columns.");
+                Err(Error::new(class, message))
+            }
+        }
+    }
+
+    /// The column with this accumulator's result, which equal accumulators share.
+    pub(super) fn accumulate(
+        &mut self,
+        accumulator: Accumulator,
+        mut args: Vec<Expr>,
+        data_type: DataType,
+        modifiers: &Modifiers,
+    ) -> Expr {
+        let aggregation = &mut self.levels[modifiers.level].aggregation;
+        let distinct = modifiers.distinct
+            && !matches!(accumulator, Accumulator::Min | Accumulator::Max | Accumulator::AnyValue);
+        if accumulator == Accumulator::Count && !distinct {
+            args.retain(|arg| arg.as_literal().is_none_or(|value| value.is_null()));
+        }
+        let filters: Vec<_> = aggregation.filter.iter().chain(&modifiers.filter).cloned().collect();
+        let filter = (!filters.is_empty()).then(|| Expr::and(filters));
+        let key = (accumulator, args, distinct, filter, data_type.clone());
+        let id = *aggregation.shared.entry(key).or_insert_with_key(|key| {
+            let (accumulator, args, distinct, filter, data_type) = key.clone();
+            let (id, span) = (self.context.new_column(), modifiers.span);
+            let name = if accumulator == Accumulator::Count {
+                "count".into()
+            } else {
+                modifiers.name.clone()
+            };
+            let call =
+                AggregateCall { id, name, accumulator, args, distinct, filter, data_type, span };
+            aggregation.calls.push(call);
+            aggregation.results.insert(id);
+            id
+        });
+        Expr::column(id, data_type)
+    }
+
+    /// A column with one bit for each of `keys`, or for all keys, that its grouping set lacks.
+    pub(super) fn grouping_call(&mut self, keys: Vec<Expr>, data_type: DataType) -> Result<Expr> {
+        let column = self.define(&"grouping".into(), Expr::null(data_type));
+        let level = self.level_mut();
+        if !level.clause.has_aggregates() || level.aggregation.in_arguments {
+            return Err(misplaced_grouping());
+        }
+        let calls = &mut level.aggregation.grouping_calls;
+        let same = calls.iter().find(|(known, args)| known.expr == column.expr && *args == keys);
+        if let Some((known, _)) = same {
+            return Ok(reference(known));
+        }
+        level.aggregation.results.insert(column.id);
+        calls.push((column.clone(), keys));
+        Ok(reference(&column))
+    }
+}
+
+pub fn misplaced_grouping() -> Error {
+    let message =
+        "`grouping` and `grouping_id` describe the result of GROUPING SETS, ROLLUP or CUBE.";
+    Error::new("UNSUPPORTED_GROUPING_EXPRESSION", message)
+}

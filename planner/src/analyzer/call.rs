@@ -1,0 +1,314 @@
+//! Binds function calls, and builds the terms that some functions stand for.
+
+use firesteel_functions::coercion::can_cast_implicitly;
+use firesteel_functions::{
+    Argument, Definition, EvalMode, Function, Overload, Request, Term, all_functions, find_function,
+};
+use firesteel_plan::{Call, ColumnId, Expr, Input, Op};
+use firesteel_types::{DataType, Error, Result, Span, Value};
+
+use super::Analyzer;
+use super::aggregate::Modifiers;
+use super::coerce::as_written;
+use super::expression::is_foldable;
+use super::parameters::{untyped_parameter, widened};
+use super::suggest::suggestion;
+use crate::evaluate;
+use crate::unresolved::{Expression, FunctionCall};
+
+/// Beside a decimal, these take an integer literal for a decimal of its own length. An integer that
+/// is constant without being a literal does not count as one.
+const ARITHMETIC: [&str; 13] = [
+    "+",
+    "-",
+    "*",
+    "/",
+    "%",
+    "div",
+    "mod",
+    "pmod",
+    "try_add",
+    "try_subtract",
+    "try_multiply",
+    "try_divide",
+    "try_mod",
+];
+
+/// What a term is built from.
+pub struct Expansion<'a> {
+    pub args: &'a [Expr],
+    pub mode: EvalMode,
+    pub span: Span,
+    /// Only for an aggregate function.
+    pub modifiers: Option<&'a Modifiers>,
+}
+
+fn function_named(name: &str) -> Result<&'static Function> {
+    find_function(name).ok_or_else(|| {
+        let names = all_functions().iter().flat_map(|function| function.names);
+        let names = names.filter(|name| name.starts_with(char::is_alphabetic));
+        let hint = suggestion(name, names.map(|name| (*name).to_owned()));
+        Error::new("UNRESOLVED_ROUTINE", format!("There is no function `{name}`.{hint}"))
+    })
+}
+
+impl Analyzer<'_> {
+    /// A call as it was written.
+    pub(super) fn function(
+        &mut self,
+        call: &FunctionCall,
+        args: &[Expression],
+        span: Span,
+    ) -> Result<Expr> {
+        if call.over.is_some() {
+            return Err(Error::not_implemented("A window function"));
+        }
+        let name = call.name.to_string().to_lowercase();
+        if name.starts_with('$') {
+            return Err(Error::new(
+                "UNRESOLVED_ROUTINE",
+                format!("There is no function `{name}`."),
+            ));
+        }
+        let definition = find_function(&name).map(|function| &function.definition);
+        if let Some(
+            definition @ (Definition::Aggregate(_)
+            | Definition::Expansion { is_aggregate: true, .. }),
+        ) = definition
+        {
+            return self.aggregate(&name, definition, call, args, span);
+        }
+        let expr = self.scalar_function(&name, args, span)?;
+        let modifiers = [
+            (call.distinct, "DISTINCT"),
+            (call.filter.is_some(), "FILTER"),
+            (call.ignore_nulls.is_some(), "IGNORE NULLS or RESPECT NULLS"),
+            (!call.within_group.is_empty(), "WITHIN GROUP"),
+        ];
+        match modifiers.into_iter().find(|(is_given, _)| *is_given) {
+            Some((_, modifier)) => Err(unsupported_syntax(&name, modifier)),
+            None => Ok(expr),
+        }
+    }
+
+    fn scalar_function(&mut self, name: &str, args: &[Expression], span: Span) -> Result<Expr> {
+        let text = |text: &str| Ok(Expr::literal(Value::new(text), DataType::String));
+        if name == "struct" {
+            return self.named_values(args).and_then(|fields| self.named_struct(fields));
+        }
+        let args = self.expanded(args)?;
+        match (name, args.len()) {
+            ("grouping", 1) => self.grouping_call(args, DataType::Byte),
+            ("grouping_id", _) => self.grouping_call(args, DataType::Long),
+            ("between", 3) => self.between(args),
+            ("current_database" | "current_schema", 0) => text(&self.catalog.current_database()),
+            ("current_catalog", 0) => text(super::table::CATALOG_NAME),
+            _ => self.call_at(name, args, self.mode(), span),
+        }
+    }
+
+    /// A call of a function that is no aggregate.
+    pub(super) fn call(&mut self, name: &str, args: Vec<Expr>, mode: EvalMode) -> Result<Expr> {
+        let span = args.first().map(|arg| arg.span).unwrap_or_default();
+        self.call_at(name, args, mode, span)
+    }
+
+    fn call_at(
+        &mut self,
+        name: &str,
+        mut args: Vec<Expr>,
+        mode: EvalMode,
+        span: Span,
+    ) -> Result<Expr> {
+        if ARITHMETIC.contains(&name) || ["&", "|", "^", "greatest", "least"].contains(&name) {
+            self.infer_operands(name, &mut args);
+        }
+        let arguments = self.arguments(name, &args);
+        match &function_named(name)?.definition {
+            Definition::Scalar(bind) => {
+                let overload = bind(&self.request(name, &arguments, mode))?;
+                let mut args = self.cast_arguments(name, args, &overload.parameters)?;
+                if !self.context.settings.fold_constants {
+                    // Nothing will fold the arguments, so those that it cannot do without go in now.
+                    let written: Vec<_> = args.iter().map(as_written).collect();
+                    let again = bind(&self.request(name, &written, mode));
+                    if !again.is_ok_and(|again| again.result == overload.result) {
+                        args = args.into_iter().map(|arg| self.folded(arg)).collect();
+                    }
+                }
+                let Overload { result, nulls, can_fail, deterministic, .. } = overload;
+                self.nondeterministic_calls += usize::from(!deterministic);
+                let call = Call { name: name.into(), mode, nulls, can_fail, deterministic };
+                Ok(Expr::new(Op::Call(call), args, result).at(span))
+            }
+            Definition::Expansion { bind, is_aggregate: false } => {
+                let term = bind(&self.request(name, &arguments, mode))?;
+                self.expand(&term, args, mode, span)
+            }
+            _ => Err(Error::internal(format!("the aggregate {name} is used as a scalar function"))),
+        }
+    }
+
+    /// Types a parameter by the other operand of an operator.
+    fn infer_operands(&mut self, name: &str, args: &mut [Expr]) {
+        let Some(other) = args.iter().find(|arg| untyped_parameter(arg).is_none()) else { return };
+        let wanted = match &other.data_type {
+            // A number of days, a date and an interval would all make sense.
+            DataType::Date | DataType::Timestamp | DataType::TimestampNtz
+                if ARITHMETIC.contains(&name) =>
+            {
+                return;
+            }
+            DataType::YearMonthInterval(..) | DataType::DayTimeInterval(..)
+                if ["*", "/"].contains(&name) =>
+            {
+                DataType::Double
+            }
+            other => widened(other),
+        };
+        args.iter_mut().for_each(|arg| self.infer(arg, &wanted));
+    }
+
+    pub(super) fn request<'r>(
+        &'r self,
+        name: &'r str,
+        args: &'r [Argument],
+        mode: EvalMode,
+    ) -> Request<'r> {
+        Request { name, args, result: None, mode, environment: &self.context.environment }
+    }
+
+    /// Its value as a literal, if it has one that is known now.
+    fn folded(&self, expr: Expr) -> Expr {
+        if expr.args.is_empty() || !is_foldable(&expr) {
+            return expr;
+        }
+        match evaluate::constant(&expr, &self.context.environment) {
+            Ok(value) => Expr::literal(value, expr.data_type).at(expr.span),
+            Err(_) => expr,
+        }
+    }
+
+    pub(super) fn arguments(&self, name: &str, args: &[Expr]) -> Vec<Argument> {
+        // Operators need no constants, and a long chain of them would be folded again and again.
+        if ARITHMETIC.contains(&name) || name == "concat" || !name.starts_with(char::is_alphabetic)
+        {
+            return args.iter().map(as_written).collect();
+        }
+        args.iter().map(|arg| as_written(&self.folded(arg.clone()))).collect()
+    }
+
+    pub(super) fn cast_arguments(
+        &mut self,
+        name: &str,
+        args: Vec<Expr>,
+        parameters: &[DataType],
+    ) -> Result<Vec<Expr>> {
+        if args.len() != parameters.len() {
+            let message =
+                format!("`{name}` takes {} arguments, not {}.", parameters.len(), args.len());
+            return Err(Error::new("WRONG_NUM_ARGS.WITHOUT_SUGGESTION", message));
+        }
+        let cast = |(position, (arg, wanted)): (usize, (Expr, &DataType))| {
+            if can_cast_implicitly(&arg.data_type, wanted, self.mode()) {
+                return Ok(self.coerce(arg, wanted));
+            }
+            let (position, wanted, found) = (position + 1, wanted.quoted(), arg.data_type.quoted());
+            let message = format!("Argument {position} of `{name}` must be {wanted}, not {found}.");
+            Err(Error::new("DATATYPE_MISMATCH.UNEXPECTED_INPUT_TYPE", message))
+        };
+        args.into_iter().zip(parameters).enumerate().map(cast).collect()
+    }
+
+    /// The id under which a `Let` holds `value`, the argument at `position`.
+    pub(super) fn held_id(&mut self, position: usize, value: &Expr) -> ColumnId {
+        *self.held_ids.entry((position, value.clone())).or_insert_with(|| self.context.new_column())
+    }
+
+    fn expand(
+        &mut self,
+        term: &Term,
+        mut args: Vec<Expr>,
+        mode: EvalMode,
+        span: Span,
+    ) -> Result<Expr> {
+        let mut uses = vec![0; args.len()];
+        count_uses(term, &mut uses);
+        let mut held = vec![];
+        for (position, arg) in args.iter_mut().enumerate().filter(|(at, _)| uses[*at] > 1) {
+            *arg = self.folded(arg.clone());
+            if !matches!(arg.op, Op::Column(_) | Op::Literal(_) | Op::Input(_)) {
+                let column = Expr::column(self.held_id(position, arg), arg.data_type.clone());
+                held.extend(column.as_column().zip(Some(std::mem::replace(arg, column))));
+            }
+        }
+        let body = self.term(term, &Expansion { args: &args, mode, span, modifiers: None })?;
+        Ok(held.into_iter().rev().fold(body, |body, (id, value)| {
+            let data_type = body.data_type.clone();
+            Expr::new(Op::Let(id), [value, body], data_type).at(span)
+        }))
+    }
+
+    pub(super) fn term(&mut self, term: &Term, from: &Expansion<'_>) -> Result<Expr> {
+        let parts = parts_of(term).into_iter().map(|part| self.term(part, from));
+        let mut parts = parts.collect::<Result<Vec<_>>>()?;
+        let expr = match term {
+            Term::Arg(position) => return Ok(from.args[*position].clone()),
+            Term::Literal(value, data_type) => Expr::literal(value.clone(), data_type.clone()),
+            Term::Call(name, _, mode) => {
+                self.call_at(name, parts, mode.unwrap_or(from.mode), from.span)?
+            }
+            Term::Cast(_, to, mode) => self.cast(parts.remove(0), to, mode.unwrap_or(from.mode))?,
+            Term::Compare(op, ..) => {
+                self.comparison(Op::Compare(*op), parts.remove(0), parts.remove(0))?
+            }
+            Term::NullSafeEq(..) => {
+                self.comparison(Op::NullSafeEq, parts.remove(0), parts.remove(0))?
+            }
+            Term::And(_) => self.logic(Op::And, parts)?,
+            Term::Or(_) => self.logic(Op::Or, parts)?,
+            Term::Not(_) => self.logic(Op::Not, parts)?,
+            Term::IsNull(_) => Expr::test(Op::IsNull, parts),
+            Term::If(_) => self.case(parts)?,
+            Term::Coalesce(_) => {
+                let values = self.unify(parts, "coalesce")?;
+                let data_type =
+                    values.first().map_or(DataType::Null, |first| first.data_type.clone());
+                Expr::new(Op::Coalesce, values, data_type)
+            }
+            Term::Now => Expr::new(Op::Input(Input::Now), [], DataType::Timestamp),
+            Term::Accumulate(accumulator, _, data_type) => {
+                let modifiers =
+                    from.modifiers.ok_or_else(|| Error::internal("a scalar accumulates"))?;
+                self.accumulate(accumulator.clone(), parts, data_type.clone(), modifiers)
+            }
+        };
+        Ok(expr.at(from.span))
+    }
+}
+
+pub fn unsupported_syntax(name: &str, syntax: &str) -> Error {
+    let class = "INVALID_SQL_SYNTAX.FUNCTION_WITH_UNSUPPORTED_SYNTAX";
+    Error::new(class, format!("The function `{name}` does not take {syntax}."))
+}
+
+fn parts_of(term: &Term) -> Vec<&Term> {
+    match term {
+        Term::Arg(_) | Term::Literal(..) | Term::Now => vec![],
+        Term::Cast(part, ..) | Term::Not(part) | Term::IsNull(part) => vec![part],
+        Term::Compare(_, left, right) | Term::NullSafeEq(left, right) => vec![left, right],
+        Term::If(parts) => parts.iter().collect(),
+        Term::Call(_, parts, _)
+        | Term::And(parts)
+        | Term::Or(parts)
+        | Term::Coalesce(parts)
+        | Term::Accumulate(_, parts, _) => parts.iter().collect(),
+    }
+}
+
+fn count_uses(term: &Term, uses: &mut [usize]) {
+    if let Term::Arg(position) = term {
+        uses[*position] += 1;
+    }
+    parts_of(term).into_iter().for_each(|part| count_uses(part, uses));
+}

@@ -1,0 +1,334 @@
+//! Resolves the names in expressions: columns, aliases, fields and stars.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use firesteel_plan::Expr;
+use firesteel_plan::logical::NamedExpr;
+use firesteel_types::{DataType, Error, Field, Result, Value};
+use rustc_hash::FxHashMap;
+
+use super::aggregate::Aggregation;
+use super::scope::{Scope, ScopeColumn, same_name};
+use super::suggest::suggestion;
+use super::{Analyzer, reference};
+use crate::unresolved::{Name, Star, joined};
+
+/// Functions that may be written without parentheses, where no column has their name.
+const BARE_FUNCTIONS: [&str; 6] =
+    ["current_date", "current_time", "current_timestamp", "current_user", "session_user", "user"];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Clause {
+    Select,
+    Where,
+    GroupBy,
+    /// With `aliases_first`, an alias hides an input column that is not a grouping key.
+    Having {
+        aliases_first: bool,
+    },
+    OrderBy,
+    Values,
+    /// Any other place where an expression sees one row at a time.
+    Other,
+}
+
+/// What the expressions of one operator can see, and the aggregates that they have asked for.
+pub struct Level {
+    pub scope: Rc<Scope>,
+    pub clause: Clause,
+    /// The select list, as far as it has been resolved.
+    pub items: Vec<Item>,
+    items_by_name: FxHashMap<String, Vec<usize>>,
+    pub aggregation: Aggregation,
+}
+
+pub struct Item {
+    /// An input column that is selected as it is keeps its id.
+    pub column: NamedExpr,
+    pub is_aliased: bool,
+}
+
+impl Level {
+    pub fn new(scope: &Rc<Scope>, clause: Clause) -> Self {
+        let (items, items_by_name, aggregation) = Default::default();
+        Self { scope: Rc::clone(scope), clause, items, items_by_name, aggregation }
+    }
+
+    pub fn add_item(&mut self, item: Item) {
+        let positions = self.items_by_name.entry(item.column.name.to_lowercase()).or_default();
+        positions.push(self.items.len());
+        self.items.push(item);
+    }
+
+    fn item_named(&self, name: &str) -> Result<Option<&NamedExpr>> {
+        let is_lateral = self.clause == Clause::Select;
+        let positions = self.items_by_name.get(&name.to_lowercase()).into_iter().flatten();
+        let items = positions.map(|at| &self.items[*at]);
+        let mut items =
+            items.filter(|item| item.is_aliased || !is_lateral).map(|item| &item.column);
+        let Some(first) = items.next() else { return Ok(None) };
+        // GROUP BY takes the first of several.
+        if self.clause != Clause::GroupBy && items.any(|item| is_lateral || item.expr != first.expr)
+        {
+            let class =
+                if is_lateral { "AMBIGUOUS_LATERAL_COLUMN_ALIAS" } else { "AMBIGUOUS_REFERENCE" };
+            return Err(Error::new(class, format!("The select list has more than one `{name}`.")));
+        }
+        Ok(Some(first))
+    }
+
+    /// What the first of `parts` stand for, and the parts that are left to name fields.
+    fn find<'p>(
+        &self,
+        parts: &'p [Arc<str>],
+        is_outer: bool,
+    ) -> Result<Option<(Expr, &'p [Arc<str>])>> {
+        let in_aggregate = self.aggregation.in_arguments;
+        let input = || Ok(self.scope.find(parts)?.map(|(column, rest)| (column.expr(), rest)));
+        let item = || {
+            let Some(item) = self.item_named(&parts[0])? else { return Ok(None) };
+            if parts.len() > 1 && !item.expr.data_type.is_nested() {
+                return Ok(None);
+            }
+            if in_aggregate && self.clause == Clause::Select {
+                let class = "UNSUPPORTED_FEATURE.LATERAL_COLUMN_ALIAS_IN_AGGREGATE_FUNC";
+                let message =
+                    format!("An aggregate function cannot use the alias `{}`.", item.name);
+                return Err(Error::new(class, message));
+            }
+            let is_before_items = in_aggregate || self.clause == Clause::GroupBy;
+            Ok(Some((
+                if is_before_items { item.expr.clone() } else { reference(item) },
+                &parts[1..],
+            )))
+        };
+        let items_first = match self.clause {
+            Clause::Select | Clause::GroupBy if is_outer => return input(),
+            Clause::OrderBy => !in_aggregate,
+            Clause::Having { aliases_first } if !in_aggregate => match input() {
+                Ok(Some((column, _))) => aliases_first && !self.aggregation.has_key(&column),
+                _ => true,
+            },
+            _ => false,
+        };
+        let found = if items_first { item()? } else { input()? };
+        match found {
+            None if items_first => input(),
+            None => item(),
+            found => Ok(found),
+        }
+    }
+}
+
+impl Analyzer<'_> {
+    /// Runs `resolve` at a new level, and hands that level back.
+    pub(super) fn at_level<T>(
+        &mut self,
+        level: Level,
+        resolve: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<(T, Level)> {
+        let depth = self.levels.len();
+        self.levels.push(level);
+        let resolved = resolve(self)?;
+        Ok((resolved, self.levels.remove(depth)))
+    }
+
+    /// Runs `resolve` in a clause that has no select list and no aggregates.
+    pub(super) fn within<T>(
+        &mut self,
+        scope: &Rc<Scope>,
+        clause: Clause,
+        resolve: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
+        Ok(self.at_level(Level::new(scope, clause), resolve)?.0)
+    }
+
+    /// Expressions are only resolved at some level.
+    pub(super) fn level(&self) -> &Level {
+        &self.levels[self.levels.len() - 1]
+    }
+
+    pub(super) fn level_mut(&mut self) -> &mut Level {
+        let innermost = self.levels.len() - 1;
+        &mut self.levels[innermost]
+    }
+
+    fn find_column(&mut self, parts: &[Arc<str>]) -> Result<Option<Expr>> {
+        for (outward, level) in self.levels.iter().rev().enumerate() {
+            if let Some((column, fields)) = level.find(parts, outward > 0)? {
+                return fields.iter().try_fold(column, |of, name| self.field(of, name)).map(Some);
+            }
+        }
+        Ok(None)
+    }
+
+    pub(super) fn column(&mut self, name: &Name) -> Result<Expr> {
+        if let Some(column) = self.find_column(&name.parts)? {
+            return Ok(column);
+        }
+        let word = name.to_string().to_lowercase();
+        if BARE_FUNCTIONS.contains(&word.as_str()) {
+            return self.call(&word, vec![], self.mode());
+        }
+        if word == "grouping__id" {
+            return self.grouping_call(vec![], DataType::Long);
+        }
+        let aliases = self.level().items.iter().filter(|item| item.is_aliased);
+        let aliases = aliases.map(|item| item.column.name.to_string());
+        let columns = self.levels.iter().flat_map(|level| level.scope.visible());
+        Err(unresolved_column(name, columns.map(ScopeColumn::full_name).chain(aliases)))
+    }
+
+    /// `of.name`.
+    pub(super) fn field(&mut self, of: Expr, name: &str) -> Result<Expr> {
+        let fields = match &of.data_type {
+            DataType::Struct(fields) => fields,
+            DataType::Array(element) if let DataType::Struct(fields) = &**element => fields,
+            DataType::Map(..) | DataType::Array(_) => {
+                let key = Expr::literal(Value::new(name), DataType::String);
+                return self.call("$element", vec![of, key], self.mode());
+            }
+            other => {
+                let message = format!("A value of type {} has no part `{name}`.", other.quoted());
+                return Err(Error::new("INVALID_EXTRACT_BASE_FIELD_TYPE", message));
+            }
+        };
+        let position = field_position(fields, name)?;
+        self.field_at(of, position)
+    }
+
+    pub(super) fn field_at(&mut self, of: Expr, position: usize) -> Result<Expr> {
+        let position = Expr::literal(Value::Int(position as i128), DataType::Int);
+        self.call("$field", vec![of, position], self.mode())
+    }
+
+    /// The columns or fields that a star stands for, with their names.
+    pub(super) fn expand_star(&mut self, star: &Star) -> Result<Vec<(Arc<str>, Expr)>> {
+        let mut columns = match &star.qualifier {
+            None => self.level().scope.visible().map(|of| (of.name.clone(), of.expr())).collect(),
+            Some(qualifier) => self.expand_qualifier(qualifier)?,
+        };
+        let mut excluded = vec![vec![]; if star.except.is_empty() { 0 } else { columns.len() }];
+        for name in &star.except {
+            let (position, path) = self.excluded_column(name, &columns)?;
+            excluded[position].push(path);
+        }
+        if !star.except.is_empty() {
+            columns = self.without(columns, excluded)?;
+        }
+        Ok(columns)
+    }
+
+    fn expand_qualifier(&mut self, qualifier: &Name) -> Result<Vec<(Arc<str>, Expr)>> {
+        for level in self.levels.iter().rev() {
+            let columns = level.scope.columns.iter();
+            let mut columns: Vec<_> =
+                columns.filter(|of| of.has_qualifier(&qualifier.parts)).collect();
+            columns.sort_by_key(|column| !column.hidden);
+            if !columns.is_empty() {
+                return Ok(columns.iter().map(|of| (of.name.clone(), of.expr())).collect());
+            }
+        }
+        let Some(value) = self.find_column(&qualifier.parts)? else {
+            let message = format!("There is no table or struct `{qualifier}` to expand.");
+            return Err(Error::new("CANNOT_RESOLVE_STAR_EXPAND", message));
+        };
+        self.fields_of(&value)
+    }
+
+    fn fields_of(&mut self, value: &Expr) -> Result<Vec<(Arc<str>, Expr)>> {
+        let DataType::Struct(fields) = &value.data_type else {
+            let message = format!("Only a struct has fields, not {}.", value.data_type.quoted());
+            return Err(Error::new("INVALID_USAGE_OF_STAR_OR_REGEX", message));
+        };
+        let field = |(at, field): (usize, &Field)| {
+            Ok((Arc::clone(&field.name), self.field_at(value.clone(), at)?))
+        };
+        fields.iter().enumerate().map(field).collect()
+    }
+
+    /// Which of `columns` an entry of `EXCEPT` is in, and the path of fields within that.
+    fn excluded_column<'n>(
+        &self,
+        name: &'n Name,
+        columns: &[(Arc<str>, Expr)],
+    ) -> Result<(usize, &'n [Arc<str>])> {
+        let by_name =
+            columns.iter().enumerate().filter(|(_, (of, _))| same_name(of, &name.parts[0]));
+        if let [(position, _)] = by_name.collect::<Vec<_>>()[..] {
+            return Ok((position, &name.parts[1..]));
+        }
+        let found = self.level().scope.find(&name.parts)?.and_then(|(column, path)| {
+            Some((columns.iter().position(|(_, of)| of.as_column() == Some(column.id))?, path))
+        });
+        let known = columns.iter().map(|(name, _)| name.to_string());
+        found.ok_or_else(|| unresolved_column(name, known).at(self.place(name.span)))
+    }
+
+    /// Drops each column that has an empty path, and from the others the fields at their paths.
+    fn without(
+        &mut self,
+        columns: Vec<(Arc<str>, Expr)>,
+        excluded: Vec<Vec<&[Arc<str>]>>,
+    ) -> Result<Vec<(Arc<str>, Expr)>> {
+        let mut kept = vec![];
+        for ((name, value), paths) in columns.into_iter().zip(excluded) {
+            match paths[..] {
+                [] => kept.push((name, value)),
+                [[]] => {}
+                _ if paths.iter().any(|path| path.is_empty()) => {
+                    let message =
+                        format!("EXCEPT names `{name}`, or a part of it, more than once.");
+                    return Err(Error::new("EXCEPT_OVERLAPPING_COLUMNS", message));
+                }
+                _ => {
+                    let DataType::Struct(fields) = &value.data_type else {
+                        let message = format!("`{name}` has no field `{}`.", joined(paths[0], "."));
+                        return Err(Error::new("INVALID_EXTRACT_BASE_FIELD_TYPE", message));
+                    };
+                    let mut inner = vec![vec![]; fields.len()];
+                    for path in paths {
+                        inner[field_position(fields, &path[0])?].push(&path[1..]);
+                    }
+                    let fields = self.fields_of(&value)?;
+                    let fields = self.without(fields, inner)?;
+                    kept.push((name, self.named_struct(fields)?));
+                }
+            }
+        }
+        Ok(kept)
+    }
+
+    pub(super) fn named_struct(&mut self, fields: Vec<(Arc<str>, Expr)>) -> Result<Expr> {
+        let pair = |(name, value): (Arc<str>, Expr)| {
+            [Expr::literal(Value::new(&*name), DataType::String), value]
+        };
+        self.call("named_struct", fields.into_iter().flat_map(pair).collect(), self.mode())
+    }
+}
+
+pub fn unresolved_column(name: impl ToString, known: impl IntoIterator<Item = String>) -> Error {
+    let name = name.to_string();
+    let hint = suggestion(&name, known);
+    let class = match hint.is_empty() {
+        true => "UNRESOLVED_COLUMN.WITHOUT_SUGGESTION",
+        false => "UNRESOLVED_COLUMN.WITH_SUGGESTION",
+    };
+    Error::new(class, format!("There is no column `{name}` here.{hint}"))
+}
+
+fn field_position(fields: &[Field], name: &str) -> Result<usize> {
+    let mut positions = (0..fields.len()).filter(|at| same_name(name, &fields[*at].name));
+    match (positions.next(), positions.next()) {
+        (Some(position), None) => Ok(position),
+        (Some(_), Some(_)) => {
+            let message = format!("The struct has more than one field `{name}`.");
+            Err(Error::new("AMBIGUOUS_REFERENCE_TO_FIELDS", message))
+        }
+        (None, _) => {
+            let hint = suggestion(name, fields.iter().map(|field| field.name.to_string()));
+            Err(Error::new("FIELD_NOT_FOUND", format!("The struct has no field `{name}`.{hint}")))
+        }
+    }
+}

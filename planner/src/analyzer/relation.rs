@@ -1,0 +1,257 @@
+//! The walk over relational operators, and those of them that need few words.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use firesteel_functions::coercion::can_cast_implicitly;
+use firesteel_plan::logical::{Attribute, Node, Plan, RowCount, RowLimit};
+use firesteel_plan::{Expr, Input, Op};
+use firesteel_types::{DataType, Error, Result, Value, with_stack};
+
+use super::Analyzer;
+use super::expression::is_foldable;
+use super::names::Clause;
+use super::scope::{Resolved, ScopeColumn};
+use crate::evaluate;
+use crate::unresolved::{Expression, Name, Query, Relation};
+
+/// Limits on a query once its views and common tables are written out.
+const MAX_DEPTH: usize = 4096;
+const MAX_OPERATORS: usize = 1_000_000;
+
+/// Spark's table-valued functions other than `range`.
+const GENERATORS: [&str; 12] = [
+    "collations",
+    "explode",
+    "explode_outer",
+    "inline",
+    "inline_outer",
+    "json_tuple",
+    "posexplode",
+    "posexplode_outer",
+    "sql_keywords",
+    "stack",
+    "variant_explode",
+    "variant_explode_outer",
+];
+
+impl Analyzer<'_> {
+    /// The plan whose output is the query's result.
+    pub(super) fn plan(&mut self, query: &Query) -> Result<Plan> {
+        let resolved = self.relation(query)?;
+        Ok(self.finish(resolved))
+    }
+
+    pub(super) fn relation(&mut self, query: &Query) -> Result<Resolved> {
+        (self.depth, self.operators) = (self.depth + 1, self.operators + 1);
+        if self.depth > MAX_DEPTH || self.operators > MAX_OPERATORS {
+            let message = format!(
+                "With its views and common tables written out, the query has more than \
+                 {MAX_OPERATORS} operators or is more than {MAX_DEPTH} deep."
+            );
+            return Err(self.error("FAILED_TO_PARSE_TOO_COMPLEX", message, query.span));
+        }
+        let span = self.place(query.span);
+        let resolved = with_stack(|| self.operator_plan(query.relation()));
+        self.depth -= 1;
+        resolved.map_err(|error| error.at(span))
+    }
+
+    fn operator_plan(&mut self, relation: &Relation) -> Result<Resolved> {
+        match relation {
+            Relation::OneRow => {
+                let row = Node::Values { columns: vec![], rows: vec![vec![]] };
+                Ok(Resolved::unqualified(Plan::new(row)))
+            }
+            Relation::Table { name, options } => self.table(name, options),
+            Relation::Path { path, options } => self.files(None, path, options),
+            Relation::Values(rows) => self.values(rows),
+            Relation::Function { name, args } => self.table_function(name, args),
+            Relation::Alias { name, columns, input } => self.alias(name.as_ref(), columns, input),
+            Relation::Filter { condition, input } => {
+                let Resolved { plan, scope } = self.relation(input)?;
+                let condition =
+                    self.within(&scope, Clause::Where, |this| this.expression(condition))?;
+                let class = "DATATYPE_MISMATCH.FILTER_NOT_BOOLEAN";
+                Ok(Resolved {
+                    plan: plan.filter(vec![self.condition(condition, class, "WHERE")?]),
+                    scope,
+                })
+            }
+            Relation::Select(select) => self.select(select, &[]),
+            Relation::Join { kind, condition, lateral, left, right } => {
+                self.join(*kind, condition, *lateral, left, right)
+            }
+            Relation::SetOperation { operator, all, inputs } => {
+                self.set_operation(*operator, *all, inputs).map(Resolved::unqualified)
+            }
+            // One partition in order is what SORT BY and DISTRIBUTE BY ask for, and more.
+            Relation::Sort { keys, input, .. } => match input.relation() {
+                Relation::Select(select) => self.select(select, keys),
+                _ => self.relation(input).and_then(|input| self.sort(input, keys)),
+            },
+            Relation::Distribute { keys, input } => {
+                let input = self.relation(input)?;
+                self.within(&input.scope, Clause::Other, |this| this.expressions(keys))?;
+                Ok(input)
+            }
+            Relation::Limit { count, offset, input } => {
+                self.limit(count.as_ref(), offset.as_ref(), input)
+            }
+            Relation::With { tables, recursive, body } => self.with(tables, *recursive, body),
+            Relation::Pivot(pivot) => self.pivot(pivot),
+            Relation::Unpivot(unpivot) => self.unpivot(unpivot),
+            Relation::Generate { .. } => Err(Error::not_implemented("LATERAL VIEW")),
+        }
+    }
+
+    fn alias(
+        &mut self,
+        name: Option<&Arc<str>>,
+        names: &[Arc<str>],
+        query: &Query,
+    ) -> Result<Resolved> {
+        let mut input = self.relation(query)?;
+        if !names.is_empty() {
+            let count = input.scope.visible().count();
+            if count != names.len() {
+                let class = match query.relation() {
+                    Relation::Values(_) => "INVALID_INLINE_TABLE.NUM_COLUMNS_MISMATCH",
+                    Relation::Function { .. } => "NUM_TABLE_VALUE_ALIASES_MISMATCH",
+                    _ => "ASSIGNMENT_ARITY_MISMATCH",
+                };
+                let message = format!("There are {} names for {count} columns.", names.len());
+                return Err(Error::new(class, message));
+            }
+            let renamed = |(column, name): (&ScopeColumn, _)| {
+                ScopeColumn::new(column.id, name, &column.data_type)
+            };
+            let columns = input.scope.visible().zip(names).map(renamed).collect();
+            input = Resolved::new(input.plan, columns);
+        }
+        Ok(input.qualified(name.map_or(&[], std::slice::from_ref)))
+    }
+
+    /// Expressions that see no columns but those of enclosing queries.
+    fn without_input(&mut self, expressions: &[Expression], clause: Clause) -> Result<Vec<Expr>> {
+        self.within(&Rc::default(), clause, |this| this.expressions(expressions))
+    }
+
+    fn values(&mut self, written: &[Vec<Expression>]) -> Result<Resolved> {
+        let width = written.first().map_or(0, Vec::len);
+        let mut cells = vec![Vec::with_capacity(written.len()); width];
+        for row in written {
+            if row.len() != width {
+                let message =
+                    format!("This row has {} values, and the first has {width}.", row.len());
+                let span = row.first().map(|first| first.span).unwrap_or_default();
+                return Err(self.error("INVALID_INLINE_TABLE.NUM_COLUMNS_MISMATCH", message, span));
+            }
+            for (column, cell) in cells.iter_mut().zip(self.without_input(row, Clause::Values)?) {
+                if cell.any(&mut |part| matches!(part.op, Op::Subquery(_)))
+                    || !cell.free_columns().is_empty()
+                {
+                    let class = "INVALID_INLINE_TABLE.CANNOT_EVALUATE_EXPRESSION_IN_INLINE_TABLE";
+                    let message = "VALUES cannot hold columns or subqueries.";
+                    return Err(Error::new(class, message).at(cell.span));
+                }
+                column.push(cell);
+            }
+        }
+        let (mut columns, mut rows) = (vec![], vec![Vec::with_capacity(width); written.len()]);
+        for (position, mut cells) in cells.into_iter().enumerate() {
+            self.infer_from_others(&mut cells);
+            let class = "INVALID_INLINE_TABLE.INCOMPATIBLE_TYPES_IN_INLINE_TABLE";
+            let data_type = self.common_without_strings(&cells, class)?;
+            for (row, cell) in rows.iter_mut().zip(cells) {
+                row.push(self.coerce(cell, &data_type));
+            }
+            let name = written[0][position].alias().cloned();
+            let name = name.unwrap_or_else(|| format!("col{}", position + 1).into());
+            columns.push(self.new_attribute(name, data_type));
+        }
+        Ok(Resolved::unqualified(Plan::new(Node::Values { columns, rows })))
+    }
+
+    fn table_function(&mut self, name: &Name, args: &[Expression]) -> Result<Resolved> {
+        let name = name.to_string().to_lowercase();
+        if GENERATORS.contains(&name.as_str()) {
+            return Err(Error::not_implemented(format!("The table function `{name}`")));
+        }
+        if name != "range" {
+            let message = format!("There is no table function `{name}`.");
+            return Err(Error::new("UNRESOLVABLE_TABLE_VALUED_FUNCTION", message));
+        }
+        let args = self.without_input(args, Clause::Other)?;
+        let bounds =
+            args.into_iter().map(|arg| self.range_argument(arg)).collect::<Result<Vec<_>>>()?;
+        let (start, end, step) = match bounds[..] {
+            [end] => (0, end, 1),
+            [start, end] => (start, end, 1),
+            // The fourth is a number of partitions, which cannot change the answer.
+            [start, end, step] | [start, end, step, _] => (start, end, step),
+            _ => {
+                let message = format!("`range` takes 1 to 4 arguments, not {}.", bounds.len());
+                return Err(Error::new("WRONG_NUM_ARGS.WITHOUT_SUGGESTION", message));
+            }
+        };
+        if step == 0 {
+            return Err(Error::new("FAILED_FUNCTION_CALL", "The step of `range` cannot be 0."));
+        }
+        let column = Attribute { nullable: false, ..self.new_attribute("id", DataType::Long) };
+        Ok(Resolved::unqualified(Plan::new(Node::Range { column, start, end, step })))
+    }
+
+    fn range_argument(&mut self, arg: Expr) -> Result<i64> {
+        let span = arg.span;
+        if !is_foldable(&arg) {
+            let message = "The arguments of `range` must be constants.";
+            return Err(Error::new("NON_FOLDABLE_ARGUMENT", message).at(span));
+        }
+        if can_cast_implicitly(&arg.data_type, &DataType::Long, self.mode()) {
+            let number = self.coerce(arg, &DataType::Long);
+            if let Value::Int(number) = evaluate::constant(&number, &self.context.environment)? {
+                return Ok(number as i64);
+            }
+        }
+        let message = "The arguments of `range` must be numbers, and not NULL.";
+        Err(Error::new("UNEXPECTED_INPUT_TYPE", message).at(span))
+    }
+
+    fn limit(
+        &mut self,
+        count: Option<&Expression>,
+        offset: Option<&Expression>,
+        input: &Query,
+    ) -> Result<Resolved> {
+        let Resolved { plan, scope } = self.relation(input)?;
+        let rows = self.within(&scope, Clause::Other, |this| {
+            let count = count.map(|count| this.row_count(count, "LIMIT")).transpose()?;
+            let offset = offset.map(|offset| this.row_count(offset, "OFFSET")).transpose()?;
+            Ok(RowLimit { offset: offset.unwrap_or(RowCount::Fixed(0)), count })
+        })?;
+        Ok(Resolved { plan: Plan::new(Node::Limit { rows, input: plan }), scope })
+    }
+
+    fn row_count(&mut self, written: &Expression, clause: &str) -> Result<RowCount> {
+        let mut count = self.expression(written)?;
+        self.infer(&mut count, &DataType::Long);
+        let (class, fault) = match count.op {
+            Op::Input(Input::Parameter(position)) if count.data_type.is_integral() => {
+                return Ok(RowCount::Parameter(position));
+            }
+            _ if !is_foldable(&count) => {
+                ("INVALID_LIMIT_LIKE_EXPRESSION.IS_UNFOLDABLE", "must be a constant or a parameter")
+            }
+            _ if count.data_type != DataType::Int => {
+                ("INVALID_LIMIT_LIKE_EXPRESSION.DATA_TYPE", "must be an \"INT\"")
+            }
+            _ => match evaluate::constant(&count, &self.context.environment)? {
+                Value::Int(count @ 0..) => return Ok(RowCount::Fixed(count as u64)),
+                Value::Null => ("INVALID_LIMIT_LIKE_EXPRESSION.IS_NULL", "cannot be NULL"),
+                _ => ("INVALID_LIMIT_LIKE_EXPRESSION.IS_NEGATIVE", "cannot be negative"),
+            },
+        };
+        Err(Error::new(class, format!("{clause} {fault}.")).at(count.span))
+    }
+}

@@ -1,0 +1,159 @@
+//! The names under which a relation's columns can be reached.
+
+use std::cell::OnceCell;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use firesteel_plan::logical::{Attribute, NamedExpr, Plan};
+use firesteel_plan::{ColumnId, Expr};
+use firesteel_types::{DataType, Error, Result};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::Analyzer;
+use crate::unresolved::joined;
+
+/// Up to this many columns are searched one by one.
+const FEW_COLUMNS: usize = 128;
+
+pub fn same_name(a: &str, b: &str) -> bool {
+    a.eq_ignore_ascii_case(b) || !a.is_ascii() && a.to_lowercase() == b.to_lowercase()
+}
+
+/// A relation that has been analyzed. The plan has all columns of the scope, and may have more.
+pub struct Resolved {
+    pub plan: Plan,
+    pub scope: Rc<Scope>,
+}
+
+impl Resolved {
+    pub fn new(plan: Plan, columns: Vec<ScopeColumn>) -> Self {
+        Self { plan, scope: Rc::new(Scope { columns, ..Scope::default() }) }
+    }
+
+    /// The plan's output under its own names.
+    pub fn unqualified(plan: Plan) -> Self {
+        let column = |Attribute { id, name, data_type, .. }: &Attribute| {
+            ScopeColumn::new(*id, name, data_type)
+        };
+        let columns = plan.output().iter().map(column).collect();
+        Self::new(plan, columns)
+    }
+
+    /// Its visible columns under another qualifier.
+    pub fn qualified(self, qualifier: &[Arc<str>]) -> Self {
+        let qualifier: Rc<[Arc<str>]> = qualifier.into();
+        let columns = self.scope.visible().cloned();
+        let columns = columns.map(|column| ScopeColumn { qualifier: qualifier.clone(), ..column });
+        Self::new(self.plan, columns.collect())
+    }
+}
+
+#[derive(Clone)]
+pub struct ScopeColumn {
+    pub id: ColumnId,
+    pub name: Arc<str>,
+    pub data_type: DataType,
+    pub qualifier: Rc<[Arc<str>]>,
+    /// A key that `USING` merged away, which only its qualifier still reaches.
+    pub hidden: bool,
+}
+
+impl ScopeColumn {
+    pub fn new(id: ColumnId, name: &Arc<str>, data_type: &DataType) -> Self {
+        let (name, data_type) = (Arc::clone(name), data_type.clone());
+        Self { id, name, data_type, qualifier: Rc::default(), hidden: false }
+    }
+
+    pub fn of(named: &NamedExpr) -> Self {
+        Self::new(named.id, &named.name, &named.expr.data_type)
+    }
+
+    pub fn expr(&self) -> Expr {
+        Expr::column(self.id, self.data_type.clone())
+    }
+
+    pub fn passed_through(&self) -> NamedExpr {
+        NamedExpr { id: self.id, name: Arc::clone(&self.name), expr: self.expr() }
+    }
+
+    pub fn has_qualifier(&self, written: &[Arc<str>]) -> bool {
+        let mut pairs = written.iter().rev().zip(self.qualifier.iter().rev());
+        written.len() <= self.qualifier.len() && pairs.all(|(a, b)| same_name(a, b))
+    }
+
+    pub fn full_name(&self) -> String {
+        joined(self.qualifier.last().into_iter().chain([&self.name]), ".").to_string()
+    }
+}
+
+#[derive(Default)]
+pub struct Scope {
+    pub columns: Vec<ScopeColumn>,
+    by_name: OnceCell<FxHashMap<String, Vec<usize>>>,
+    ids: OnceCell<FxHashSet<ColumnId>>,
+}
+
+impl Scope {
+    pub fn visible(&self) -> impl Iterator<Item = &ScopeColumn> + Clone {
+        self.columns.iter().filter(|column| !column.hidden)
+    }
+
+    pub fn has(&self, id: ColumnId) -> bool {
+        self.ids.get_or_init(|| self.columns.iter().map(|column| column.id).collect()).contains(&id)
+    }
+
+    /// The column that the first of `parts` name, and the parts that are left to name fields.
+    pub fn find<'p>(
+        &self,
+        parts: &'p [Arc<str>],
+    ) -> Result<Option<(&ScopeColumn, &'p [Arc<str>])>> {
+        // A qualifier has at most a catalog, a database and a table.
+        for at in (0..parts.len().min(4)).rev() {
+            let mut found = self.named(&parts[at]);
+            found.retain(|column| column.has_qualifier(&parts[..at]) && (at > 0 || !column.hidden));
+            if found.iter().any(|column| !column.hidden) {
+                found.retain(|column| !column.hidden);
+            }
+            let Some(first) = found.first() else { continue };
+            if found.iter().any(|other| other.id != first.id) {
+                let candidates = found.iter().map(|column| format!("`{}`", column.full_name()));
+                let (name, candidates) = (joined(parts, "."), joined(candidates, " or "));
+                let message = format!("`{name}` is ambiguous: it may be {candidates}.");
+                return Err(Error::new("AMBIGUOUS_REFERENCE", message));
+            }
+            return Ok(Some((first, &parts[at + 1..])));
+        }
+        Ok(None)
+    }
+
+    fn named(&self, name: &str) -> Vec<&ScopeColumn> {
+        if self.columns.len() <= FEW_COLUMNS {
+            return self.columns.iter().filter(|column| same_name(name, &column.name)).collect();
+        }
+        let by_name = self.by_name.get_or_init(|| {
+            let mut by_name = FxHashMap::<_, Vec<_>>::default();
+            for (position, column) in self.columns.iter().enumerate() {
+                by_name.entry(column.name.to_lowercase()).or_default().push(position);
+            }
+            by_name
+        });
+        let positions = by_name.get(&name.to_lowercase()).into_iter().flatten();
+        positions.map(|position| &self.columns[*position]).collect()
+    }
+}
+
+impl Analyzer<'_> {
+    /// The plan whose output is exactly the visible columns, each under an id of its own.
+    pub(super) fn finish(&self, Resolved { plan, scope }: Resolved) -> Plan {
+        let written = scope.visible().map(|column| (column.id, &column.name));
+        if written.eq(plan.output().iter().map(|column| (column.id, &column.name))) {
+            return plan;
+        }
+        let mut seen = FxHashSet::default();
+        let column = |column: &ScopeColumn| match seen.insert(column.id) {
+            true => column.passed_through(),
+            false => self.define(&column.name, column.expr()),
+        };
+        plan.project(scope.visible().map(column).collect())
+    }
+}

@@ -1,0 +1,86 @@
+//! `UNION`, `INTERSECT`, `EXCEPT` and `DISTINCT`.
+
+use firesteel_plan::logical::{Attribute, JoinKind, Node, Plan, RowCount, RowLimit};
+use firesteel_plan::{Expr, Op};
+use firesteel_types::{DataType, Error, Result};
+
+use super::Analyzer;
+use super::coerce::type_list;
+use crate::unresolved::{Query, SetOperator};
+
+impl Analyzer<'_> {
+    pub(super) fn set_operation(
+        &mut self,
+        operator: SetOperator,
+        all: bool,
+        queries: &[Query],
+    ) -> Result<Plan> {
+        let keyword = format!("{operator:?}").to_uppercase();
+        let inputs = queries.iter().map(|query| self.plan(query)).collect::<Result<Vec<_>>>()?;
+        let width = inputs[0].output().len();
+        if let Some(other) = inputs.iter().position(|input| input.output().len() != width) {
+            let count = inputs[other].output().len();
+            let message =
+                format!("This input of {keyword} has {count} columns, and the first has {width}.");
+            return Err(self.error("NUM_COLUMNS_MISMATCH", message, queries[other].span));
+        }
+        let common = |position: usize| {
+            let types: Vec<_> =
+                inputs.iter().map(|input| &input.output()[position].data_type).collect();
+            self.common_by_position(&types).ok_or_else(|| {
+                let (position, types) = (position + 1, type_list(types));
+                let message =
+                    format!("Column {position} of {keyword} has no common type: {types}.");
+                Error::new("INCOMPATIBLE_COLUMN_TYPE", message)
+            })
+        };
+        let types = (0..width).map(common).collect::<Result<Vec<_>>>()?;
+        let inputs: Vec<_> =
+            inputs.into_iter().map(|input| self.coerce_output(input, &types)).collect();
+        let kind = match operator {
+            SetOperator::Union => {
+                let column =
+                    |of: &Attribute| self.new_attribute(of.name.clone(), of.data_type.clone());
+                let columns = inputs[0].output().iter().map(column).collect();
+                let union = Plan::new(Node::Union { columns, inputs });
+                return if all { Ok(union) } else { self.distinct(&union) };
+            }
+            _ if all => return Err(Error::not_implemented(format!("{keyword} ALL"))),
+            SetOperator::Intersect => JoinKind::LeftSemi,
+            SetOperator::Except => JoinKind::LeftAnti,
+        };
+        let pairs = inputs[0].output().iter().zip(inputs[1].output());
+        let same =
+            pairs.map(|(left, right)| Expr::test(Op::NullSafeEq, [left.expr(), right.expr()]));
+        self.distinct(&inputs[0].join(kind, &inputs[1], same.collect()))
+    }
+
+    pub(super) fn coerce_output(&mut self, plan: Plan, types: &[DataType]) -> Plan {
+        if plan.output().iter().map(|column| &column.data_type).eq(types) {
+            return plan;
+        }
+        let coerced = |(column, to): (&Attribute, &DataType)| {
+            if column.data_type == *to {
+                return column.passed_through();
+            }
+            let cast = self.coerce(column.expr(), to);
+            self.define(&column.name, cast)
+        };
+        plan.project(plan.output().iter().zip(types).map(coerced).collect())
+    }
+
+    pub(super) fn distinct(&self, plan: &Plan) -> Result<Plan> {
+        let has_map =
+            |of: &&Attribute| of.data_type.contains(&|part| matches!(part, DataType::Map(..)));
+        if let Some(column) = plan.output().iter().find(has_map) {
+            let message =
+                format!("The column `{}` holds maps, which cannot be compared.", column.name);
+            return Err(Error::new("UNSUPPORTED_FEATURE.SET_OPERATION_ON_MAP_TYPE", message));
+        }
+        if plan.output().is_empty() {
+            let rows = RowLimit { offset: RowCount::Fixed(0), count: Some(RowCount::Fixed(1)) };
+            return Ok(Plan::new(Node::Limit { rows, input: plan.clone() }));
+        }
+        Ok(plan.aggregate(plan.output().iter().map(Attribute::passed_through).collect(), vec![]))
+    }
+}

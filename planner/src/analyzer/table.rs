@@ -1,0 +1,162 @@
+//! What the name of a table stands for: a common table, a view, a table or files.
+
+use std::cell::Cell;
+use std::mem::{replace, take};
+use std::rc::Rc;
+use std::sync::Arc;
+
+use firesteel_plan::logical::{Attribute, Node, Plan};
+use firesteel_types::{Error, Field, Result, TableSource};
+
+use super::Analyzer;
+use super::scope::{Resolved, same_name};
+use super::suggest::suggestion;
+use crate::unresolved::{CommonTable, Name, Query};
+use crate::{CatalogEntry, Options};
+
+pub const CATALOG_NAME: &str = "spark_catalog";
+
+/// The formats that may qualify a path.
+const FORMATS: [&str; 7] = ["parquet", "csv", "json", "text", "orc", "avro", "xml"];
+
+/// The tables of one `WITH` that can be seen, and through `outer` those around it.
+pub struct CommonTables {
+    tables: Rc<[Definition]>,
+    visible: usize,
+    recursive: bool,
+    /// How many levels enclose the `WITH`.
+    levels: usize,
+    outer: Option<Rc<CommonTables>>,
+}
+
+struct Definition {
+    table: CommonTable,
+    is_used: Cell<bool>,
+}
+
+impl Analyzer<'_> {
+    pub(super) fn with(
+        &mut self,
+        tables: &[CommonTable],
+        recursive: bool,
+        body: &Query,
+    ) -> Result<Resolved> {
+        let define =
+            |table: &CommonTable| Definition { table: table.clone(), is_used: Cell::new(false) };
+        let (visible, levels, outer) = (tables.len(), self.levels.len(), self.common_tables.take());
+        let tables = tables.iter().map(define).collect();
+        let with = Rc::new(CommonTables { tables, visible, recursive, levels, outer });
+        self.common_tables = Some(Rc::clone(&with));
+        let resolved = self.relation(body)?;
+        for position in (0..visible).rev() {
+            // One that nothing uses still has its errors reported.
+            if !with.tables[position].is_used.get() {
+                self.common_table(&with, position)?;
+            }
+        }
+        self.common_tables = with.outer.clone();
+        Ok(resolved)
+    }
+
+    /// Analyzes it anew, seeing only what its definition sees.
+    fn common_table(&mut self, with: &CommonTables, position: usize) -> Result<Resolved> {
+        let Definition { table, is_used } = &with.tables[position];
+        let (tables, outer) = (Rc::clone(&with.tables), with.outer.clone());
+        let before = CommonTables { tables, visible: position, outer, ..*with };
+        let around = self.common_tables.replace(Rc::new(before));
+        let (inner_levels, calls) =
+            (self.levels.split_off(with.levels), self.nondeterministic_calls);
+        let resolved = self.relation(&table.query)?;
+        self.levels.extend(inner_levels);
+        self.common_tables = around;
+        if is_used.replace(true) && self.nondeterministic_calls > calls {
+            let feature = format!("A second use of `{}`, which is not deterministic,", table.name);
+            return Err(Error::not_implemented(feature));
+        }
+        Ok(resolved)
+    }
+
+    fn enclosing_withs(&self) -> impl Iterator<Item = Rc<CommonTables>> + use<> {
+        std::iter::successors(self.common_tables.clone(), |with| with.outer.clone())
+    }
+
+    pub(super) fn table(&mut self, name: &Name, options: &Options) -> Result<Resolved> {
+        if let [format, path] = &name.parts[..]
+            && FORMATS.iter().any(|known| same_name(known, format))
+            && !matches!(self.catalog.find(name), Ok(Some(_)))
+        {
+            return self.files(Some(&format.to_lowercase()), path, options);
+        }
+        if !options.is_empty() {
+            return Err(Error::not_implemented("Giving options to a named table"));
+        }
+        let is_it =
+            |of: &Definition| name.parts.len() == 1 && same_name(of.table.name.last(), name.last());
+        for with in self.enclosing_withs() {
+            if with.recursive && with.tables.get(with.visible).is_some_and(is_it) {
+                return Err(Error::not_implemented("A recursive common table"));
+            }
+            if let Some(position) = with.tables[..with.visible].iter().rposition(is_it) {
+                return self.common_table(&with, position);
+            }
+        }
+        let resolved = match self.catalog.find(name)? {
+            Some(CatalogEntry::Table(table)) => self.scan(table, name.last()),
+            Some(CatalogEntry::View(query)) => self.view(name, &query)?,
+            None => return Err(self.unknown_table(name)),
+        };
+        let implied = [CATALOG_NAME.into(), self.catalog.current_database().into()];
+        let implied = &implied[..3_usize.saturating_sub(name.parts.len())];
+        Ok(resolved.qualified(&[implied, &name.parts].concat()))
+    }
+
+    fn unknown_table(&self, name: &Name) -> Error {
+        let mut known = self.catalog.names();
+        for with in self.enclosing_withs() {
+            known.extend(with.tables[..with.visible].iter().map(|of| of.table.name.to_string()));
+        }
+        let hint = suggestion(&name.to_string(), known);
+        Error::new("TABLE_OR_VIEW_NOT_FOUND", format!("There is no table or view `{name}`.{hint}"))
+    }
+
+    /// A view sees nothing of the query that uses it.
+    fn view(&mut self, name: &Name, query: &Query) -> Result<Resolved> {
+        let key = name.to_string().to_lowercase();
+        if self.views.contains(&key) {
+            return Err(Error::new(
+                "RECURSIVE_VIEW",
+                format!("The view `{name}` depends on itself."),
+            ));
+        }
+        self.views.push(key);
+        let span = Some(self.place(name.span));
+        let around =
+            (take(&mut self.levels), self.common_tables.take(), replace(&mut self.view_span, span));
+        let resolved = self.relation(query)?;
+        (self.levels, self.common_tables, self.view_span) = around;
+        self.views.pop();
+        Ok(resolved)
+    }
+
+    pub(super) fn files(
+        &mut self,
+        format: Option<&str>,
+        path: &str,
+        options: &Options,
+    ) -> Result<Resolved> {
+        let table = self.catalog.open_path(format, path, options)?;
+        Ok(self.scan(table, &path.into()))
+    }
+
+    fn scan(&mut self, source: Arc<dyn TableSource>, name: &Arc<str>) -> Resolved {
+        let statistics = &source.statistics().columns;
+        let column = |(position, field): (usize, &Field)| {
+            let nullable = !statistics.get(position).is_some_and(|of| of.guarantees.no_nulls);
+            let attribute = self.new_attribute(field.name.clone(), field.data_type.clone());
+            (position, Attribute { nullable, ..attribute })
+        };
+        let columns = source.fields().iter().enumerate().map(column).collect();
+        let table = self.context.resources.add_table(source);
+        Resolved::unqualified(Plan::new(Node::Scan { table, name: Arc::clone(name), columns }))
+    }
+}
