@@ -7,10 +7,7 @@ use arrow_array::Array;
 use arrow_schema::Fields;
 use firesteel_types::arrow::{can_read_as, from_arrow_adjusted};
 use firesteel_types::{Bounds, Column, DataType, Field, Result, Value};
-use parquet::file::metadata::{
-    PageIndexPolicy, ParquetMetaData, ParquetMetaDataOptions, ParquetMetaDataReader,
-    ParquetStatisticsPolicy,
-};
+use parquet::file::metadata::{PageIndexPolicy, ParquetMetaData, ParquetMetaDataReader};
 
 use super::calendar::Calendar;
 use super::{bounds, guarded, schema};
@@ -32,14 +29,7 @@ impl Footer {
     pub fn read(source: &DataFile, request: &OpenRequest) -> Result<Self> {
         let invalid = |cause| source.error("FAILED_READ_FILE.CANNOT_READ_FILE_FOOTER", cause);
         let file = source.open()?;
-        let parse = |sizes: ParquetStatisticsPolicy| {
-            let options = ParquetMetaDataOptions::new().with_size_stats_policy(sizes);
-            let reader = ParquetMetaDataReader::new().with_metadata_options(Some(options));
-            guarded(|| reader.parse_and_finish(&file))
-        };
-        // Some writers kept things of their own in the field that now holds size statistics.
-        let metadata = parse(ParquetStatisticsPolicy::KeepAll)
-            .or_else(|_| parse(ParquetStatisticsPolicy::SkipAll))
+        let metadata = guarded(|| ParquetMetaDataReader::new().parse_and_finish(&file))
             .map_err(|cause| invalid(format!("it is cut short or is not Parquet ({cause})")))?;
         source.require_unchanged(&file)?;
         check_row_counts(&metadata).map_err(invalid)?;

@@ -1,0 +1,120 @@
+use firesteel_types::{CompareOp, DataType, Datum, IntRange, Repr, ScanColumn, Value};
+
+use super::*;
+use crate::state::TableShape;
+use crate::{CompiledPipeline, Compiler, Program};
+
+const ROWS: usize = 2 * BLOCK_ROWS + 100;
+
+struct NoCompiler;
+
+impl Compiler for NoCompiler {
+    fn compile(&self, _: &Program, _: &[TableShape]) -> Result<Arc<dyn CompiledPipeline>> {
+        unreachable!("caching runs no pipeline")
+    }
+
+    fn listing(&self, _: &Program, _: &[TableShape]) -> Result<String> {
+        unreachable!("caching runs no pipeline")
+    }
+}
+
+/// Caches one column that arrives in batches of an odd length, and checks that it reads back.
+fn cache(data_type: DataType, rows: usize, value: impl Fn(usize) -> Value) -> CachedTable {
+    let values: Vec<Value> = (0..rows).map(value).collect();
+    let batches = values.chunks(5000).map(|chunk| {
+        let column = ColumnBuilder::collect(data_type.repr(), chunk.iter().map(Value::datum))?;
+        Ok(Batch { columns: vec![column], rows: chunk.len() })
+    });
+    let fields = vec![Field::new("x", data_type.clone())];
+    let runtime = Runtime::new(2, u64::MAX, Arc::new(NoCompiler)).unwrap();
+    let table = CachedTable::load("t", fields, batches, &runtime).unwrap();
+    let read = scan(&table, false, Vec::new());
+    assert!(read.iter().flat_map(Column::iter).map(Datum::to_value).eq(values));
+    table
+}
+
+fn scan(table: &CachedTable, as_codes: bool, predicates: Vec<Predicate>) -> Vec<Column> {
+    let columns = vec![ScanColumn { index: 0, as_codes }];
+    let splits = table.splits(&ScanRequest { columns, predicates, limit: None }).unwrap();
+    let batches = splits.iter().flat_map(|split| split.read().unwrap());
+    batches.flat_map(|batch| batch.unwrap().columns).collect()
+}
+
+fn only(table: &CachedTable) -> &ColumnStatistics {
+    &table.statistics().columns[0]
+}
+
+fn blocks_where(table: &CachedTable, op: CompareOp, value: Value) -> usize {
+    scan(table, true, vec![Predicate::Compare { column: 0, op, value }]).len()
+}
+
+#[test]
+fn all_blocks_take_the_narrowest_width_of_the_whole_column() {
+    let table = cache(DataType::Long, ROWS, |row| Value::new((row / 1000) as i64));
+    let guarantees = &only(&table).guarantees;
+    assert_eq!(guarantees.range, Some(IntRange::new(0, 131)));
+    assert_eq!((guarantees.stored, only(&table).distinct), (Some(Repr::I16), Some(132)));
+    assert!(guarantees.ascending && guarantees.no_nulls && !guarantees.unique);
+    assert!(scan(&table, false, Vec::new()).iter().all(|block| block.values.repr() == Repr::I16));
+    assert_eq!(table.byte_size(), 2 * ROWS);
+    assert_eq!(blocks_where(&table, CompareOp::Less, Value::Int(65)), 1);
+    assert_eq!(blocks_where(&table, CompareOp::Eq, Value::Int(65)), 2);
+}
+
+#[test]
+fn a_single_repeat_or_null_ends_uniqueness() {
+    let is_unique = |last: Value| {
+        let value = |row| if row == ROWS - 1 { last.clone() } else { Value::new(-(row as i64)) };
+        only(&cache(DataType::Long, ROWS, value)).guarantees.unique
+    };
+    assert!(is_unique(Value::Int(1)));
+    assert!(!is_unique(Value::Int(-7)));
+    assert!(!is_unique(Value::Null));
+}
+
+#[test]
+fn repeating_strings_become_codes_that_sort_like_them() {
+    let table = cache(DataType::String, ROWS, |row| match row / BLOCK_ROWS {
+        0 => Value::new([Some("pear"), None, Some("fig")][row % 3]),
+        1 => Value::Null,
+        _ => Value::new("apple"),
+    });
+    let dictionary = only(&table).guarantees.dictionary.as_ref().unwrap();
+    assert!(dictionary.iter().eq(["apple", "fig", "pear"].map(Datum::from)));
+    let codes = scan(&table, true, Vec::new());
+    assert!(codes.iter().all(|block| block.values.repr() == Repr::I8));
+    assert_eq!(codes[0].values.to_ints::<i8>()[..3], [2, 0, 1]);
+    assert_eq!(blocks_where(&table, CompareOp::Less, Value::new("b")), 1);
+}
+
+#[test]
+fn strings_that_are_too_many_only_over_all_blocks_stay_plain() {
+    let text = |row: usize| format!("{}-{}", row % 20_000, row / BLOCK_ROWS);
+    let table = cache(DataType::String, ROWS, |row| Value::new(text(row).as_str()));
+    assert!(only(&table).guarantees.dictionary.is_none());
+    assert!(only(&table).distinct.unwrap().abs_diff(40_100) < 1500);
+}
+
+#[test]
+fn a_block_with_nan_is_not_skipped() {
+    let value = |row| Value::new(if row == 5 { f64::NAN } else { -0.0 });
+    let table = cache(DataType::Double, ROWS, value);
+    assert_eq!(blocks_where(&table, CompareOp::Greater, Value::Float(1e300)), 1);
+    assert_eq!(blocks_where(&table, CompareOp::Eq, Value::Float(0.0)), 3);
+}
+
+#[test]
+fn the_sample_has_a_row_from_every_stretch() {
+    let table = cache(DataType::Int, 100 * SAMPLE_ROWS, |row| Value::new(row as i32));
+    let sample = &table.statistics().sample.as_ref().unwrap().columns[0];
+    assert!(sample.iter().map(|row| row.as_i64() / 100).eq(0..SAMPLE_ROWS as i64));
+}
+
+#[test]
+fn columns_without_values_load() {
+    for data_type in [DataType::Null, DataType::Long, DataType::Float, DataType::String] {
+        for rows in [0, 3] {
+            assert_eq!(only(&cache(data_type.clone(), rows, |_| Value::Null)).distinct, Some(0));
+        }
+    }
+}
