@@ -20,10 +20,7 @@ pub(crate) const SHORT_STRING: usize = 64;
 /// `left op right`, for arguments of the same type.
 pub fn bind(op: CompareOp, left: &Argument, right: &Argument) -> Result<Overload> {
     let data_type = &left.data_type;
-    if !(matches!(op, CompareOp::Eq | CompareOp::NotEq) && *data_type == DataType::CalendarInterval)
-    {
-        require_order(op.symbol(), data_type)?;
-    }
+    require_order(op.symbol(), data_type)?;
     let kernel = Comparison { op, operands: [left.clone(), right.clone()] };
     Ok(Overload::new(vec![data_type.clone(); 2], DataType::Boolean, kernel).infallible())
 }

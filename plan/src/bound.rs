@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use firesteel_functions::{
-    Argument, Definition, Environment, Kernel, Nulls, Overload, Request, cast, compare,
+    Argument, Bump, Definition, Environment, Kernel, Nulls, Overload, Request, cast, compare,
     find_function,
 };
 use firesteel_types::{
@@ -57,6 +57,8 @@ pub struct Bound {
     /// Whether it or a part of it may raise an error.
     pub can_fail: bool,
     pub span: Span,
+    /// Its value in every row. Some functions need that even where constants are not folded.
+    constant: Option<Value>,
 }
 
 /// As [`Op`], with casts, comparisons and `IN` turned into calls.
@@ -167,13 +169,14 @@ impl Bound {
     fn new(op: BoundOp, args: Vec<Bound>, data_type: &DataType, facts: Facts) -> Self {
         let can_fail = matches!(op, BoundOp::Call { can_fail: true, .. })
             || args.iter().any(|arg| arg.can_fail);
-        Self { op, args, data_type: data_type.clone(), facts, can_fail, span: Span::default() }
+        let constant = if let BoundOp::Literal(value) = &op { Some(value.clone()) } else { None };
+        let (data_type, span) = (data_type.clone(), Span::default());
+        Self { op, args, data_type, facts, can_fail, span, constant }
     }
 
     fn argument(&self) -> Argument {
-        let constant = if let BoundOp::Literal(value) = &self.op { Some(value) } else { None };
         let data_type = self.data_type.clone();
-        Argument { data_type, constant: constant.cloned(), range: self.facts.range }
+        Argument { data_type, constant: self.constant.clone(), range: self.facts.range }
     }
 
     fn literal(value: Value, data_type: &DataType) -> Self {
@@ -183,10 +186,23 @@ impl Bound {
     }
 
     fn call(overload: Overload, args: Vec<Bound>) -> Self {
+        let constant = Self::constant_call(&overload, &args);
         let Overload { result, nulls, range, can_fail, kernel, .. } = overload;
         let nullable = nulls.result_is_nullable(args.iter().any(|arg| arg.facts.nullable));
         let facts = Facts { nullable, range: range.or(result.range()), resident: false };
-        Self::new(BoundOp::Call { kernel, nulls, can_fail }, args, &result, facts)
+        Self {
+            constant,
+            ..Self::new(BoundOp::Call { kernel, nulls, can_fail }, args, &result, facts)
+        }
+    }
+
+    fn constant_call(overload: &Overload, args: &[Bound]) -> Option<Value> {
+        let values = args.iter().map(|arg| arg.constant.as_ref().map(Value::datum));
+        let values = values.collect::<Option<Vec<_>>>().filter(|_| overload.deterministic)?;
+        if overload.nulls.propagates() && values.iter().any(|value| value.is_null()) {
+            return Some(Value::Null);
+        }
+        overload.kernel.call(&values, &Bump::new()).ok().map(|value| value.to_value())
     }
 
     fn compare(op: CompareOp, args: Vec<Bound>) -> Result<Self> {

@@ -113,6 +113,8 @@ impl Kernel for FloatToInteger {
         self.limit.apply(match self.saturates {
             true if self.limit.range() == ANY_LONG => Some((value as i64).into()),
             true => Some((value as i32).into()),
+            // `floor` and `ceil` let NaN pass, unlike a cast.
+            false if value.is_nan() && self.rounding != Rounding::TowardZero => Some(0),
             // Spark compares with the largest bigint as a double, which lets 2⁶³ pass.
             false => (value.abs() <= i64::MAX as f64).then_some((value as i64).into()),
         })

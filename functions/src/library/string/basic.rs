@@ -45,7 +45,11 @@ pub(super) fn declare() -> Vec<Function> {
 fn concat(call: &Request<'_>) -> Result<Overload> {
     let count = call.args.len();
     let types = || call.args.iter().map(|arg| &arg.data_type);
-    if types().any(|given| matches!(given, DataType::Array(_))) {
+    let is_array = |given: &DataType| matches!(given, DataType::Array(_));
+    if types().any(is_array) {
+        if !types().all(is_array) {
+            return Err(call.mixed_types(types()));
+        }
         let array = call.common_type(0..count)?;
         return Ok(Overload::rows(vec![array.clone(); count], array, |args, arena| {
             let mut all = SequenceBuilder::default();
