@@ -24,6 +24,15 @@ pub struct Arity {
 
 impl Function {
     /// Starts a declaration with the main name and its synonyms, all in lower case.
+    ///
+    /// ```
+    /// # use firesteel_functions::Function;
+    /// let repeat = Function::named(&["repeat"])
+    ///     .doc("The string that many times; NULL for a negative count.")
+    ///     .example("repeat('ab', 2)", "abab")
+    ///     .body(|text: &str, times: i32| usize::try_from(times).ok().map(|n| text.repeat(n)));
+    /// assert_eq!(repeat.examples.len(), 1);
+    /// ```
     pub fn named(names: &'static [&'static str]) -> Declaration {
         Declaration { names, doc: "", examples: Vec::new() }
     }

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use bumpalo::Bump;
 use firesteel_types::{
-    Column, CompareOp, DataType, Datum, Error, IntRange, Integer, Repr, Result, Value,
-    compare_datums, match_int_repr,
+    Column, CompareOp, DataType, Datum, Error, IntRange, Integer, Native, Repr, Result, Value,
+    compare_datums, match_int_repr, match_ints,
 };
 use rustc_hash::FxHashSet;
 
@@ -65,7 +65,7 @@ struct Comparison {
 impl Comparison {
     /// Every operator is `=` or `<`, perhaps with its operands swapped or its result negated.
     #[inline]
-    fn columns<T: firesteel_types::Native>(
+    fn columns<T: Native>(
         &self,
         args: &[Column],
         equal: impl Fn(T, T) -> bool,
@@ -188,7 +188,7 @@ impl Kernel for IntSet {
         if self.0.len() > SHORT_LIST {
             return Some(map(&args[0], |int: i128| i8::from(self.0.contains(&int))));
         }
-        firesteel_types::match_ints!(&args[0].values, ints => Some(self.one_pass_each(ints)), _ => None)
+        match_ints!(&args[0].values, ints => Some(self.one_pass_each(ints)), _ => None)
     }
 
     fn emit(&self, ir: &mut dyn Emit, args: &[Reg]) -> Option<Reg> {

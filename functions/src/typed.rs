@@ -7,7 +7,7 @@ use firesteel_types::{DataType, Datum, Result};
 
 use crate::{Nulls, Overload, Request};
 
-/// A closure from [`Parameter`]s to an [`Output`], such as `|text: &str, n: i32| -> Option<String>`.
+/// A closure from [`Parameter`]s to an [`Output`], such as `|text: &str, n: i32| -> String`.
 ///
 /// It never sees a NULL. It gives NULL only if it returns an `Option`, and fails only if it returns
 /// a `Result`. To return a part of an argument, use [`Overload::rows`].

@@ -33,7 +33,7 @@ impl Civil {
         Self::after_march(100 * century, quarter_days.rem_euclid(DAYS_PER_ERA) as u32 / 4)
     }
 
-    /// The date that is `days` after the first of March of the leap year or century `year`, provided
+    /// The date `days` after the first of March of the leap year or century `year`, provided
     /// that every fourth year in between is a leap year.
     #[inline]
     pub(crate) fn after_march(year: i64, days: u32) -> Self {

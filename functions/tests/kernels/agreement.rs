@@ -114,10 +114,12 @@ fn check_call(
 #[test]
 fn of_functions() {
     let random = &mut Random(1);
+    // The other internal functions rely on the arguments that their callers give.
+    let takes_anything = |name: &&str| !name.starts_with('$') || *name == "$normalize";
     let scalars = all_functions()
         .iter()
         .filter(|function| matches!(function.definition, Definition::Scalar(_)));
-    for name in scalars.map(|function| function.names[0]).filter(|name| !name.starts_with('$')) {
+    for name in scalars.map(|function| function.names[0]).filter(takes_anything) {
         let is_arithmetic = ["+", "-", "*", "/", "%", "div", "pmod", "round"].contains(&name);
         let mut checked = 0;
         for _ in 0..if is_arithmetic { 20_000 } else { 3000 } {

@@ -10,18 +10,29 @@ use crate::{Accumulator, AggregateOverload, AggregateState, Function, Request, T
 pub(super) fn declare() -> Vec<Function> {
     vec![
         Function::named(&["first", "first_value"])
-            .doc("first(x[, ignore_nulls]): the value in the first row, or the first that is not NULL.")
+            .doc(
+                "first(x[, ignore_nulls]): the value in the first row, or the first that is not \
+                 NULL.",
+            )
             .example("first(x, true) FROM VALUES (NULL), (7), (8) AS t(x)", "7")
             .aggregate(1..=2, |call| one_row(call, false)),
         Function::named(&["last", "last_value"])
-            .doc("last(x[, ignore_nulls]): the value in the last row, or the last that is not NULL.")
+            .doc(
+                "last(x[, ignore_nulls]): the value in the last row, or the last that is not \
+                 NULL.",
+            )
             .example("last(x) FROM VALUES (NULL), (7), (8) AS t(x)", "8")
             .aggregate(1..=2, |call| one_row(call, true)),
         Function::named(&["any_value"])
-            .doc("any_value(x[, ignore_nulls]): the value in some row, or some value that is not NULL.")
+            .doc(
+                "any_value(x[, ignore_nulls]): the value in some row, or some value that is not \
+                 NULL.",
+            )
             .example("any_value(x, true) FROM VALUES (NULL), (7) AS t(x)", "7")
             .accumulation(1..=2, |call| {
-                let any = |value, data_type| Term::Accumulate(Accumulator::AnyValue, vec![value], data_type);
+                let any = |value, data_type| {
+                    Term::Accumulate(Accumulator::AnyValue, vec![value], data_type)
+                };
                 let data_type = call.type_of(0).clone();
                 if ignores_nulls(call)? {
                     return Ok(any(Term::Arg(0), data_type));

@@ -32,7 +32,10 @@ pub(super) fn declare() -> Vec<Function> {
             .example("try_avg(x) FROM VALUES (2), (5) AS t(x)", "3.5")
             .accumulation(1, |call| average(call, EvalMode::Try)),
         Function::named(&["$total"])
-            .doc("A sum as the type of the second argument, if it fits; a third is the sum in doubles, which shows whether the first wrapped around.")
+            .doc(
+                "A sum as the type of the second argument, if it fits; a third is the sum in \
+                 doubles, which shows whether the first wrapped around.",
+            )
             .scalar(2..=3, total),
         Function::named(&["$average"])
             .doc("A sum over a count, as the type of the third argument.")

@@ -1,7 +1,7 @@
 //! Operators on the bits of integers.
 
 use bumpalo::Bump;
-use firesteel_types::{Column, DataType, Datum, IntRange, Result};
+use firesteel_types::{Column, DataType, Datum, IntRange, Result, Value};
 
 use super::number::operands_as;
 use crate::coercion::common_type;
@@ -29,10 +29,7 @@ pub(super) fn declare() -> Vec<Function> {
             .expansion(1, |call| {
                 let data_type = integral(call.type_of(0).clone())
                     .ok_or_else(|| call.wrong_type(0, "an integer"))?;
-                Ok(Term::call(
-                    "^",
-                    [Term::Arg(0), Term::Literal(firesteel_types::Value::Int(-1), data_type)],
-                ))
+                Ok(Term::call("^", [Term::Arg(0), Term::Literal(Value::Int(-1), data_type)]))
             }),
         Function::named(&["shiftleft", "<<"])
             .doc("The int or bigint with its bits moved up, by a count modulo its width.")

@@ -12,7 +12,7 @@ use crate::interval::{CalendarInterval, DAY_TO_SECOND, DAYS, YEAR_TO_MONTH, last
 use crate::temporal::calendar::Civil;
 use crate::temporal::zone::{self, WallClock};
 use crate::temporal::{MICROS_PER_DAY, MICROS_PER_SECOND};
-use crate::{Argument, EvalMode, IntOp, Overload, Request, cast};
+use crate::{Argument, EvalMode, IntOp, Nulls, Overload, Request, cast};
 
 const DAY: i256 = i256::from_i128(MICROS_PER_DAY as i128);
 const NANOS_PER_MICRO: i256 = i256::from_i128(1000);
@@ -268,7 +268,7 @@ impl Move<'_> {
             };
             cast::apply(&print, moved, arena)
         });
-        Ok(overload.with_nulls(crate::Nulls::PropagateOrNull))
+        Ok(overload.with_nulls(Nulls::PropagateOrNull))
     }
 
     fn time(self, digits: u8, span: &DataType) -> Overload {

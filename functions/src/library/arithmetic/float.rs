@@ -1,7 +1,7 @@
 //! Kernels on floats and doubles.
 
 use bumpalo::Bump;
-use firesteel_types::{Column, CompareOp, DataType, Datum, Result};
+use firesteel_types::{Column, CompareOp, DataType, Datum, Native, Result};
 
 use super::number::Operator;
 use crate::exact::division_by_zero;
@@ -100,7 +100,7 @@ impl Kernel for Binary {
 }
 
 fn has_zero(column: &Column) -> bool {
-    let values = <f64 as firesteel_types::Native>::buffer(&column.values);
+    let values = f64::buffer(&column.values);
     match &column.valid {
         None => values.contains(&0.0),
         Some(valid) => values.iter().zip(valid).any(|(value, valid)| *value == 0.0 && *valid != 0),
@@ -113,6 +113,8 @@ pub(in crate::library) enum Unary {
     Absolute,
     /// Only of doubles.
     SquareRoot,
+    /// Gives one form of zero and one of NaN.
+    Normalize,
 }
 
 impl Unary {
@@ -128,6 +130,7 @@ impl Kernel for Unary {
             Self::Negate => -value,
             Self::Absolute => value.abs(),
             Self::SquareRoot => value.sqrt(),
+            Self::Normalize => normalized(value),
         }))
     }
 
@@ -136,15 +139,30 @@ impl Kernel for Unary {
             Self::Negate => map(&args[0], |value: f64| -value),
             Self::Absolute => map(&args[0], f64::abs),
             Self::SquareRoot => map(&args[0], f64::sqrt),
+            Self::Normalize => map(&args[0], normalized),
         };
         Some(doubles.values.to_repr(args[0].values.repr()).into())
     }
 
     fn emit(&self, ir: &mut dyn Emit, args: &[Reg]) -> Option<Reg> {
-        Some(ir.float_op(match self {
+        let op = match self {
             Self::Negate => FloatOp::Neg(args[0]),
             Self::Absolute => FloatOp::Abs(args[0]),
             Self::SquareRoot => FloatOp::Sqrt(args[0]),
-        }))
+            Self::Normalize => return Some(emit_normalized(ir, args[0])),
+        };
+        Some(ir.float_op(op))
     }
+}
+
+/// Adding zero turns -0.0 into 0.0.
+pub(in crate::library) fn normalized(value: f64) -> f64 {
+    if value.is_nan() { f64::NAN } else { value + 0.0 }
+}
+
+fn emit_normalized(ir: &mut dyn Emit, value: Reg) -> Reg {
+    let [zero, nan] = [0.0, f64::NAN].map(|constant| ir.float(value.reg_type, constant));
+    let (is_nan, sum) =
+        (ir.compare(CompareOp::Eq, value, nan), ir.float_op(FloatOp::Add(value, zero)));
+    ir.select(is_nan, nan, sum)
 }

@@ -57,7 +57,10 @@ pub(super) fn declare() -> Vec<Function> {
         ),
         operator(
             Function::named(&["pmod"])
-                .doc("The remainder of a division, which is not negative if the divisor is positive.")
+                .doc(
+                    "The remainder of a division, which is not negative if the divisor is \
+                     positive.",
+                )
                 .example("pmod(-7, 4)", "1"),
             Operator::PositiveRemainder,
         ),

@@ -32,7 +32,10 @@ pub(super) fn declare() -> Vec<Function> {
             .doc("The part of an interval that the second argument names.")
             .scalar(2, interval_part),
         Function::named(&["extract", "date_part", "datepart"])
-            .doc("extract(field FROM x): a part of a date, time or interval, such as YEAR, WEEK, DOW, DOY or SECOND.")
+            .doc(
+                "extract(field FROM x): a part of a date, time or interval, such as YEAR, WEEK, \
+                 DOW, DOY or SECOND.",
+            )
             .example("extract(MONTH FROM DATE'2024-02-29')", "2")
             .example("date_part('second', INTERVAL '1:02.5' MINUTE TO SECOND)", "2.500000")
             .expansion(2, extract),

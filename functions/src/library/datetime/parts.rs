@@ -133,7 +133,7 @@ struct DatePart {
 }
 
 impl DatePart {
-    /// A year, and four times the days since its March plus three, as [`Civil::after_march`] has them.
+    /// A year, and four times the days since its March plus three; see [`Civil::after_march`].
     fn emit_quarter_days(&self, ir: &mut dyn Emit, days: Reg) -> (Reg, Reg) {
         let start = if self.is_modern {
             -MODERN.min

@@ -22,12 +22,20 @@ pub(super) fn declare() -> Vec<Function> {
             .example("datediff(DATE'2024-03-01', DATE'2024-02-01')", "29")
             .scalar(2, |call| in_days(call, IntOp::Sub, DataType::Date, DataType::Int)),
         Function::named(&["add_months"])
-            .doc("add_months(date, months): the same day that many months later, or that month's last.")
+            .doc(
+                "add_months(date, months): the same day that many months later, or that month's \
+                 last.",
+            )
             .example("add_months(DATE'2024-01-31', 13)", "2025-02-28")
             .scalar(2, |call| {
                 let limit = Limit::new(DataType::Date, Overflow::Fail("ARITHMETIC_OVERFLOW"));
                 Ok(limit.rows(call.accept_all(&[DataType::Date, DataType::Int])?, |args| {
-                    Some(Civil::from_days(args[0].as_i64()).plus_months(args[1].as_i64()).days().into())
+                    Some(
+                        Civil::from_days(args[0].as_i64())
+                            .plus_months(args[1].as_i64())
+                            .days()
+                            .into(),
+                    )
                 }))
             }),
     ]

@@ -10,7 +10,10 @@ use crate::{Function, Overload, Request};
 pub(super) fn declare() -> Vec<Function> {
     vec![
         Function::named(&["round"])
-            .doc("round(x[, digits]): the nearest number with that many digits after the point; a tie goes away from zero.")
+            .doc(
+                "round(x[, digits]): the nearest number with that many digits after the point; a \
+                 tie goes away from zero.",
+            )
             .example("round(2.345, 2)", "2.35")
             .example("round(1250, -2)", "1300")
             .scalar(1..=2, |call| to_digits(call, call.accept_number(0)?, Rounding::HalfUp)),

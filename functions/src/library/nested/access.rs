@@ -2,17 +2,21 @@
 
 use bumpalo::Bump;
 use firesteel_types::{
-    DataType, Datum, Error, Result, Sequence, SequenceBuilder, compare_datums, with_stack,
+    DataType, Datum, Error, Repr, Result, Sequence, SequenceBuilder, compare_datums, with_stack,
 };
 
 use crate::compare::require_order;
+use crate::library::arithmetic::float::{Unary, normalized};
 use crate::typed::Output;
 use crate::{EvalMode, Function, Nulls, Overload, Request};
 
 pub(super) fn declare() -> Vec<Function> {
     vec![
         Function::named(&["$field"])
-            .doc("The field at a constant position, from 0, of a struct or of each struct in an array.")
+            .doc(
+                "The field at a constant position, from 0, of a struct or of each struct in an \
+                 array.",
+            )
             .scalar(2, field),
         Function::named(&["$element"])
             .doc("The element of an array at a position from 0, or the value of a map at a key.")
@@ -22,15 +26,23 @@ pub(super) fn declare() -> Vec<Function> {
                 _ => Err(call.wrong_type(0, "an array or a map")),
             }),
         Function::named(&["$normalize"])
-            .doc("The value with one form for all zeros and one for all NaNs, so that equal values have equal bytes.")
+            .doc(
+                "The value with one form for all zeros and one for all NaNs, so that equal values \
+                 have equal bytes.",
+            )
             .scalar(1, |call| {
                 let data_type = call.type_of(0).clone();
+                if data_type.is_floating() {
+                    return Ok(Unary::Normalize.bind(data_type));
+                }
                 if !data_type.contains(&DataType::is_floating) {
                     return Ok(Overload::unchanged(&call.args[0], data_type));
                 }
-                let overload = Overload::rows(vec![data_type.clone()], data_type.clone(), move |args, arena| {
-                    normalize(args[0], &data_type, arena)
-                });
+                let overload = Overload::rows(
+                    vec![data_type.clone()],
+                    data_type.clone(),
+                    move |args, arena| normalize(args[0], &data_type, arena),
+                );
                 Ok(overload.infallible())
             }),
     ]
@@ -42,9 +54,7 @@ pub(super) fn normalize<'a>(
     arena: &'a Bump,
 ) -> Result<Datum<'a>> {
     match value {
-        Datum::Float(float) => {
-            Ok(Datum::Float(if float.is_nan() { f64::NAN } else { float + 0.0 }))
-        }
+        Datum::Float(float) => Ok(normalized(float).into()),
         Datum::Bytes(bytes) if data_type.contains(&DataType::is_floating) => {
             let (items, mut normal) = (Sequence::new(bytes), SequenceBuilder::default());
             for index in 0..items.len() {
@@ -87,7 +97,7 @@ fn field(call: &Request<'_>) -> Result<Overload> {
     Ok(overload.infallible().with_nulls(Nulls::PropagateOrNull))
 }
 
-fn item_at(items: Sequence<'_>, index: i64, repr: firesteel_types::Repr) -> Option<Datum<'_>> {
+fn item_at(items: Sequence<'_>, index: i64, repr: Repr) -> Option<Datum<'_>> {
     usize::try_from(index)
         .ok()
         .filter(|index| *index < items.len())

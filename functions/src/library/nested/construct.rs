@@ -22,15 +22,24 @@ pub(super) fn declare() -> Vec<Function> {
             .doc("A struct of the arguments.")
             .example("struct(1, 'a')", "{1, a}")
             .scalar(0.., |call| {
-                let field = |index: usize| Field::new(format!("col{}", index + 1), call.type_of(index).clone());
-                Ok(of_items(call.own_types(), DataType::Struct((0..call.args.len()).map(field).collect()), 1))
+                let field = |index: usize| {
+                    Field::new(format!("col{}", index + 1), call.type_of(index).clone())
+                };
+                Ok(of_items(
+                    call.own_types(),
+                    DataType::Struct((0..call.args.len()).map(field).collect()),
+                    1,
+                ))
             }),
         Function::named(&["named_struct"])
             .doc("named_struct(name, value, ...): a struct with these fields.")
             .example("named_struct('x', 1, 'y', 2).y", "2")
             .scalar(0.., named_struct),
         Function::named(&["map"])
-            .doc("map(key, value, ...): a map with these entries, whose keys must differ and not be NULL.")
+            .doc(
+                "map(key, value, ...): a map with these entries, whose keys must differ and not \
+                 be NULL.",
+            )
             .example("map('a', 1, 'b', 2)", "{a -> 1, b -> 2}")
             .scalar(0.., map),
     ]

@@ -23,20 +23,32 @@ pub(super) fn declare() -> Vec<Function> {
             .example("lower('FLINT')", "flint")
             .scalar(1, |call| change_case(call, <[u8]>::make_ascii_lowercase, str::to_lowercase)),
         Function::named(&["trim"])
-            .doc("trim([characters, ]text): the text without those characters, or spaces, at either end.")
+            .doc(
+                "trim([characters, ]text): the text without those characters, or spaces, at \
+                 either end.",
+            )
             .example("trim('  a b ')", "a b")
             .example("trim(BOTH 'xy' FROM 'xyaxy')", "a")
             .scalar(1..=2, |call| trim(call, call.args.len() - 1, [true, true])),
         Function::named(&["ltrim"])
-            .doc("ltrim([characters, ]text): the text without those characters, or spaces, at its start.")
+            .doc(
+                "ltrim([characters, ]text): the text without those characters, or spaces, at its \
+                 start.",
+            )
             .example("ltrim('0', '00100')", "100")
             .scalar(1..=2, |call| trim(call, call.args.len() - 1, [true, false])),
         Function::named(&["rtrim"])
-            .doc("rtrim([characters, ]text): the text without those characters, or spaces, at its end.")
+            .doc(
+                "rtrim([characters, ]text): the text without those characters, or spaces, at its \
+                 end.",
+            )
             .example("rtrim('0', '00100')", "001")
             .scalar(1..=2, |call| trim(call, call.args.len() - 1, [false, true])),
         Function::named(&["btrim"])
-            .doc("btrim(text[, characters]): the text without those characters, or spaces, at either end.")
+            .doc(
+                "btrim(text[, characters]): the text without those characters, or spaces, at \
+                 either end.",
+            )
             .example("btrim('00100', '0')", "1")
             .scalar(1..=2, |call| trim(call, 0, [true, true])),
     ]

@@ -8,7 +8,10 @@ use crate::{Function, Overload, Request, Term};
 pub(super) fn declare() -> Vec<Function> {
     vec![
         Function::named(&["like"])
-            .doc("Whether a string matches a pattern, in which `%` is any text and `_` any character, unless escaped.")
+            .doc(
+                "Whether a string matches a pattern, in which `%` is any text and `_` any \
+                 character, unless escaped.",
+            )
             .example("'firesteel' LIKE 'f_re%l'", "true")
             .example("'50%' LIKE '%!%' ESCAPE '!'", "true")
             .scalar(2..=3, like),
@@ -17,17 +20,27 @@ pub(super) fn declare() -> Vec<Function> {
             .example("'Flint' ILIKE 'fL%'", "true")
             .expansion(2..=3, |call| {
                 call.accept_all(&[DataType::String, DataType::String])?;
-                let lowered = |index| if index < 2 { Term::call("lower", [Term::Arg(index)]) } else { Term::Arg(index) };
+                let lowered = |index| {
+                    if index < 2 {
+                        Term::call("lower", [Term::Arg(index)])
+                    } else {
+                        Term::Arg(index)
+                    }
+                };
                 Ok(Term::call("like", (0..call.args.len()).map(lowered).collect::<Vec<_>>()))
             }),
         Function::named(&["startswith"])
             .doc("Whether the first string or binary value starts with the second.")
             .example("startswith('tinder', 'tin')", "true")
-            .scalar(2, |call| has_part(call, |part| Pattern::of_parts(&[part, b""]), <[u8]>::starts_with)),
+            .scalar(2, |call| {
+                has_part(call, |part| Pattern::of_parts(&[part, b""]), <[u8]>::starts_with)
+            }),
         Function::named(&["endswith"])
             .doc("Whether the first string or binary value ends with the second.")
             .example("endswith('tinder', 'tin')", "false")
-            .scalar(2, |call| has_part(call, |part| Pattern::of_parts(&[b"", part]), <[u8]>::ends_with)),
+            .scalar(2, |call| {
+                has_part(call, |part| Pattern::of_parts(&[b"", part]), <[u8]>::ends_with)
+            }),
         Function::named(&["contains"])
             .doc("Whether the second string or binary value occurs in the first.")
             .example("contains('tinder', 'nd')", "true")

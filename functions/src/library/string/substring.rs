@@ -11,17 +11,26 @@ use crate::{Emit, Function, Kernel, Overload, Reg, RegType};
 pub(super) fn declare() -> Vec<Function> {
     vec![
         Function::named(&["substring", "substr"])
-            .doc("substring(text, start[, length]): characters or bytes from a position that counts from 1, or from the end if negative.")
+            .doc(
+                "substring(text, start[, length]): characters or bytes from a position that \
+                 counts from 1, or from the end if negative.",
+            )
             .example("substring('firesteel', 5, 3)", "ste")
             .example("substr('größer', -3)", "ßer")
             .scalar(2..=3, |call| {
                 let text = call.accept_string_or_binary(0)?;
                 let parameters = call.accept_all(&[text.clone(), DataType::Int, DataType::Int])?;
                 let constant = |index| match call.args.get(index) {
-                    Some(_) => call.argument_as(index, &DataType::Int).constant.map(|value| value.datum().as_i64()),
+                    Some(_) => call
+                        .argument_as(index, &DataType::Int)
+                        .constant
+                        .map(|value| value.datum().as_i64()),
                     None => Some(TO_THE_END),
                 };
-                let kernel = Substring { in_bytes: text == DataType::Binary, fixed: constant(1).zip(constant(2)) };
+                let kernel = Substring {
+                    in_bytes: text == DataType::Binary,
+                    fixed: constant(1).zip(constant(2)),
+                };
                 Ok(Overload::new(parameters, text, kernel).infallible())
             }),
         Function::named(&["length", "len", "char_length", "character_length"])
@@ -30,7 +39,9 @@ pub(super) fn declare() -> Vec<Function> {
             .scalar(1, |call| {
                 let text = call.accept_string_or_binary(0)?;
                 let kernel = Length { in_bytes: text == DataType::Binary };
-                Ok(Overload::new(vec![text], DataType::Int, kernel).infallible().within(IntRange::new(0, i32::MAX.into())))
+                Ok(Overload::new(vec![text], DataType::Int, kernel)
+                    .infallible()
+                    .within(IntRange::new(0, i32::MAX.into())))
             }),
     ]
 }
