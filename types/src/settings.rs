@@ -18,17 +18,71 @@ pub enum Engine {
     Interpreted,
 }
 
+impl Engine {
+    /// Its value in the setting `firesteel.engine`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Auto => "auto",
+            Self::Jit => "jit",
+            Self::Interpreted => "interpreted",
+        }
+    }
+}
+
 impl FromStr for Engine {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self> {
-        match name.to_ascii_lowercase().as_str() {
-            "auto" => Ok(Self::Auto),
-            "jit" => Ok(Self::Jit),
-            "interpreted" => Ok(Self::Interpreted),
-            _ => Err(invalid("firesteel.engine", name, "auto, jit or interpreted")),
-        }
+        let mut engines = [Self::Auto, Self::Jit, Self::Interpreted].into_iter();
+        let engine = engines.find(|engine| engine.name().eq_ignore_ascii_case(name));
+        engine.ok_or_else(|| invalid(Settings::ENGINE, name, "auto, jit or interpreted"))
     }
+}
+
+/// Spark's settings that change answers and that are not honoured, each with Spark's default,
+/// which is how firesteel behaves. Every other `spark.sql.legacy.` key is a flag that is off.
+const FIXED: &[(&str, &str)] = &[
+    ("spark.sql.ansi.doubleQuotedIdentifiers", "false"),
+    ("spark.sql.ansi.enforceReservedKeywords", "false"),
+    ("spark.sql.ansi.relationPrecedence", "false"),
+    ("spark.sql.binaryOutputStyle", "HEX_DISCRETE"),
+    ("spark.sql.caseSensitive", "false"),
+    ("spark.sql.charAsVarchar", "false"),
+    ("spark.sql.crossJoin.enabled", "true"),
+    ("spark.sql.decimalOperations.allowPrecisionLoss", "true"),
+    ("spark.sql.files.ignoreCorruptFiles", "false"),
+    ("spark.sql.files.ignoreMissingFiles", "false"),
+    ("spark.sql.function.concatBinaryAsString", "false"),
+    ("spark.sql.function.eltOutputAsString", "false"),
+    ("spark.sql.groupByAliases", "true"),
+    ("spark.sql.groupByOrdinal", "true"),
+    ("spark.sql.lateralColumnAlias.enableImplicitResolution", "true"),
+    ("spark.sql.legacy.ctePrecedencePolicy", "CORRECTED"),
+    ("spark.sql.legacy.sizeOfNull", "true"),
+    ("spark.sql.legacy.timeParserPolicy", "CORRECTED"),
+    ("spark.sql.mapKeyDedupPolicy", "EXCEPTION"),
+    ("spark.sql.orderByOrdinal", "true"),
+    ("spark.sql.parquet.binaryAsString", "false"),
+    ("spark.sql.parquet.datetimeRebaseModeInRead", "CORRECTED"),
+    ("spark.sql.parquet.fieldId.read.enabled", "false"),
+    ("spark.sql.parquet.inferTimestampNTZ.enabled", "true"),
+    ("spark.sql.parquet.int96AsTimestamp", "true"),
+    ("spark.sql.parquet.int96RebaseModeInRead", "CORRECTED"),
+    ("spark.sql.parquet.int96TimestampConversion", "false"),
+    ("spark.sql.parquet.mergeSchema", "false"),
+    ("spark.sql.parser.escapedStringLiterals", "false"),
+    ("spark.sql.parser.quotedRegexColumnNames", "false"),
+    ("spark.sql.session.collation.default", "UTF8_BINARY"),
+    ("spark.sql.sources.default", "parquet"),
+    ("spark.sql.sources.partitionColumnTypeInference.enabled", "true"),
+    ("spark.sql.storeAssignmentPolicy", "ANSI"),
+    ("spark.sql.timestampType", "TIMESTAMP_LTZ"),
+    ("spark.sql.variable.substitute", "true"),
+];
+
+fn fixed_value(key: &str) -> Option<&'static str> {
+    let listed = FIXED.iter().find(|(fixed, _)| *fixed == key).map(|(_, value)| *value);
+    listed.or_else(|| key.starts_with("spark.sql.legacy.").then_some("false"))
 }
 
 #[derive(Clone, Debug)]
@@ -73,17 +127,22 @@ impl Settings {
     /// The most partitions that a shuffle can have.
     pub const MAX_PARTITIONS: u32 = 1 << 16;
 
+    pub const ENGINE: &str = "firesteel.engine";
+    pub const TIME_ZONE: &str = "spark.sql.session.timeZone";
+    pub const WAREHOUSE: &str = "spark.sql.warehouse.dir";
+
+    /// Keys that only tune Spark, and those of the user's own, are accepted and have no effect.
     pub fn set(&mut self, key: &str, value: &str) -> Result<()> {
         let chance = || parse(key, value, "a chance below 1", |p: &f64| (0.0..1.0).contains(p));
         let flag = || parse(key, &value.to_ascii_lowercase(), "true or false", |_: &bool| true);
         match key {
-            "firesteel.engine" => self.engine = value.parse()?,
+            Self::ENGINE => self.engine = value.parse()?,
             "firesteel.optimizer.foldConstants" => self.fold_constants = flag()?,
             "firesteel.faults.failTask" => self.fail_task_chance = chance()?,
             "firesteel.faults.loseBlock" => self.lose_block_chance = chance()?,
             "firesteel.faults.seed" => self.fault_seed = parse(key, value, "a number", |_| true)?,
             "spark.sql.ansi.enabled" => self.ansi = flag()?,
-            "spark.sql.session.timeZone" => {
+            Self::TIME_ZONE => {
                 parse_time_zone(value)
                     .map_err(|cause| Error::new("INVALID_CONF_VALUE.TIME_ZONE", cause.message()))?;
                 self.time_zone = value.to_owned();
@@ -105,10 +164,31 @@ impl Settings {
                     format!("There is no setting {key}."),
                 ));
             }
-            _ => {}
+            _ => {
+                if fixed_value(key).is_some_and(|fixed| !fixed.eq_ignore_ascii_case(value.trim())) {
+                    return Err(Error::not_implemented(format!("The value '{value}' of {key}")));
+                }
+            }
         }
         self.given.insert(key.to_owned(), value.to_owned());
         Ok(())
+    }
+
+    /// The value that `key` was set to, or else its default if that is always the same.
+    pub fn get(&self, key: &str) -> Option<String> {
+        self.given.get(key).cloned().or_else(|| {
+            Some(match key {
+                Self::ENGINE => self.engine.name().to_owned(),
+                Self::TIME_ZONE => self.time_zone.clone(),
+                "firesteel.optimizer.foldConstants" => self.fold_constants.to_string(),
+                "firesteel.faults.failTask" => self.fail_task_chance.to_string(),
+                "firesteel.faults.loseBlock" => self.lose_block_chance.to_string(),
+                "firesteel.faults.seed" => self.fault_seed.to_string(),
+                "spark.sql.ansi.enabled" => self.ansi.to_string(),
+                "spark.task.maxFailures" => self.max_task_failures.to_string(),
+                _ => fixed_value(key)?.to_owned(),
+            })
+        })
     }
 
     /// The keys that were set, in order, with their values.
