@@ -1,1 +1,45 @@
 //! A JIT-compiling query engine for Spark SQL.
+//!
+//! A [`Session`] holds tables, settings and worker threads. [`Session::sql`] gives a lazy
+//! [`DataFrame`], and [`Session::prepare`] a [`PreparedQuery`] that is planned and compiled once.
+//! Results are Arrow batches.
+//!
+//! ```
+//! use firesteel::Session;
+//! use firesteel::arrow_array::{cast::AsArray, types::Int64Type};
+//!
+//! let session = Session::new()?;
+//! let batches = session.sql("SELECT sum(id) FROM range(101) WHERE id % 2 = 0")?.collect()?;
+//! assert_eq!(batches[0].column(0).as_primitive::<Int64Type>().value(0), 2550);
+//! # Ok::<(), firesteel::Error>(())
+//! ```
+
+#![warn(missing_docs)]
+
+mod catalog;
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod cli;
+mod commands;
+mod dataframe;
+mod explain;
+mod literal;
+mod machine;
+mod parameters;
+mod planning;
+mod prepared;
+mod session;
+mod show;
+mod stream;
+mod text;
+
+pub use firesteel_types::{Engine, Error, Position, Result};
+pub use {arrow_array, arrow_schema};
+
+pub use dataframe::DataFrame;
+pub use explain::ExplainMode;
+pub use literal::Literal;
+pub use parameters::Parameters;
+pub use prepared::PreparedQuery;
+pub use session::{Session, SessionBuilder};
+pub use stream::{BatchStream, CancelHandle, QueryStats};

@@ -1,0 +1,35 @@
+//! Shows an error with its line of SQL and a caret.
+
+use unicode_width::UnicodeWidthStr;
+
+use super::script::ScriptStatement;
+use crate::Error;
+use crate::show::printable;
+
+/// The most characters shown on either side of the error's place.
+const CONTEXT: usize = 60;
+
+pub fn render(error: &Error, statement: &ScriptStatement, script: &str) -> String {
+    let headline = format!("error: [{}] {}", error.class(), error.message());
+    let place = error
+        .position()
+        .and_then(|position| Some((position, statement.text.split('\n').nth(position.line - 1)?)));
+    let Some((position, line)) = place else {
+        return format!("{headline}\n --> {script}:{}", statement.line);
+    };
+    let characters: Vec<char> = line.trim_end().replace('\t', " ").chars().collect();
+    let at = (position.column - 1).min(characters.len());
+    let (start, end) = (at.saturating_sub(CONTEXT), characters.len().min(at + CONTEXT));
+    let shown = |part: &[char]| printable(&String::from_iter(part)).into_owned();
+    let ellipsis = |cut: bool| if cut { "..." } else { "" };
+    let before = ellipsis(start > 0).to_owned() + &shown(&characters[start..at]);
+    let after = shown(&characters[at..end]) + ellipsis(end < characters.len());
+
+    let number = statement.line + position.line - 1;
+    let margin = " ".repeat(number.to_string().len());
+    let (column, indent) = (position.column, " ".repeat(before.width()));
+    format!(
+        "{headline}\n{margin}--> {script}:{number}:{column}\n\
+         {number} | {before}{after}\n{margin} | {indent}^"
+    )
+}

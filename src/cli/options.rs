@@ -1,0 +1,130 @@
+//! The command line's options.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use firesteel_types::Settings;
+
+use crate::Engine;
+
+/// A JIT-compiling query engine for Spark SQL. Without -e or -f it runs standard input.
+#[derive(Debug, Parser)]
+#[command(name = "firesteel", version)]
+pub struct Options {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+
+    /// Run these statements
+    #[arg(short = 'e', value_name = "SQL", global = true, allow_hyphen_values = true)]
+    pub sql: Option<String>,
+
+    /// Run the statements of this file
+    #[arg(short, value_name = "FILE", global = true, conflicts_with = "sql")]
+    pub file: Option<PathBuf>,
+
+    /// Run this file first, without printing its results
+    #[arg(short, value_name = "FILE", global = true)]
+    pub init: Vec<PathBuf>,
+
+    /// A file, folder or glob as a table
+    #[arg(long, value_name = "NAME=PATH", global = true, value_parser = assignment)]
+    pub table: Vec<(String, String)>,
+
+    /// Every data file and folder in DIR as a table named after it
+    #[arg(long, global = true)]
+    pub dir: Vec<PathBuf>,
+
+    /// jit compiles every pipeline that can be, interpreted none; auto picks what ends sooner
+    #[arg(long, value_name = "auto|jit|interpreted")]
+    pub engine: Option<Engine>,
+
+    /// Worker threads [default: the cores available]
+    #[arg(long, value_name = "N", global = true)]
+    pub threads: Option<NonZeroUsize>,
+
+    /// Such as 512m or 8g [default: 80% of what the machine or cgroup allows]
+    #[arg(long, value_name = "SIZE", global = true, value_parser = size)]
+    pub memory_limit: Option<u64>,
+
+    /// Where permanent tables live. They are not implemented, so CREATE TABLE is then refused
+    #[arg(long, value_name = "DIR", global = true)]
+    pub warehouse: Option<String>,
+
+    /// The same as SET KEY=VALUE
+    #[arg(long, visible_alias = "hiveconf", value_name = "KEY=VALUE", global = true, value_parser = assignment)]
+    pub conf: Vec<(String, String)>,
+
+    /// A variable for ${NAME}
+    #[arg(short, long, visible_alias = "hivevar", value_name = "NAME=VALUE", global = true, value_parser = assignment)]
+    pub define: Vec<(String, String)>,
+
+    /// How to print results
+    #[arg(long, value_enum, default_value_t)]
+    pub format: Format,
+
+    /// Go on after a failed statement
+    #[arg(long)]
+    pub keep_going: bool,
+}
+
+#[derive(Debug, Subcommand)]
+pub enum Command {
+    /// Time queries interpreted and compiled, and check that the answers agree
+    Bench(BenchOptions),
+}
+
+#[derive(Debug, Args)]
+pub struct BenchOptions {
+    /// A built-in suite, on data that it generates; or give your own statements with -f or -e
+    pub suite: Option<Suite>,
+
+    /// The suite's scale factor; 1 is about a gigabyte
+    #[arg(long, default_value_t = 1.0, requires = "suite", value_parser = scale)]
+    pub scale: f64,
+
+    /// Runs of each query on each back end; the fastest counts
+    #[arg(long, value_name = "N", default_value = "3")]
+    pub runs: NonZeroUsize,
+
+    /// Read the tables' files in every run instead of caching them first
+    #[arg(long)]
+    pub no_cache: bool,
+
+    /// Print the results as JSON
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+pub enum Suite {
+    Tpch,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    #[default]
+    Table,
+    Csv,
+    Jsonl,
+    Markdown,
+    Report,
+}
+
+fn assignment(text: &str) -> Result<(String, String), &'static str> {
+    let (name, value) = text.split_once('=').ok_or("it has no '='")?;
+    if name.is_empty() {
+        return Err("it has no name before the '='");
+    }
+    Ok((name.to_owned(), value.to_owned()))
+}
+
+fn size(text: &str) -> Result<u64, &'static str> {
+    let bytes = Settings::parse_size(text).filter(|bytes| *bytes > 0);
+    bytes.map(i64::unsigned_abs).ok_or("it is not a size such as 512m or 8g")
+}
+
+fn scale(text: &str) -> Result<f64, &'static str> {
+    let scale = text.parse().ok().filter(|scale| (0.001..=100_000.0).contains(scale));
+    scale.ok_or("it is not a number from 0.001 to 100000")
+}

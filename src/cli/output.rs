@@ -1,0 +1,268 @@
+//! Prints results in the formats of `--format`.
+
+use std::io::{self, BufWriter, Write};
+use std::time::{Duration, Instant};
+
+use arrow_array::{Array, StringArray};
+use firesteel_functions::{Environment, cast};
+use firesteel_types::{DataType, Datum, Field, Sequence};
+use serde_json::json;
+
+use super::Outcome;
+use super::options::Format;
+use crate::show::printable;
+use crate::text::{BinaryStyle, TextFormat, hex};
+use crate::{BatchStream, DataFrame, Error, QueryStats};
+
+pub fn print(frame: &DataFrame, format: Format, started: Instant) -> Outcome {
+    let mut stream = frame.stream()?;
+    let out = &mut BufWriter::with_capacity(1 << 16, io::stdout().lock());
+    match format {
+        Format::Report => out.write_all(&report(&mut stream, started)?)?,
+        _ if stream.fields().is_empty() => {}
+        Format::Table => out.write_all(crate::show::table(stream, usize::MAX)?.as_bytes())?,
+        Format::Csv => write_delimited(out, stream, &CSV)?,
+        Format::Markdown => write_delimited(out, stream, &MARKDOWN)?,
+        Format::Jsonl => write_json_lines(out, stream)?,
+    }
+    Ok(out.flush()?)
+}
+
+type Out<'a> = BufWriter<io::StdoutLock<'a>>;
+
+/// A format of one line for the names and one for each row.
+struct Delimited {
+    open: &'static str,
+    between: &'static str,
+    close: &'static str,
+    null: &'static str,
+    under_name: Option<fn(&Field) -> &'static str>,
+    write_cell: fn(&mut Out<'_>, &str) -> io::Result<()>,
+}
+
+const CSV: Delimited = Delimited {
+    open: "",
+    between: ",",
+    close: "\n",
+    null: "",
+    under_name: None,
+    write_cell: write_csv_cell,
+};
+
+const MARKDOWN: Delimited = Delimited {
+    open: "| ",
+    between: " | ",
+    close: " |\n",
+    null: "NULL",
+    under_name: Some(|field| if field.data_type.is_numeric() { "---:" } else { "---" }),
+    write_cell: write_markdown_cell,
+};
+
+impl Delimited {
+    fn write_line<'a>(
+        &self,
+        out: &mut Out<'_>,
+        cells: impl Iterator<Item = Option<&'a str>>,
+    ) -> io::Result<()> {
+        for (index, cell) in cells.enumerate() {
+            out.write_all(if index == 0 { self.open } else { self.between }.as_bytes())?;
+            match cell {
+                Some(text) => (self.write_cell)(out, text)?,
+                None => out.write_all(self.null.as_bytes())?,
+            }
+        }
+        out.write_all(self.close.as_bytes())
+    }
+}
+
+fn write_delimited(out: &mut Out<'_>, mut stream: BatchStream, format: &Delimited) -> Outcome {
+    let text = TextFormat::of(&stream, BinaryStyle::Hex)?;
+    // A query that fails at once leaves no header behind.
+    let mut next = stream.next_batch()?;
+    format.write_line(out, stream.fields().iter().map(|field| Some(&*field.name)))?;
+    if let Some(rule) = format.under_name {
+        format.write_line(out, stream.fields().iter().map(|field| Some(rule(field))))?;
+    }
+    while let Some(batch) = next {
+        let columns = text.render(&batch)?;
+        for row in 0..batch.rows {
+            format.write_line(out, columns.iter().map(|column| cell(column, row)))?;
+        }
+        out.flush()?;
+        next = stream.next_batch()?;
+    }
+    Ok(())
+}
+
+fn cell(column: &StringArray, row: usize) -> Option<&str> {
+    column.is_valid(row).then(|| column.value(row))
+}
+
+/// The empty string is quoted, to tell it from NULL.
+fn write_csv_cell(out: &mut Out<'_>, text: &str) -> io::Result<()> {
+    if text.is_empty() || text.contains([',', '"', '\n', '\r']) {
+        return write!(out, "\"{}\"", text.replace('"', "\"\""));
+    }
+    out.write_all(text.as_bytes())
+}
+
+fn write_markdown_cell(out: &mut Out<'_>, text: &str) -> io::Result<()> {
+    for (index, line) in text.split('\n').enumerate() {
+        out.write_all(if index == 0 { b"" } else { b"<br>" })?;
+        let line = printable(line);
+        let line = line.as_bytes();
+        for (at, byte) in line.iter().enumerate() {
+            let in_word = |at: usize| line.get(at).is_some_and(u8::is_ascii_alphanumeric);
+            let is_markup = match byte {
+                b'_' => !(in_word(at.wrapping_sub(1)) && in_word(at + 1)),
+                _ => b"\\|`*~<&[".contains(byte),
+            };
+            out.write_all(&[b'\\', *byte][usize::from(!is_markup)..])?;
+        }
+    }
+    Ok(())
+}
+
+fn write_json_lines(out: &mut Out<'_>, mut stream: BatchStream) -> Outcome {
+    while let Some(batch) = stream.next_batch()? {
+        for row in 0..batch.rows {
+            let values = batch.columns.iter().map(|column| column.get(row));
+            write_object(out, stream.fields(), values, stream.environment())?;
+            out.write_all(b"\n")?;
+        }
+        out.flush()?;
+    }
+    Ok(())
+}
+
+fn write_object<'a>(
+    out: &mut Out<'_>,
+    fields: &[Field],
+    values: impl Iterator<Item = Datum<'a>>,
+    environment: &Environment,
+) -> io::Result<()> {
+    write_list(out, b"{}", fields.iter().zip(values), |out, (field, value)| {
+        write_string(out, &field.name)?;
+        out.write_all(b":")?;
+        write_value(out, value, &field.data_type, environment)
+    })
+}
+
+fn write_value(
+    out: &mut Out<'_>,
+    value: Datum<'_>,
+    data_type: &DataType,
+    environment: &Environment,
+) -> io::Result<()> {
+    let items = || Sequence::new(value.as_bytes());
+    match data_type {
+        _ if value.is_null() => out.write_all(b"null"),
+        DataType::Array(element) => {
+            write_list(out, b"[]", items().iter(element.repr()), |out, item| {
+                write_value(out, item, element, environment)
+            })
+        }
+        DataType::Map(keys, values) => {
+            write_list(out, b"{}", items().entries(keys.repr(), values.repr()), |out, entry| {
+                write_string(out, &value_text(entry.0, keys, environment))?;
+                out.write_all(b":")?;
+                write_value(out, entry.1, values, environment)
+            })
+        }
+        DataType::Struct(fields) => {
+            let reprs = fields.iter().map(|field| field.data_type.repr()).enumerate();
+            write_object(out, fields, reprs.map(|(at, repr)| items().get(at, repr)), environment)
+        }
+        _ => {
+            let text = value_text(value, data_type, environment);
+            let is_number = data_type.is_numeric() && value.as_f64().is_finite();
+            if is_number || *data_type == DataType::Boolean {
+                return out.write_all(text.as_bytes());
+            }
+            write_string(out, &text)
+        }
+    }
+}
+
+fn value_text(value: Datum<'_>, data_type: &DataType, environment: &Environment) -> String {
+    match data_type {
+        DataType::Binary => hex(value.as_bytes()),
+        _ => cast::to_text(value, data_type, environment),
+    }
+}
+
+fn write_list<W: Write, T>(
+    out: &mut W,
+    brackets: &[u8; 2],
+    items: impl IntoIterator<Item = T>,
+    mut write_item: impl FnMut(&mut W, T) -> io::Result<()>,
+) -> io::Result<()> {
+    out.write_all(&brackets[..1])?;
+    for (index, item) in items.into_iter().enumerate() {
+        if index > 0 {
+            out.write_all(b",")?;
+        }
+        write_item(out, item)?;
+    }
+    out.write_all(&brackets[1..])
+}
+
+fn write_string(out: &mut impl Write, text: &str) -> io::Result<()> {
+    Ok(serde_json::to_writer(out, text)?)
+}
+
+/// The whole line is built first, because an error in the last row takes its place.
+fn report(stream: &mut BatchStream, started: Instant) -> Outcome<Vec<u8>> {
+    let mut line = br#"{"columns":"#.to_vec();
+    write_list(&mut line, b"[]", stream.fields(), |line, field| {
+        let column = json!({"name": *field.name, "type": field.data_type.to_string()});
+        write!(line, "{column}")
+    })?;
+    line.extend(br#","rows":["#);
+    let text = TextFormat::of(stream, BinaryStyle::Text)?;
+    while let Some(batch) = stream.next_batch()? {
+        let columns = text.render(&batch)?;
+        for row in 0..batch.rows {
+            write_list(&mut line, b"[]", &columns, |line, column| {
+                Ok(serde_json::to_writer(line, &cell(column, row))?)
+            })?;
+            line.push(b',');
+        }
+    }
+    line.pop_if(|last| *last == b',');
+    writeln!(line, r#"],"stats":{}}}"#, stats_json(&stream.stats(), started.elapsed()))?;
+    Ok(line)
+}
+
+fn stats_json(stats: &QueryStats, total: Duration) -> serde_json::Value {
+    json!({
+        "plan_ms": milliseconds(stats.plan_time),
+        "compile_ms": milliseconds(stats.compile_time),
+        "total_ms": milliseconds(total),
+        "stages": stats.stages,
+        "pipelines": stats.pipelines,
+        "compiled_pipelines": stats.compiled_pipelines,
+        "tasks": stats.tasks,
+        "retried_tasks": stats.retried_tasks,
+        "recomputed_partitions": stats.recomputed_partitions,
+        "scanned_rows": stats.scanned_rows,
+        "shuffled_bytes": stats.shuffled_bytes,
+        "spilled_bytes": stats.spilled_bytes,
+        "peak_memory_bytes": stats.peak_memory_bytes,
+    })
+}
+
+pub fn milliseconds(time: Duration) -> f64 {
+    time.as_micros() as f64 / 1e3
+}
+
+pub fn report_error(error: &Error) -> io::Result<()> {
+    let mut details = json!({"class": error.class(), "message": error.message()});
+    if let Some(position) = error.position() {
+        details["line"] = position.line.into();
+        details["column"] = position.column.into();
+    }
+    let mut out = io::stdout().lock();
+    writeln!(out, "{}", json!({"error": details}))?;
+    out.flush()
+}

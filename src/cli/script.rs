@@ -1,0 +1,120 @@
+//! Cuts input into statements as it arrives.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Cursor, IsTerminal, Read};
+use std::path::Path;
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::{iter, thread};
+
+use firesteel_planner::statement_end;
+
+use super::Outcome;
+use super::interrupt::{Interrupt, POLL_INTERVAL};
+use crate::Error;
+
+const PIECES_READ_AHEAD: usize = 4096;
+
+pub struct ScriptStatement {
+    pub text: String,
+    /// The line of the input on which the text begins, from 1.
+    pub line: usize,
+}
+
+pub struct Script {
+    name: String,
+    typed: bool,
+    /// The input, cut after each `;`. A thread reads it, so that a signal can end the wait for it.
+    pieces: Receiver<io::Result<String>>,
+    pending: String,
+    /// How much of `pending` has been handed out, and the line on which the rest begins.
+    consumed: usize,
+    line: usize,
+}
+
+impl Script {
+    pub fn stdin() -> Self {
+        Self { typed: io::stdin().is_terminal(), ..Self::new("<stdin>", io::stdin()) }
+    }
+
+    pub fn text(sql: &str) -> Self {
+        Self::new("-e", Cursor::new(sql.to_owned()))
+    }
+
+    pub fn file(path: &Path) -> Outcome<Self> {
+        let name = path.to_string_lossy();
+        Ok(Self::new(&name, File::open(path).map_err(|cause| unreadable(&name, &cause))?))
+    }
+
+    fn new(name: &str, input: impl Read + Send + 'static) -> Self {
+        let (sender, pieces) = mpsc::sync_channel(PIECES_READ_AHEAD);
+        thread::spawn(move || {
+            let mut input = BufReader::new(input);
+            let mut pieces = iter::from_fn(|| read_piece(&mut input).transpose());
+            pieces.try_for_each(|piece| sender.send(piece)).ok();
+        });
+        let (name, pending) = (name.to_owned(), String::new());
+        Self { name, typed: false, pieces, pending, consumed: 0, line: 1 }
+    }
+
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Whether someone is typing the input.
+    pub fn is_typed(&self) -> bool {
+        self.typed
+    }
+
+    pub fn next_statement(&mut self, interrupt: &Interrupt) -> Outcome<Option<ScriptStatement>> {
+        loop {
+            interrupt.check()?;
+            if let Some(length) = statement_end(&self.pending[self.consumed..]) {
+                let statement = self.take(length);
+                self.consumed += ";".len();
+                return Ok(Some(statement));
+            }
+            self.pending.drain(..std::mem::take(&mut self.consumed));
+            if !self.receive(interrupt)? {
+                return Ok((!self.pending.is_empty()).then(|| self.take(self.pending.len())));
+            }
+        }
+    }
+
+    /// Waits for more input; false at its end.
+    fn receive(&mut self, interrupt: &Interrupt) -> Outcome<bool> {
+        let mut piece = loop {
+            match self.pieces.recv_timeout(POLL_INTERVAL) {
+                Ok(piece) => break Some(piece),
+                Err(RecvTimeoutError::Timeout) => interrupt.check()?,
+                Err(RecvTimeoutError::Disconnected) => return Ok(false),
+            }
+        };
+        // Doubling the text between searches keeps them linear when strings hold many a `;`.
+        let enough = 2 * self.pending.len();
+        while let Some(text) = piece {
+            self.pending += &text.map_err(|cause| unreadable(&self.name, &cause))?;
+            piece = (self.pending.len() < enough).then(|| self.pieces.try_recv().ok()).flatten();
+        }
+        Ok(true)
+    }
+
+    fn take(&mut self, length: usize) -> ScriptStatement {
+        let text = &self.pending[self.consumed..][..length];
+        self.consumed += length;
+        self.line += text.matches('\n').count();
+        let text = text.trim_start();
+        ScriptStatement { line: self.line - text.matches('\n').count(), text: text.to_owned() }
+    }
+}
+
+fn read_piece(input: &mut impl BufRead) -> io::Result<Option<String>> {
+    let mut piece = Vec::new();
+    if input.read_until(b';', &mut piece)? == 0 {
+        return Ok(None);
+    }
+    String::from_utf8(piece).map(Some).map_err(io::Error::other)
+}
+
+pub fn unreadable(name: &str, cause: &io::Error) -> Error {
+    Error::new("FAILED_READ_FILE", format!("{name} cannot be read: {cause}."))
+}

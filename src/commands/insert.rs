@@ -1,0 +1,183 @@
+//! `INSERT`, with Spark's store assignment.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use firesteel_functions::EvalMode;
+use firesteel_plan::logical::{NamedExpr, Node, Plan};
+use firesteel_plan::{Expr, Op};
+use firesteel_planner::unresolved::Constraint;
+use firesteel_planner::{Name, Query};
+use firesteel_sources::BatchTable;
+use firesteel_types::{Column, ColumnBuilder, DataType, Datum, Field, Repr, Span, TableSource};
+
+use super::change_catalog;
+use super::tables::compute;
+use super::views::require_distinct_names;
+use crate::catalog::{Catalog, Constraints, Definition, not_found, quoted};
+use crate::planning::{Analysis, Scope};
+use crate::{Error, QueryStats, Result};
+
+pub fn insert(
+    scope: &Scope,
+    name: &Name,
+    overwrite: bool,
+    columns: &[String],
+    query: &Query,
+) -> Result<QueryStats> {
+    let started = Instant::now();
+    let (fields, constraints) = writable(&scope.session.catalog(), scope, name)
+        .map(|(table, constraints)| (table.fields().to_vec(), constraints.clone()))?;
+    let mut analysis = scope.analyze_closed(query)?;
+    analysis.plan = assign(&analysis, &fields, columns, name.span)?;
+    let (mut added, stats) = compute(scope, analysis, started).map_err(|error| {
+        let class = error.class().split('.').next();
+        let is_overflow = matches!(class, Some("CAST_OVERFLOW" | "NUMERIC_VALUE_OUT_OF_RANGE"));
+        if is_overflow && error.span() == Some(name.span) {
+            return Error::new("CAST_OVERFLOW_IN_TABLE_INSERT", error.message());
+        }
+        error
+    })?;
+    for (column, constraint) in &constraints {
+        for (at, _) in fields.iter().enumerate().filter(|(_, field)| *field.name == **column) {
+            added
+                .iter_mut()
+                .try_for_each(|rows| enforce(*constraint, &mut rows.columns[at], column))?;
+        }
+    }
+    change_catalog(scope, |catalog| {
+        let (table, current_constraints) = writable(catalog, scope, name)?;
+        if table.fields() != fields || *current_constraints != constraints {
+            let message = format!("The table {} was replaced during the insert.", quoted(name));
+            return Err(Error::new("CONCURRENT_QUERY", message));
+        }
+        let kept = if overwrite { &[] } else { table.batches() };
+        let rows = Arc::new(BatchTable::new(fields, [kept, &added].concat()));
+        let object = catalog.find_mut(name, &scope.database)?;
+        object.definition = Arc::new(Definition::Batches { rows, constraints });
+        object.refresh();
+        Ok(stats)
+    })
+}
+
+fn writable<'a>(
+    catalog: &'a Catalog,
+    scope: &Scope,
+    name: &Name,
+) -> Result<(&'a BatchTable, &'a Constraints)> {
+    let (key, object) = catalog.find(name, &scope.database).ok_or_else(|| not_found(name))?;
+    match &*object.definition {
+        Definition::Batches { rows, constraints } if key.database.is_some() => {
+            Ok((rows, constraints))
+        }
+        Definition::Files(_) => Err(Error::not_implemented("Writing files")),
+        _ => {
+            let message = format!("{} is a view, which takes no inserts.", quoted(name));
+            Err(Error::new("EXPECT_TABLE_NOT_VIEW.NO_ALTERNATIVE", message))
+        }
+    }
+}
+
+fn enforce(constraint: Constraint, column: &mut Column, name: &str) -> Result<()> {
+    let (Constraint::Char(limit) | Constraint::Varchar(limit)) = constraint else {
+        let message = format!("The column `{name}` is NOT NULL, and is given a NULL.");
+        let has_null = column.iter().any(Datum::is_null);
+        return if has_null {
+            Err(Error::new("NOT_NULL_ASSERT_VIOLATION", message))
+        } else {
+            Ok(())
+        };
+    };
+    let mut fitted = ColumnBuilder::new(Repr::Bytes, column.len());
+    for value in column.iter() {
+        let text = value.as_str()?;
+        match text.char_indices().nth(limit as usize).map(|(end, _)| text.split_at(end)) {
+            None => fitted.push(value),
+            // Spaces at the end are the one thing that may be cut off.
+            Some((kept, rest)) if rest.bytes().all(|byte| byte == b' ') => fitted.push(kept.into()),
+            Some(_) => {
+                let message = format!("The column `{name}` holds at most {limit} characters.");
+                return Err(Error::new("EXCEED_LIMIT_LENGTH", message));
+            }
+        }
+    }
+    *column = fitted.finish()?;
+    Ok(())
+}
+
+/// The query's columns in the places and types of `fields`, with NULL in those that it leaves out.
+/// The casts are placed at `span`, which tells their errors from those of the query's own.
+fn assign(analysis: &Analysis, fields: &[Field], columns: &[String], span: Span) -> Result<Plan> {
+    let targets = match columns {
+        [] => (0..fields.len()).collect(),
+        _ => positions(fields, columns)?,
+    };
+    let output = analysis.plan.output();
+    if output.len() != targets.len() {
+        let class = match output.len() > targets.len() {
+            true => "INSERT_COLUMN_ARITY_MISMATCH.TOO_MANY_DATA_COLUMNS",
+            false => "INSERT_COLUMN_ARITY_MISMATCH.NOT_ENOUGH_DATA_COLUMNS",
+        };
+        let message = format!("{} values are given for {} columns.", output.len(), targets.len());
+        return Err(Error::new(class, message));
+    }
+    let mut values: Vec<_> =
+        fields.iter().map(|field| Expr::null(field.data_type.clone())).collect();
+    for (column, target) in output.iter().zip(targets) {
+        let (from, Field { name, data_type: to }) = (&column.data_type, &fields[target]);
+        if !can_store(from, to) {
+            let (from, to) = (from.quoted(), to.quoted());
+            let message = format!("The {to} column `{name}` takes no {from} without a CAST.");
+            return Err(Error::new("INCOMPATIBLE_DATA_FOR_TABLE.CANNOT_SAFELY_CAST", message));
+        }
+        values[target] = match from == to {
+            true => column.expr(),
+            false => Expr::new(Op::Cast(EvalMode::Ansi), [column.expr()], to.clone()).at(span),
+        };
+    }
+    let columns = fields.iter().zip(values).map(|(field, expr)| NamedExpr {
+        id: analysis.context.new_column(),
+        name: Arc::clone(&field.name),
+        expr,
+    });
+    Ok(Plan::new(Node::Project { columns: columns.collect(), input: analysis.plan.clone() }))
+}
+
+fn positions(fields: &[Field], columns: &[String]) -> Result<Vec<usize>> {
+    let names: Vec<_> = fields.iter().map(|field| field.name.to_lowercase()).collect();
+    let positions = columns.iter().map(|column| {
+        let wanted = column.to_lowercase();
+        names.iter().position(|name| *name == wanted).ok_or_else(|| {
+            let message = format!("The table has no column `{column}`.");
+            Error::new("UNRESOLVED_COLUMN.WITHOUT_SUGGESTION", message)
+        })
+    });
+    let positions = positions.collect::<Result<Vec<_>>>()?;
+    require_distinct_names(&positions.iter().map(|at| fields[*at].clone()).collect::<Vec<_>>())?;
+    Ok(positions)
+}
+
+/// Spark's ANSI store assignment: no string is parsed, and no value changes its kind but to text.
+fn can_store(from: &DataType, to: &DataType) -> bool {
+    use DataType::{
+        Array, Date, DayTimeInterval, Map, Null, String, Struct, Time, Timestamp, TimestampNtz,
+        YearMonthInterval,
+    };
+    match (from, to) {
+        (Null, _) => true,
+        (Array(from), Array(to)) => can_store(from, to),
+        (Map(key, value), Map(to_key, to_value)) => {
+            can_store(key, to_key) && can_store(value, to_value)
+        }
+        (Struct(from), Struct(to)) => {
+            from.len() == to.len()
+                && from.iter().zip(&**to).all(|(a, b)| can_store(&a.data_type, &b.data_type))
+        }
+        (_, String) => !from.is_nested(),
+        (Date | Timestamp | TimestampNtz, Date | Timestamp | TimestampNtz)
+        | (Time(_), Time(_))
+        | (YearMonthInterval(..), YearMonthInterval(..))
+        | (DayTimeInterval(..), DayTimeInterval(..)) => true,
+        _ => from == to || (from.is_numeric() && to.is_numeric()),
+    }
+}

@@ -1,0 +1,124 @@
+//! Runs the statements that are not queries.
+
+mod cache;
+mod describe;
+mod insert;
+mod settings;
+mod tables;
+mod views;
+
+use std::sync::Arc;
+
+use firesteel_planner::{ExplainMode as Mode, ObjectKind, Statement};
+use firesteel_types::{Batch, ColumnBuilder, DataType, Datum, Field};
+
+use crate::catalog::Catalog;
+use crate::explain::explain;
+use crate::planning::Scope;
+use crate::{Error, ExplainMode, QueryStats, Result};
+
+/// What a command answers; most answer no columns and no rows.
+#[derive(Default)]
+pub struct Output {
+    pub fields: Vec<Field>,
+    pub rows: Option<Batch>,
+    /// Of the query that it ran, if it ran one.
+    pub stats: QueryStats,
+}
+
+impl Output {
+    fn table<'a, const N: usize>(
+        columns: [(&str, DataType); N],
+        rows: impl IntoIterator<Item = [Datum<'a>; N]>,
+    ) -> Result<Self> {
+        let rows: Vec<_> = rows.into_iter().collect();
+        let fields = Vec::from(columns.map(|(name, data_type)| Field::new(name, data_type)));
+        let columns = fields.iter().enumerate().map(|(index, field)| {
+            ColumnBuilder::collect(field.data_type.repr(), rows.iter().map(|row| row[index]))
+        });
+        let batch = Batch { columns: columns.collect::<Result<_>>()?, rows: rows.len() };
+        Ok(Self { fields, rows: Some(batch), ..Self::default() })
+    }
+
+    /// One column of strings.
+    fn list<'a>(column: &str, items: impl IntoIterator<Item = &'a str>) -> Result<Self> {
+        Self::table([(column, DataType::String)], items.into_iter().map(|item| [item.into()]))
+    }
+}
+
+impl From<QueryStats> for Output {
+    fn from(stats: QueryStats) -> Self {
+        Self { stats, ..Self::default() }
+    }
+}
+
+pub fn run(scope: &Scope, statement: Statement) -> Result<Output> {
+    let silent = |outcome: Result<()>| outcome.map(|()| Output::default());
+    match statement {
+        Statement::Query(_) => Err(Error::internal("a query was taken for a command")),
+        Statement::Explain { mode, statement } => {
+            let Statement::Query(query) = *statement else {
+                return Err(Error::not_implemented("Explaining a command"));
+            };
+            Output::list("plan", [&*explain(scope, &query, explain_mode(mode))?])
+        }
+        Statement::CreateView { name, replace, query } => {
+            silent(views::create(scope, &name, replace, query))
+        }
+        Statement::CreateViewUsing { name, replace, schema, format, options } => {
+            silent(views::create_using(scope, &name, replace, schema, &format, options))
+        }
+        Statement::CreateTable { name, replace, if_not_exists, definition } => {
+            tables::create(scope, &name, replace, if_not_exists, definition).map(Output::from)
+        }
+        Statement::CreateDatabase { name, if_not_exists } => {
+            silent(tables::create_database(scope, &name, if_not_exists))
+        }
+        Statement::Insert { table, overwrite, columns, query } => {
+            let stats = insert::insert(scope, &table, overwrite, &columns, &query);
+            stats.map(Output::from).map_err(|error| error.at(table.span))
+        }
+        Statement::Drop { kind: ObjectKind::Database, name, if_exists, cascade } => {
+            silent(tables::drop_database(scope, &name, if_exists, cascade))
+        }
+        Statement::Drop { kind, name, if_exists, .. } => {
+            silent(views::drop(scope, kind, &name, if_exists))
+        }
+        Statement::Use(name) => silent(tables::use_database(scope, &name)),
+        Statement::Cache { name, lazy, query } => {
+            cache::cache(scope, &name, lazy, query).map(Output::from)
+        }
+        Statement::Uncache { name, if_exists } => silent(cache::uncache(scope, &name, if_exists)),
+        Statement::ClearCache => silent(cache::clear(scope)),
+        Statement::Refresh(name) => silent(cache::refresh(scope, &name)),
+        Statement::ShowSettings { key } => settings::show(scope, key.as_deref()),
+        Statement::Set { key, value } => settings::set(scope, &key, &value),
+        Statement::SetTimeZone(zone) => settings::set_time_zone(scope, zone),
+        Statement::Reset { key } => silent(settings::reset(scope, key.as_deref())),
+        Statement::Show { kind, database, pattern } => {
+            describe::show(scope, kind, database.as_ref(), pattern.as_deref())
+        }
+        Statement::ShowColumns(name) => describe::show_columns(scope, name),
+        Statement::ShowFunctions { pattern } => describe::show_functions(pattern.as_deref()),
+        Statement::DescribeTable(name) => {
+            describe::describe(scope, &firesteel_planner::Query::table(name))
+        }
+        Statement::DescribeQuery(query) => describe::describe(scope, &query),
+        Statement::DescribeFunction { name, extended } => describe::function(&name, extended),
+    }
+}
+
+fn explain_mode(mode: Mode) -> ExplainMode {
+    match mode {
+        Mode::Simple => ExplainMode::Simple,
+        Mode::Formatted => ExplainMode::Formatted,
+        Mode::Extended => ExplainMode::Extended,
+        Mode::Cost => ExplainMode::Cost,
+        Mode::Codegen => ExplainMode::Codegen,
+    }
+}
+
+/// Makes one change, which others see whole or not at all. A `change` that fails changes nothing.
+fn change_catalog<T>(scope: &Scope, change: impl FnOnce(&mut Catalog) -> Result<T>) -> Result<T> {
+    scope.session.change(|state| change(Arc::make_mut(&mut state.catalog)))
+}

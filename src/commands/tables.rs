@@ -1,0 +1,153 @@
+//! Databases and tables, which last as long as the session.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use firesteel_planner::unresolved::Constraint;
+use firesteel_planner::{Name, TableDefinition};
+use firesteel_sources::BatchTable;
+use firesteel_types::{Batch, Settings};
+
+use super::change_catalog;
+use super::views::{open_files, require_distinct_names, take_path};
+use crate::catalog::{Catalog, DEFAULT_DATABASE, Definition, Key, Object, database_name, quoted};
+use crate::planning::{Analysis, Scope};
+use crate::stream::fields_of;
+use crate::{Error, QueryStats, Result};
+
+/// Someone who names a warehouse expects to find their tables there later.
+fn require_no_warehouse(scope: &Scope) -> Result<()> {
+    match scope.settings.get(Settings::WAREHOUSE) {
+        Some(_) => Err(Error::not_implemented("Keeping databases and tables in a warehouse")),
+        None => Ok(()),
+    }
+}
+
+fn too_many_parts(name: &Name) -> Error {
+    let message = format!("The name {} has too many parts.", quoted(name));
+    Error::new("REQUIRES_SINGLE_PART_NAMESPACE", message).at(name.span)
+}
+
+pub fn create_database(scope: &Scope, name: &Name, if_not_exists: bool) -> Result<()> {
+    require_no_warehouse(scope)?;
+    let database = database_name(&name.parts).ok_or_else(|| too_many_parts(name))?;
+    change_catalog(scope, |catalog| {
+        if catalog.databases.insert(database) || if_not_exists {
+            return Ok(());
+        }
+        let message = format!("The database {} exists.", quoted(name));
+        Err(Error::new("SCHEMA_ALREADY_EXISTS", message).at(name.span))
+    })
+}
+
+pub fn drop_database(scope: &Scope, name: &Name, if_exists: bool, cascade: bool) -> Result<()> {
+    change_catalog(scope, |catalog| {
+        let database = match catalog.database(name) {
+            Err(_) if if_exists => return Ok(()),
+            found => found?,
+        };
+        if database == DEFAULT_DATABASE {
+            let message = "The default database cannot be dropped.";
+            return Err(Error::new("UNSUPPORTED_FEATURE.DROP_DATABASE", message).at(name.span));
+        }
+        let is_inside = |key: &Key| key.database.as_ref() == Some(&database);
+        if !cascade && catalog.objects.keys().any(is_inside) {
+            let message = format!("The database {} has tables. Add CASCADE.", quoted(name));
+            return Err(Error::new("SCHEMA_NOT_EMPTY", message).at(name.span));
+        }
+        catalog.objects.retain(|key, _| !is_inside(key));
+        catalog.databases.remove(&database);
+        Ok(())
+    })
+}
+
+pub fn use_database(scope: &Scope, name: &Name) -> Result<()> {
+    scope.session.change(|state| {
+        state.database = state.catalog.database(name)?.into();
+        Ok(())
+    })
+}
+
+pub fn create(
+    scope: &Scope,
+    name: &Name,
+    replace: bool,
+    if_not_exists: bool,
+    definition: TableDefinition,
+) -> Result<QueryStats> {
+    require_no_warehouse(scope)?;
+    let key = Key::of_table(name, &scope.database).ok_or_else(|| too_many_parts(name))?;
+    let is_wanted = |catalog: &Catalog| {
+        let database = Name::new(key.database.as_deref().unwrap_or_default());
+        catalog.database(&Name { span: name.span, ..database })?;
+        let is_free = replace || !catalog.objects.contains_key(&key);
+        if is_free || if_not_exists {
+            return Ok(is_free);
+        }
+        let message = format!("The table {} exists.", quoted(name));
+        Err(Error::new("TABLE_OR_VIEW_ALREADY_EXISTS", message).at(name.span))
+    };
+    if !is_wanted(&scope.session.catalog())? {
+        return Ok(QueryStats::default());
+    }
+    let (definition, stats) = define(scope, definition).map_err(|error| error.at(name.span))?;
+    change_catalog(scope, |catalog| {
+        if is_wanted(catalog)? {
+            catalog.objects.insert(key.clone(), Object::new(definition));
+        }
+        Ok(stats)
+    })
+}
+
+fn define(scope: &Scope, definition: TableDefinition) -> Result<(Definition, QueryStats)> {
+    let TableDefinition {
+        schema,
+        constraints,
+        format,
+        mut options,
+        location,
+        partitioned_by,
+        query,
+    } = definition;
+    if !partitioned_by.is_empty() {
+        return Err(Error::not_implemented("A partitioned table"));
+    }
+    if constraints.iter().any(|(_, constraint)| matches!(constraint, Constraint::Char(_))) {
+        return Err(Error::not_implemented("A CHAR column, whose comparisons ignore its padding,"));
+    }
+    let format = format.as_deref().unwrap_or("parquet");
+    let (fields, (batches, stats)) = match (take_path(&mut options).or(location), schema, query) {
+        (Some(path), schema, None) => {
+            return Ok((open_files(scope, format, &path, options, schema)?, QueryStats::default()));
+        }
+        (Some(_), _, Some(_)) => return Err(Error::not_implemented("Writing files")),
+        _ if !["parquet", "orc", "json", "csv"].contains(&&*format.to_lowercase()) => {
+            return Err(Error::not_implemented(format!("A table of the format {format}")));
+        }
+        (None, Some(fields), None) => (fields, Default::default()),
+        (None, None, Some(query)) => {
+            let started = Instant::now();
+            let analysis = scope.analyze_closed(&query)?;
+            (fields_of(&analysis.plan), compute(scope, analysis, started)?)
+        }
+        (None, ..) => {
+            let message = "A table needs either a list of columns or a query.";
+            return Err(Error::new("UNABLE_TO_INFER_SCHEMA", message));
+        }
+    };
+    require_distinct_names(&fields)?;
+    Ok((
+        Definition::Batches { rows: Arc::new(BatchTable::new(fields, batches)), constraints },
+        stats,
+    ))
+}
+
+pub fn compute(
+    scope: &Scope,
+    analysis: Analysis,
+    began: Instant,
+) -> Result<(Vec<Batch>, QueryStats)> {
+    let mut stream = scope.run(analysis)?.planned_in(began.elapsed());
+    let batches = stream.batches().collect::<Result<_>>()?;
+    Ok((batches, stream.stats()))
+}

@@ -1,0 +1,56 @@
+//! `EXPLAIN`: the planner's phases as headed sections.
+
+use firesteel_planner::{Query, cut_into_stages, explain as print, optimize, plan_physical};
+use firesteel_runtime::Reuse;
+
+use crate::Result;
+use crate::planning::{Analysis, Scope};
+
+/// What [`DataFrame::explain`](crate::DataFrame::explain) shows.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ExplainMode {
+    /// The physical plan.
+    #[default]
+    Simple,
+    /// The physical plan and the stages that it is cut into.
+    Formatted,
+    /// The query after each phase: parsed, analyzed, optimized, physical and in stages.
+    Extended,
+    /// The optimized plan, and the physical plan with its estimates and the candidates that lost.
+    Cost,
+    /// The stages and the code that is generated for them.
+    Codegen,
+}
+
+pub fn explain(scope: &Scope, query: &Query, mode: ExplainMode) -> Result<String> {
+    use ExplainMode::{Codegen, Cost, Extended, Formatted};
+
+    let Analysis { plan, context, .. } = scope.analyze(query)?;
+    let mut sections = Vec::new();
+    let mut add = |heading: &str, body: String| {
+        sections.push(format!("== {heading} ==\n{}", body.trim_end()));
+    };
+    if mode == Extended {
+        add("Parsed Logical Plan", query.to_string());
+        add("Analyzed Logical Plan", print::logical(&plan));
+    }
+    let optimized = optimize(plan, &context)?;
+    if matches!(mode, Extended | Cost) {
+        add("Optimized Logical Plan", print::logical(&optimized));
+    }
+    let physical = plan_physical(&optimized, &context)?;
+    match mode {
+        Codegen => {}
+        Cost => add("Physical Plan", print::costs(&physical)),
+        _ => add("Physical Plan", print::physical(&physical)),
+    }
+    if matches!(mode, Formatted | Extended | Codegen) {
+        let job = cut_into_stages(&physical, &context)?;
+        add("Stages", print::stages(&job));
+        if mode == Codegen {
+            add("Generated Code", scope.prepare_job(job, context, Reuse::Once)?.explain_codegen()?);
+        }
+    }
+    Ok(sections.join("\n\n"))
+}

@@ -1,0 +1,110 @@
+//! Takes a query through the planner's phases, up to a job that can start.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+
+use firesteel_functions::Environment;
+use firesteel_plan::logical::Plan;
+use firesteel_plan::stages::Job;
+use firesteel_planner::{Parameter, Query, QueryContext, cut_into_stages, optimize, plan_physical};
+use firesteel_runtime::{PreparedJob, Reuse};
+use firesteel_types::Settings;
+
+use crate::catalog::{Reads, Resolver};
+use crate::stream::Shape;
+use crate::{BatchStream, Error, Parameters, Result, Session};
+
+/// The border of the engine: a panic becomes an error, and an error gets its line and column.
+pub fn guarded<T>(sql: &str, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    let outcome = catch_unwind(AssertUnwindSafe(work))
+        .unwrap_or_else(|panic| Err(Error::from_panic(&*panic)));
+    outcome.map_err(|error| error.located_in(sql))
+}
+
+/// A statement's text, and what it keeps from the moment at which it was given.
+#[derive(Clone)]
+pub struct Scope {
+    pub session: Session,
+    pub sql: Arc<str>,
+    pub settings: Arc<Settings>,
+    pub database: Arc<str>,
+}
+
+#[derive(Clone)]
+pub struct Analysis {
+    pub plan: Plan,
+    pub parameters: Vec<Parameter>,
+    pub context: QueryContext,
+    pub reads: Reads,
+}
+
+/// A query that is ready to start.
+pub struct Planned {
+    pub job: Arc<PreparedJob>,
+    pub shape: Arc<Shape>,
+    pub parameters: Vec<Parameter>,
+    pub reads: Reads,
+}
+
+impl Scope {
+    /// Against the tables as they are now.
+    pub fn analyze(&self, query: &Query) -> Result<Analysis> {
+        self.analyze_with(query, Resolver::new(self, &self.session.catalog()))
+    }
+
+    pub fn analyze_with(&self, query: &Query, resolver: Resolver<'_>) -> Result<Analysis> {
+        let (threads, memory_limit) =
+            (self.session.runtime().threads(), self.session.memory_limit());
+        let mut context =
+            QueryContext::new(Settings::clone(&self.settings), threads, memory_limit)?;
+        let analyzed = firesteel_planner::analyze(query, &resolver, &mut context)?;
+        let (plan, parameters) = (analyzed.plan, analyzed.parameters);
+        Ok(Analysis { plan, parameters, context, reads: resolver.into_reads() })
+    }
+
+    /// For a query that is given no values, and so may have no parameters.
+    pub fn analyze_closed(&self, query: &Query) -> Result<Analysis> {
+        let analysis = self.analyze(query)?;
+        Parameters::new().bind(&analysis.parameters)?;
+        Ok(analysis)
+    }
+
+    pub fn environment(&self) -> Result<Environment> {
+        Environment::new(&self.settings)
+    }
+
+    pub fn plan(&self, analysis: Analysis, reuse: Reuse) -> Result<Planned> {
+        let Analysis { plan, parameters, context, reads } = analysis;
+        let shape = Arc::new(Shape::of_plan(&plan, context.environment.clone()));
+        let physical = plan_physical(&optimize(plan, &context)?, &context)?;
+        let job = self.prepare_job(cut_into_stages(&physical, &context)?, context, reuse)?;
+        Ok(Planned { job, shape, parameters, reads })
+    }
+
+    pub fn prepare_job(
+        &self,
+        job: Job,
+        context: QueryContext,
+        reuse: Reuse,
+    ) -> Result<Arc<PreparedJob>> {
+        let QueryContext { resources, environment, settings, .. } = context;
+        self.session.runtime().prepare(job, resources, environment, &settings, reuse)
+    }
+
+    /// Plans a query without parameters, and starts it.
+    pub fn run(&self, analysis: Analysis) -> Result<BatchStream> {
+        Ok(BatchStream::of_job(self, &self.plan(analysis, Reuse::Once)?, Vec::new()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_panic_becomes_an_internal_error() {
+        let error = guarded::<()>("", || panic!("row {} is lost", 1 + 2)).unwrap_err();
+        assert_eq!(error.class(), "INTERNAL_ERROR");
+        assert!(error.message().contains("row 3 is lost"));
+    }
+}

@@ -1,0 +1,99 @@
+//! A query that is planned and compiled once.
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use arrow_array::RecordBatch;
+use arrow_schema::SchemaRef;
+use firesteel_planner::Query;
+use firesteel_runtime::Reuse;
+use parking_lot::{ReentrantMutex, RwLock};
+
+use crate::planning::{Planned, Scope, guarded};
+use crate::{BatchStream, Parameters, Result};
+
+/// A query that runs many times, from any threads, without being planned or compiled again.
+///
+/// Each run reads the clock and sees the tables as they are then. The query is planned anew only
+/// when a table or view that it reads has been replaced, cached, uncached or changed, in the
+/// session or on disk; [`QueryStats::plan_time`](crate::QueryStats::plan_time) is zero otherwise.
+/// It keeps the settings that it was prepared with. Clones are cheap and share the plan.
+///
+/// ```
+/// use firesteel::{Parameters, Session};
+///
+/// let session = Session::new()?;
+/// let query = session.prepare("SELECT id FROM range(100) WHERE id >= :least LIMIT :rows")?;
+/// for (least, expected) in [(0, 5), (98, 2)] {
+///     let batches = query.collect(&Parameters::new().set("least", least).set("rows", 5))?;
+///     assert_eq!(batches.iter().map(|batch| batch.num_rows()).sum::<usize>(), expected);
+/// }
+/// # Ok::<(), firesteel::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct PreparedQuery(Arc<Prepared>);
+
+struct Prepared {
+    scope: Scope,
+    query: Query,
+    planned: RwLock<Arc<Planned>>,
+    /// Reentrant, because a caller's rayon thread may take up another run while it waits.
+    replanning: ReentrantMutex<()>,
+}
+
+impl PreparedQuery {
+    pub(crate) fn new(scope: Scope, query: Query) -> Result<Self> {
+        let planned = RwLock::new(plan(&scope, &query)?);
+        Ok(Self(Arc::new(Prepared { scope, query, planned, replanning: ReentrantMutex::new(()) })))
+    }
+
+    /// The columns of the result, as of the latest planning.
+    pub fn schema(&self) -> SchemaRef {
+        self.0.planned.read().shape.schema()
+    }
+
+    /// Runs the query and gives all of its rows.
+    pub fn collect(&self, parameters: &Parameters) -> Result<Vec<RecordBatch>> {
+        self.stream(parameters)?.collect()
+    }
+
+    /// Starts the query and gives its rows as they are computed.
+    pub fn stream(&self, parameters: &Parameters) -> Result<BatchStream> {
+        let scope = &self.0.scope;
+        guarded(&scope.sql, || {
+            let (planned, plan_time) = self.current_plan()?;
+            let values = parameters.bind(&planned.parameters)?;
+            Ok(BatchStream::of_job(scope, &planned, values).planned_in(plan_time))
+        })
+    }
+
+    fn current_plan(&self) -> Result<(Arc<Planned>, Duration)> {
+        let Prepared { scope, query, planned, replanning } = &*self.0;
+        let kept = || {
+            let plan = Arc::clone(&planned.read());
+            plan.reads.are_current(scope).then_some((plan, Duration::ZERO))
+        };
+        if let Some(kept) = kept() {
+            return Ok(kept);
+        }
+        let _turn = replanning.lock();
+        if let Some(replanned_meanwhile) = kept() {
+            return Ok(replanned_meanwhile);
+        }
+        let started = Instant::now();
+        let fresh = plan(scope, query)?;
+        *planned.write() = Arc::clone(&fresh);
+        Ok((fresh, started.elapsed()))
+    }
+}
+
+fn plan(scope: &Scope, query: &Query) -> Result<Arc<Planned>> {
+    scope.plan(scope.analyze(query)?, Reuse::Many).map(Arc::new)
+}
+
+impl fmt::Debug for PreparedQuery {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("PreparedQuery").field(&self.0.scope.sql).finish()
+    }
+}

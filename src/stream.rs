@@ -1,0 +1,258 @@
+//! The rows of a running query.
+
+use std::fmt;
+use std::iter::FusedIterator;
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use arrow_array::{ArrayRef, RecordBatch, RecordBatchOptions};
+use arrow_schema::{Schema, SchemaRef};
+use firesteel_functions::Environment;
+use firesteel_plan::logical::Plan;
+use firesteel_runtime::{JobRun, JobStats};
+use firesteel_types::arrow::{to_arrow, to_arrow_type};
+use firesteel_types::{Batch, CancelToken, DataType, Field, Value};
+
+use crate::commands::Output;
+use crate::planning::{Planned, Scope, guarded};
+use crate::text::{BinaryStyle, TextFormat};
+use crate::{Error, Result};
+
+/// The columns of a result, and the settings under which their values are written as text.
+pub struct Shape {
+    pub fields: Vec<Field>,
+    pub environment: Environment,
+    nullable: Vec<bool>,
+    schema: OnceLock<SchemaRef>,
+}
+
+impl Shape {
+    pub fn of_fields(fields: Vec<Field>, environment: Environment) -> Self {
+        Self { nullable: vec![true; fields.len()], fields, environment, schema: OnceLock::new() }
+    }
+
+    pub fn of_plan(plan: &Plan, environment: Environment) -> Self {
+        let nullable = plan.output().iter().map(|column| column.nullable).collect();
+        Self { nullable, ..Self::of_fields(fields_of(plan), environment) }
+    }
+
+    pub fn schema(&self) -> SchemaRef {
+        let fields = self.fields.iter().zip(&self.nullable).map(|(field, nullable)| {
+            arrow_schema::Field::new(&*field.name, to_arrow_type(&field.data_type), *nullable)
+        });
+        Arc::clone(self.schema.get_or_init(|| Arc::new(Schema::new(Vec::from_iter(fields)))))
+    }
+}
+
+pub fn fields_of(plan: &Plan) -> Vec<Field> {
+    let columns = plan.output().iter();
+    columns.map(|column| Field::new(Arc::clone(&column.name), column.data_type.clone())).collect()
+}
+
+/// What a query has taken so far.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct QueryStats {
+    /// From SQL text to stages. Zero when a prepared query runs on the plan that it has.
+    pub plan_time: Duration,
+    /// From pipelines to machine code, during this run.
+    pub compile_time: Duration,
+    /// The functions that were compiled during this run.
+    pub compilations: u64,
+    /// The parts of the query between its shuffles.
+    pub stages: u64,
+    /// The chains of operators that rows pass through without being stored.
+    pub pipelines: u64,
+    /// Those of the pipelines that ran as machine code.
+    pub compiled_pipelines: u64,
+    /// The runs of a stage on a part of its input.
+    pub tasks: u64,
+    /// The attempts at a task after its first.
+    pub retried_tasks: u64,
+    /// The partitions that were lost and computed again.
+    pub recomputed_partitions: u64,
+    /// The rows that the sources handed over or decoded.
+    pub scanned_rows: u64,
+    /// The bytes that went from one stage to another.
+    pub shuffled_bytes: u64,
+    /// The bytes that were written to disk for lack of memory.
+    pub spilled_bytes: u64,
+    /// The most memory that the query held at a time.
+    pub peak_memory_bytes: u64,
+}
+
+fn query_stats(job: JobStats) -> QueryStats {
+    QueryStats {
+        plan_time: Duration::ZERO,
+        compile_time: job.compile_time,
+        compilations: job.compilations,
+        stages: job.stages,
+        pipelines: job.pipelines,
+        compiled_pipelines: job.compiled_pipelines,
+        tasks: job.tasks,
+        retried_tasks: job.retried_tasks,
+        recomputed_partitions: job.recomputed_partitions,
+        scanned_rows: job.scanned_rows,
+        shuffled_bytes: job.shuffled_bytes,
+        spilled_bytes: job.spilled_bytes,
+        peak_memory_bytes: job.peak_memory_bytes,
+    }
+}
+
+/// Cancels one run of a query from any thread. See [`BatchStream::cancel_handle`].
+#[derive(Clone, Debug)]
+pub struct CancelHandle(CancelToken);
+
+impl CancelHandle {
+    /// Makes the run end with `OPERATION_CANCELED`, unless it has ended. It does not wait for that.
+    pub fn cancel(&self) {
+        self.0.cancel();
+    }
+}
+
+/// One run of a query: an iterator of Arrow batches, none of them empty, that ends after an error.
+///
+/// The work is done as batches are asked for, and dropping the stream ends it. The stream may move
+/// to another thread, and may outlive its session.
+pub struct BatchStream {
+    source: Source,
+    shape: Arc<Shape>,
+    as_text: Option<TextFormat>,
+    sql: Arc<str>,
+    cancel: Arc<CancelToken>,
+    plan_time: Duration,
+    ended: bool,
+}
+
+enum Source {
+    Job(Box<JobRun>),
+    Output(Option<Batch>, QueryStats),
+}
+
+impl BatchStream {
+    pub(crate) fn of_job(scope: &Scope, planned: &Planned, parameters: Vec<Value>) -> Self {
+        Self::new(scope, &planned.shape, |cancel| {
+            Source::Job(Box::new(planned.job.start(parameters, cancel.clone())))
+        })
+    }
+
+    pub(crate) fn of_output(scope: &Scope, shape: &Arc<Shape>, output: &Output) -> Self {
+        let source = Source::Output(output.rows.clone(), output.stats.clone());
+        Self::new(scope, shape, |_| source).planned_in(output.stats.plan_time)
+    }
+
+    fn new(scope: &Scope, shape: &Arc<Shape>, start: impl FnOnce(&CancelToken) -> Source) -> Self {
+        let cancel = scope.session.new_cancel_token();
+        let (shape, sql) = (Arc::clone(shape), Arc::clone(&scope.sql));
+        let (source, plan_time) = (start(&cancel), Duration::ZERO);
+        Self { source, shape, as_text: None, sql, cancel, plan_time, ended: false }
+    }
+
+    pub(crate) fn planned_in(self, plan_time: Duration) -> Self {
+        Self { plan_time, ..self }
+    }
+
+    /// The schema of every batch.
+    pub fn schema(&self) -> SchemaRef {
+        self.shape.schema()
+    }
+
+    /// The measurements so far, which are final once the stream has ended.
+    pub fn stats(&self) -> QueryStats {
+        let stats = match &self.source {
+            Source::Job(run) => query_stats(run.stats()),
+            Source::Output(_, stats) => stats.clone(),
+        };
+        QueryStats { plan_time: self.plan_time, ..stats }
+    }
+
+    /// A handle with which another thread can stop this run.
+    ///
+    /// ```
+    /// let frame = firesteel::Session::new()?.sql("SELECT max(id % 7) FROM range(1000000000000)")?;
+    /// let mut stream = frame.stream()?;
+    /// let handle = stream.cancel_handle();
+    /// std::thread::spawn(move || handle.cancel());
+    /// assert_eq!(stream.next().unwrap().unwrap_err().class(), "OPERATION_CANCELED");
+    /// # Ok::<(), firesteel::Error>(())
+    /// ```
+    pub fn cancel_handle(&self) -> CancelHandle {
+        CancelHandle(CancelToken::clone(&self.cancel))
+    }
+
+    /// The same rows in `Utf8` columns, each value as `CAST(value AS STRING)` writes it. Bytes that
+    /// are not UTF-8 become U+FFFD.
+    pub fn into_text(mut self) -> Result<Self> {
+        if self.as_text.is_none() {
+            self.as_text = Some(TextFormat::of(&self, BinaryStyle::Text)?);
+            let fields = self.fields().iter().map(|f| Field::new(f.name.clone(), DataType::String));
+            self.shape = Arc::new(Shape::of_fields(fields.collect(), self.environment().clone()));
+        }
+        Ok(self)
+    }
+
+    pub(crate) fn fields(&self) -> &[Field] {
+        &self.shape.fields
+    }
+
+    pub(crate) fn environment(&self) -> &Environment {
+        &self.shape.environment
+    }
+
+    /// The next rows, in the engine's own form.
+    pub(crate) fn next_batch(&mut self) -> Result<Option<Batch>> {
+        while !self.ended {
+            let next = guarded(&self.sql, || {
+                self.cancel.check()?;
+                match &mut self.source {
+                    Source::Job(run) => run.next().transpose(),
+                    Source::Output(rows, _) => Ok(rows.take()),
+                }
+            });
+            self.ended = !matches!(next, Ok(Some(_)));
+            if !matches!(next, Ok(Some(Batch { rows: 0, .. }))) {
+                return next;
+            }
+        }
+        Ok(None)
+    }
+
+    /// The remaining rows, in the engine's own form.
+    pub(crate) fn batches(&mut self) -> impl Iterator<Item = Result<Batch>> {
+        std::iter::from_fn(|| self.next_batch().transpose())
+    }
+
+    fn to_record_batch(&self, batch: &Batch) -> Result<RecordBatch> {
+        let arrays = match &self.as_text {
+            Some(format) => {
+                format.render(batch)?.into_iter().map(|text| Arc::new(text) as ArrayRef).collect()
+            }
+            None => {
+                let columns = batch.columns.iter().zip(self.fields());
+                let arrays = columns.map(|(column, field)| to_arrow(column, &field.data_type));
+                arrays.collect::<Result<_>>()?
+            }
+        };
+        let options = RecordBatchOptions::new().with_row_count(Some(batch.rows));
+        RecordBatch::try_new_with_options(self.schema(), arrays, &options).map_err(Error::internal)
+    }
+}
+
+impl Iterator for BatchStream {
+    type Item = Result<RecordBatch>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let next = self.next_batch().transpose()?;
+        let next = next.and_then(|batch| guarded(&self.sql, || self.to_record_batch(&batch)));
+        self.ended |= next.is_err();
+        Some(next)
+    }
+}
+
+impl FusedIterator for BatchStream {}
+
+impl fmt::Debug for BatchStream {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("BatchStream").field(&self.sql).finish()
+    }
+}
