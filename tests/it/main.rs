@@ -1,0 +1,12 @@
+//! End-to-end tests, in one binary because each one takes long to link.
+
+mod bad_input;
+#[cfg(feature = "cli")]
+mod bench;
+#[cfg(all(feature = "cli", unix))]
+mod cli;
+mod functions;
+mod library;
+mod prepared;
+mod sql_files;
+mod support;
