@@ -72,14 +72,19 @@ impl ColumnEstimate {
         let counted = (guarantees.unique.then_some(rows))
             .or(guarantees.dictionary.as_ref().map(|strings| strings.len() as f64))
             .or(statistics.distinct.map(|distinct| distinct as f64))
-            // With more rows than possible values, most of those will occur.
-            .or((possible <= rows).then_some(possible));
+            // One possible value for each row is the mark of a dense key.
+            .or((possible == rows).then_some(rows));
         let nulls = match statistics.nulls {
             Some(nulls) => (nulls as f64 / rows).min(1.0),
             None if column.nullable => DEFAULT_NULLS,
             None => 0.0,
         };
-        Self { nulls, bounds, table, ..counted.map_or(Self::unknown(rows), Self::counted) }
+        Self {
+            nulls,
+            bounds,
+            table,
+            ..counted.map_or(Self::unknown(rows.min(possible)), Self::counted)
+        }
     }
 
     /// A column that takes its values from all of `parts`, which are taken to overlap.

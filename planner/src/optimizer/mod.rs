@@ -6,6 +6,8 @@ mod expressions;
 mod join_order;
 mod properties;
 mod rules;
+#[cfg(test)]
+mod tests;
 mod unnest;
 mod validate;
 

@@ -4,7 +4,7 @@ use firesteel_plan::logical::{JoinKind, NamedExpr, Node, Plan, RowCount, RowLimi
 use firesteel_plan::{ColumnId, Expr, Op};
 use firesteel_types::with_stack;
 
-use super::expressions::uses;
+use super::expressions::{lossless_operand, uses};
 use crate::QueryContext;
 
 pub fn is_empty(plan: &Plan) -> bool {
@@ -52,7 +52,8 @@ pub fn equated_columns(condition: &Expr, side: &Plan) -> Vec<ColumnId> {
     equalities
         .flat_map(|(a, b)| [(a, b), (b, a)])
         .filter(|(_, other)| !uses(other, side) && other.is_deterministic())
-        .filter_map(|(own, _)| own.as_column().filter(|id| side.column(*id).is_some()))
+        .filter_map(|(own, _)| lossless_operand(own).unwrap_or(own).as_column())
+        .filter(|id| side.column(*id).is_some())
         .collect()
 }
 

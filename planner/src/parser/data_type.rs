@@ -71,7 +71,10 @@ impl Parser<'_> {
                 return Err(Error::not_implemented(format!("The type {name}")));
             }
             _ => {
-                return Err(Error::new("UNSUPPORTED_DATATYPE", format!("There is no type {name}.")));
+                return Err(Error::new(
+                    "UNSUPPORTED_DATATYPE",
+                    format!("There is no type {name}."),
+                ));
             }
         })
     }

@@ -7,7 +7,8 @@ use firesteel_types::Result;
 
 use crate::optimizer::executor::{Optimizer, try_transform_up};
 use crate::optimizer::expressions::{
-    accumulate, can_fail, equality_is_identity, merger, or_empty_result, uses_any, uses_only,
+    accumulate, can_fail, equality_is_identity, lossless_operand, merger, or_empty_result,
+    uses_any, uses_only,
 };
 
 /// The early aggregate must shrink its input by this factor.
@@ -49,11 +50,12 @@ fn early_aggregate(plan: &Plan, optimizer: &Optimizer<'_>) -> Option<(usize, Pla
         // The early aggregate sees rows that the join would drop, and none of its padding.
         let safe = |expr: &Expr| uses_only(expr, side) && !can_fail(expr);
         let skips_padding = call.args.iter().any(|arg| arg.as_column().is_some());
-        let may_overflow = call.accumulator == Accumulator::Sum
-            && call
-                .args
-                .iter()
-                .any(|arg| arg.data_type.is_integral() && arg.data_type == call.data_type);
+        let fills_result = |arg: &Expr| {
+            let source = &lossless_operand(arg).unwrap_or(arg).data_type;
+            *source == call.data_type && !source.is_floating()
+        };
+        let may_overflow =
+            call.accumulator == Accumulator::Sum && call.args.iter().any(fills_result);
         call.args.iter().chain(&call.filter).all(safe)
             && (!padded || skips_padding)
             && !may_overflow
