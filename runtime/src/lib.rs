@@ -4,6 +4,7 @@
 //! and its code works on the same [`state`].
 
 mod backend;
+mod cache;
 pub mod hash;
 mod interpreter;
 mod job;
@@ -21,6 +22,7 @@ pub use backend::{
     CompiledPipeline, Compiler, Constants, Flow, LimitState, Morsel, MorselData, PipelineState,
     ProbeState, Stop, too_many_rows,
 };
+pub use cache::CachedTable;
 pub use job::{JobRun, JobStats, PreparedJob, Reuse};
 pub use memory::{MemoryPool, Reservation};
 pub use program::{
