@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use firesteel_plan::logical::Plan;
 use firesteel_types::{
-    ColumnStatistics, DataType, Error, Field, IntRange, Result, ScanRequest, Settings, Split,
-    TableSource, TableStatistics, Value,
+    ColumnBuilder, ColumnStatistics, DataType, Error, Field, IntRange, Predicate, Repr, Result,
+    ScanRequest, Settings, Split, Support, TableSource, TableStatistics, Value,
 };
 
 use crate::{
@@ -42,10 +42,12 @@ impl TestCatalog {
     ///
     /// ```text
     /// t(a int not null unique, b string distinct 20, c decimal(7,2) min 0 max 999) rows 1000
+    /// u(flag string values A|N|R) rows 10 pushdown
     /// v as select a from t
     /// ```
     ///
-    /// `min` and `max` are values as they are held, and together also a guarantee.
+    /// `min` and `max` are values as they are held, and together also a guarantee. `values` is a
+    /// dictionary. With `pushdown` a table applies comparisons exactly, and other filters inexactly.
     fn new(tables: &str) -> Self {
         let entry = |line: &str| {
             let (name, rest) = line.split_at(line.find(['(', ' ']).unwrap());
@@ -84,11 +86,15 @@ impl Catalog for TestCatalog {
 struct TestTable {
     fields: Vec<Field>,
     statistics: TableStatistics,
+    pushdown: bool,
 }
 
-/// The number that follows the word `key`.
+fn word_after<'a>(text: &'a str, key: &str) -> Option<&'a str> {
+    text.split_whitespace().skip_while(|word| *word != key).nth(1)
+}
+
 fn number_after(text: &str, key: &str) -> Option<i128> {
-    text.split_whitespace().skip_while(|word| *word != key).nth(1).map(|word| word.parse().unwrap())
+    word_after(text, key).map(|word| word.parse().unwrap())
 }
 
 impl TestTable {
@@ -99,11 +105,11 @@ impl TestTable {
             columns.split(", ").map(|column| Self::column(column, rows)).unzip();
         let statistics =
             TableStatistics { rows, rows_guaranteed: rows.is_some(), columns, sample: None };
-        Self { fields, statistics }
+        Self { fields, statistics, pushdown: facts.contains("pushdown") }
     }
 
     fn column(definition: &str, rows: Option<u64>) -> (Field, ColumnStatistics) {
-        let starts = [" not null", " unique", " distinct ", " min ", " max "];
+        let starts = [" not null", " unique", " distinct ", " min ", " max ", " values "];
         let end = starts.iter().filter_map(|start| definition.find(start)).min();
         let (field, facts) = definition.split_at(end.unwrap_or(definition.len()));
         let field = parse_schema(field).unwrap().remove(0);
@@ -120,6 +126,12 @@ impl TestTable {
         column.guarantees.no_nulls = unique || facts.contains("not null");
         column.guarantees.range =
             min.zip(max).filter(|_| !is_float).map(|(min, max)| IntRange::new(min, max));
+        if let Some(values) = word_after(facts, "values") {
+            let dictionary = ColumnBuilder::collect(Repr::Bytes, values.split('|').map(Into::into));
+            column.distinct = Some(values.split('|').count() as u64);
+            column.guarantees.dictionary = Some(dictionary.unwrap());
+            column.guarantees.resident = true;
+        }
         (field, column)
     }
 }
@@ -135,6 +147,14 @@ impl TableSource for TestTable {
 
     fn statistics(&self) -> &TableStatistics {
         &self.statistics
+    }
+
+    fn supports(&self, predicate: &Predicate) -> Support {
+        match predicate {
+            _ if !self.pushdown => Support::Unsupported,
+            Predicate::Compare { .. } => Support::Exact,
+            _ => Support::Inexact,
+        }
     }
 
     fn splits(&self, _: &ScanRequest) -> Result<Vec<Box<dyn Split>>> {

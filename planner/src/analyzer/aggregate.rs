@@ -20,10 +20,13 @@ const SKIP_NULLS: [&str; 5] = ["any_value", "first", "first_value", "last", "las
 const ORDERED_SET: [&str; 5] =
     ["listagg", "mode", "percentile_cont", "percentile_disc", "string_agg"];
 
+/// What makes calls equal: the accumulator, its arguments, `DISTINCT`, the filter and the type.
+type CallKey = (Accumulator, Vec<Expr>, bool, Option<Expr>, DataType);
+
 #[derive(Default)]
 pub struct Aggregation {
     pub calls: Vec<AggregateCall>,
-    shared: FxHashMap<(Accumulator, Vec<Expr>, bool, Option<Expr>, DataType), ColumnId>,
+    shared: FxHashMap<CallKey, ColumnId>,
     /// Arguments that must be evaluated just once, before the aggregate.
     pub inputs: Vec<NamedExpr>,
     /// The uses of `grouping` and `grouping_id`, each with its arguments.

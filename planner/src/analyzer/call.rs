@@ -9,7 +9,7 @@ use firesteel_types::{DataType, Error, Result, Span, Value};
 
 use super::Analyzer;
 use super::aggregate::Modifiers;
-use super::coerce::as_written;
+use super::coerce::{UNEXPECTED_TYPE, as_written};
 use super::expression::is_foldable;
 use super::parameters::{untyped_parameter, widened};
 use super::suggest::suggestion;
@@ -34,6 +34,9 @@ const ARITHMETIC: [&str; 13] = [
     "try_mod",
 ];
 
+/// The names of Spark's functions, which tell one that is missing here from a misspelt one.
+const SPARK_FUNCTIONS: &str = include_str!("spark_functions.txt");
+
 /// What a term is built from.
 pub struct Expansion<'a> {
     pub args: &'a [Expr],
@@ -45,6 +48,9 @@ pub struct Expansion<'a> {
 
 fn function_named(name: &str) -> Result<&'static Function> {
     find_function(name).ok_or_else(|| {
+        if SPARK_FUNCTIONS.split_whitespace().any(|known| known == name) {
+            return Error::not_implemented(format!("The function `{name}`"));
+        }
         let names = all_functions().iter().flat_map(|function| function.names);
         let names = names.filter(|name| name.starts_with(char::is_alphabetic));
         let hint = suggestion(name, names.map(|name| (*name).to_owned()));
@@ -215,7 +221,7 @@ impl Analyzer<'_> {
             }
             let (position, wanted, found) = (position + 1, wanted.quoted(), arg.data_type.quoted());
             let message = format!("Argument {position} of `{name}` must be {wanted}, not {found}.");
-            Err(Error::new("DATATYPE_MISMATCH.UNEXPECTED_INPUT_TYPE", message))
+            Err(Error::new(UNEXPECTED_TYPE, message))
         };
         args.into_iter().zip(parameters).enumerate().map(cast).collect()
     }

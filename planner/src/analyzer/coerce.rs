@@ -1,13 +1,15 @@
 //! Implicit casts, and the operators that need their operands in one type.
 
 use firesteel_functions::coercion::{common_type_of, comparison_type};
-use firesteel_functions::{Argument, EvalMode, cast, compare};
-use firesteel_plan::{Expr, Op};
-use firesteel_types::{CompareOp, DataType, Error, Field, Result};
+use firesteel_functions::{Argument, EvalMode, Nulls, cast, compare};
+use firesteel_plan::{Call, Expr, Input, Op};
+use firesteel_types::{CompareOp, DataType, Error, Field, Result, Value};
 
 use super::Analyzer;
 use super::parameters::{untyped_parameter, widened};
 use crate::unresolved::joined;
+
+pub const UNEXPECTED_TYPE: &str = "DATATYPE_MISMATCH.UNEXPECTED_INPUT_TYPE";
 
 /// An argument that is constant only if it is written as a literal.
 pub fn as_written(expr: &Expr) -> Argument {
@@ -38,6 +40,35 @@ fn with_names_of(model: &DataType, data_type: &DataType) -> DataType {
     }
 }
 
+fn not_boolean(expr: &Expr, class: &'static str, what: &str) -> Error {
+    let message = format!("{what} needs a \"BOOLEAN\", not {}.", expr.data_type.quoted());
+    Error::new(class, message).at(expr.span)
+}
+
+/// A string such as `'today'` as a date or a timestamp, which is read when the query runs.
+pub fn named_moment(text: &Expr, to: &DataType) -> Option<Expr> {
+    let has_date = matches!(to, DataType::Date | DataType::Timestamp | DataType::TimestampNtz);
+    let text = text.as_literal().filter(|_| has_date && text.data_type == DataType::String)?;
+    let cast = |expr, to: &DataType| Expr::new(Op::Cast(EvalMode::Ansi), [expr], to.clone());
+    let now = Expr::new(Op::Input(Input::Now), [], DataType::Timestamp);
+    let day = |name: &str| {
+        let (mode, nulls) = (EvalMode::Ansi, Nulls::Propagate);
+        let call = Call { name: name.into(), mode, nulls, can_fail: true, deterministic: true };
+        let args =
+            [cast(now.clone(), &DataType::Date), Expr::literal(Value::Int(1), DataType::Int)];
+        Expr::new(Op::Call(call), args, DataType::Date)
+    };
+    let moment = match &*text.datum().as_bytes().trim_ascii().to_ascii_lowercase() {
+        b"epoch" => return Some(Expr::literal(Value::Int(0), to.clone())),
+        b"now" => now,
+        b"today" => cast(now, &DataType::Date),
+        b"tomorrow" => day("+"),
+        b"yesterday" => day("-"),
+        _ => return None,
+    };
+    Some(if moment.data_type == *to { moment } else { cast(moment, to) })
+}
+
 impl Analyzer<'_> {
     /// A cast that the rules of coercion have asked for.
     pub(super) fn coerce(&mut self, mut expr: Expr, to: &DataType) -> Expr {
@@ -46,6 +77,7 @@ impl Analyzer<'_> {
         match expr.as_literal() {
             _ if expr.data_type == *to => expr,
             Some(value) if value.is_null() => Expr::null(to.clone()),
+            Some(_) if let Some(moment) = named_moment(&expr, to) => moment,
             _ => Expr::new(Op::Cast(self.mode()), [expr], to.clone()).at(span),
         }
     }
@@ -57,7 +89,7 @@ impl Analyzer<'_> {
             return Ok(expr);
         }
         cast::bind(&Argument::of(expr.data_type.clone()), to, mode, &self.context.environment)?;
-        Ok(Expr::new(Op::Cast(mode), [expr], to.clone()))
+        Ok(named_moment(&expr, to).unwrap_or_else(|| Expr::new(Op::Cast(mode), [expr], to.clone())))
     }
 
     /// Gives the parameters among `operands` a type that suits the others.
@@ -146,11 +178,11 @@ impl Analyzer<'_> {
     }
 
     /// An operand of `what`, to which a string is cast.
-    pub(super) fn truth(&mut self, expr: Expr, what: &str) -> Result<Expr> {
+    fn truth(&mut self, expr: Expr, what: &str) -> Result<Expr> {
         if expr.data_type == DataType::String && self.mode() != EvalMode::Legacy {
             return Ok(self.coerce(expr, &DataType::Boolean));
         }
-        self.condition(expr, "DATATYPE_MISMATCH.UNEXPECTED_INPUT_TYPE", what)
+        self.condition(expr, UNEXPECTED_TYPE, what)
     }
 
     /// The condition of `what`, which raises `class` unless it is boolean.
@@ -163,8 +195,16 @@ impl Analyzer<'_> {
         if matches!(expr.data_type, DataType::Boolean | DataType::Null) {
             return Ok(self.coerce(expr, &DataType::Boolean));
         }
-        let message = format!("{what} needs a \"BOOLEAN\", not {}.", expr.data_type.quoted());
-        Err(Error::new(class, message).at(expr.span))
+        Err(not_boolean(&expr, class, what))
+    }
+
+    /// The condition of `WHERE` or `HAVING`, which unlike others cannot be a bare NULL.
+    pub(super) fn filter_condition(&mut self, expr: Expr, clause: &str) -> Result<Expr> {
+        let class = "DATATYPE_MISMATCH.FILTER_NOT_BOOLEAN";
+        if expr.data_type == DataType::Null && untyped_parameter(&expr).is_none() {
+            return Err(not_boolean(&expr, class, clause));
+        }
+        self.condition(expr, class, clause)
     }
 
     /// `op` is `And`, `Or` or `Not`.
@@ -190,7 +230,11 @@ impl Analyzer<'_> {
         let mut coerced = Vec::with_capacity(args.len());
         for (branch, value) in args.chunks(2).zip(values) {
             if let [condition, _] = branch {
-                coerced.push(self.truth(condition.clone(), "A conditional")?);
+                coerced.push(self.condition(
+                    condition.clone(),
+                    UNEXPECTED_TYPE,
+                    "A conditional",
+                )?);
             }
             coerced.push(value);
         }

@@ -8,6 +8,7 @@ use firesteel_plan::{Expr, Op, Subquery, SubqueryKind};
 use firesteel_types::{CompareOp, DataType, Error, Result, Span, Value, with_stack};
 
 use super::Analyzer;
+use super::coerce::named_moment;
 use super::parameters::widened;
 use crate::evaluate;
 use crate::parser::invalid_literal;
@@ -123,6 +124,9 @@ impl Analyzer<'_> {
 
     fn typed_literal(&self, text: &str, data_type: &DataType) -> Result<Expr> {
         let string = Expr::literal(Value::new(text), DataType::String);
+        if let Some(moment) = named_moment(&string, data_type) {
+            return Ok(moment);
+        }
         let cast = Expr::new(Op::Cast(EvalMode::Try), [string], data_type.clone());
         match evaluate::constant(&cast, &self.context.environment)? {
             Value::Null => Err(invalid_literal(&data_type.to_string().to_uppercase(), text)),

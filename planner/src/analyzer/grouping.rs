@@ -9,7 +9,7 @@ use firesteel_types::{DataType, Error, Result, Span, Value, with_stack};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::aggregate::{Aggregation, misplaced_grouping};
-use super::expression::is_foldable;
+use super::expression::{is_foldable, is_repeatable};
 use super::names::Level;
 use super::{Analyzer, reference};
 use crate::unresolved::{Expression, ExpressionKind, GroupingElement};
@@ -155,7 +155,8 @@ impl Analyzer<'_> {
             }
         }
         let is_plain = elements.iter().all(|element| matches!(element, GroupingElement::Key(_)));
-        Ok((!is_plain).then_some(sets))
+        let is_global = sets.len() == 1 && self.level().aggregation.keys.is_empty();
+        Ok((!is_plain && !is_global).then_some(sets))
     }
 
     fn sets_of(&mut self, element: &GroupingElement) -> Result<Sets> {
@@ -180,13 +181,7 @@ impl Analyzer<'_> {
             GroupingElement::Sets(elements) => self.all_sets_of(elements),
             GroupingElement::SetsOf { keys, sets } => {
                 units(std::slice::from_ref(keys))?;
-                let listed = self.level().aggregation.keys.len();
-                let sets = self.all_sets_of(sets)?;
-                if self.level().aggregation.keys.len() > listed {
-                    let message = "GROUPING SETS has a key that GROUP BY does not list.";
-                    return Err(Error::new("GROUPING_COLUMN_MISMATCH", message));
-                }
-                Ok(sets)
+                self.all_sets_of(sets)
             }
         }
     }
@@ -207,7 +202,7 @@ impl Analyzer<'_> {
                 let item = self.level().item_at(position, "GROUP_BY_POS_OUT_OF_RANGE");
                 (item.map_err(|error| error.at(span))?.expr.clone(), "GROUP_BY_POS_AGGREGATE")
             }
-            None => (self.expression(key)?, "GROUP_BY_AGGREGATE"),
+            None => (self.key_expression(key)?, "GROUP_BY_AGGREGATE"),
         };
         let level = self.level();
         if level.aggregation.is_used_by(&expr) {
@@ -221,7 +216,20 @@ impl Analyzer<'_> {
         self.add_key(&key.column_name(), expr).map_err(|error| error.at(span))
     }
 
-    pub(super) fn add_key(&mut self, name: &Arc<str>, expr: Expr) -> Result<usize> {
+    /// Two subqueries are never equal, so a key that repeats an item with one is that item.
+    fn key_expression(&mut self, key: &Expression) -> Result<Expr> {
+        let expr = self.expression(key)?;
+        if is_repeatable(&expr) || !expr.is_deterministic() {
+            return Ok(expr);
+        }
+        let text = key.to_string();
+        let is_same = |written: &Expression| written.unaliased().to_string() == text;
+        let item =
+            self.level().items.iter().find(|item| item.written.as_ref().is_some_and(is_same));
+        Ok(item.map_or(expr, |item| item.column.expr.clone()))
+    }
+
+    fn add_key(&mut self, name: &Arc<str>, expr: Expr) -> Result<usize> {
         if expr.data_type.contains(&|part| matches!(part, DataType::Map(..))) {
             return Err(Error::not_implemented("Grouping by a map"));
         }

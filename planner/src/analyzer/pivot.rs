@@ -84,7 +84,7 @@ impl Analyzer<'_> {
 
     /// The name for a value's cells, and the test for its rows.
     fn pivot_value(&mut self, value: &Expression, columns: &[Expr]) -> Result<(Arc<str>, Expr)> {
-        let unnamed = if value.alias().is_some() { &value.args[0] } else { value };
+        let unnamed = value.unaliased();
         let is_row = columns.len() > 1 && matches!(unnamed.kind, ExpressionKind::Row);
         let parts =
             self.expressions(if is_row { &unnamed.args } else { std::slice::from_ref(unnamed) })?;

@@ -12,6 +12,7 @@ use super::Analyzer;
 use super::expression::is_foldable;
 use super::names::Clause;
 use super::scope::{Resolved, ScopeColumn};
+use super::select::Order;
 use crate::evaluate;
 use crate::unresolved::{Expression, Name, Query, Relation};
 
@@ -72,13 +73,13 @@ impl Analyzer<'_> {
                 let Resolved { plan, scope } = self.relation(input)?;
                 let condition =
                     self.within(&scope, Clause::Where, |this| this.expression(condition))?;
-                let class = "DATATYPE_MISMATCH.FILTER_NOT_BOOLEAN";
+
                 Ok(Resolved {
-                    plan: plan.filter(vec![self.condition(condition, class, "WHERE")?]),
+                    plan: plan.filter(vec![self.filter_condition(condition, "WHERE")?]),
                     scope,
                 })
             }
-            Relation::Select(select) => self.select(select, &[]),
+            Relation::Select(select) => self.select(select, Order::default()),
             Relation::Join { kind, condition, lateral, left, right } => {
                 self.join(*kind, condition, *lateral, left, right)
             }
@@ -86,14 +87,12 @@ impl Analyzer<'_> {
                 self.set_operation(*operator, *all, inputs).map(Resolved::unqualified)
             }
             // One partition in order is what SORT BY and DISTRIBUTE BY ask for, and more.
-            Relation::Sort { keys, input, .. } => match input.relation() {
-                Relation::Select(select) => self.select(select, keys),
-                _ => self.relation(input).and_then(|input| self.sort(input, keys)),
-            },
-            Relation::Distribute { keys, input } => {
-                let input = self.relation(input)?;
-                self.within(&input.scope, Clause::Other, |this| this.expressions(keys))?;
-                Ok(input)
+            Relation::Sort { keys, distribute_by, input, .. } => {
+                let order = Order { keys, distribute_by };
+                match input.relation() {
+                    Relation::Select(select) => self.select(select, order),
+                    _ => self.relation(input).and_then(|input| self.sort(input, order)),
+                }
             }
             Relation::Limit { count, offset, input } => {
                 self.limit(count.as_ref(), offset.as_ref(), input)

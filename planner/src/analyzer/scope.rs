@@ -15,6 +15,9 @@ use crate::unresolved::joined;
 /// Up to this many columns are searched one by one.
 const FEW_COLUMNS: usize = 128;
 
+/// What the first parts of a name stand for, and the parts that are left to name fields.
+pub type Found<'p, T> = Option<(T, &'p [Arc<str>])>;
+
 pub fn same_name(a: &str, b: &str) -> bool {
     a.eq_ignore_ascii_case(b) || !a.is_ascii() && a.to_lowercase() == b.to_lowercase()
 }
@@ -102,11 +105,7 @@ impl Scope {
         self.ids.get_or_init(|| self.columns.iter().map(|column| column.id).collect()).contains(&id)
     }
 
-    /// The column that the first of `parts` name, and the parts that are left to name fields.
-    pub fn find<'p>(
-        &self,
-        parts: &'p [Arc<str>],
-    ) -> Result<Option<(&ScopeColumn, &'p [Arc<str>])>> {
+    pub fn find<'p>(&self, parts: &'p [Arc<str>]) -> Result<Found<'p, &ScopeColumn>> {
         // A qualifier has at most a catalog, a database and a table.
         for at in (0..parts.len().min(4)).rev() {
             let mut found = self.named(&parts[at]);

@@ -12,6 +12,12 @@ use super::scope::{Resolved, ScopeColumn};
 use super::{Analyzer, reference};
 use crate::unresolved::{Expression, ExpressionKind, Ordering, Select};
 
+#[derive(Clone, Copy, Default)]
+pub struct Order<'a> {
+    pub keys: &'a [Ordering],
+    pub distribute_by: &'a [Expression],
+}
+
 /// The clauses of a select, over its input and its items.
 struct Clauses {
     aggregates: bool,
@@ -21,7 +27,7 @@ struct Clauses {
 }
 
 impl Analyzer<'_> {
-    pub(super) fn select(&mut self, select: &Select, order: &[Ordering]) -> Result<Resolved> {
+    pub(super) fn select(&mut self, select: &Select, order: Order<'_>) -> Result<Resolved> {
         let input = self.relation(&select.input)?;
         let level = Level::new(&input.scope, Clause::Select);
         let (mut clauses, mut level) = self.at_level(level, |this| this.clauses(select, order))?;
@@ -34,9 +40,10 @@ impl Analyzer<'_> {
                 item.expr = level.over_groups(&item.expr)?;
                 item.id = item.expr.as_column().filter(|_| is_passed_through).unwrap_or(item.id);
             }
-            clauses.having = clauses.having.map(|having| level.over_groups(&having)).transpose()?;
+            clauses.having =
+                clauses.having.map(|having| after_grouping(&level, &having)).transpose()?;
             for key in &mut clauses.order {
-                key.value = order_over_groups(&level, &key.value)?;
+                key.value = after_grouping(&level, &key.value)?;
             }
         }
         let columns = items.iter().map(ScopeColumn::of).collect();
@@ -59,16 +66,16 @@ impl Analyzer<'_> {
     }
 
     /// Sorts by the columns of any other relation.
-    pub(super) fn sort(&mut self, input: Resolved, order: &[Ordering]) -> Result<Resolved> {
+    pub(super) fn sort(&mut self, input: Resolved, order: Order<'_>) -> Result<Resolved> {
         let mut level = Level::new(&input.scope, Clause::Other);
         for column in input.scope.visible() {
-            level.add_item(Item { column: column.passed_through(), is_aliased: false });
+            level.add_item(Item { column: column.passed_through(), written: None });
         }
         let (keys, _) = self.at_level(level, |this| this.sort_keys(order))?;
         Ok(Resolved { plan: sorted(input.plan, keys), scope: input.scope })
     }
 
-    fn clauses(&mut self, select: &Select, order: &[Ordering]) -> Result<Clauses> {
+    fn clauses(&mut self, select: &Select, order: Order<'_>) -> Result<Clauses> {
         for item in &select.items {
             self.select_item(item).map_err(|error| error.at(self.place(item.span)))?;
         }
@@ -106,7 +113,7 @@ impl Analyzer<'_> {
             let level = self.level_mut();
             let input = column.expr.as_column().filter(|id| !is_aliased && level.scope.has(*id));
             column.id = input.unwrap_or(column.id);
-            level.add_item(Item { column, is_aliased });
+            level.add_item(Item { column, written: Some(item.clone()) });
         }
         Ok(())
     }
@@ -119,19 +126,20 @@ impl Analyzer<'_> {
             self.level_mut().clause = Clause::Having { aliases_first: true };
             condition = self.expression(having)?;
         }
-        self.condition(condition, "DATATYPE_MISMATCH.FILTER_NOT_BOOLEAN", "HAVING")
+        self.filter_condition(condition, "HAVING")
     }
 
-    fn sort_keys(&mut self, order: &[Ordering]) -> Result<Vec<SortKey<Expr>>> {
+    fn sort_keys(&mut self, order: Order<'_>) -> Result<Vec<SortKey<Expr>>> {
+        self.expressions(order.distribute_by)?;
         let mut keys = vec![];
-        for SortKey { value, descending, nulls_first } in order {
+        for SortKey { value, descending, nulls_first } in order.keys {
             let (level, span) = (self.level(), self.place(value.span));
             let values = match ordinal(value) {
                 Some(position) => {
                     let item = level.item_at(position, "ORDER_BY_POS_OUT_OF_RANGE");
                     vec![reference(item.map_err(|error| error.at(span))?)]
                 }
-                None if order.len() == 1 && level.is_all(value) => {
+                None if order.keys.len() == 1 && level.is_all(value) => {
                     level.items.iter().map(|item| reference(&item.column)).collect()
                 }
                 None => vec![self.expression(value)?],
@@ -150,8 +158,8 @@ fn sorted(input: Plan, keys: Vec<SortKey<Expr>>) -> Plan {
     if keys.is_empty() { input } else { Plan::new(Node::Sort { keys, input }) }
 }
 
-/// To `ORDER BY`, an input column that is not grouped does not exist.
-fn order_over_groups(level: &Level, key: &Expr) -> Result<Expr> {
+/// To `HAVING` and `ORDER BY`, an input column that is not grouped does not exist.
+fn after_grouping(level: &Level, key: &Expr) -> Result<Expr> {
     let Some((id, span)) = level.ungrouped_column(key) else { return level.over_groups(key) };
     let name =
         level.scope.columns.iter().find(|column| column.id == id).map(ScopeColumn::full_name);

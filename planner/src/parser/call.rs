@@ -210,7 +210,7 @@ impl Parser<'_> {
                 order_by = parser.separated(Self::ordering)?;
             }
             let rows = parser.choose(&[("ROWS", true), ("RANGE", false)]);
-            let frame = rows.map(|rows| parser.frame(rows)).transpose()?;
+            let frame = rows.map(|rows| parser.frame(rows).map(Box::new)).transpose()?;
             Ok(Window::Defined { partition_by, order_by, frame })
         })
     }

@@ -113,10 +113,28 @@ impl Parser<'_> {
         }
     }
 
+    /// A number or a string, with the sign before it worked in.
+    fn amount(&mut self) -> Result<String> {
+        let negated = self.choose(&[("-", true), ("+", false)]).unwrap_or(false);
+        let amount = match self.peek().kind {
+            TokenKind::String => self.string()?,
+            _ => self.advance().text.to_owned(),
+        };
+        Ok(match amount.strip_prefix('-') {
+            _ if !negated => amount,
+            Some(positive) => positive.to_owned(),
+            None => format!("-{amount}"),
+        })
+    }
+
     /// `'1 12:30' DAY TO MINUTE`.
     fn unit_to_unit(&mut self) -> Result<(Value, DataType)> {
-        let sign = self.choose(&[("-", -1), ("+", 1)]).unwrap_or(1);
-        let text = self.string()?;
+        let is_string =
+            self.ahead(usize::from(self.peek().is_any(&["+", "-"]))).kind == TokenKind::String;
+        if !is_string {
+            return Err(self.expected("a string before a range of units"));
+        }
+        let text = self.amount()?;
         let data_type = self.interval_type()?;
         let amount: i128 = match data_type {
             DataType::YearMonthInterval(from, to) => parse_year_month(&text, from, to)?.into(),
@@ -126,26 +144,18 @@ impl Parser<'_> {
         if self.unit_after_amount(0).is_some() {
             return Err(self.expected("no more units after a range of units"));
         }
-        in_range(sign * amount, data_type)
+        Ok((Value::Int(amount), data_type))
     }
 
     /// `1 DAY '-2' HOURS`.
     fn amounts_and_units(&mut self) -> Result<(Value, DataType)> {
         let mut text = String::new();
         while self.unit_after_amount(0).is_some() {
-            let negated = self.choose(&[("-", true), ("+", false)]).unwrap_or(false);
-            let amount = match self.peek().kind {
-                TokenKind::String => self.string()?,
-                _ => self.advance().text.to_owned(),
-            };
+            let amount = self.amount()?;
             if amount.contains(char::is_alphabetic) {
                 return Err(invalid_interval(format!("The amount '{amount}' is not a number.")));
             }
-            let (sign, amount) = match amount.trim().strip_prefix('-') {
-                Some(positive) if negated => ("", positive),
-                _ => (if negated { "-" } else { "" }, amount.trim()),
-            };
-            text += &format!("{sign}{amount} {} ", self.advance().text);
+            text += &format!("{amount} {} ", self.advance().text);
         }
         if self.at("TO") {
             return Err(self.expected("no range of units after other units"));
@@ -168,12 +178,10 @@ fn sum_of(text: &str) -> Result<(Value, DataType)> {
     })?;
     let micros = i128::from(interval.days) * MICROS_PER_DAY + i128::from(interval.micros);
     let is_months = matches!(data_type, DataType::YearMonthInterval(..));
-    in_range(if is_months { interval.months.into() } else { micros }, data_type)
-}
-
-fn in_range(amount: i128, data_type: DataType) -> Result<(Value, DataType)> {
-    if data_type.range().is_some_and(|range| range.contains(amount)) {
-        return Ok((Value::Int(amount), data_type));
+    let amount = if is_months { interval.months.into() } else { micros };
+    if i64::try_from(amount).is_err() {
+        let message = format!("The value is too large for {}.", data_type.quoted());
+        return Err(Error::new("INTERVAL_ARITHMETIC_OVERFLOW.WITHOUT_SUGGESTION", message));
     }
-    Err(invalid_interval(format!("The value is too large for {}.", data_type.quoted())))
+    Ok((Value::Int(amount), data_type))
 }

@@ -318,11 +318,11 @@ impl Parser<'_> {
         let ascending = |value| Ordering { value, descending: false, nulls_first: true };
         let sort = sort.or(cluster.map(|keys| keys.into_iter().map(ascending).collect()));
         let global = order.is_some();
-        if let Some(keys) = order.or(sort) {
-            query = self.relation_node(Relation::Sort { keys, global, input: query }, start);
-        }
-        if let Some(keys) = distribute {
-            query = self.relation_node(Relation::Distribute { keys, input: query }, start);
+        if kinds.contains(&true) {
+            let (keys, distribute_by) =
+                (order.or(sort).unwrap_or_default(), distribute.unwrap_or_default());
+            query = self
+                .relation_node(Relation::Sort { keys, distribute_by, global, input: query }, start);
         }
         if self.at("WINDOW") {
             return Err(self.unsupported("WINDOW after ORDER BY"));

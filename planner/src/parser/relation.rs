@@ -46,9 +46,14 @@ const JOINS: [(&str, JoinType); 13] = [
     ("LEFT ANTI JOIN", JoinType::LeftAnti),
 ];
 
+/// The name of a table, and those of its columns.
+type TableAlias = (Arc<str>, Vec<Arc<str>>);
+
 impl Parser<'_> {
     /// All that follows `FROM`. As in Spark, a comma binds as tightly as `JOIN`.
     pub(super) fn joined_relations(&mut self) -> Result<Query> {
+        // The first relation has nothing on its left to be lateral to.
+        self.eat("LATERAL");
         let first = self.relation_primary()?;
         self.extended(first)
     }
@@ -108,7 +113,8 @@ impl Parser<'_> {
 
     fn relation_primary(&mut self) -> Result<Query> {
         let start = self.start();
-        let relation = if self.at("VALUES") && !self.ends_item(1) {
+        let is_name = self.ends_item(1) || self.ahead(1).is("WHERE") || self.ahead(2).is("BY");
+        let relation = if self.at("VALUES") && !is_name {
             return self.values();
         } else if self.at_subquery() {
             let input = self.parenthesized(Self::query)?;
@@ -151,7 +157,7 @@ impl Parser<'_> {
         Ok(self.relation_node(Relation::Alias { name: Some(name), columns, input }, start))
     }
 
-    fn table_alias(&mut self) -> Result<Option<(Arc<str>, Vec<Arc<str>>)>> {
+    fn table_alias(&mut self) -> Result<Option<TableAlias>> {
         let continues = self.peek().is_any(&JOIN_WORDS) || self.at("PIVOT (") || self.at_unpivot();
         if !(self.eat("AS") || !continues && self.at_column_alias()) {
             return Ok(None);

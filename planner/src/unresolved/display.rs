@@ -112,9 +112,15 @@ fn write_name(f: &mut Formatter<'_>, kind: &ExpressionKind, args: &[Text<'_>]) -
                 write_call(f, "count", call, &[1])
             }
             ("extract", [field, source]) => write!(f, "extract({field} FROM {source})"),
+            ("if", _) => write!(f, "(IF({}))", list(args)),
+            (name @ ("round" | "bround"), [value]) => write!(f, "{name}({value}, 0)"),
+            (name @ ("substring" | "substr"), [text, start]) => {
+                write!(f, "{name}({text}, {start}, {})", i32::MAX)
+            }
             (name, _) => write_call(f, name, call, args),
         },
         Infix("||") => write!(f, "concat({})", list(args)),
+        Match { function: "rlike", .. } => write!(f, "RLIKE({})", list(args)),
         Prefix("~") => write!(f, "~{}", args[0]),
         Compare(CompareOp::NotEq) => write!(f, "(NOT ({} = {}))", args[0], args[1]),
         And | Or => {
@@ -345,12 +351,10 @@ fn write_operator<'q>(
         Relation::SetOperation { operator, all, inputs } => {
             (write!(f, "{operator:?}{}", if *all { " all" } else { "" }), inputs.iter().collect())
         }
-        Relation::Sort { keys, global, input } => {
-            let reach = if *global { "" } else { " in each partition" };
-            (write!(f, "Sort{reach} {}", orderings(keys)), vec![input])
-        }
-        Relation::Distribute { keys, input } => {
-            (write!(f, "Distribute {}", list(keys)), vec![input])
+        Relation::Sort { keys, distribute_by, global, input } => {
+            let reach = if *global { "" } else { " each partition" };
+            write!(f, "Sort{reach} {}", orderings(keys))?;
+            (write_clause(f, " distributed by", distribute_by), vec![input])
         }
         Relation::Limit { count, offset, input } => {
             f.write_str("Limit")?;

@@ -139,7 +139,11 @@ pub type Ordering = firesteel_plan::logical::SortKey<Expression>;
 #[derive(Clone, Debug)]
 pub enum Window {
     Named(Arc<str>),
-    Defined { partition_by: Vec<Expression>, order_by: Vec<Ordering>, frame: Option<WindowFrame> },
+    Defined {
+        partition_by: Vec<Expression>,
+        order_by: Vec<Ordering>,
+        frame: Option<Box<WindowFrame>>,
+    },
 }
 
 #[derive(Clone, Debug)]
@@ -175,6 +179,10 @@ impl Expression {
 
     pub fn alias(&self) -> Option<&Arc<str>> {
         if let ExpressionKind::Alias(names) = &self.kind { names.first() } else { None }
+    }
+
+    pub fn unaliased(&self) -> &Expression {
+        if self.alias().is_some() { &self.args[0] } else { self }
     }
 
     pub fn is_bare_star(&self) -> bool {

@@ -56,17 +56,14 @@ pub enum Relation {
         all: bool,
         inputs: Vec<Query>,
     },
-    /// `ORDER BY`; or `SORT BY`, which only promises an order within each partition.
+    /// `ORDER BY`; or `DISTRIBUTE BY` and `SORT BY`, which only order each partition.
     Sort {
         keys: Vec<Ordering>,
+        distribute_by: Vec<Expression>,
         global: bool,
         input: Query,
     },
-    /// `DISTRIBUTE BY`.
-    Distribute {
-        keys: Vec<Expression>,
-        input: Query,
-    },
+
     Limit {
         count: Option<Expression>,
         offset: Option<Expression>,
@@ -119,7 +116,7 @@ pub enum GroupingElement {
     Set(Vec<Expression>),
     /// The sets of all these elements.
     Sets(Vec<GroupingElement>),
-    /// `GROUP BY keys GROUPING SETS (sets)`, in which the sets may leave out keys but add none.
+    /// `GROUP BY keys GROUPING SETS (sets)`, where a key that is in no set is always NULL.
     SetsOf {
         keys: Vec<Expression>,
         sets: Vec<GroupingElement>,
