@@ -224,6 +224,13 @@ pub enum Delivery {
     Discard,
 }
 
+impl Delivery {
+    /// Whether the rows stay in the task that writes them.
+    pub fn is_local(&self) -> bool {
+        matches!(self, Self::Local | Self::JoinTable { local: true, .. })
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct JoinKey {
     pub slot: usize,

@@ -16,6 +16,7 @@ mod scan_filter;
 mod selection;
 mod simd;
 mod sink;
+mod spill_file;
 pub mod state;
 
 pub use backend::{

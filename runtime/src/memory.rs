@@ -28,6 +28,15 @@ impl MemoryPool {
         Arc::new(Self { parent, limit: self.limit, used: 0.into(), peak: 0.into() })
     }
 
+    pub fn used(&self) -> u64 {
+        self.used.load(Relaxed)
+    }
+
+    /// The bytes that the limit leaves, after those of all queries.
+    pub fn free(&self) -> u64 {
+        self.chain().map(|pool| pool.limit.saturating_sub(pool.used())).min().unwrap_or(0)
+    }
+
     pub fn peak(&self) -> u64 {
         self.peak.load(Relaxed)
     }

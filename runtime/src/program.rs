@@ -14,7 +14,7 @@ use firesteel_types::{DataType, Error, IntRange, Repr, Result, Span};
 use rustc_hash::FxHashMap;
 
 use crate::scan_filter::SimpleFilter;
-use crate::state::{GroupIndex, Grouping, RowLayout, Update, UpdateKind};
+use crate::state::{GroupIndex, Grouping, RowField, RowLayout, Update, UpdateKind};
 
 pub struct Program {
     pub source: SourceProgram,
@@ -71,6 +71,27 @@ pub enum SinkProgram {
         partitions: usize,
     },
     Discard,
+}
+
+impl SinkProgram {
+    /// Whether some field counts as resident though its value is not known to be.
+    pub(crate) fn copies_resident_strings(&self) -> bool {
+        let differs =
+            |field: &RowField, value: &Bound| field.slot.facts.resident && !value.facts.resident;
+        match self {
+            Self::Rows { layout, values, .. } => {
+                layout.fields.iter().zip(values).any(|(field, value)| differs(field, value))
+            }
+            Self::Groups { grouping: Grouping { layout, updates, .. }, keys, .. } => {
+                let kept = |update: &Update| {
+                    update.args.iter().any(|arg| differs(&layout.fields[update.field], arg))
+                };
+                layout.fields.iter().zip(keys).any(|(field, key)| differs(field, key))
+                    || updates.iter().any(kept)
+            }
+            Self::Discard => false,
+        }
+    }
 }
 
 /// The form of a lookup table's entries.

@@ -5,19 +5,29 @@ use std::sync::Arc;
 use firesteel_plan::stages::BufferId;
 use firesteel_types::{Batch, Error, Result, Value};
 
-use crate::state::{JoinTable, RowBlock, SortedRun};
+use crate::state::{JoinTable, SortedRun, StoredRows};
 
 /// Everything that one task wrote, with the buffer that each piece belongs to.
 pub(super) type Block = Vec<(BufferId, Piece)>;
 
 pub(super) enum Piece {
-    Rows(RowBlock),
+    Rows(StoredRows),
     Sorted(SortedRun),
     Batches(Vec<Batch>),
     /// For each row of a join table, whether this task matched it.
     Marks(Vec<i8>),
     Table(Arc<JoinTable>),
     Scalar(Value),
+}
+
+impl Piece {
+    pub fn is_damaged(&self) -> bool {
+        match self {
+            Self::Rows(rows) => rows.is_damaged(),
+            Self::Sorted(run) => run.is_damaged(),
+            _ => false,
+        }
+    }
 }
 
 /// The blocks of a stage's parents, in the order in which they count as written.
@@ -34,7 +44,7 @@ impl<'a> Blocks<'a> {
         pieces.filter(move |(id, _)| *id == buffer).filter_map(move |(_, piece)| pick(piece))
     }
 
-    pub fn rows(self, buffer: BufferId) -> Vec<&'a RowBlock> {
+    pub fn rows(self, buffer: BufferId) -> Vec<&'a StoredRows> {
         self.pieces(buffer, |piece| if let Piece::Rows(rows) = piece { Some(rows) } else { None })
             .collect()
     }

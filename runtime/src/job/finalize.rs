@@ -11,7 +11,9 @@ use super::block::Blocks;
 use super::code_cache::Code;
 use super::run::Run;
 use crate::scan_filter::ScanFilter;
-use crate::state::{GroupIndex, JoinTable, SortOrder, TableShape};
+use crate::state::{
+    GroupIndex, JoinTable, KeyShare, RangeBounds, SortOrder, SortedRun, TableShape,
+};
 use crate::{Constants, Program, SinkProgram};
 
 /// Less work than this is not worth another thread.
@@ -20,6 +22,8 @@ const ROWS_OF_SMALLEST_TASK: u64 = 16 << 10;
 const ROWS_OF_LARGEST_RESULT_TASK: u64 = 128 << 10;
 /// Neighbouring partitions of a shuffle are processed together until they have this many rows.
 const ROWS_OF_SMALLEST_PASS: u64 = 4 << 10;
+/// What a join table or a group takes besides its row, in its index and while that is built.
+const INDEX_BYTES_FOR_EACH_ROW: u64 = 48;
 
 /// The choices for one stage in one run.
 pub(super) struct StageTasks {
@@ -38,12 +42,19 @@ pub(super) enum StageInput {
     Scan { splits: Vec<Box<dyn Split>>, filter: ScanFilter },
     /// Its units are the rows of a range or a `VALUES`.
     Generated,
-    /// Its units are passes, each over a run of the partitions.
-    Shuffle { passes: Vec<Range<u64>> },
-    /// Its units lie between the cuts.
-    Sorted { order: SortOrder, cuts: Vec<Vec<usize>> },
+    /// Its units are the passes.
+    Shuffle { passes: Vec<ShufflePass> },
+    /// Its units are the partitions between the bounds.
+    Sorted(RangeBounds),
     /// Its units are the rows of a join table, of which those with a 1 are read.
     JoinRows { wanted: Vec<i8> },
+}
+
+/// As much of a stage's shuffles as it processes at once.
+pub(super) struct ShufflePass {
+    pub partitions: Range<u64>,
+    pub keys: KeyShare,
+    pub rows: u64,
 }
 
 impl StageTasks {
@@ -54,7 +65,7 @@ impl StageTasks {
         let code: Vec<Code> = match &prepared.code {
             Some(code) => code[stage].clone(),
             None => {
-                let rows = rows.saturating_mul(planner.fan_out()?);
+                let rows = rows.saturating_mul(planner.fan_out());
                 let compile = |(pipeline, program)| {
                     prepared.code_for(
                         pipeline,
@@ -102,18 +113,16 @@ impl TaskPlanner<'_> {
         shapes.collect()
     }
 
-    /// By how much nested loop joins multiply the work for each row.
-    fn fan_out(&self) -> Result<u64> {
+    /// By how much joins may multiply the work for each row.
+    fn fan_out(&self) -> u64 {
         let probes = self.pipelines().flat_map(|(_, program)| program.probes());
-        let tables = probes
-            .filter(|probe| probe.keys.is_empty())
-            .filter_map(|probe| self.blocks.table(probe.table).ok());
-        Ok(tables.fold(1, |product, table| product.saturating_mul(table.len().max(1) as u64)))
+        let tables = probes.filter_map(|probe| self.blocks.table(probe.table).ok());
+        tables.fold(1, |product, table| product.saturating_mul(table.rows_for_each_key() as u64))
     }
 
-    fn task_count(&self, rows: u64) -> Result<u64> {
+    fn task_count(&self, rows: u64) -> u64 {
         let prepared = &self.run.prepared;
-        let work = rows.saturating_mul(self.fan_out()?);
+        let work = rows.saturating_mul(self.fan_out());
         // More tasks balance better, but each has groups of its own to merge.
         let has_many_groups = self.pipelines().any(|(_, program)| match &program.sink {
             SinkProgram::Groups { grouping, .. } => {
@@ -126,7 +135,7 @@ impl TaskPlanner<'_> {
             .pipelines()
             .any(|(pipeline, _)| *prepared.delivery(pipeline.target) == Delivery::Result);
         let fewest = if streams { work / ROWS_OF_LARGEST_RESULT_TASK } else { 0 };
-        Ok((work / ROWS_OF_SMALLEST_TASK).min(most).max(fewest).clamp(1, 1 << 20))
+        (work / ROWS_OF_SMALLEST_TASK).min(most).max(fewest).clamp(1, 1 << 20)
     }
 
     /// Also tells about how many rows there are.
@@ -134,18 +143,14 @@ impl TaskPlanner<'_> {
         let prepared = &self.run.prepared;
         let pipelines = &prepared.job.stages[self.stage].pipelines;
         // Later pipelines need all the rows of a key, which only a shuffle brings together.
-        let tasks = |rows| if pipelines.len() > 1 { Ok(1) } else { self.task_count(rows) };
-        let evenly = |input, rows: u64| Ok((input, rows, divide_evenly(rows, tasks(rows)?)));
+        let tasks = |rows| if pipelines.len() > 1 { 1 } else { self.task_count(rows) };
+        let evenly = |input, rows: u64| Ok((input, rows, divide_evenly(rows, tasks(rows))));
         match &pipelines[0].source {
             Source::Scan(scan) => {
                 let (splits, filter) = self.open_scan(scan, &prepared.programs[self.stage][0])?;
                 let sizes: Vec<u64> = splits.iter().map(|split| split.rows()).collect();
                 let rows = sizes.iter().sum();
-                Ok((
-                    StageInput::Scan { splits, filter },
-                    rows,
-                    divide_by_size(&sizes, tasks(rows)?),
-                ))
+                Ok((StageInput::Scan { splits, filter }, rows, divide_by_size(&sizes, tasks(rows))))
             }
             Source::Range { start, end, step, .. } => {
                 let (distance, step) = (i128::from(*end) - i128::from(*start), i128::from(*step));
@@ -166,40 +171,51 @@ impl TaskPlanner<'_> {
             }
             Source::Buffer(buffer) => match prepared.delivery(*buffer) {
                 Delivery::Sorted { keys, limit } => {
-                    let (order, runs) = (
-                        SortOrder::new(&prepared.layouts[buffer.0], keys),
-                        self.blocks.sorted_runs(*buffer),
-                    );
-                    let rows = runs.iter().map(|run| run.len() as u64).sum();
-                    let tasks = if limit.is_some() { 1 } else { tasks(rows)? };
-                    let cuts = order.cut(&runs, tasks as usize);
-                    Ok((StageInput::Sorted { order, cuts }, rows, divide_evenly(tasks, tasks)))
+                    let runs = self.blocks.sorted_runs(*buffer);
+                    let rows: u64 = runs.iter().map(|run| run.len() as u64).sum();
+                    let bytes = runs.iter().map(|run| {
+                        (run.byte_size() + run.len() * SortedRun::BYTES_FOR_EACH_ROW) as u64
+                    });
+                    // A limit counts rows across the partitions, so one task takes them in turn.
+                    let tasks = if limit.is_some() { 1 } else { tasks(rows) };
+                    let partitions = bytes.sum::<u64>().div_ceil(self.run.pass_budget()).max(tasks);
+                    let order = SortOrder::new(&prepared.layouts[buffer.0], keys);
+                    let bounds =
+                        RangeBounds::new(order, &runs, partitions as usize, &self.run.memory)?;
+                    let shares = divide_evenly(bounds.partitions() as u64, tasks);
+                    Ok((StageInput::Sorted(bounds), rows, shares))
                 }
-                _ => self.divide_shuffles(*buffer),
+                _ => Ok(self.divide_shuffles(*buffer)),
             },
         }
     }
 
-    fn divide_shuffles(&self, first: BufferId) -> Result<(StageInput, u64, Vec<Range<u64>>)> {
-        let mut sizes = match self.run.prepared.delivery(first) {
-            Delivery::Hash { partitions, .. } => vec![0; *partitions as usize],
-            _ => vec![0],
+    fn divide_shuffles(&self, first: BufferId) -> (StageInput, u64, Vec<Range<u64>>) {
+        let prepared = &self.run.prepared;
+        let hashed = if let Delivery::Hash { partitions, .. } = prepared.delivery(first) {
+            Some(*partitions)
+        } else {
+            None
         };
+        // For each partition: its rows, and the memory for those that a pass must hold at once.
+        let mut sizes = vec![(0, 0); hashed.unwrap_or(1) as usize];
         for (pipeline, _) in self.pipelines() {
             let Source::Buffer(buffer) = pipeline.source else { continue };
-            for block in self.blocks.rows(buffer) {
-                for (partition, size) in sizes.iter_mut().enumerate() {
-                    *size += block.slices(partition).map(|slice| slice.len() as u64).sum::<u64>();
+            let is_held = u64::from(prepared.delivery(pipeline.target).is_local());
+            for stored in self.blocks.rows(buffer) {
+                for (size, (rows, bytes)) in sizes.iter_mut().zip(stored.sizes()) {
+                    *size = (
+                        size.0 + rows,
+                        size.1 + is_held * (2 * bytes + INDEX_BYTES_FOR_EACH_ROW * rows),
+                    );
                 }
             }
         }
-        let rows = sizes.iter().sum::<u64>();
-        let passes = divide_by_size(&sizes, (rows / ROWS_OF_SMALLEST_PASS).max(1));
-        let size_of =
-            |pass: &Range<u64>| sizes[pass.start as usize..pass.end as usize].iter().sum();
-        let shares =
-            divide_by_size(&passes.iter().map(size_of).collect::<Vec<_>>(), self.task_count(rows)?);
-        Ok((StageInput::Shuffle { passes }, rows, shares))
+        let passes =
+            plan_passes(&sizes, if hashed.is_some() { self.run.pass_budget() } else { u64::MAX });
+        let sizes: Vec<u64> = passes.iter().map(|pass| pass.rows).collect();
+        let rows = sizes.iter().sum();
+        (StageInput::Shuffle { passes }, rows, divide_by_size(&sizes, self.task_count(rows)))
     }
 
     fn open_scan(
@@ -265,6 +281,28 @@ impl TaskPlanner<'_> {
             filter,
         ))
     }
+}
+
+/// Merges small partitions, and splits by key those that need more memory than `budget`.
+fn plan_passes(sizes: &[(u64, u64)], budget: u64) -> Vec<ShufflePass> {
+    let mut passes = Vec::new();
+    let (mut start, mut rows, mut bytes) = (0, 0, 0);
+    for (end, size) in (1..).zip(sizes) {
+        (rows, bytes) = (rows + size.0, bytes + size.1);
+        let next = sizes.get(end as usize);
+        if rows < ROWS_OF_SMALLEST_PASS && next.is_some_and(|next| bytes + next.1 <= budget) {
+            continue;
+        }
+        let count = bytes.div_ceil(budget).max(1);
+        let share = |index| ShufflePass {
+            partitions: start..end,
+            keys: KeyShare { index, count },
+            rows: rows / count,
+        };
+        passes.extend((0..count).map(share));
+        (start, rows, bytes) = (end, 0, 0);
+    }
+    passes
 }
 
 /// At most `parts` runs of about equal length that cover `0..count`, and at least one.

@@ -5,9 +5,11 @@ mod code_cache;
 mod finalize;
 mod graph;
 mod run;
+mod runner;
 mod task;
 
 use std::fmt::Write;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use firesteel_functions::{Accumulator, Environment};
@@ -42,6 +44,7 @@ pub struct PreparedJob {
     environment: Environment,
     engine: Engine,
     faults: FaultPolicy,
+    spill_folder: PathBuf,
     layouts: Vec<Arc<RowLayout>>,
     /// By stage and pipeline.
     programs: Vec<Vec<Program>>,
@@ -70,6 +73,9 @@ impl PreparedJob {
         let lookups = lookups.collect::<Result<_>>()?;
         let graph = Graph::new(&job, &programs);
         let (engine, faults) = (settings.engine, FaultPolicy::new(settings));
+        let spill_folder =
+            settings.given().get("spark.local.dir").and_then(|folders| folders.split(',').next());
+        let spill_folder = spill_folder.map_or_else(std::env::temp_dir, PathBuf::from);
         let mut prepared = Self {
             runtime,
             job,
@@ -77,6 +83,7 @@ impl PreparedJob {
             environment,
             engine,
             faults,
+            spill_folder,
             layouts,
             programs,
             code: None,

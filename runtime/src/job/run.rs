@@ -17,6 +17,7 @@ use super::code_cache::CompileCost;
 use super::finalize::StageTasks;
 use super::graph::Dataset;
 use crate::lineage::{Executor, Inputs, Lineage};
+use crate::spill_file::SpillFile;
 use crate::state::{Heap, JoinTable};
 use crate::{LimitState, MemoryPool, Stop, interpreter, too_many_rows};
 
@@ -59,6 +60,8 @@ impl JobRun {
             started: SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_micros() as i64,
             stop: Stop { cancelled: cancel, abandoned: CancelToken::default() },
             memory: prepared.runtime.memory().child(),
+            headroom: prepared.runtime.memory().free(),
+            spill_file: Arc::new(SpillFile::new(prepared.spill_folder.clone())),
             lookups: prepared.lookups.iter().map(|_| OnceLock::new()).collect(),
             resident_strings: Mutex::default(),
             counters: RunCounters::default(),
@@ -81,7 +84,7 @@ impl JobRun {
             recomputed_partitions: scheduled.recomputed_partitions,
             scanned_rows: ours.scanned_rows.load(Relaxed),
             shuffled_bytes: ours.shuffled_bytes.load(Relaxed),
-            spilled_bytes: 0,
+            spilled_bytes: self.run.spill_file.bytes_written(),
             peak_memory_bytes: self.run.memory.peak(),
         }
     }
@@ -135,6 +138,9 @@ pub(super) struct Run {
     started: i64,
     pub stop: Stop,
     pub memory: Arc<MemoryPool>,
+    /// The memory that was free when it started.
+    headroom: u64,
+    pub spill_file: Arc<SpillFile>,
     lookups: Vec<OnceLock<Result<Column>>>,
     /// The interpreter copies even resident strings, and compiled code may point on to the copies.
     pub resident_strings: Mutex<Vec<Arc<Heap>>>,
@@ -142,6 +148,16 @@ pub(super) struct Run {
 }
 
 impl Run {
+    /// The memory that one pass of one task may plan on.
+    pub fn pass_budget(&self) -> u64 {
+        (self.headroom / (4 * self.prepared.runtime.threads() as u64)).max(1 << 20)
+    }
+
+    /// Whether a task that ends may leave its output in memory, where nothing can spill it later.
+    pub fn has_room_for_blocks(&self) -> bool {
+        self.memory.free() > self.headroom / 3 * 2
+    }
+
     pub fn input(&self, input: Input, blocks: Blocks<'_>) -> Value {
         match input {
             Input::Parameter(position) => self.parameters[position].clone(),
@@ -166,6 +182,16 @@ impl Run {
     /// How many of the first rows `limit` needs.
     pub fn rows_needed(&self, limit: Option<RowLimit>) -> Result<Option<u64>> {
         limit.map(|limit| Ok(self.limit(limit, true)?.keep)).transpose()
+    }
+
+    /// How many rows a sorted buffer has to deliver.
+    pub fn sort_limit(&self, buffer: BufferId) -> Result<usize> {
+        let limit = if let Delivery::Sorted { limit, .. } = self.prepared.delivery(buffer) {
+            *limit
+        } else {
+            None
+        };
+        Ok(self.rows_needed(limit)?.map_or(usize::MAX, |rows| rows as usize))
     }
 
     fn row_count(&self, count: RowCount) -> Result<u64> {
@@ -200,7 +226,14 @@ impl Run {
     }
 
     fn broadcast(&self, buffer: BufferId, blocks: Blocks<'_>) -> Result<Piece> {
-        let (prepared, rows) = (&self.prepared, blocks.rows(buffer));
+        let (prepared, stored) = (&self.prepared, blocks.rows(buffer));
+        let loaded =
+            stored.iter().map(|rows| rows.load(&self.memory)).collect::<Result<Vec<_>>>()?;
+        let in_order = stored
+            .iter()
+            .zip(&loaded)
+            .flat_map(|(rows, loaded)| rows.in_memory().into_iter().chain(loaded));
+        let rows: Vec<_> = in_order.collect();
         if let Delivery::JoinTable { keys, .. } = prepared.delivery(buffer) {
             let specialize = prepared.code.is_none();
             let table = JoinTable::build(
@@ -244,6 +277,10 @@ impl Lineage for Run {
         let tasks = StageTasks::new(self, stage, Blocks(inputs))?;
         let count = tasks.shares.len();
         Ok((Some(tasks), count))
+    }
+
+    fn is_damaged(block: &Block) -> bool {
+        block.iter().any(|(_, piece)| piece.is_damaged())
     }
 
     fn compute(

@@ -39,6 +39,7 @@ enum Outcome<L: Lineage> {
     Finalized(L::Tasks, usize),
     Computed(usize, L::Block),
     Lost(usize),
+    FoundDamage,
 }
 
 impl<L: Lineage> Executor<L> {
@@ -118,6 +119,7 @@ impl<L: Lineage> Executor<L> {
                 state.schedule.computed(dataset, partition, block)
             }
             Ok(Outcome::Lost(partition)) => state.schedule.retry(dataset, partition),
+            Ok(Outcome::FoundDamage) => state.schedule.found_damage(dataset),
             Err(error) => drop(state.failure.get_or_insert(error)),
         }
         self.changed.notify_one();
@@ -130,7 +132,15 @@ impl<L: Lineage> Executor<L> {
             let (tasks, partitions) = self.lineage.finalize(dataset, &inputs)?;
             return Ok(Outcome::Finalized(tasks, partitions));
         };
-        let block = self.lineage.compute(dataset, &task.tasks, task.partition, &inputs)?;
+        let block = match self.lineage.compute(dataset, &task.tasks, task.partition, &inputs) {
+            Err(_)
+                if task.attempt + 1 < self.faults.max_attempts
+                    && inputs.iter().any(|block| L::is_damaged(block)) =>
+            {
+                return Ok(Outcome::FoundDamage);
+            }
+            outcome => outcome?,
+        };
         Ok(if self.faults.fails_task(dataset, task.partition, task.attempt) {
             Outcome::Lost(task.partition)
         } else {
@@ -170,6 +180,10 @@ mod tests {
             Ok(((), 3))
         }
 
+        fn is_damaged(_: &u64) -> bool {
+            false
+        }
+
         fn compute(&self, dataset: usize, (): &(), _: usize, inputs: &Inputs<u64>) -> Result<u64> {
             assert_eq!(inputs.len(), 3 * self.parents[dataset].len());
             self.computed.fetch_add(1, Relaxed);
@@ -198,7 +212,7 @@ mod tests {
     fn only_what_failed_or_was_lost_runs_again() {
         for seed in 0..20 {
             let (lineage, executor) =
-                chain(30, FaultPolicy { fail_task: 0.1, lose_block: 0.1, seed });
+                chain(30, FaultPolicy { fail_task: 0.1, lose_block: 0.1, seed, max_attempts: 1 });
             assert_eq!(executor.fetch(29, 0..3).unwrap(), vec![Arc::new(30); 3]);
             let Counters { retried_tasks, recomputed_partitions, .. } = executor.counters();
             assert!(retried_tasks > 0 && recomputed_partitions > 0);

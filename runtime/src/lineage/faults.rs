@@ -9,12 +9,19 @@ pub(crate) struct FaultPolicy {
     pub fail_task: f64,
     pub lose_block: f64,
     pub seed: u64,
+    /// How often a task is tried before a real failure ends the job.
+    pub max_attempts: u32,
 }
 
 impl FaultPolicy {
     pub fn new(settings: &Settings) -> Self {
         let (fail_task, lose_block) = (settings.fail_task_chance, settings.lose_block_chance);
-        Self { fail_task, lose_block, seed: settings.fault_seed }
+        Self {
+            fail_task,
+            lose_block,
+            seed: settings.fault_seed,
+            max_attempts: settings.max_task_failures,
+        }
     }
 
     pub(super) fn fails_task(&self, dataset: usize, partition: usize, attempt: u32) -> bool {

@@ -33,6 +33,9 @@ pub(crate) trait Lineage: Send + Sync + 'static {
         inputs: &Inputs<Self::Block>,
     ) -> Result<(Self::Tasks, usize)>;
 
+    /// Whether a task has found that it cannot read `block`.
+    fn is_damaged(block: &Self::Block) -> bool;
+
     /// Must give an equivalent block each time.
     fn compute(
         &self,

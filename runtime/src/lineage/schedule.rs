@@ -117,6 +117,15 @@ impl<L: Lineage> Schedule<L> {
         }
     }
 
+    /// A task could not read one of its inputs. It runs again once that block is recomputed.
+    pub fn found_damage(&mut self, dataset: usize) {
+        self.counters.retried_tasks += 1;
+        self.datasets[dataset].running -= 1;
+        if self.datasets[dataset].running == 0 {
+            self.advance(vec![dataset]);
+        }
+    }
+
     pub fn retry(&mut self, dataset: usize, partition: usize) {
         self.counters.retried_tasks += 1;
         self.datasets[dataset].running -= 1;
@@ -159,7 +168,7 @@ impl<L: Lineage> Schedule<L> {
         let dataset = &mut self.datasets[id];
         dataset.active = false;
         if dataset.wanted().end == dataset.partitions.len() {
-            dataset.inputs = None;
+            (dataset.inputs, dataset.fetched) = (None, vec![]);
         }
         for child in std::mem::take(&mut dataset.waiting_children) {
             self.datasets[child].awaited_parents -= 1;
@@ -171,7 +180,16 @@ impl<L: Lineage> Schedule<L> {
 
     /// Reads the parents' blocks, or else sets the parents to compute those that are missing.
     fn fetch_inputs(&mut self, id: usize, movable: &mut Vec<usize>) -> bool {
-        if self.datasets[id].inputs.is_some() {
+        let is_damaged = |block: &Arc<L::Block>| L::is_damaged(block);
+        let dataset = &mut self.datasets[id];
+        let reads_again = dataset.inputs.is_some();
+        if dataset.inputs.take_if(|inputs| inputs.iter().any(is_damaged)).is_some() {
+            dataset
+                .fetched
+                .iter_mut()
+                .flatten()
+                .for_each(|block| drop(block.take_if(|block| is_damaged(block))));
+        } else if reads_again {
             return true;
         }
         let lineage = Arc::clone(&self.lineage);
@@ -188,16 +206,17 @@ impl<L: Lineage> Schedule<L> {
                 self.datasets[id].awaited_parents += 1;
             }
         }
-        if self.datasets[id].awaited_parents > 0 {
-            self.datasets[id].fetched = fetched;
+        let dataset = &mut self.datasets[id];
+        dataset.fetched = fetched;
+        if dataset.awaited_parents > 0 {
             return false;
         }
-        self.datasets[id].inputs = Some(fetched.into_iter().flatten().flatten().collect());
+        dataset.inputs = Some(dataset.fetched.iter().flatten().flatten().cloned().collect());
         // Blocks that cannot get lost need no second reading, so they go with their last reader.
         if self.faults.lose_block == 0.0 {
             for parent in parents {
                 let parent = &mut self.datasets[*parent];
-                parent.unserved_children -= 1;
+                parent.unserved_children = parent.unserved_children.saturating_sub(1);
                 if parent.unserved_children == 0 {
                     parent.partitions.iter_mut().for_each(|partition| partition.block = None);
                 }
@@ -220,7 +239,9 @@ impl<L: Lineage> Schedule<L> {
             .filter(|(_, (read, _))| read.is_none());
         for (at, (read, partition)) in gaps {
             partition.reads += 1;
-            if self.faults.loses_block(id, at, partition.reads) {
+            if self.faults.loses_block(id, at, partition.reads)
+                || partition.block.as_deref().is_some_and(L::is_damaged)
+            {
                 partition.block = None;
             }
             read.clone_from(&partition.block);

@@ -35,6 +35,8 @@ pub struct JoinIndex {
     pub starts: Vec<u32>,
     /// Hashed: a row's bucket is its hash shifted right by this.
     pub shift: u32,
+    /// The keys or buckets that have rows.
+    pub(super) runs: usize,
 }
 
 impl JoinIndex {
@@ -46,6 +48,7 @@ impl JoinIndex {
             words: vec![],
             starts: vec![],
             shift: 0,
+            runs: 1,
         }
     }
 
@@ -69,7 +72,14 @@ impl JoinIndex {
             *word |= distinct << 32;
             distinct += keys_here;
         }
-        let mut index = Self { shape: TableShape::Ranked, min, span, words, ..Self::keyless() };
+        let mut index = Self {
+            shape: TableShape::Ranked,
+            min,
+            span,
+            words,
+            runs: distinct as usize,
+            ..Self::keyless()
+        };
         let mut positions: Vec<u32> =
             keys.iter().map(|key| index.rank(*key).unwrap_or(0)).collect();
         if specialize && distinct == keys.len() as u64 {
@@ -100,7 +110,8 @@ impl JoinIndex {
         for (position, hash) in positions.iter_mut().zip(hashes) {
             *position += (words[(hash >> shift) as usize] >> 32) as u32;
         }
-        (Self { shape: TableShape::Hashed, words, shift, ..Self::keyless() }, positions)
+        let runs = words.iter().filter(|word| **word as u32 != 0).count();
+        (Self { shape: TableShape::Hashed, words, shift, runs, ..Self::keyless() }, positions)
     }
 
     /// Two of 32 bits: a tiny Bloom filter that turns most misses away without a look at a row.

@@ -102,6 +102,11 @@ impl JoinTable {
         self.len == 0
     }
 
+    /// How many rows a key that is found has on average, and at least 1.
+    pub(crate) fn rows_for_each_key(&self) -> usize {
+        (self.len / self.index.runs.max(1)).max(1)
+    }
+
     /// With the row of zeros.
     pub fn rows(&self) -> RowSlice<'_> {
         // SAFETY: `build` gave each row a position of its own, and we keep their strings alive.

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use firesteel_types::{Column, Result};
 
 use super::row::Row;
-use super::{RowLayout, RowSlice, transpose};
+use super::{RowField, RowLayout, RowSlice, transpose};
 use crate::hash::{hash_columns, partition_of};
 use crate::memory::{MemoryPool, Page};
 
@@ -76,6 +76,30 @@ impl RowWriter {
             pages: (0..partitions).map(|_| Vec::new()).collect(),
             heap: Heap { pool: Arc::clone(pool), pages: Vec::new(), used_of_last: 0 },
         }
+    }
+
+    /// One partition with copies of `rows`, whose strings stay where they are.
+    pub(super) fn of_rows(
+        layout: &Arc<RowLayout>,
+        rows: impl Iterator<Item = Row>,
+        pool: &Arc<MemoryPool>,
+    ) -> Result<Self> {
+        let mut writer = Self::new(layout, 1, pool);
+        for row in rows {
+            writer.new_row(0)?.copy_from(row, layout.width);
+        }
+        Ok(writer)
+    }
+
+    /// Copies the strings of the `chosen` fields to this writer's own heap.
+    pub(super) fn adopt_strings(&mut self, chosen: impl Fn(&RowField) -> bool) -> Result<()> {
+        let rows: Vec<_> = self.rows().collect();
+        for field in self.layout.string_fields().filter(|field| chosen(field)) {
+            for row in &rows {
+                row.point_to(field.offset, self.heap.keep(row.bytes(field.offset))?);
+            }
+        }
+        Ok(())
     }
 
     pub fn layout(&self) -> &Arc<RowLayout> {
@@ -177,6 +201,14 @@ pub(crate) struct RowBlock {
 }
 
 impl RowBlock {
+    pub fn layout(&self) -> &Arc<RowLayout> {
+        &self.layout
+    }
+
+    pub fn partitions(&self) -> usize {
+        self.partitions.len()
+    }
+
     pub fn heap(&self) -> &Arc<Heap> {
         &self.heap
     }

@@ -1,7 +1,4 @@
-//! Sorted runs, and the range shuffle that merges them.
-//!
-//! Each writing task sorts its own rows. The runs are then cut at common bounds, and each reading
-//! task merges one piece of every run. Rows that tie keep the order of their tasks and their input.
+//! The order of rows. Rows that tie keep the order in which they came.
 
 use std::cmp::Ordering;
 use std::sync::Arc;
@@ -10,14 +7,11 @@ use firesteel_plan::logical::SortKey;
 use firesteel_types::{Datum, Repr, Result, compare_datums};
 
 use super::row::Row;
-use super::{RowBlock, RowLayout, RowWriter};
-use crate::memory::{MemoryPool, Reservation};
-
-const SAMPLES_FOR_EACH_PARTITION: usize = 64;
+use super::{RowLayout, RowWriter};
 
 #[derive(Debug)]
 pub(crate) struct SortOrder {
-    layout: Arc<RowLayout>,
+    pub(super) layout: Arc<RowLayout>,
     keys: Vec<SortKey<usize>>,
     /// Whether rows with equal prefixes are equal.
     prefix_decides: bool,
@@ -25,9 +19,9 @@ pub(crate) struct SortOrder {
 
 /// A row with the first 128 bits of its keys, encoded so that they compare as a number.
 #[derive(Clone, Copy, Debug)]
-struct Entry {
+pub(super) struct Entry {
     prefix: [u64; 2],
-    row: Row,
+    pub row: Row,
 }
 
 impl SortOrder {
@@ -47,7 +41,7 @@ impl SortOrder {
         if repr == Repr::F32 { 64 } else { 8 * repr.width() as u32 }
     }
 
-    fn entry(&self, row: Row) -> Entry {
+    pub(super) fn entry(&self, row: Row) -> Entry {
         let (mut prefix, mut used) = (0_u128, 0);
         let mut append = |top_aligned: u128, bits: u32| {
             prefix |= (top_aligned & u128::MAX << (128 - bits)).checked_shr(used).unwrap_or(0);
@@ -75,7 +69,7 @@ impl SortOrder {
     }
 
     #[inline]
-    fn compare(&self, a: &Entry, b: &Entry) -> Ordering {
+    pub(super) fn compare(&self, a: &Entry, b: &Entry) -> Ordering {
         let wide = |entry: &Entry| u128::from(entry.prefix[0]) << 64 | u128::from(entry.prefix[1]);
         match wide(a).cmp(&wide(b)) {
             Ordering::Equal if !self.prefix_decides => self.compare_rows(a.row, b.row),
@@ -96,7 +90,7 @@ impl SortOrder {
     }
 
     /// The first `limit` rows in order.
-    fn sorted(&self, rows: impl Iterator<Item = Row>, limit: usize) -> Vec<Entry> {
+    pub(super) fn sorted(&self, rows: impl Iterator<Item = Row>, limit: usize) -> Vec<Entry> {
         let mut entries: Vec<Entry> = Vec::new();
         let mut last_kept: Option<Entry> = None;
         let sort_and_cut = |entries: &mut Vec<Entry>| {
@@ -116,69 +110,15 @@ impl SortOrder {
         entries
     }
 
-    /// A writer with copies of these rows, whose strings stay where they are.
-    fn copy(&self, entries: &[Entry], pool: &Arc<MemoryPool>) -> Result<RowWriter> {
-        let mut writer = RowWriter::new(&self.layout, 1, pool);
-        for entry in entries {
-            writer.new_row(0)?.copy_from(entry.row, self.layout.width);
-        }
-        Ok(writer)
-    }
-
-    /// Frees all but the first `limit` rows, for a top-N.
-    pub fn keep_first(&self, writer: &mut RowWriter, limit: usize) -> Result<()> {
-        let mut kept = self.copy(&self.sorted(writer.rows(), limit), writer.pool())?;
-        for row in kept.rows().collect::<Vec<_>>() {
-            for field in self.layout.string_fields() {
-                row.point_to(field.offset, kept.heap.keep(row.bytes(field.offset))?);
-            }
-        }
+    /// Frees all but the first `limit` rows, for a top-N. Resident strings are copied only if the
+    /// writer `has_copies` of them.
+    pub fn keep_first(&self, writer: &mut RowWriter, limit: usize, has_copies: bool) -> Result<()> {
+        let first = self.sorted(writer.rows(), limit);
+        let mut kept =
+            RowWriter::of_rows(&self.layout, first.iter().map(|entry| entry.row), writer.pool())?;
+        kept.adopt_strings(|field| has_copies || !field.slot.facts.resident)?;
         *writer = kept;
         Ok(())
-    }
-
-    pub fn sort(&self, writer: RowWriter, limit: usize) -> Result<SortedRun> {
-        let reservation = writer.pool().reserve(size_of::<Entry>() * writer.len().min(limit))?;
-        let entries = self.sorted(writer.rows(), limit);
-        Ok(SortedRun { rows: writer.seal(), entries, _reservation: reservation })
-    }
-
-    /// For each of `partitions` and then the end, where it starts in each run.
-    pub fn cut(&self, runs: &[&SortedRun], partitions: usize) -> Vec<Vec<usize>> {
-        let rows: usize = runs.iter().map(|run| run.entries.len()).sum();
-        let step = (rows / (partitions * SAMPLES_FOR_EACH_PARTITION)).max(1);
-        let sampled =
-            runs.iter().filter(|_| partitions > 1).flat_map(|run| run.entries.iter().step_by(step));
-        let mut sample: Vec<&Entry> = sampled.collect();
-        sample.sort_by(|a, b| self.compare(a, b));
-        let start_of = |partition: usize, run: &SortedRun| match sample
-            .get(partition * sample.len() / partitions)
-        {
-            _ if partition == 0 => 0,
-            Some(bound) => run.entries.partition_point(|entry| self.compare(entry, bound).is_lt()),
-            None => run.entries.len(),
-        };
-        (0..=partitions)
-            .map(|partition| runs.iter().map(|run| start_of(partition, run)).collect())
-            .collect()
-    }
-
-    /// The first `limit` rows between two neighbouring cuts, in order. They point to the runs'
-    /// strings, so `read` gets them only while the runs are borrowed.
-    pub fn merge<T>(
-        &self,
-        runs: &[&SortedRun],
-        [starts, ends]: [&[usize]; 2],
-        limit: usize,
-        pool: &Arc<MemoryPool>,
-        read: impl FnOnce(&RowBlock) -> Result<T>,
-    ) -> Result<T> {
-        let pieces = runs.iter().enumerate().map(|(at, run)| &run.entries[starts[at]..ends[at]]);
-        let mut entries = pieces.collect::<Vec<_>>().concat();
-        // The standard library's sort finds the runs and merges them.
-        entries.sort_by(|a, b| self.compare(a, b));
-        entries.truncate(limit);
-        read(&self.copy(&entries, pool)?.seal())
     }
 }
 
@@ -186,17 +126,4 @@ impl SortOrder {
 fn ordered_bits(float: f64) -> u64 {
     let bits = if float.is_nan() { f64::NAN.abs() } else { float + 0.0 }.to_bits();
     if bits >> 63 == 0 { bits | 1 << 63 } else { !bits }
-}
-
-#[derive(Debug)]
-pub(crate) struct SortedRun {
-    pub rows: RowBlock,
-    entries: Vec<Entry>,
-    _reservation: Reservation,
-}
-
-impl SortedRun {
-    pub fn len(&self) -> usize {
-        self.entries.len()
-    }
 }

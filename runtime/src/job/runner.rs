@@ -1,0 +1,350 @@
+//! Drives one pipeline through one task, on either back end, and spills its output when it must.
+
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use firesteel_plan::stages::{BufferId, Delivery, Pipeline, Slot};
+use firesteel_types::{BATCH_ROWS, Batch, Column, Engine, Result, Split};
+
+use super::block::{Block, Piece};
+use super::code_cache::Code;
+use super::finalize::StageTasks;
+use super::run::Run;
+use crate::scan_filter::{ScanFilter, Selector};
+use crate::selection::of_flags;
+use crate::sink::to_batches;
+use crate::state::{
+    GroupIndex, RowBlock, RowField, RowSlice, RowWriter, SortOrder, SortedRun, Spiller, StoredRows,
+};
+use crate::{
+    Flow, MemoryPool, Morsel, MorselData, Operator, PipelineState, ProbeProgram, ProbeState,
+    Program, Sink, SinkProgram, interpreter,
+};
+
+/// A morsel is cut short so that joins make about this many rows of it, since memory
+/// is freed or spilled only between morsels.
+const PAIRS_OF_A_MORSEL: usize = 1 << 18;
+/// A top-N holds this many rows more than twice its limit before it drops the losers.
+const TOP_N_SLACK: usize = 8 << 10;
+/// Merging partial groups starts with room for as many as there are rows, up to this.
+const LARGEST_EXPECTED_GROUPS: u64 = 16 << 10;
+/// Spilling less than this frees too little to be worth it.
+const SMALLEST_SPILL: u64 = 256 << 10;
+
+pub(super) struct Runner<'a> {
+    pub pipeline: &'a Pipeline,
+    run: &'a Run,
+    code: &'a Code,
+    state: PipelineState<'a>,
+    /// What the sink draws from, and what it took when it was empty.
+    memory: Arc<MemoryPool>,
+    empty_sink_bytes: u64,
+    /// If the target is sorted: its order and limit.
+    sorting: Option<(SortOrder, usize)>,
+    morsel_rows: usize,
+    flow: Flow,
+    /// What has left the sink.
+    written: Vec<Piece>,
+}
+
+impl<'a> Runner<'a> {
+    pub fn new(run: &'a Run, tasks: &'a StageTasks, position: usize) -> Result<Self> {
+        let prepared = &*run.prepared;
+        let pipeline = &prepared.job.stages[tasks.stage].pipelines[position];
+        let (program, code) = (&prepared.programs[tasks.stage][position], &tasks.code[position]);
+        let limits = program.operators.iter().filter_map(|operator| match operator {
+            Operator::Limit { rows, partial, .. } => Some(run.limit(*rows, *partial)),
+            _ => None,
+        });
+        let (constants, limits, target) =
+            (&tasks.constants[position], limits.collect::<Result<_>>()?, pipeline.target);
+        let sorting = match prepared.delivery(target) {
+            Delivery::Sorted { keys, .. } => {
+                Some((SortOrder::new(&prepared.layouts[target.0], keys), run.sort_limit(target)?))
+            }
+            _ => None,
+        };
+        let mut runner = Self {
+            pipeline,
+            run,
+            code,
+            state: PipelineState {
+                program,
+                constants,
+                probes: vec![],
+                limits,
+                sink: Sink::Discard,
+                stop: &run.stop,
+            },
+            memory: run.memory.child(),
+            empty_sink_bytes: 0,
+            sorting,
+            morsel_rows: BATCH_ROWS,
+            flow: Flow::Continue,
+            written: vec![],
+        };
+        if !runner.is_local() {
+            runner.open_sink()?;
+        }
+        Ok(runner)
+    }
+
+    pub fn program(&self) -> &'a Program {
+        self.state.program
+    }
+
+    pub fn delivery(&self) -> &'a Delivery {
+        self.run.prepared.delivery(self.pipeline.target)
+    }
+
+    /// Whether its output is for later pipelines of the same pass.
+    pub fn is_local(&self) -> bool {
+        self.delivery().is_local()
+    }
+
+    pub fn wants_more(&self) -> bool {
+        self.flow == Flow::Continue
+    }
+
+    /// The memory that the rows in its sink take, or will take once they are sorted or indexed.
+    pub fn held_bytes(&self) -> u64 {
+        let bytes = self.memory.used().saturating_sub(self.empty_sink_bytes);
+        let rows = bytes / self.run.prepared.layouts[self.pipeline.target.0].width as u64;
+        let gets_entries = self.sorting.is_some()
+            || matches!(self.delivery(), Delivery::JoinTable { local: true, .. });
+        bytes + if gets_entries { rows * SortedRun::BYTES_FOR_EACH_ROW as u64 } else { 0 }
+    }
+
+    /// The rows that each marking probe has matched, with its table.
+    pub fn marks(&self) -> impl Iterator<Item = (BufferId, &Vec<i8>)> {
+        let probes =
+            self.program().probes().zip(&self.state.probes).filter(|(probe, _)| probe.marks);
+        probes.map(|(probe, state)| (probe.table, &state.marks))
+    }
+
+    /// `attach` gives the state of each probe, and gets that of the pass before.
+    pub fn begin_pass(
+        &mut self,
+        attach: &mut dyn FnMut(&ProbeProgram, Option<ProbeState>) -> Result<ProbeState>,
+    ) -> Result<()> {
+        let mut earlier = std::mem::take(&mut self.state.probes).into_iter();
+        let mut fan_out = 1_usize;
+        for probe in self.program().probes() {
+            let state = attach(probe, earlier.next())?;
+            fan_out = fan_out.saturating_mul(state.table.rows_for_each_key());
+            self.state.probes.push(state);
+        }
+        self.morsel_rows = (PAIRS_OF_A_MORSEL / fan_out).clamp(1, BATCH_ROWS);
+        if self.is_local() { self.open_sink() } else { Ok(()) }
+    }
+
+    /// The rows that it wrote in this pass, if they are local.
+    pub fn end_pass(&mut self) -> Result<Option<RowBlock>> {
+        let rows = if self.is_local() { self.close_sink()?.map(RowWriter::seal) } else { None };
+        Ok(rows.inspect(|rows| self.keep_resident_copies(rows)))
+    }
+
+    /// Saves a complete aggregation from growing its directory step by step.
+    pub fn expect_rows(&mut self, rows: u64) -> Result<()> {
+        match (&mut self.state.sink, &self.state.program.sink) {
+            (Sink::Groups(groups), SinkProgram::Groups { grouping, .. })
+                if grouping.complete && grouping.index == GroupIndex::Hashed =>
+            {
+                groups.make_room(rows.min(LARGEST_EXPECTED_GROUPS) as usize)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub fn feed_splits(&mut self, splits: &[Box<dyn Split>], filter: &ScanFilter) -> Result<()> {
+        let mut selector = self.program().source.selects.then(|| filter.start());
+        for split in splits {
+            for batch in split.read()? {
+                let batch = batch?;
+                self.run.counters.scanned_rows.fetch_add(batch.rows as u64, Relaxed);
+                self.feed_batch(batch, selector.as_mut())?;
+                if !self.wants_more() {
+                    return Ok(());
+                }
+            }
+        }
+        Ok(())
+    }
+
+    pub fn feed_range(&mut self, start: i64, step: i64, positions: Range<u64>) -> Result<()> {
+        for first in positions.clone().step_by(BATCH_ROWS) {
+            let rows = (positions.end - first).min(BATCH_ROWS as u64) as usize;
+            let first = start.wrapping_add(step.wrapping_mul(first as i64));
+            let ids: Vec<i64> =
+                (0..rows as i64).map(|row| first.wrapping_add(step.wrapping_mul(row))).collect();
+            self.feed_batch(Batch { columns: vec![ids.into()], rows }, None)?;
+            if !self.wants_more() {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn feed_batch(
+        &mut self,
+        batch: Batch,
+        mut selector: Option<&mut Selector<'_>>,
+    ) -> Result<()> {
+        let conform = |(column, slot): (Column, &Slot)| Column {
+            values: column.values.to_repr(slot.repr()),
+            valid: column.valid.filter(|_| slot.facts.nullable),
+        };
+        let columns: Vec<_> =
+            batch.columns.into_iter().zip(&self.program().source.slots).map(conform).collect();
+        for start in (0..batch.rows).step_by(self.morsel_rows) {
+            let len = self.morsel_rows.min(batch.rows - start);
+            let selection = selector
+                .as_mut()
+                .and_then(|selector| selector.select(&columns, start..start + len));
+            self.feed(Morsel {
+                data: MorselData::Columns { columns: &columns, start },
+                len,
+                selection,
+            })?;
+        }
+        Ok(())
+    }
+
+    pub fn feed_rows(&mut self, rows: RowSlice<'_>, wanted: Option<&[i8]>) -> Result<()> {
+        for start in (0..rows.len()).step_by(self.morsel_rows) {
+            let len = self.morsel_rows.min(rows.len() - start);
+            let selection = wanted.map(|wanted| of_flags(&wanted[start..start + len]));
+            self.feed(Morsel {
+                data: MorselData::Rows(rows.slice(start, len)),
+                len,
+                selection: selection.as_deref(),
+            })?;
+        }
+        Ok(())
+    }
+
+    fn feed(&mut self, morsel: Morsel<'_>) -> Result<()> {
+        self.run.stop.check()?;
+        if !self.wants_more() || morsel.selection.is_some_and(<[u32]>::is_empty) {
+            return Ok(());
+        }
+        self.flow = match self.code {
+            Some(code) => code.run(morsel, &mut self.state)?,
+            None => interpreter::run(morsel, &mut self.state)?,
+        };
+        if let (Some((order, limit @ ..=0xffff_ffff)), Sink::Rows(writer)) =
+            (&self.sorting, &mut self.state.sink)
+            && writer.len() > 2 * limit + TOP_N_SLACK
+        {
+            let has_copies =
+                self.code.is_none() || self.state.program.sink.copies_resident_strings();
+            order.keep_first(writer, *limit, has_copies)?;
+        }
+        // Together, the running tasks leave half of the free memory for the stages to come.
+        let held = self.held_bytes();
+        if held > SMALLEST_SPILL
+            && self.can_spill()
+            && 2 * held * self.run.prepared.runtime.threads() as u64 > self.memory.free()
+        {
+            self.drain_sink(true)?;
+            self.open_sink()?;
+        }
+        Ok(())
+    }
+
+    fn can_spill(&self) -> bool {
+        !self.is_local() && *self.delivery() != Delivery::Result
+    }
+
+    fn open_sink(&mut self) -> Result<()> {
+        self.state.sink = match self.delivery() {
+            Delivery::Result if self.code.is_none() => Sink::Batches(vec![]),
+            _ => Sink::new(&self.program().sink, &self.memory)?,
+        };
+        self.empty_sink_bytes = self.memory.used();
+        Ok(())
+    }
+
+    fn close_sink(&mut self) -> Result<Option<RowWriter>> {
+        match std::mem::replace(&mut self.state.sink, Sink::Discard) {
+            Sink::Rows(writer) => Ok(Some(writer)),
+            Sink::Groups(groups) => groups.finish().map(Some),
+            Sink::Batches(batches) => {
+                self.written.push(Piece::Batches(batches));
+                Ok(None)
+            }
+            Sink::Discard => Ok(None),
+        }
+    }
+
+    fn drain_sink(&mut self, to_disk: bool) -> Result<()> {
+        let Some(writer) = self.close_sink()? else { return Ok(()) };
+        let spiller = to_disk.then(|| {
+            Spiller::new(&self.run.spill_file, writer.layout(), self.trusts_resident_strings())
+        });
+        let note = |rows: &RowBlock| {
+            self.keep_resident_copies(rows);
+            if matches!(
+                self.delivery(),
+                Delivery::Hash { .. } | Delivery::Gather | Delivery::Sorted { .. }
+            ) {
+                self.run.counters.shuffled_bytes.fetch_add(rows.byte_size() as u64, Relaxed);
+            }
+        };
+        let piece = if let Some((order, limit)) = &self.sorting {
+            let sorted = SortedRun::new(order, writer, *limit)?;
+            note(sorted.rows_in_memory());
+            Piece::Sorted(
+                spiller
+                    .map(|spiller| sorted.spill(order, &spiller, &self.run.memory))
+                    .transpose()?
+                    .unwrap_or(sorted),
+            )
+        } else if *self.delivery() == Delivery::Result {
+            Piece::Batches(to_batches(&writer.seal())?)
+        } else {
+            let rows = writer.seal();
+            note(&rows);
+            Piece::Rows(
+                spiller
+                    .map(|spiller| StoredRows::spill(&rows, &spiller))
+                    .transpose()?
+                    .unwrap_or_else(|| rows.into()),
+            )
+        };
+        self.written.push(piece);
+        Ok(())
+    }
+
+    /// Compiled code points to resident strings without copying them; the interpreter always copies.
+    fn trusts_resident_strings(&self) -> bool {
+        self.run.prepared.engine != Engine::Interpreted
+    }
+
+    /// Where compiled code may follow, copies of resident strings must last as long as the originals.
+    fn keep_resident_copies(&self, rows: &RowBlock) {
+        let is_resident = |field: &RowField| field.slot.facts.resident;
+        let copies = self.code.is_none() || self.program().sink.copies_resident_strings();
+        let has_copies = copies && rows.layout().string_fields().any(is_resident);
+        if has_copies && self.trusts_resident_strings() {
+            self.run.resident_strings.lock().push(Arc::clone(rows.heap()));
+        }
+    }
+
+    pub fn publish(mut self, block: &mut Block) -> Result<()> {
+        for (table, marks) in self.marks() {
+            if matches!(self.run.prepared.delivery(table), Delivery::JoinTable { local: false, .. })
+            {
+                block.push((table, Piece::Marks(marks.clone())));
+            }
+        }
+        self.drain_sink(
+            self.can_spill()
+                && self.memory.used() > SMALLEST_SPILL
+                && !self.run.has_room_for_blocks(),
+        )?;
+        block.extend(self.written.into_iter().map(|piece| (self.pipeline.target, piece)));
+        Ok(())
+    }
+}

@@ -1,0 +1,222 @@
+//! The range shuffle: each writing task sorts its own rows into runs, the runs are cut at common
+//! bounds, and each reading task merges one piece of every run.
+//!
+//! Rows that tie are ordered by run and position. That keeps the sort stable, and lets a bound fall
+//! in the middle of equal keys, so that no partition is too large however skewed they are.
+
+use std::cmp::Ordering;
+use std::sync::Arc;
+
+use firesteel_types::Result;
+
+use super::segment::{SEGMENT_ROWS, Segment};
+use super::sort::Entry;
+use super::{RowBlock, RowSlice, RowWriter, SortOrder, Spiller};
+use crate::memory::{MemoryPool, Reservation};
+
+const SAMPLES_FOR_EACH_PARTITION: usize = 64;
+
+#[derive(Debug)]
+pub(crate) struct SortedRun {
+    /// All rows; or, once they are spilled, the first of each segment.
+    rows: RowBlock,
+    entries: Vec<Entry>,
+    spilled: Option<(Arc<Spiller>, Vec<Segment>)>,
+    len: usize,
+    byte_size: usize,
+    _reservation: Reservation,
+}
+
+impl SortedRun {
+    /// The memory that sorting takes for each row, besides the row.
+    pub const BYTES_FOR_EACH_ROW: usize = 2 * size_of::<Entry>();
+
+    /// Keeps the first `limit` rows.
+    pub fn new(order: &SortOrder, writer: RowWriter, limit: usize) -> Result<Self> {
+        let _reservation = writer.pool().reserve(size_of::<Entry>() * writer.len().min(limit))?;
+        let (entries, rows) = (order.sorted(writer.rows(), limit), writer.seal());
+        Ok(Self {
+            len: entries.len(),
+            byte_size: rows.byte_size(),
+            rows,
+            entries,
+            spilled: None,
+            _reservation,
+        })
+    }
+
+    pub fn spill(
+        &self,
+        order: &SortOrder,
+        spiller: &Arc<Spiller>,
+        pool: &Arc<MemoryPool>,
+    ) -> Result<Self> {
+        let write = |entries: &[Entry]| {
+            spiller.write(&entries.iter().map(|entry| entry.row).collect::<Vec<_>>())
+        };
+        let segments = self.entries.chunks(SEGMENT_ROWS).map(write).collect::<Result<_>>()?;
+        let firsts = Self::copy_of(order, self.entries.iter().step_by(SEGMENT_ROWS), pool)?;
+        Ok(Self {
+            spilled: Some((Arc::clone(spiller), segments)),
+            len: self.len,
+            byte_size: self.byte_size,
+            ..firsts
+        })
+    }
+
+    /// A run that owns copies of `entries`, which are in order.
+    fn copy_of<'a>(
+        order: &SortOrder,
+        entries: impl Iterator<Item = &'a Entry>,
+        pool: &Arc<MemoryPool>,
+    ) -> Result<Self> {
+        let mut writer = RowWriter::of_rows(&order.layout, entries.map(|entry| entry.row), pool)?;
+        writer.adopt_strings(|_| true)?;
+        Self::new(order, writer, usize::MAX)
+    }
+
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    pub fn byte_size(&self) -> usize {
+        self.byte_size
+    }
+
+    pub fn rows_in_memory(&self) -> &RowBlock {
+        &self.rows
+    }
+
+    pub fn is_damaged(&self) -> bool {
+        self.spilled
+            .iter()
+            .flat_map(|(_, segments)| segments)
+            .any(|segment| segment.extent.is_damaged())
+    }
+
+    /// How many rows each of `entries` stands for.
+    fn stride(&self) -> usize {
+        if self.spilled.is_some() { SEGMENT_ROWS } else { 1 }
+    }
+}
+
+/// Where the partitions of a range shuffle meet. It is chosen once, and owns its rows, so it also
+/// fits runs that are computed again.
+#[derive(Debug)]
+pub(crate) struct RangeBounds {
+    order: SortOrder,
+    /// The first row of each partition but the first, and its run and position there.
+    firsts: SortedRun,
+    places: Vec<(usize, usize)>,
+}
+
+impl RangeBounds {
+    /// At most `partitions` of about equal size.
+    pub fn new(
+        order: SortOrder,
+        runs: &[&SortedRun],
+        partitions: usize,
+        pool: &Arc<MemoryPool>,
+    ) -> Result<Self> {
+        let rows: usize = runs.iter().map(|run| run.len).sum();
+        let step = match runs.iter().map(|run| run.stride()).max() {
+            Some(SEGMENT_ROWS) => SEGMENT_ROWS,
+            _ => (rows / (partitions * SAMPLES_FOR_EACH_PARTITION)).max(1),
+        };
+        let mut sample = Vec::new();
+        for (number, run) in runs.iter().enumerate().filter(|_| partitions > 1) {
+            let entries = run.entries.iter().step_by(step / run.stride());
+            sample.extend(entries.enumerate().map(|(at, entry)| (entry, (number, at * step))));
+        }
+        sample.sort_by(|a, b| order.compare(a.0, b.0));
+        let partitions = partitions.min(sample.len());
+        let chosen: Vec<_> = (1..partitions)
+            .map(|partition| sample[partition * sample.len() / partitions])
+            .collect();
+        let firsts = SortedRun::copy_of(&order, chosen.iter().map(|(entry, _)| *entry), pool)?;
+        Ok(Self { order, firsts, places: chosen.iter().map(|(_, place)| *place).collect() })
+    }
+
+    pub fn partitions(&self) -> usize {
+        self.places.len() + 1
+    }
+
+    /// How many of `entries` come before `partition`. They are the rows of `run` from position
+    /// `first` on, `stride` apart.
+    fn count_before(
+        &self,
+        partition: usize,
+        entries: &[Entry],
+        run: usize,
+        first: usize,
+        stride: usize,
+    ) -> usize {
+        let Some(bound) = partition.checked_sub(1) else { return 0 };
+        let Some((bound_run, position)) = self.places.get(bound) else { return entries.len() };
+        let compare = |entry: &Entry| self.order.compare(entry, &self.firsts.entries[bound]);
+        match run.cmp(bound_run) {
+            Ordering::Less => entries.partition_point(|entry| compare(entry).is_le()),
+            Ordering::Equal => position.saturating_sub(first).div_ceil(stride).min(entries.len()),
+            Ordering::Greater => entries.partition_point(|entry| compare(entry).is_lt()),
+        }
+    }
+
+    /// Hands the first `limit` rows of `partition` to `read` in order, and tells how many they are.
+    pub fn merge(
+        &self,
+        runs: &[&SortedRun],
+        partition: usize,
+        limit: usize,
+        pool: &Arc<MemoryPool>,
+        read: &mut dyn FnMut(RowSlice<'_>) -> Result<()>,
+    ) -> Result<usize> {
+        let (mut merged, mut loaded) = (Vec::new(), Vec::new());
+        for (number, run) in runs.iter().enumerate() {
+            let within = |entries: &[Entry], first: usize, stride: usize| {
+                let [start, end] = [partition, partition + 1]
+                    .map(|at| self.count_before(at, entries, number, first, stride));
+                start..end
+            };
+            let range = within(&run.entries, 0, run.stride());
+            let Some((spiller, segments)) = &run.spilled else {
+                merged.extend_from_slice(&run.entries[range]);
+                continue;
+            };
+            for at in range.start.saturating_sub(1)..range.end {
+                let block = spiller.read(&segments[at], pool)?;
+                let entries: Vec<_> = block
+                    .all_slices()
+                    .flat_map(RowSlice::iter)
+                    .map(|row| self.order.entry(row))
+                    .collect();
+                let mine = &entries[within(&entries, at * SEGMENT_ROWS, 1)];
+                if mine.len() == entries.len() {
+                    merged.extend_from_slice(mine);
+                    loaded.push(block);
+                } else {
+                    // Of a segment that is shared with a neighbour, only our part is held.
+                    let mut part = RowWriter::of_rows(
+                        &self.order.layout,
+                        mine.iter().map(|entry| entry.row),
+                        pool,
+                    )?;
+                    part.adopt_strings(|field| !spiller.keeps(field))?;
+                    merged.extend(part.rows().map(|row| self.order.entry(row)));
+                    loaded.push(part.seal());
+                }
+            }
+        }
+        // The standard library's sort finds the runs and merges them.
+        merged.sort_by(|a, b| self.order.compare(a, b));
+        merged.truncate(limit);
+        for entries in merged.chunks(4 * SEGMENT_ROWS) {
+            let rows = RowWriter::of_rows(
+                &self.order.layout,
+                entries.iter().map(|entry| entry.row),
+                pool,
+            )?;
+            rows.seal().all_slices().try_for_each(&mut *read)?;
+        }
+        Ok(merged.len())
+    }
+}

@@ -1,0 +1,130 @@
+//! What a task has written for later stages, in memory or on disk.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use firesteel_types::Result;
+
+use super::segment::{SEGMENT_ROWS, Segment};
+use super::{RowBlock, RowSlice, RowWriter, Spiller};
+use crate::MemoryPool;
+use crate::hash::MULTIPLIER;
+
+#[derive(Debug)]
+pub(crate) struct StoredRows(Place);
+
+#[derive(Debug)]
+enum Place {
+    Memory(RowBlock),
+    /// The segments of each partition.
+    Disk(Arc<Spiller>, Vec<Vec<Segment>>),
+}
+
+/// One of `count` parts into which the keys of a partition fall, for when it is too large.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct KeyShare {
+    pub index: u64,
+    pub count: u64,
+}
+
+impl KeyShare {
+    pub const ALL: Self = Self { index: 0, count: 1 };
+
+    fn holds(self, hash: u64) -> bool {
+        // Scrambled, so that a share's keys still spread over a hash table.
+        ((hash.wrapping_mul(MULTIPLIER) >> 32) * self.count) >> 32 == self.index
+    }
+}
+
+impl From<RowBlock> for StoredRows {
+    fn from(rows: RowBlock) -> Self {
+        Self(Place::Memory(rows))
+    }
+}
+
+impl StoredRows {
+    pub fn spill(rows: &RowBlock, spiller: &Arc<Spiller>) -> Result<Self> {
+        let write = |partition| {
+            let mut rows = rows.slices(partition).flat_map(RowSlice::iter);
+            let runs =
+                std::iter::repeat_with(|| rows.by_ref().take(SEGMENT_ROWS).collect::<Vec<_>>());
+            runs.take_while(|run| !run.is_empty()).map(|run| spiller.write(&run)).collect()
+        };
+        Ok(Self(Place::Disk(
+            Arc::clone(spiller),
+            (0..rows.partitions()).map(write).collect::<Result<_>>()?,
+        )))
+    }
+
+    pub fn in_memory(&self) -> Option<&RowBlock> {
+        if let Place::Memory(rows) = &self.0 { Some(rows) } else { None }
+    }
+
+    pub fn is_damaged(&self) -> bool {
+        matches!(&self.0, Place::Disk(_, all) if all.iter().flatten().any(|segment| segment.extent.is_damaged()))
+    }
+
+    /// For each partition: its rows, and about the bytes that they take with their strings.
+    pub fn sizes(&self) -> Vec<(u64, u64)> {
+        match &self.0 {
+            Place::Memory(rows) => {
+                let row_bytes = rows.byte_size().div_ceil(rows.len().max(1)) as u64;
+                let counts = (0..rows.partitions())
+                    .map(|at| rows.slices(at).map(RowSlice::len).sum::<usize>() as u64);
+                counts.map(|count| (count, count * row_bytes)).collect()
+            }
+            Place::Disk(_, partitions) => {
+                let add = |(rows, bytes), segment: &Segment| {
+                    (rows + segment.rows as u64, bytes + segment.extent.len() as u64)
+                };
+                partitions.iter().map(|segments| segments.iter().fold((0, 0), add)).collect()
+            }
+        }
+    }
+
+    /// All rows of an unpartitioned buffer, if they are on disk.
+    pub fn load(&self, pool: &Arc<MemoryPool>) -> Result<Vec<RowBlock>> {
+        let Place::Disk(spiller, partitions) = &self.0 else { return Ok(vec![]) };
+        partitions.iter().flatten().map(|segment| spiller.read(segment, pool)).collect()
+    }
+
+    /// Hands those rows of `partitions` that are in `share` to `read`, while it returns true. Tells
+    /// whether it got to the end.
+    pub fn read(
+        &self,
+        partitions: Range<usize>,
+        share: KeyShare,
+        pool: &Arc<MemoryPool>,
+        read: &mut dyn FnMut(RowSlice<'_>) -> Result<bool>,
+    ) -> Result<bool> {
+        let mut read_all =
+            |block: &RowBlock, partitions: Range<usize>| -> Result<bool> {
+                for slice in partitions.flat_map(|partition| block.slices(partition)) {
+                    let goes_on =
+                        if share == KeyShare::ALL {
+                            read(slice)?
+                        } else {
+                            let kept =
+                                slice.iter().filter(|row| share.holds(row.hash(block.layout())));
+                            Self::from(RowWriter::of_rows(block.layout(), kept, pool)?.seal())
+                                .read(0..1, KeyShare::ALL, pool, read)?
+                        };
+                    if !goes_on {
+                        return Ok(false);
+                    }
+                }
+                Ok(true)
+            };
+        match &self.0 {
+            Place::Memory(block) => read_all(block, partitions),
+            Place::Disk(spiller, segments) => {
+                for segment in segments[partitions].iter().flatten() {
+                    if !read_all(&spiller.read(segment, pool)?, 0..1)? {
+                        return Ok(false);
+                    }
+                }
+                Ok(true)
+            }
+        }
+    }
+}
