@@ -282,7 +282,7 @@ impl State<'_> {
         if self.field.repr.is_integer() {
             let beyond = ir.ins().icmp(IntCC::SignedLessThan, low, high);
             let replaces = ir.unless(beyond, skipped);
-            return ir.ins().select(replaces, value, kept);
+            return ir.choose(replaces, value, kept);
         }
         // A new extreme is rare, and a branch keeps the floats in their registers.
         let (may_replace, done) =

@@ -151,7 +151,7 @@ impl Emit for KernelCall<'_, '_> {
                 let order =
                     if op == IntOp::Min { IntCC::SignedLessThan } else { IntCC::SignedGreaterThan };
                 let first = self.ir.ins().icmp(order, a, b);
-                self.ir.ins().select(first, a, b)
+                self.ir.choose(first, a, b)
             }
         };
         self.like(left, bits)

@@ -196,6 +196,15 @@ impl Ir<'_> {
     /// Chooses without a branch, which Cranelift would use for floats.
     pub fn choose(&mut self, flag: Value, then: Value, otherwise: Value) -> Value {
         let value_type = self.type_of(then);
+        if value_type == I128 {
+            // Cranelift would turn some of these into a 128-bit `smax`, which it cannot lower.
+            let (then, otherwise) = (self.ins().isplit(then), self.ins().isplit(otherwise));
+            let (low, high) = (
+                self.ins().select(flag, then.0, otherwise.0),
+                self.ins().select(flag, then.1, otherwise.1),
+            );
+            return self.ins().iconcat(low, high);
+        }
         if !value_type.is_float() {
             return self.ins().select(flag, then, otherwise);
         }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use firesteel_plan::stages::BufferId;
 use firesteel_types::{Batch, Error, Result, Value};
+use parking_lot::Mutex;
 
 use crate::state::{JoinTable, SortedRun, StoredRows};
 
@@ -13,7 +14,8 @@ pub(super) type Block = Vec<(BufferId, Piece)>;
 pub(super) enum Piece {
     Rows(StoredRows),
     Sorted(SortedRun),
-    Batches(Vec<Batch>),
+    /// The reader of the result takes them out, since the block may be kept for its marks.
+    Batches(Mutex<Vec<Batch>>),
     /// For each row of a join table, whether this task matched it.
     Marks(Vec<i8>),
     Table(Arc<JoinTable>),

@@ -97,7 +97,7 @@ impl JobRun {
         self.next = if blocks.len() < wave { (position + 1, 0) } else { (position, first + wave) };
         for (_, piece) in blocks.iter().flat_map(|block| block.iter()) {
             if let Piece::Batches(batches) = piece {
-                self.batches.extend(batches.iter().cloned());
+                self.batches.extend(batches.lock().drain(..));
             }
         }
         Ok(())

@@ -271,7 +271,7 @@ impl<'a> Runner<'a> {
             Sink::Rows(writer) => Ok(Some(writer)),
             Sink::Groups(groups) => groups.finish().map(Some),
             Sink::Batches(batches) => {
-                self.written.push(Piece::Batches(batches));
+                self.written.push(Piece::Batches(batches.into()));
                 Ok(None)
             }
             Sink::Discard => Ok(None),
@@ -302,7 +302,7 @@ impl<'a> Runner<'a> {
                     .unwrap_or(sorted),
             )
         } else if *self.delivery() == Delivery::Result {
-            Piece::Batches(to_batches(&writer.seal())?)
+            Piece::Batches(to_batches(&writer.seal())?.into())
         } else {
             let rows = writer.seal();
             note(&rows);

@@ -73,7 +73,7 @@ impl<L: Lineage> Schedule<L> {
         Self { lineage, faults, datasets, ready: VecDeque::new(), counters: Counters::default() }
     }
 
-    /// Asks for those of `partitions` that exist, of a dataset that has no children.
+    /// Asks for those of `partitions` that exist.
     pub fn demand(&mut self, dataset: usize, partitions: Range<usize>) {
         self.datasets[dataset].demand = Some(partitions);
         self.datasets[dataset].active = true;
@@ -83,10 +83,13 @@ impl<L: Lineage> Schedule<L> {
     /// The demanded blocks, once all are there.
     pub fn take(&mut self, dataset: usize) -> Option<Vec<Arc<L::Block>>> {
         let dataset = &mut self.datasets[dataset];
-        let wanted = dataset.wanted();
-        (!dataset.active).then(|| {
-            dataset.partitions[wanted].iter_mut().filter_map(|done| done.block.take()).collect()
-        })
+        if dataset.active {
+            return None;
+        }
+        let (wanted, is_shared) = (dataset.wanted(), dataset.unserved_children > 0);
+        dataset.demand = None;
+        let blocks = dataset.partitions[wanted].iter_mut().map(|done| &mut done.block);
+        blocks.map(|block| if is_shared { block.clone() } else { block.take() }).collect()
     }
 
     pub fn ready_work(&self) -> usize {
