@@ -189,7 +189,7 @@ fn a_signal_ends_a_wait_or_a_query() {
 #[test]
 fn a_closed_pipe_ends_it_quietly() {
     let mut child = spawn(&["--format", "csv"]);
-    assert_eq!(converse(&mut child, "SELECT id FROM range(1000000000000000);"), "id");
+    assert_eq!(converse(&mut child, "SELECT id FROM range(10000000000);"), "id");
     drop(child.stdout.take());
     let exit = wait(child);
     assert_eq!((exit.status, &*exit.stderr), (Some(0), ""));

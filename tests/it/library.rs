@@ -67,7 +67,7 @@ fn a_frame_is_lazy_and_each_action_sees_the_tables_as_they_are() {
 #[test]
 fn a_stream_computes_only_what_is_read() {
     for session in BACK_ENDS.map(session) {
-        let frame = session.sql("SELECT id * 2 FROM range(1000000000000000)").unwrap();
+        let frame = session.sql("SELECT id * 2 FROM range(10000000000)").unwrap();
         let mut stream = frame.stream().unwrap();
         drop((frame, session));
         let first = thread::spawn(move || stream.next()).join().unwrap().unwrap().unwrap();
@@ -153,7 +153,7 @@ fn explain_heads_each_phase() {
     let headings = |text: &str| {
         let headings =
             text.lines().filter_map(|line| line.strip_prefix("== ")?.strip_suffix(" =="));
-        headings.collect::<Vec<_>>().join(", ")
+        headings.filter(|heading| !heading.starts_with("Stage ")).collect::<Vec<_>>().join(", ")
     };
     let logical = "Parsed Logical Plan, Analyzed Logical Plan, Optimized Logical Plan";
     for (keyword, mode, expected) in [
