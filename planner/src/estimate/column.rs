@@ -34,6 +34,11 @@ impl Origin {
 /// The share of NULLs where a nullable column does not tell.
 const DEFAULT_NULLS: f64 = 0.05;
 
+/// How many integers lie within the bounds.
+pub(super) fn span((min, max): (f64, f64)) -> f64 {
+    max - min + 1.0
+}
+
 pub(super) fn as_number(value: &Value) -> Option<f64> {
     match value {
         Value::Int(value) => Some(*value as f64),
@@ -66,9 +71,10 @@ impl ColumnEstimate {
             || Some((as_number(statistics.min.as_ref()?)?, as_number(statistics.max.as_ref()?)?));
         let bounds = guarantees.range.map(|range| (range.min as f64, range.max as f64));
         let bounds = bounds.or_else(stated).filter(|(min, max)| min <= max);
-        let possible = column.data_type.range().map_or(f64::MAX, |all| {
-            bounds.map_or(all.count() as f64, |(min, max)| max - min + 1.0)
-        });
+        let possible = column
+            .data_type
+            .range()
+            .map_or(f64::MAX, |all| bounds.map_or(all.count() as f64, span));
         let counted = (guarantees.unique.then_some(rows))
             .or(guarantees.dictionary.as_ref().map(|strings| strings.len() as f64))
             .or(statistics.distinct.map(|distinct| distinct as f64))
@@ -123,7 +129,6 @@ impl ColumnEstimate {
         if self.counted {
             return self;
         }
-        let span = |(min, max): (f64, f64)| max - min + 1.0;
         let wider =
             self.bounds.zip(partner.bounds).map_or(1.0, |(own, other)| span(own) / span(other));
         let is_table_key = partner.table.id.is_some() && partner.domain >= 0.9 * partner.table.rows;

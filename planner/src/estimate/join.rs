@@ -3,6 +3,7 @@
 use firesteel_plan::Expr;
 use firesteel_plan::logical::JoinKind;
 
+use super::column::span;
 use super::{ColumnEstimate, Estimate};
 
 /// An anti join is not trusted to drop more than this share of its rows.
@@ -30,11 +31,22 @@ pub(crate) fn key_selectivity(keys: &[(ColumnEstimate, ColumnEstimate)]) -> f64 
     selectivity
 }
 
-/// How many values the two keys are spread over. The smaller domain is taken to lie within the
-/// larger one, and what filters leave of the larger one to lie within the smaller, if it fits.
+/// How many values the two keys are spread over.
 fn common_values((a, b): &(ColumnEstimate, ColumnEstimate)) -> f64 {
     let (a, b) = (a.seen_from(*b), b.seen_from(*a));
-    a.domain.min(b.domain).max(a.distinct).max(b.distinct)
+    let shared = match (a.bounds, b.bounds) {
+        (Some(x), Some(y)) => {
+            let overlap = span((x.0.max(y.0), x.1.min(y.1)));
+            (a.domain * overlap / span(x)).max(b.domain * overlap / span(y))
+        }
+        _ => a.domain.min(b.domain),
+    };
+    // People filter a calendar for the days that have data: what a filter leaves is taken to lie
+    // among the shared values, unless it is clearly too much for that.
+    let spread = |key: ColumnEstimate| {
+        if key.distinct > 2.0 * shared { key.domain } else { key.distinct.max(shared) }
+    };
+    spread(a).max(spread(b))
 }
 
 pub(super) fn estimate(

@@ -65,6 +65,7 @@ const BATCHES: &[Batch] = &[
     once!(prune_columns),
     OPERATORS,
     once!(join_order),
+    once!(prune_columns),
     once!(reduce_group_keys),
     once!(push_aggregates),
     once!(prune_columns),
