@@ -110,7 +110,9 @@ pub(super) fn estimate(
     if matches!(kind, JoinKind::Inner | JoinKind::LeftSemi) {
         for ((a, b), pair) in keys.iter().zip(&pairs) {
             for id in [a, b].into_iter().filter_map(|key| key.as_column()) {
-                result.columns.entry(id).and_modify(|key| *key = pair.0.matched(pair.1));
+                result.columns.entry(id).and_modify(|key| {
+                    *key = ColumnEstimate { table: key.table, ..pair.0.matched(pair.1) }
+                });
             }
         }
     }

@@ -98,6 +98,15 @@ pub fn definitions(columns: &[NamedExpr]) -> Substitution {
     defined.map(|column| (column.id, column.expr.clone())).collect()
 }
 
+/// The columns of an expansion that all its projections define in the same way.
+pub fn alike_in_all(columns: &[Attribute], projections: &[Vec<Expr>]) -> Substitution {
+    let alike = |(at, column): (usize, &Attribute)| {
+        let value = &projections.first()?[at];
+        projections.iter().all(|row| row[at] == *value).then(|| (column.id, value.clone()))
+    };
+    columns.iter().enumerate().filter_map(alike).collect()
+}
+
 /// Puts expressions in the place of columns, also in subqueries.
 pub fn substitute(expr: &Expr, with: &Substitution) -> Expr {
     try_substitute(expr, with).unwrap_or_else(|| expr.clone())

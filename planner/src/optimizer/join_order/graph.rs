@@ -254,8 +254,16 @@ impl JoinGraph {
                 .join(kind.clone(), right, terms_of(condition))
                 .filter(predicates.collect());
         }
-        let keys = self.classes.iter().filter_map(|class| {
-            let key_in = |set: Set| class.iter().find(|key| set >> key.relation & 1 == 1);
+        let is_in = |key: &Key, set: Set| set >> key.relation & 1 == 1;
+        let spans =
+            |class: &&Vec<Key>| [a, b].iter().all(|set| class.iter().any(|k| is_in(k, *set)));
+        let classes: Vec<_> = self.classes.iter().filter(spans).collect();
+        // Taking all keys from one relation keeps a composite key recognizable.
+        let keys_of = |key: &&Key| {
+            classes.iter().copied().flatten().filter(|k| k.relation == key.relation).count()
+        };
+        let keys = classes.iter().filter_map(|class| {
+            let key_in = |set| class.iter().rev().filter(|key| is_in(key, set)).max_by_key(keys_of);
             Some(equal(key_in(a)?.column.clone(), key_in(b)?.column.clone()))
         });
         left.join(JoinKind::Inner, right, keys.chain(predicates).collect())

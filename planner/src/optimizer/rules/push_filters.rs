@@ -5,7 +5,8 @@ use firesteel_plan::logical::{Attribute, JoinKind, Node, Plan};
 
 use crate::optimizer::executor::Optimizer;
 use crate::optimizer::expressions::{
-    Substitution, definitions, has_subquery, substitute_all, terms_of, uses_any, uses_only,
+    Substitution, alike_in_all, definitions, has_subquery, substitute_all, terms_of, uses_any,
+    uses_only,
 };
 
 /// A term that repeats a computed column does not grow past this many nodes; else a chain of
@@ -39,9 +40,7 @@ pub fn apply(plan: &Plan, _: &Optimizer<'_>) -> Option<Plan> {
             below(source, definitions(keys), &on_keys)
         }
         Node::Expand { columns, projections, input: source } => {
-            let (first, others) = projections.split_first()?;
-            let alike = (0..columns.len()).filter(|at| others.iter().all(|o| o[*at] == first[*at]));
-            let alike: Substitution = alike.map(|at| (columns[at].id, first[at].clone())).collect();
+            let alike = alike_in_all(columns, projections);
             below(source, alike.clone(), &|term| !uses_any(term, |id| !alike.contains_key(&id)))
         }
         Node::Union { columns, inputs } => push(&|term| !has_subquery(term), &|terms| {

@@ -183,7 +183,10 @@ cases! {
         idle: ["SELECT id, amount FROM orders JOIN lines ON id = ord GROUP BY id, amount"],
     }
     push_aggregates {
-        fires: ["SELECT c.id, count(day) FROM customers c LEFT JOIN orders ON c.id = customer GROUP BY c.id"],
+        fires: [
+            "SELECT c.id, count(day) FROM customers c LEFT JOIN orders ON c.id = customer GROUP BY c.id",
+            "SELECT product, amount, max(price), count(*) FROM lines GROUP BY ROLLUP(product, amount)",
+        ],
         idle: [
             "SELECT c.id, count(*) FROM customers c LEFT JOIN orders ON c.id = customer GROUP BY c.id",
             "SELECT c.id, count(day) FROM customers c JOIN orders ON c.id = customer WHERE city = 'x' GROUP BY c.id",
