@@ -90,7 +90,9 @@ fn a_sorted_result_arrives_in_order() {
 #[test]
 fn stats_tell_the_back_ends_apart() {
     for engine in BACK_ENDS {
-        let frame = session(engine).sql("SELECT id % 10, count(*) FROM range(50000) GROUP BY 1");
+        let session = session(engine);
+        run(&session, "CACHE TABLE t AS SELECT id FROM range(50000)");
+        let frame = session.sql("SELECT id % 10, count(*) FROM t GROUP BY 1");
         let mut stream = frame.unwrap().stream().unwrap();
         assert_eq!(stream.by_ref().map(|batch| batch.unwrap().num_rows()).sum::<usize>(), 10);
         let stats = stream.stats();
