@@ -1,15 +1,13 @@
 //! Databases and tables, which last as long as the session.
 
-use std::sync::Arc;
 use std::time::Instant;
 
 use firesteel_planner::unresolved::Constraint;
 use firesteel_planner::{Name, TableDefinition};
-use firesteel_sources::BatchTable;
 use firesteel_types::{Batch, Settings};
 
 use super::change_catalog;
-use super::views::{open_files, require_distinct_names, take_path};
+use super::views::{in_memory, open_files, take_path};
 use crate::catalog::{Catalog, DEFAULT_DATABASE, Definition, Key, Object, database_name, quoted};
 use crate::planning::{Analysis, Scope};
 use crate::stream::fields_of;
@@ -121,9 +119,6 @@ fn define(scope: &Scope, definition: TableDefinition) -> Result<(Definition, Que
             return Ok((open_files(scope, format, &path, options, schema)?, QueryStats::default()));
         }
         (Some(_), _, Some(_)) => return Err(Error::not_implemented("Writing files")),
-        _ if !["parquet", "orc", "json", "csv"].contains(&&*format.to_lowercase()) => {
-            return Err(Error::not_implemented(format!("A table of the format {format}")));
-        }
         (None, Some(fields), None) => (fields, Default::default()),
         (None, None, Some(query)) => {
             let started = Instant::now();
@@ -135,11 +130,7 @@ fn define(scope: &Scope, definition: TableDefinition) -> Result<(Definition, Que
             return Err(Error::new("UNABLE_TO_INFER_SCHEMA", message));
         }
     };
-    require_distinct_names(&fields)?;
-    Ok((
-        Definition::Batches { rows: Arc::new(BatchTable::new(fields, batches)), constraints },
-        stats,
-    ))
+    Ok((in_memory(format, fields, batches, constraints)?, stats))
 }
 
 pub fn compute(

@@ -4,10 +4,11 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use firesteel_planner::{Name, ObjectKind, Options, Query};
-use firesteel_types::Field;
+use firesteel_sources::BatchTable;
+use firesteel_types::{Batch, Field};
 
 use super::change_catalog;
-use crate::catalog::{Definition, Files, Key, not_found, quoted};
+use crate::catalog::{Constraints, Definition, Files, Key, not_found, quoted};
 use crate::planning::Scope;
 use crate::stream::fields_of;
 use crate::{Error, Result};
@@ -36,11 +37,29 @@ pub fn create_using(
     format: &str,
     mut options: Options,
 ) -> Result<()> {
-    let path = take_path(&mut options).ok_or_else(|| {
-        let message = "The view has no files to read. Name them with OPTIONS (path '...').";
-        Error::new("UNABLE_TO_INFER_SCHEMA", message).at(name.span)
-    })?;
-    put(scope, name, replace, open_files(scope, format, &path, options, schema)?)
+    let definition = match (take_path(&mut options), schema) {
+        (Some(path), schema) => open_files(scope, format, &path, options, schema)?,
+        (None, Some(fields)) => in_memory(format, fields, vec![], vec![])?,
+        (None, None) => {
+            let message = "The view has no files to read. Name them with OPTIONS (path '...').";
+            return Err(Error::new("UNABLE_TO_INFER_SCHEMA", message).at(name.span));
+        }
+    };
+    put(scope, name, replace, definition)
+}
+
+/// Stands in for files of `format` that are in no given place.
+pub fn in_memory(
+    format: &str,
+    fields: Vec<Field>,
+    batches: Vec<Batch>,
+    constraints: Constraints,
+) -> Result<Definition> {
+    if !["parquet", "orc", "json", "csv"].iter().any(|known| known.eq_ignore_ascii_case(format)) {
+        return Err(Error::not_implemented(format!("A table of the format {format}")));
+    }
+    require_distinct_names(&fields)?;
+    Ok(Definition::Batches { rows: Arc::new(BatchTable::new(fields, batches)), constraints })
 }
 
 pub fn take_path(options: &mut Options) -> Option<String> {

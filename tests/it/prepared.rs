@@ -92,6 +92,43 @@ fn runs_from_many_threads_at_once() {
 }
 
 #[test]
+fn a_value_may_lie_outside_what_a_table_holds() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("items.parquet");
+    for session in BACK_ENDS.map(shop) {
+        write_parquet(&session.sql("TABLE items").unwrap(), &path);
+        session.register_path("stored", path.to_str().unwrap()).unwrap();
+        run(&session, "CACHE TABLE kept AS SELECT n, concat('k', n % 2 * 2) AS name FROM items");
+        let count = |filter: &str, values: [Literal; 3]| {
+            let query = session.prepare(&format!("SELECT count(*) FROM {filter}")).unwrap();
+            values.map(|value| answer(&query, Parameters::new().push(value)).unwrap())
+        };
+        for table in ["stored", "kept"] {
+            let numbers = || [i32::MIN, 7, 256 + 7].map(Literal::from);
+            assert_eq!(count(&format!("{table} WHERE n = ?"), numbers()), ["0", "1", "0"]);
+            assert_eq!(count(&format!("{table} WHERE n < ?"), numbers()), ["0", "7", "100"]);
+            assert_eq!(count(&format!("{table} WHERE n IN (1, ?)"), numbers()), ["1", "2", "1"]);
+        }
+        let names = || ["k1", "k2", "z"].map(Literal::from);
+        assert_eq!(count("kept WHERE name <> ?", names()), ["100", "50", "100"]);
+        assert_eq!(count("kept WHERE name >= ?", names()), ["50", "50", "0"]);
+        let patterns = ["%2", "k_", ""].map(Literal::from);
+        assert_eq!(count("kept WHERE name LIKE ?", patterns), ["50", "100", "0"]);
+    }
+}
+
+#[test]
+fn a_parameter_in_arithmetic_is_exact_or_refused() {
+    for session in BACK_ENDS.map(shop) {
+        let query = session.prepare("SELECT max(price * :rate) = 26.606250 FROM items").unwrap();
+        match answer(&query, named("rate", 1.075)) {
+            Ok(is_exact) => assert_eq!(is_exact, "true"),
+            refused => assert_eq!(class_of(refused), "NUMERIC_VALUE_OUT_OF_RANGE"),
+        }
+    }
+}
+
+#[test]
 fn a_value_is_never_sql_text() {
     let query = shop(Engine::Jit).prepare("SELECT count(*), :name FROM items WHERE name = :name");
     let quoted = "x' OR '1' = '1";
