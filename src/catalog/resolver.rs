@@ -3,9 +3,10 @@
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::Instant;
 
 use firesteel_planner::{CatalogEntry, Name, Query};
-use firesteel_runtime::CachedTable;
+use firesteel_runtime::{CachedTable, Reservation};
 use firesteel_types::{Span, TableSource, with_stack};
 use parking_lot::ReentrantMutex;
 
@@ -60,6 +61,7 @@ pub struct Cache(ReentrantMutex<RefCell<Option<Loaded>>>);
 struct Loaded {
     table: Arc<dyn TableSource>,
     reads: Arc<Reads>,
+    _memory: Arc<Reservation>,
 }
 
 pub struct Resolver<'a> {
@@ -103,7 +105,7 @@ impl<'a> Resolver<'a> {
     fn compute(&self, name: &Name, object: &Object) -> Result<Loaded> {
         let loading = [&self.loading[..], &[object.version]].concat();
         let resolver = Self { loading, ..Self::new(self.scope, self.catalog) };
-        let started = std::time::Instant::now();
+        let started = Instant::now();
         let mut analysis = self.scope.analyze_with(&Query::table(name.clone()), resolver)?;
         let mut objects = std::mem::take(&mut analysis.reads.objects);
         objects.remove(&name.parts);
@@ -113,7 +115,11 @@ impl<'a> Resolver<'a> {
         let (fields, runtime) = (stream.fields().to_vec(), self.scope.session.runtime());
         let table = CachedTable::load(name.last(), fields, stream.batches(), runtime)?;
         self.load_stats.replace(stream.stats());
-        Ok(Loaded { table: Arc::new(table), reads: Arc::new(Reads { objects, files: vec![] }) })
+        Ok(Loaded {
+            _memory: Arc::new(runtime.memory().reserve(table.byte_size())?),
+            table: Arc::new(table),
+            reads: Arc::new(Reads { objects, files: vec![] }),
+        })
     }
 
     fn open(&self, files: &Files) -> Result<Arc<dyn TableSource>> {

@@ -120,11 +120,12 @@ fn a_value_may_lie_outside_what_a_table_holds() {
 #[test]
 fn a_parameter_in_arithmetic_is_exact_or_refused() {
     for session in BACK_ENDS.map(shop) {
-        let query = session.prepare("SELECT max(price * :rate) = 26.606250 FROM items").unwrap();
-        match answer(&query, named("rate", 1.075)) {
-            Ok(is_exact) => assert_eq!(is_exact, "true"),
-            refused => assert_eq!(class_of(refused), "NUMERIC_VALUE_OUT_OF_RANGE"),
-        }
+        let query = session.prepare("SELECT max(price * :rate) = 26.60625 FROM items").unwrap();
+        assert_eq!(answer(&query, named("rate", 1.075)).unwrap(), "true");
+        assert_eq!(
+            class_of(answer(&query, named("rate", 1.0 / 3.0))),
+            "NUMERIC_VALUE_OUT_OF_RANGE"
+        );
     }
 }
 
