@@ -11,6 +11,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::call::{Expansion, unsupported_syntax};
 use super::expression::is_repeatable;
+use super::grouping::SubqueryKey;
 use super::names::Clause;
 use super::{Analyzer, reference};
 use crate::unresolved::{Expression, ExpressionKind, FunctionCall};
@@ -35,6 +36,7 @@ pub struct Aggregation {
     pub results: FxHashSet<ColumnId>,
     pub keys: Vec<NamedExpr>,
     pub key_positions: FxHashMap<Expr, usize>,
+    pub subquery_keys: Vec<SubqueryKey>,
     /// Whether the arguments of an aggregate function are being resolved.
     pub in_arguments: bool,
     /// A condition that applies to every call, beside its own `FILTER`.

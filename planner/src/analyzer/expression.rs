@@ -32,10 +32,11 @@ pub fn is_foldable(expr: &Expr) -> bool {
 impl Analyzer<'_> {
     pub(super) fn expression(&mut self, expression: &Expression) -> Result<Expr> {
         let span = self.place(expression.span);
-        match with_stack(|| self.resolve(expression, span)) {
-            Ok(expr) => Ok(expr.at(span)),
-            Err(error) => Err(error.at(span)),
-        }
+        let expr = with_stack(|| self.resolve(expression, span)).map_err(|error| error.at(span))?;
+        Ok(match self.level_mut().aggregation.subquery_key(expression) {
+            Some(key) => key.resolved.get_or_insert(expr).clone().at(span),
+            None => expr.at(span),
+        })
     }
 
     pub(super) fn expressions(&mut self, expressions: &[Expression]) -> Result<Vec<Expr>> {

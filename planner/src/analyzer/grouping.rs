@@ -9,7 +9,7 @@ use firesteel_types::{DataType, Error, Result, Span, Value, with_stack};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::aggregate::{Aggregation, misplaced_grouping};
-use super::expression::{is_foldable, is_repeatable};
+use super::expression::is_foldable;
 use super::names::Level;
 use super::{Analyzer, reference};
 use crate::unresolved::{Expression, ExpressionKind, GroupingElement};
@@ -25,6 +25,29 @@ pub fn ordinal(expression: &Expression) -> Option<i128> {
         ExpressionKind::Literal(Value::Int(position), DataType::Int) => Some(*position),
         _ => None,
     }
+}
+
+/// A grouping key that holds a subquery. Two subqueries are never equal once they are resolved, so
+/// the expressions that repeat such a key are found by their text and share one resolution.
+pub struct SubqueryKey {
+    text: String,
+    height: usize,
+    pub resolved: Option<Expr>,
+}
+
+pub fn subquery_keys<'a>(elements: impl Iterator<Item = &'a GroupingElement>) -> Vec<SubqueryKey> {
+    fn has_subquery(expression: &Expression) -> bool {
+        use ExpressionKind::{Exists, InSubquery, ScalarSubquery};
+        matches!(expression.kind, ScalarSubquery(_) | Exists(_) | InSubquery(_))
+            || with_stack(|| expression.args.iter().any(has_subquery))
+    }
+    let key = |element: &GroupingElement| match element {
+        GroupingElement::Key(key) if has_subquery(key) => {
+            Some(SubqueryKey { text: key.to_string(), height: key.height(), resolved: None })
+        }
+        _ => None,
+    };
+    elements.filter_map(key).collect()
 }
 
 impl Level {
@@ -97,6 +120,13 @@ impl Level {
 }
 
 impl Aggregation {
+    pub fn subquery_key(&mut self, expression: &Expression) -> Option<&mut SubqueryKey> {
+        let is_it = |key: &&mut SubqueryKey| {
+            key.height == expression.height() && key.text == expression.to_string()
+        };
+        self.subquery_keys.iter_mut().filter(|_| !self.in_arguments).find(is_it)
+    }
+
     fn key_position(&self, expr: &Expr) -> Option<usize> {
         if self.keys.is_empty() {
             return None;
@@ -202,7 +232,7 @@ impl Analyzer<'_> {
                 let item = self.level().item_at(position, "GROUP_BY_POS_OUT_OF_RANGE");
                 (item.map_err(|error| error.at(span))?.expr.clone(), "GROUP_BY_POS_AGGREGATE")
             }
-            None => (self.key_expression(key)?, "GROUP_BY_AGGREGATE"),
+            None => (self.expression(key)?, "GROUP_BY_AGGREGATE"),
         };
         let level = self.level();
         if level.aggregation.is_used_by(&expr) {
@@ -214,19 +244,6 @@ impl Analyzer<'_> {
             return Err(Error::new(class, "A grouping key cannot use a lateral alias.").at(span));
         }
         self.add_key(&key.column_name(), expr).map_err(|error| error.at(span))
-    }
-
-    /// Two subqueries are never equal, so a key that repeats an item with one is that item.
-    fn key_expression(&mut self, key: &Expression) -> Result<Expr> {
-        let expr = self.expression(key)?;
-        if is_repeatable(&expr) || !expr.is_deterministic() {
-            return Ok(expr);
-        }
-        let text = key.to_string();
-        let is_same = |written: &Expression| written.unaliased().to_string() == text;
-        let item =
-            self.level().items.iter().find(|item| item.written.as_ref().is_some_and(is_same));
-        Ok(item.map_or(expr, |item| item.column.expr.clone()))
     }
 
     fn add_key(&mut self, name: &Arc<str>, expr: Expr) -> Result<usize> {

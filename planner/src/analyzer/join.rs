@@ -75,9 +75,12 @@ impl Analyzer<'_> {
         left: &'s Scope,
         right: &'s Scope,
     ) -> Result<Vec<[&'s ScopeColumn; 2]>> {
-        let key = |name: &Name, scope: &'s Scope, side: &str| match scope.find(&name.parts)? {
-            Some((column, [])) => Ok(column),
-            _ => {
+        let key = |name: &Name, scope: &'s Scope, side: &str| match scope
+            .first_named(name.last())
+            .filter(|_| name.qualifier().is_empty())
+        {
+            Some(column) => Ok(column),
+            None => {
                 let hint = suggestion(name.last(), scope.visible().map(|of| of.name.to_string()));
                 let message = format!("The {side} side of the join has no column `{name}`.{hint}");
                 Err(self.error("UNRESOLVED_USING_COLUMN_FOR_JOIN", message, name.span))

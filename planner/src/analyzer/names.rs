@@ -12,7 +12,7 @@ use super::aggregate::Aggregation;
 use super::scope::{Found, Scope, ScopeColumn, same_name};
 use super::suggest::suggestion;
 use super::{Analyzer, reference};
-use crate::unresolved::{Expression, Name, Star, joined};
+use crate::unresolved::{Name, Star, joined};
 
 /// Functions that may be written without parentheses, where no column has their name.
 const BARE_FUNCTIONS: [&str; 6] =
@@ -46,14 +46,8 @@ pub struct Level {
 pub struct Item {
     /// An input column that is selected as it is keeps its id.
     pub column: NamedExpr,
-    /// Absent where there is no select list.
-    pub written: Option<Expression>,
-}
-
-impl Item {
-    fn is_aliased(&self) -> bool {
-        self.written.as_ref().is_some_and(|written| written.alias().is_some())
-    }
+    /// Whether its name is new, as that of an alias or of a struct's field is.
+    pub is_aliased: bool,
 }
 
 impl Level {
@@ -73,7 +67,7 @@ impl Level {
         let positions = self.items_by_name.get(&name.to_lowercase()).into_iter().flatten();
         let items = positions.map(|at| &self.items[*at]);
         let mut items =
-            items.filter(|item| item.is_aliased() || !is_lateral).map(|item| &item.column);
+            items.filter(|item| item.is_aliased || !is_lateral).map(|item| &item.column);
         let Some(first) = items.next() else { return Ok(None) };
         // GROUP BY takes the first of several.
         if self.clause != Clause::GroupBy && items.any(|item| is_lateral || item.expr != first.expr)
@@ -176,7 +170,7 @@ impl Analyzer<'_> {
         if word == "grouping__id" {
             return self.grouping_call(vec![], DataType::Long);
         }
-        let aliases = self.level().items.iter().filter(|item| item.is_aliased());
+        let aliases = self.level().items.iter().filter(|item| item.is_aliased);
         let aliases = aliases.map(|item| item.column.name.to_string());
         let columns = self.levels.iter().flat_map(|level| level.scope.visible());
         Err(unresolved_column(name, columns.map(ScopeColumn::full_name).chain(aliases)))

@@ -74,10 +74,7 @@ impl Analyzer<'_> {
                 let condition =
                     self.within(&scope, Clause::Where, |this| this.expression(condition))?;
 
-                Ok(Resolved {
-                    plan: plan.filter(vec![self.filter_condition(condition, "WHERE")?]),
-                    scope,
-                })
+                Ok(Resolved { plan: plan.filter(vec![self.filter_condition(condition)?]), scope })
             }
             Relation::Select(select) => self.select(select, Order::default()),
             Relation::Join { kind, condition, lateral, left, right } => {

@@ -125,6 +125,10 @@ impl Scope {
         Ok(None)
     }
 
+    pub fn first_named(&self, name: &str) -> Option<&ScopeColumn> {
+        self.named(name).into_iter().find(|column| !column.hidden)
+    }
+
     fn named(&self, name: &str) -> Vec<&ScopeColumn> {
         if self.columns.len() <= FEW_COLUMNS {
             return self.columns.iter().filter(|column| same_name(name, &column.name)).collect();

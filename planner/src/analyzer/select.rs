@@ -3,10 +3,10 @@
 use firesteel_functions::compare;
 use firesteel_plan::logical::{NamedExpr, Node, Plan, SortKey};
 use firesteel_plan::{ColumnId, Expr};
-use firesteel_types::{Error, Result};
+use firesteel_types::{DataType, Error, Result};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::grouping::{Sets, ordinal, substitute};
+use super::grouping::{Sets, ordinal, subquery_keys, substitute};
 use super::names::{Clause, Item, Level, unresolved_column};
 use super::scope::{Resolved, ScopeColumn};
 use super::{Analyzer, reference};
@@ -29,7 +29,8 @@ struct Clauses {
 impl Analyzer<'_> {
     pub(super) fn select(&mut self, select: &Select, order: Order<'_>) -> Result<Resolved> {
         let input = self.relation(&select.input)?;
-        let level = Level::new(&input.scope, Clause::Select);
+        let mut level = Level::new(&input.scope, Clause::Select);
+        level.aggregation.subquery_keys = subquery_keys(select.grouping.iter().flatten());
         let (mut clauses, mut level) = self.at_level(level, |this| this.clauses(select, order))?;
         let mut items: Vec<_> = level.items.iter().map(|item| item.column.clone()).collect();
         let mut plan = input.plan;
@@ -69,7 +70,7 @@ impl Analyzer<'_> {
     pub(super) fn sort(&mut self, input: Resolved, order: Order<'_>) -> Result<Resolved> {
         let mut level = Level::new(&input.scope, Clause::Other);
         for column in input.scope.visible() {
-            level.add_item(Item { column: column.passed_through(), written: None });
+            level.add_item(Item { column: column.passed_through(), is_aliased: false });
         }
         let (keys, _) = self.at_level(level, |this| this.sort_keys(order))?;
         Ok(Resolved { plan: sorted(input.plan, keys), scope: input.scope })
@@ -106,14 +107,15 @@ impl Analyzer<'_> {
             }
             _ => vec![(item.column_name(), self.expression(item)?)],
         };
-        let is_aliased = matches!(item.kind, ExpressionKind::Alias(_));
+
         let span = self.place(item.span);
         for (name, value) in values {
+            let is_aliased = item.alias().is_some() || value.as_column().is_none();
             let mut column = self.define(&name, value.at(span));
             let level = self.level_mut();
             let input = column.expr.as_column().filter(|id| !is_aliased && level.scope.has(*id));
             column.id = input.unwrap_or(column.id);
-            level.add_item(Item { column, written: Some(item.clone()) });
+            level.add_item(Item { column, is_aliased });
         }
         Ok(())
     }
@@ -126,7 +128,8 @@ impl Analyzer<'_> {
             self.level_mut().clause = Clause::Having { aliases_first: true };
             condition = self.expression(having)?;
         }
-        self.filter_condition(condition, "HAVING")
+        let span = condition.span;
+        self.cast(condition, &DataType::Boolean, self.mode()).map_err(|error| error.at(span))
     }
 
     fn sort_keys(&mut self, order: Order<'_>) -> Result<Vec<SortKey<Expr>>> {

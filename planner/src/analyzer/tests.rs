@@ -68,6 +68,8 @@ fn every_column_that_a_plan_uses_is_defined_below() {
         "SELECT a FROM t GROUP BY a HAVING EXISTS (SELECT 1 FROM u WHERE c > max(t.b))",
         "SELECT * FROM t, LATERAL (SELECT t.a, (SELECT max(c + b) FROM u)) ORDER BY ALL",
         "SELECT a, count(*) FROM t GROUP BY ALL ORDER BY 2",
+        "SELECT NOT a IN (SELECT c FROM u) FROM t GROUP BY a IN (SELECT c FROM u) HAVING count(*)",
+        "SELECT p.x, x FROM t, u NATURAL JOIN u w",
     ] {
         assert!(plan(sql).free_columns().is_empty(), "{sql}");
     }

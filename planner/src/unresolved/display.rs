@@ -53,7 +53,7 @@ impl Display for Parameter {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         match self {
             Self::Named(name) => write!(f, ":{name}"),
-            Self::Positional(_) => f.write_str("?"),
+            Self::Positional(position) => write!(f, "?{}", position + 1),
         }
     }
 }
