@@ -6,7 +6,7 @@ use std::sync::Arc;
 use firesteel_plan::Expr;
 use firesteel_plan::logical::NamedExpr;
 use firesteel_types::{DataType, Error, Field, Result, Value};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::aggregate::Aggregation;
 use super::scope::{Found, Scope, ScopeColumn, same_name};
@@ -60,6 +60,14 @@ impl Level {
         let positions = self.items_by_name.entry(item.column.name.to_lowercase()).or_default();
         positions.push(self.items.len());
         self.items.push(item);
+    }
+
+    /// Whether an item has the name of a column from which a grouping key is computed.
+    pub fn hides_part_of_a_key(&self) -> bool {
+        let computed = self.aggregation.keys.iter().filter(|key| key.expr.as_column().is_none());
+        let parts: FxHashSet<_> = computed.flat_map(|key| key.expr.free_columns()).collect();
+        let mut parts = self.scope.columns.iter().filter(|column| parts.contains(&column.id));
+        parts.any(|column| self.items_by_name.contains_key(&column.name.to_lowercase()))
     }
 
     fn item_named(&self, name: &str) -> Result<Option<&NamedExpr>> {

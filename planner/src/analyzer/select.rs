@@ -122,9 +122,10 @@ impl Analyzer<'_> {
 
     /// A name is an input column where that makes a valid condition, and else an alias.
     fn having(&mut self, having: &Expression) -> Result<Expr> {
-        self.level_mut().clause = Clause::Having { aliases_first: false };
+        let aliases_first = !self.level().hides_part_of_a_key();
+        self.level_mut().clause = Clause::Having { aliases_first };
         let mut condition = self.expression(having)?;
-        if self.level().ungrouped_column(&condition).is_some() {
+        if !aliases_first && self.level().ungrouped_column(&condition).is_some() {
             self.level_mut().clause = Clause::Having { aliases_first: true };
             condition = self.expression(having)?;
         }
