@@ -26,7 +26,12 @@ use crate::value::{SqlVal, Val, reg_type_of, stored_type};
 const MOST_REGISTERS: usize = 6;
 
 /// The accumulators of an aggregate without keys that stay in registers for a morsel, by offset.
-pub(crate) struct Registers(Vec<(usize, Variable)>);
+pub(crate) struct Registers {
+    states: Vec<(usize, Variable)>,
+    /// Whether a row has come, and the validity bytes that any row sets.
+    any_row: Variable,
+    set_by_any_row: Vec<usize>,
+}
 
 impl Registers {
     pub fn load(ir: &mut Ir<'_>, sink: &SinkProgram) -> Self {
@@ -44,18 +49,25 @@ impl Registers {
                 registers.push((field.offset, ir.variable(state)));
             }
         }
-        Self(registers)
+        let no_row = ir.flag(false);
+        Self { states: registers, any_row: ir.variable(no_row), set_by_any_row: vec![] }
     }
 
     pub fn store(&self, ir: &mut Ir<'_>) {
-        for (offset, variable) in &self.0 {
+        for offset in &self.set_by_any_row {
+            let (any_row, group) = (ir.read(self.any_row), ir.word(Word::GroupArray));
+            let before = ir.load(I8, group, *offset);
+            let valid = ir.ins().bor(before, any_row);
+            ir.store(valid, group, *offset);
+        }
+        for (offset, variable) in &self.states {
             let (state, group) = (ir.read(*variable), ir.word(Word::GroupArray));
             ir.store(state, group, *offset);
         }
     }
 
     fn at(&self, offset: usize) -> Option<Variable> {
-        self.0.iter().find(|(held, _)| *held == offset).map(|(_, variable)| *variable)
+        self.states.iter().find(|(held, _)| *held == offset).map(|(_, variable)| *variable)
     }
 }
 
@@ -80,7 +92,7 @@ impl Emitter<'_> {
         grouping: &Grouping,
         keys: &[Bound],
         partitions: usize,
-        registers: &Registers,
+        registers: &mut Registers,
     ) {
         let values = self.evaluate_all(keys);
         let group = match &grouping.index {
@@ -100,7 +112,14 @@ impl Emitter<'_> {
                 && (filtered_out.is_none() || update.args.iter().all(is_cheap));
             if needs_no_branch {
                 let args = self.evaluate_all(&update.args);
-                state.fold(&mut self.ir, &args, filtered_out);
+                let skipped = state.fold(&mut self.ir, &args, filtered_out);
+                if skipped.is_none() && grouping.index == GroupIndex::Single {
+                    let any_row = self.ir.flag(true);
+                    self.ir.assign(registers.any_row, any_row);
+                    registers.set_by_any_row.extend(field.valid_offset);
+                } else {
+                    state.set_valid(&mut self.ir, skipped);
+                }
                 continue;
             }
             let done = self.ir.block();
@@ -114,7 +133,10 @@ impl Emitter<'_> {
                     self.ir.try_call(Service::UpdateCustom, &words, Frequency::EachRow);
                     self.calls_for_each_row += 1;
                 }
-                _ if is_folded(update, field) => state.fold(&mut self.ir, &args, None),
+                _ if is_folded(update, field) => {
+                    let skipped = state.fold(&mut self.ir, &args, None);
+                    state.set_valid(&mut self.ir, skipped);
+                }
                 _ => state.replace(&mut self.ir, args[0], done),
             }
             self.ir.continue_in(done, &[]);
@@ -223,7 +245,8 @@ impl State<'_> {
     }
 
     /// Updates a number without a branch, by adding 0 or keeping the state where the row is skipped.
-    fn fold(&self, ir: &mut Ir<'_>, args: &[SqlVal], filtered_out: Option<Value>) {
+    /// Tells whether it is.
+    fn fold(&self, ir: &mut Ir<'_>, args: &[SqlVal], filtered_out: Option<Value>) -> Option<Value> {
         let (repr, offset) = (self.field.repr, self.field.offset);
         let skipped = args.iter().fold(filtered_out, |skipped, arg| ir.either(skipped, arg.null));
         let value = match self.update.kind {
@@ -260,6 +283,10 @@ impl State<'_> {
             Some(register) => ir.assign(register, after),
             None => ir.store(after, self.group, offset),
         }
+        skipped
+    }
+
+    fn set_valid(&self, ir: &mut Ir<'_>, skipped: Option<Value>) {
         if let Some(offset) = self.field.valid_offset {
             let mut valid = ir.flag(true);
             if skipped.is_some() {

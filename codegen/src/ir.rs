@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::types::{I8, I32, I64};
+use cranelift_codegen::ir::types::{I8, I16, I32, I64};
 use cranelift_codegen::ir::{
     Block, BlockArg, InstBuilder, InstructionData, JumpTableData, MemFlagsData, Opcode, SigRef,
     StackSlot, StackSlotData, StackSlotKind, Type, Value,
@@ -76,12 +76,41 @@ impl<'a> Ir<'a> {
         self.builder.func.dfg.value_type(value)
     }
 
-    pub fn as_constant(&self, value: Value) -> Option<i64> {
+    fn definition(&self, value: Value) -> Option<InstructionData> {
         let dfg = &self.builder.func.dfg;
-        match dfg.insts[dfg.value_def(value).inst()?] {
+        Some(dfg.insts[dfg.value_def(value).inst()?])
+    }
+
+    pub fn as_constant(&self, value: Value) -> Option<i64> {
+        match self.definition(value)? {
             InstructionData::UnaryImm { opcode: Opcode::Iconst, imm } => Some(imm.bits()),
             _ => None,
         }
+    }
+
+    pub fn as_double_constant(&self, value: Value) -> Option<f64> {
+        match self.definition(value)? {
+            InstructionData::UnaryIeee64 { imm, .. } => Some(f64::from_bits(imm.bits())),
+            _ => None,
+        }
+    }
+
+    /// Divides floats. An integer divided by a constant, as when a decimal becomes a double, needs no
+    /// division: two fused multiply-adds turn its product with the reciprocal into the correctly
+    /// rounded quotient (Brisebarre, Muller and Raina, IEEE Transactions on Computers, 2004).
+    pub fn divide_floats(&mut self, a: Value, b: Value) -> Value {
+        let is_integer =
+            self.definition(a).is_some_and(|made| made.opcode() == Opcode::FcvtFromSint);
+        let divisor = self.as_double_constant(b).filter(|b| (1.0..=1e22).contains(b));
+        let Some(divisor) = divisor.filter(|_| is_integer && self.target.isa.has_native_fma())
+        else {
+            return self.ins().fdiv(a, b);
+        };
+        let (reciprocal, negated) =
+            (self.ins().f64const(divisor.recip()), self.ins().f64const(-divisor));
+        let estimate = self.ins().fmul(a, reciprocal);
+        let remainder = self.ins().fma(estimate, negated, a);
+        self.ins().fma(remainder, reciprocal, estimate)
     }
 
     pub fn not(&mut self, flag: Value) -> Value {
@@ -224,6 +253,16 @@ impl<'a> Ir<'a> {
     pub fn load_unsigned(&mut self, value_type: Type, address: Value, offset: usize) -> Value {
         let value = self.load(value_type, address, offset);
         if value_type == I64 { value } else { self.ins().uextend(I64, value) }
+    }
+
+    /// Loads a signed integer of less than 64 bits as a word, in one instruction.
+    pub fn load_signed(&mut self, value_type: Type, address: Value, offset: usize) -> Value {
+        let (flags, offset) = (MemFlagsData::new().with_notrap(), offset as i32);
+        match value_type {
+            I8 => self.ins().sload8(I64, flags, address, offset),
+            I16 => self.ins().sload16(I64, flags, address, offset),
+            _ => self.ins().sload32(flags, address, offset),
+        }
     }
 
     pub fn store(&mut self, value: Value, address: Value, offset: usize) {

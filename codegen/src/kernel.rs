@@ -180,17 +180,17 @@ impl Emit for KernelCall<'_, '_> {
             Neg(a) | Abs(a) | Sqrt(a) | Floor(a) | Ceil(a) => (a, a),
         };
         let (a, b) = (self.bits(left), self.bits(right));
-        let ins = self.ir.ins();
+
         let bits = match op {
-            Add(..) => ins.fadd(a, b),
-            Sub(..) => ins.fsub(a, b),
-            Mul(..) => ins.fmul(a, b),
-            Div(..) => ins.fdiv(a, b),
-            Neg(_) => ins.fneg(a),
-            Abs(_) => ins.fabs(a),
-            Sqrt(_) => ins.sqrt(a),
-            Floor(_) => ins.floor(a),
-            Ceil(_) => ins.ceil(a),
+            Add(..) => self.ir.ins().fadd(a, b),
+            Sub(..) => self.ir.ins().fsub(a, b),
+            Mul(..) => self.ir.ins().fmul(a, b),
+            Div(..) => self.ir.divide_floats(a, b),
+            Neg(_) => self.ir.ins().fneg(a),
+            Abs(_) => self.ir.ins().fabs(a),
+            Sqrt(_) => self.ir.ins().sqrt(a),
+            Floor(_) => self.ir.ins().floor(a),
+            Ceil(_) => self.ir.ins().ceil(a),
         };
         self.like(left, bits)
     }

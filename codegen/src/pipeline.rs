@@ -57,7 +57,7 @@ impl<'a> Emitter<'a> {
     fn pipeline(&mut self, shapes: &[TableShape]) -> Result<()> {
         let program = self.program;
         let (selection, operators) = self.leading_filters();
-        let (registers, mut prober) =
+        let (mut registers, mut prober) =
             (Registers::load(&mut self.ir, &program.sink), Prober::new(&mut self.ir));
         let (exhausted, exit) = (self.ir.block(), self.ir.block());
         let (_, mut next) = self.open_rows(selection, exhausted);
@@ -85,7 +85,7 @@ impl<'a> Emitter<'a> {
                 self.write_row(layout, values, *partitions)
             }
             SinkProgram::Groups { grouping, keys, partitions } => {
-                self.aggregate(grouping, keys, *partitions, &registers)
+                self.aggregate(grouping, keys, *partitions, &mut registers)
             }
             SinkProgram::Discard => {}
         }

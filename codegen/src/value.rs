@@ -248,6 +248,17 @@ impl Ir<'_> {
     }
 
     fn compare_floats(&mut self, op: CompareOp, a: Value, b: Value) -> Value {
+        if self.as_double_constant(b).is_some_and(|b| !b.is_nan()) {
+            let condition = match op {
+                CompareOp::Eq => FloatCC::Equal,
+                CompareOp::NotEq => FloatCC::NotEqual,
+                CompareOp::Less => FloatCC::LessThan,
+                CompareOp::LessEq => FloatCC::LessThanOrEqual,
+                CompareOp::Greater => FloatCC::UnorderedOrGreaterThan,
+                CompareOp::GreaterEq => FloatCC::UnorderedOrGreaterThanOrEqual,
+            };
+            return self.ins().fcmp(condition, a, b);
+        }
         match op {
             CompareOp::Greater | CompareOp::GreaterEq => self.compare_floats(op.mirrored(), b, a),
             CompareOp::Less => {
@@ -288,11 +299,14 @@ impl Ir<'_> {
 
     /// A fixed-width value as it is stored, or a string's address and length.
     pub fn load_value(&mut self, repr: Repr, address: Value, offset: usize) -> Val {
-        let bits = self.load(stored_type(repr), address, offset);
         match repr {
-            Repr::I8 | Repr::I16 | Repr::I32 => Val::int(self.ins().sextend(I64, bits)),
-            Repr::Bytes => Val::bytes(bits, self.load(I64, address, offset + 8)),
-            _ => Val::new(reg_type_of(repr), bits),
+            Repr::I8 | Repr::I16 | Repr::I32 => {
+                Val::int(self.load_signed(stored_type(repr), address, offset))
+            }
+            Repr::Bytes => {
+                Val::bytes(self.load(I64, address, offset), self.load(I64, address, offset + 8))
+            }
+            _ => Val::new(reg_type_of(repr), self.load(stored_type(repr), address, offset)),
         }
     }
 

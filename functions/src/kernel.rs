@@ -65,6 +65,12 @@ pub trait Kernel: Send + Sync {
         None
     }
 
+    /// Whether this tests its first argument, a string, by scanning a whole column's bytes at once,
+    /// which beats compiled code. Then `batch` needs no other argument and never gives `None`.
+    fn is_search(&self) -> bool {
+        false
+    }
+
     /// Emits the result for arguments that are not NULL, for kernels that propagate NULLs. `None`,
     /// before anything is emitted, has the compiled code use `call`. If the overload cannot fail,
     /// the code may also run on the arbitrary values under NULLs.

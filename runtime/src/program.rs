@@ -119,9 +119,14 @@ impl Program {
         let (mut operators, mut simple_filters) = (Vec::new(), Vec::new());
         if let Source::Scan(scan) = &pipeline.source {
             for filter in scan.filters.iter().flat_map(Expr::conjuncts) {
-                match SimpleFilter::recognize(filter, &source.slots) {
-                    Some(simple) => simple_filters.push(simple),
-                    None => operators.push(Operator::Filter(binder.bind(filter)?)),
+                if let Some(simple) = SimpleFilter::recognize(filter, &source.slots) {
+                    simple_filters.push(simple);
+                    continue;
+                }
+                let bound = binder.bind(filter)?;
+                match SimpleFilter::recognize_search(&bound, &source.slots) {
+                    Some(search) => simple_filters.push(search),
+                    None => operators.push(Operator::Filter(bound)),
                 }
             }
             source.selects = !simple_filters.is_empty() || !scan.key_filters.is_empty();

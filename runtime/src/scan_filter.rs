@@ -1,17 +1,19 @@
-//! Simple tests on scanned integers, which run as vector loops before either back end.
+//! Simple tests on scanned columns, which run as vector loops before either back end.
 //!
 //! Dictionary codes, dates and short decimals are all integers, so this covers most filters.
 
 use std::ops::Range;
+use std::sync::Arc;
 
+use firesteel_functions::Kernel;
 use firesteel_plan::stages::{LookupId, Slot};
-use firesteel_plan::{Expr, Input, Op};
+use firesteel_plan::{Bound, BoundOp, Expr, Input, Op};
 use firesteel_types::{
     BATCH_ROWS, Column, CompareOp, IntRange, Integer, Repr, Result, Value, Values,
 };
 
-use crate::selection::{flags_where, write_positions};
-use crate::simd::vectorized;
+use crate::selection::{SLACK, compose, flags_where, of_flags, write_positions};
+use crate::simd::{self, vectorized};
 use crate::state::KeySet;
 
 /// Up to this many members, comparing with each beats a bitmap.
@@ -40,6 +42,15 @@ pub(crate) enum SimpleFilter {
     In(usize, Vec<Operand>),
     Lookup(usize, LookupId),
     NotNull(usize),
+    Search(Search),
+}
+
+/// A [search](Kernel::is_search) of a string column, which rows pass if it gives `passes`.
+#[derive(Clone)]
+pub(crate) struct Search {
+    column: usize,
+    kernel: Arc<dyn Kernel>,
+    passes: bool,
 }
 
 pub(crate) enum Operand {
@@ -79,6 +90,17 @@ impl SimpleFilter {
             }
             _ => None,
         }
+    }
+
+    pub fn recognize_search(filter: &Bound, slots: &[Slot]) -> Option<Self> {
+        let (call, passes) =
+            if let BoundOp::Not = filter.op { (&filter.args[0], false) } else { (filter, true) };
+        let BoundOp::Call { kernel, .. } = &call.op else { return None };
+        let BoundOp::Column(id) = call.args.first().filter(|_| kernel.is_search())?.op else {
+            return None;
+        };
+        let column = slots.iter().position(|slot| slot.id == id)?;
+        Some(Self::Search(Search { column, kernel: Arc::clone(kernel), passes }))
     }
 
     pub fn inputs(&self) -> impl Iterator<Item = Input> {
@@ -126,13 +148,21 @@ pub(crate) struct ScanFilter {
     not_null: Vec<usize>,
     dense: Vec<DenseTest>,
     sets: Vec<SetTest>,
+    searches: Vec<Search>,
     passes_nothing: bool,
 }
 
 impl ScanFilter {
     pub fn new(slots: &[Slot]) -> Self {
         let ranges = slots.iter().map(|slot| slot.facts.range).collect();
-        Self { ranges, not_null: vec![], dense: vec![], sets: vec![], passes_nothing: false }
+        Self {
+            ranges,
+            not_null: vec![],
+            dense: vec![],
+            sets: vec![],
+            searches: vec![],
+            passes_nothing: false,
+        }
     }
 
     pub fn passes_nothing(&self) -> bool {
@@ -168,6 +198,10 @@ impl ScanFilter {
                 let passing =
                     (0..).zip(flags_where(&lookup(*id)?, true)).filter(|(_, flag)| *flag != 0);
                 self.add_members(*column, passing.map(|(code, _)| code));
+            }
+            SimpleFilter::Search(search) => {
+                self.require_value(search.column);
+                self.searches.push(search.clone());
             }
             SimpleFilter::NotNull(column) => self.require_value(*column),
         }
@@ -287,12 +321,12 @@ impl Selector<'_> {
     pub fn select(&mut self, columns: &[Column], rows: Range<usize>) -> Option<&[u32]> {
         assert!(rows.len() <= BATCH_ROWS);
         self.review_sets();
-        self.selection.resize(self.selection.len().max(rows.len() + 8), 0);
+        self.selection.resize(self.selection.len().max(rows.len() + SLACK), 0);
         let found = vectorized(
             #[inline(always)]
             || {
-                let mut found = self.select_densely(columns, &rows);
-                for set in self.sets.iter_mut().filter(|set| !set.skipped) {
+                let (mut found, sets_done) = self.select_densely(columns, &rows);
+                for set in self.sets.iter_mut().filter(|set| !set.skipped).skip(sets_done) {
                     set.tested += found.unwrap_or(rows.len());
                     let (members, selection) = (&set.test.members, self.selection.as_mut_slice());
                     let passed = match_short_ints!(&columns[set.test.column].values, ints => {
@@ -309,29 +343,76 @@ impl Selector<'_> {
                 found
             },
         );
+        let found = self.search_strings(columns, &rows, found);
         found.filter(|found| *found < rows.len()).map(|found| &self.selection[..found])
     }
 
+    /// Runs the dense tests, and then sets while many rows are left and the CPU tests them 16 at a
+    /// time. Tells how many rows it selects, if it tests any, and how many sets it has run.
     #[inline(always)]
-    fn select_densely(&mut self, columns: &[Column], rows: &Range<usize>) -> Option<usize> {
-        let mut nullable = self
-            .filter
-            .not_null
-            .iter()
-            .filter_map(|column| columns[*column].valid.as_ref())
-            .peekable();
-        if self.filter.dense.is_empty() && nullable.peek().is_none() {
-            return None;
-        }
-        self.flags.clear();
-        self.flags.resize(rows.len(), 1);
-        for valid in nullable {
-            keep_where(&mut self.flags, &valid[rows.clone()], |valid| valid != 0);
+    fn select_densely(
+        &mut self,
+        columns: &[Column],
+        rows: &Range<usize>,
+    ) -> (Option<usize>, usize) {
+        let (flags, mut tested) = (&mut self.flags, !self.filter.dense.is_empty());
+        flags.clear();
+        flags.resize(rows.len(), 1);
+        for valid in
+            self.filter.not_null.iter().filter_map(|column| columns[*column].valid.as_ref())
+        {
+            keep_where(flags, &valid[rows.clone()], |valid| valid != 0);
+            tested = true;
         }
         for test in &self.filter.dense {
-            test.apply(columns, rows.clone(), &mut self.flags);
+            test.apply(columns, rows.clone(), flags);
         }
-        Some(write_positions(&self.flags, &mut self.selection))
+        let count = |flags: &[i8]| {
+            usize::from(flags.iter().fold(0_u16, |sum, flag| sum.wrapping_add(*flag as u16)))
+        };
+        let mut sets_done = 0;
+        for set in self.sets.iter_mut().filter(|set| !set.skipped) {
+            let (before, members) = (count(flags), &set.test.members);
+            let Some(bitmap) = members.bitmap().filter(|_| before > rows.len() / 3) else { break };
+            if !simd::keep_members(
+                &columns[set.test.column].values,
+                rows.start,
+                members.min,
+                bitmap,
+                flags,
+            ) {
+                break;
+            }
+            (set.tested, set.passed, sets_done) =
+                (set.tested + before, set.passed + count(flags), sets_done + 1);
+        }
+        if tested || sets_done > 0 {
+            (Some(write_positions(flags, &mut self.selection)), sets_done)
+        } else {
+            (None, 0)
+        }
+    }
+
+    /// Narrows the `found` rows to those that pass the searches.
+    fn search_strings(
+        &mut self,
+        columns: &[Column],
+        rows: &Range<usize>,
+        mut found: Option<usize>,
+    ) -> Option<usize> {
+        for Search { column, kernel, passes } in &self.filter.searches {
+            let selection =
+                found.filter(|found| *found < rows.len()).map(|found| &self.selection[..found]);
+            let strings = columns[*column].slice(rows.start, rows.len());
+            let strings =
+                selection.map_or_else(|| strings.clone(), |selection| strings.take(selection));
+            let outcome = kernel.batch(&[strings]).expect("a search handles every batch");
+            let kept = of_flags(&flags_where(&outcome, *passes));
+            let kept = selection.map(|selection| compose(selection, &kept)).unwrap_or(kept);
+            self.selection[..kept.len()].copy_from_slice(&kept);
+            found = Some(kept.len());
+        }
+        found
     }
 
     fn review_sets(&mut self) {

@@ -2,7 +2,10 @@
 
 use firesteel_types::Column;
 
-use crate::simd::vectorized;
+use crate::simd::{self, vectorized};
+
+/// How far past the last position that they keep the writers of selections may write.
+pub(crate) const SLACK: usize = 16;
 
 /// For each byte, the positions of its set bits.
 static SET_BITS: [[u8; 8]; 256] = {
@@ -33,9 +36,15 @@ pub(crate) fn positions(count: usize, mut test: impl FnMut(usize) -> bool) -> Ve
 }
 
 /// Writes the positions of the ones among `flags`, which are 0 or 1, and tells how many there are.
-/// `selected` must be 8 longer than `flags`.
+/// `selected` must be [`SLACK`] longer than `flags`.
 #[inline(always)]
 pub(crate) fn write_positions(flags: &[i8], selected: &mut [u32]) -> usize {
+    simd::write_positions(flags, selected)
+        .unwrap_or_else(|| write_positions_portably(flags, selected))
+}
+
+#[inline(always)]
+fn write_positions_portably(flags: &[i8], selected: &mut [u32]) -> usize {
     let (eights, rest) = flags.as_chunks::<8>();
     let mut found = 0;
     for (index, eight) in eights.iter().enumerate() {
@@ -56,7 +65,7 @@ pub(crate) fn write_positions(flags: &[i8], selected: &mut [u32]) -> usize {
 
 /// The positions of the ones among `flags`.
 pub(crate) fn of_flags(flags: &[i8]) -> Vec<u32> {
-    let mut selected = vec![0; flags.len() + 8];
+    let mut selected = vec![0; flags.len() + SLACK];
     let found = vectorized(
         #[inline(always)]
         || write_positions(flags, &mut selected),
@@ -86,11 +95,11 @@ mod tests {
 
     #[test]
     fn portable_and_vectorized_code_find_the_ones_at_every_length() {
-        for length in 0..70 {
+        for length in 0..200 {
             let flags: Vec<i8> = (0..length).map(|at| i8::from(at * at % 5 < 2)).collect();
             let expected: Vec<u32> = (0..length).filter(|at| at * at % 5 < 2).collect();
-            let mut portable = vec![0; flags.len() + 8];
-            let found = write_positions(&flags, &mut portable);
+            let mut portable = vec![0; flags.len() + SLACK];
+            let found = write_positions_portably(&flags, &mut portable);
             assert_eq!(portable[..found], expected);
             assert_eq!(of_flags(&flags), expected);
         }

@@ -1,25 +1,189 @@
-//! Runs portable loops with the widest vector instructions that this CPU has.
+//! Uses the widest vector instructions that this CPU has. All that is here has a portable twin.
 #![allow(unsafe_code)]
+
+use firesteel_types::Values;
+
+/// The words of zeros that end a bitmap, so that a vector can be loaded from any word before them.
+pub(crate) const BITMAP_PADDING: usize = 16;
+
+/// Returns `$result` from the enclosing function, computed with these features, if the CPU has them.
+#[cfg(target_arch = "x86_64")]
+macro_rules! return_with {
+    ([$($feature:tt),*], $result:expr) => {
+        if $(is_x86_feature_detected!($feature))&&* {
+            $(#[target_feature(enable = $feature)])*
+            fn run<R>(kernel: impl FnOnce() -> R) -> R {
+                kernel()
+            }
+            // SAFETY: The CPU has just been seen to have these features.
+            return unsafe { run($result) };
+        }
+    };
+}
 
 /// Calls `kernel`, compiled once for each instruction set. Only what is inlined into it gains.
 #[inline]
 pub(crate) fn vectorized<R>(kernel: impl FnOnce() -> R) -> R {
     #[cfg(target_arch = "x86_64")]
     {
-        macro_rules! run_with {
-            ($($feature:tt),*) => {
-                if $(is_x86_feature_detected!($feature))&&* {
-                    $(#[target_feature(enable = $feature)])*
-                    fn run<R>(kernel: impl FnOnce() -> R) -> R {
-                        kernel()
+        return_with!(["avx512bw", "avx512vl", "avx512dq", "bmi1", "bmi2", "popcnt"], kernel);
+        return_with!(["avx2", "bmi1", "bmi2", "popcnt"], kernel);
+    }
+    kernel()
+}
+
+/// As [`selection::write_positions`](crate::selection::write_positions), or `None` on other CPUs.
+#[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
+pub(crate) fn write_positions(flags: &[i8], selected: &mut [u32]) -> Option<usize> {
+    #[cfg(target_arch = "x86_64")]
+    if avx512::is_available() {
+        // SAFETY: The CPU has the features.
+        return Some(unsafe { avx512::write_positions(flags, selected) });
+    }
+    None
+}
+
+/// Clears the flags of the rows, from `start` on, whose integer less `min` is not in the padded
+/// `bitmap`. False, with nothing done, for wide integers and on other CPUs.
+#[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
+pub(crate) fn keep_members(
+    ints: &Values,
+    start: usize,
+    min: i64,
+    bitmap: &[u32],
+    flags: &mut [i8],
+) -> bool {
+    #[cfg(target_arch = "x86_64")]
+    if avx512::is_available() {
+        // SAFETY: The CPU has the features.
+        return unsafe { avx512::keep_members(ints, start, min, bitmap, flags) }.is_some();
+    }
+    false
+}
+
+#[cfg(target_arch = "x86_64")]
+mod avx512 {
+    use std::arch::x86_64::*;
+
+    use firesteel_types::Values;
+
+    use super::BITMAP_PADDING;
+    use crate::selection::SLACK;
+
+    pub fn is_available() -> bool {
+        is_x86_feature_detected!("avx512bw")
+            && is_x86_feature_detected!("avx512vl")
+            && is_x86_feature_detected!("popcnt")
+    }
+
+    #[target_feature(enable = "avx512bw,avx512vl,popcnt")]
+    pub fn write_positions(flags: &[i8], selected: &mut [u32]) -> usize {
+        assert!(selected.len() >= flags.len() + SLACK);
+        let (lanes, mut found) =
+            (_mm512_set_epi32(15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0), 0);
+        for (index, flags) in flags.chunks(64).enumerate() {
+            // SAFETY: The mask keeps the load inside the chunk.
+            let bytes =
+                unsafe { _mm512_maskz_loadu_epi8(u64::MAX >> (64 - flags.len()), flags.as_ptr()) };
+            let ones = _mm512_test_epi8_mask(bytes, bytes);
+            for quarter in 0..4 {
+                let mask = (ones >> (16 * quarter)) as u16;
+                let positions =
+                    _mm512_add_epi32(lanes, _mm512_set1_epi32((64 * index + 16 * quarter) as i32));
+                // SAFETY: `found` is at most the number of flags, and there are 16 entries after those.
+                unsafe {
+                    _mm512_storeu_si512(
+                        selected.as_mut_ptr().add(found).cast(),
+                        _mm512_maskz_compress_epi32(mask, positions),
+                    )
+                };
+                found += mask.count_ones() as usize;
+            }
+        }
+        found
+    }
+
+    #[target_feature(enable = "avx512bw,avx512vl,popcnt")]
+    pub fn keep_members(
+        ints: &Values,
+        start: usize,
+        min: i64,
+        bitmap: &[u32],
+        flags: &mut [i8],
+    ) -> Option<()> {
+        let bits = i32::try_from(32 * (bitmap.len() - BITMAP_PADDING)).ok()?;
+        let least = i32::try_from(min).ok().filter(|least| least.checked_add(bits).is_some())?;
+        let rows = start..start + flags.len();
+        macro_rules! test_each {
+            ($ints:ident, $load:ident, $widen:expr) => {
+                for (ints, flags) in $ints[rows].chunks(16).zip(flags.chunks_mut(16)) {
+                    let inside = u16::MAX >> (16 - ints.len());
+                    // SAFETY: The mask keeps the loads and the store inside the chunks.
+                    unsafe {
+                        let offsets = _mm512_sub_epi32(
+                            $widen($load(inside, ints.as_ptr())),
+                            _mm512_set1_epi32(least),
+                        );
+                        let absent = inside & !members(offsets, bits, bitmap);
+                        _mm_mask_storeu_epi8(flags.as_mut_ptr(), absent, _mm_setzero_si128());
                     }
-                    // SAFETY: The CPU has just been seen to have these features.
-                    return unsafe { run(kernel) };
                 }
             };
         }
-        run_with!("avx512bw", "avx512vl", "avx512dq", "bmi1", "bmi2", "popcnt");
-        run_with!("avx2", "bmi1", "bmi2", "popcnt");
+        match ints {
+            Values::I8(ints) => test_each!(ints, _mm_maskz_loadu_epi8, _mm512_cvtepi8_epi32),
+            Values::I16(ints) => test_each!(ints, _mm256_maskz_loadu_epi16, _mm512_cvtepi16_epi32),
+            Values::I32(ints) => test_each!(ints, _mm512_maskz_loadu_epi32, std::convert::identity),
+            _ => return None,
+        }
+        Some(())
     }
-    kernel()
+
+    /// # Safety
+    /// `bitmap` has `bits` bits and then its padding.
+    #[target_feature(enable = "avx512bw,avx512vl,popcnt")]
+    #[inline]
+    unsafe fn members(offsets: __m512i, bits: i32, bitmap: &[u32]) -> u16 {
+        let inside = _mm512_cmplt_epu32_mask(offsets, _mm512_set1_epi32(bits));
+        let words = _mm512_maskz_srli_epi32::<5>(inside, offsets);
+        // Keys that ascend, or that are few, lie within one vector of words, which spares the gather.
+        let first = if bits <= 512 { 0 } else { _mm512_cvtsi512_si32(words) };
+        let from_first = _mm512_sub_epi32(words, _mm512_set1_epi32(first));
+        // SAFETY: Every word is inside the bitmap, and the padding follows it.
+        let words = unsafe {
+            if _mm512_cmpge_epu32_mask(from_first, _mm512_set1_epi32(16)) == 0 {
+                _mm512_permutexvar_epi32(
+                    from_first,
+                    _mm512_loadu_si512(bitmap.as_ptr().add(first as usize).cast()),
+                )
+            } else {
+                _mm512_i32gather_epi32::<4>(words, bitmap.as_ptr().cast())
+            }
+        };
+        _mm512_mask_test_epi32_mask(inside, _mm512_rorv_epi32(words, offsets), _mm512_set1_epi32(1))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use firesteel_types::Repr;
+
+    use super::*;
+    use crate::state::KeySet;
+
+    #[test]
+    fn the_vector_test_for_members_agrees_with_the_portable_one() {
+        for (repr, spread) in [(Repr::I8, 1), (Repr::I16, 3), (Repr::I16, 250), (Repr::I32, 400)] {
+            let ints: Vec<i64> = (0..203).map(|at| (at * 37 % 203 - 100) * spread).collect();
+            let keys: Vec<i64> = (-60..70).step_by(3).map(|key| key * spread).collect();
+            let (set, column) =
+                (KeySet::new(&keys, 0).unwrap(), Values::from(ints.clone()).to_repr(repr));
+            let expected: Vec<i8> = ints[5..].iter().map(|int| keys.contains(int).into()).collect();
+            let mut flags = vec![1; expected.len()];
+            if !keep_members(&column, 5, set.min, set.bitmap().unwrap(), &mut flags) {
+                flags = ints[5..].iter().map(|int| set.exact_test()(*int).into()).collect();
+            }
+            assert_eq!(flags, expected, "{repr:?} with a spread of {spread}");
+        }
+    }
 }

@@ -2,16 +2,16 @@
 
 use std::sync::Arc;
 
-use firesteel_types::{BATCH_ROWS, Batch, Result};
+use firesteel_types::{BATCH_ROWS, Batch, Column, Result};
 
 use crate::state::{GroupTable, RowBlock, RowWriter};
-use crate::{MemoryPool, SinkProgram};
+use crate::{MemoryPool, Reservation, SinkProgram};
 
 pub enum Sink<'a> {
     Rows(RowWriter),
     Groups(GroupTable<'a>),
     /// Results of the interpreter, whose columns need not become rows first.
-    Batches(Vec<Batch>),
+    Batches(Vec<(Batch, Reservation)>, Arc<MemoryPool>),
     Discard,
 }
 
@@ -27,6 +27,12 @@ impl<'a> Sink<'a> {
             SinkProgram::Discard => Self::Discard,
         })
     }
+}
+
+/// `batch`, counted against `pool`.
+pub(crate) fn reserved(batch: Batch, pool: &Arc<MemoryPool>) -> Result<(Batch, Reservation)> {
+    let reservation = pool.reserve(batch.columns.iter().map(Column::byte_size).sum())?;
+    Ok((batch, reservation))
 }
 
 /// Copies rows into batches of a useful size.

@@ -9,6 +9,7 @@ use firesteel_types::{BATCH_ROWS, Batch, Column, Error, Result, Value, with_stac
 
 use self::chunk::{Chunk, Places, Stored};
 use self::evaluate::Evaluator;
+use crate::sink::reserved;
 use crate::state::Update;
 use crate::{Flow, Morsel, MorselData, Operator, PipelineState, Sink, SinkProgram};
 
@@ -97,11 +98,10 @@ impl Interpreter<'_, '_> {
             (SinkProgram::Rows { values, .. }, Sink::Rows(writer)) => {
                 writer.append(&evaluator.evaluate_all(values, chunk)?, chunk.rows)
             }
-            (SinkProgram::Rows { values, .. }, Sink::Batches(batches)) => {
-                batches.push(Batch {
-                    columns: evaluator.evaluate_all(values, chunk)?,
-                    rows: chunk.rows,
-                });
+            (SinkProgram::Rows { values, .. }, Sink::Batches(batches, pool)) => {
+                let batch =
+                    Batch { columns: evaluator.evaluate_all(values, chunk)?, rows: chunk.rows };
+                batches.push(reserved(batch, pool)?);
                 Ok(())
             }
             (SinkProgram::Groups { keys, .. }, Sink::Groups(groups)) => {

@@ -6,6 +6,7 @@ use firesteel_plan::stages::BufferId;
 use firesteel_types::{Batch, Error, Result, Value};
 use parking_lot::Mutex;
 
+use crate::Reservation;
 use crate::state::{JoinTable, SortedRun, StoredRows};
 
 /// Everything that one task wrote, with the buffer that each piece belongs to.
@@ -15,7 +16,7 @@ pub(super) enum Piece {
     Rows(StoredRows),
     Sorted(SortedRun),
     /// The reader of the result takes them out, since the block may be kept for its marks.
-    Batches(Mutex<Vec<Batch>>),
+    Batches(Mutex<Vec<(Batch, Reservation)>>),
     /// For each row of a join table, whether this task matched it.
     Marks(Vec<i8>),
     Table(Arc<JoinTable>),

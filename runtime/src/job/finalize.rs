@@ -22,8 +22,6 @@ const ROWS_OF_SMALLEST_TASK: u64 = 16 << 10;
 const ROWS_OF_LARGEST_RESULT_TASK: u64 = 128 << 10;
 /// Neighbouring partitions of a shuffle are processed together until they have this many rows.
 const ROWS_OF_SMALLEST_PASS: u64 = 4 << 10;
-/// What a join table or a group takes besides its row, in its index and while that is built.
-const INDEX_BYTES_FOR_EACH_ROW: u64 = 48;
 
 /// The choices for one stage in one run.
 pub(super) struct StageTasks {
@@ -204,10 +202,7 @@ impl TaskPlanner<'_> {
             let is_held = u64::from(prepared.delivery(pipeline.target).is_local());
             for stored in self.blocks.rows(buffer) {
                 for (size, (rows, bytes)) in sizes.iter_mut().zip(stored.sizes()) {
-                    *size = (
-                        size.0 + rows,
-                        size.1 + is_held * (2 * bytes + INDEX_BYTES_FOR_EACH_ROW * rows),
-                    );
+                    *size = (size.0 + rows, size.1 + is_held * indexed_size(rows, bytes));
                 }
             }
         }
@@ -281,6 +276,11 @@ impl TaskPlanner<'_> {
             filter,
         ))
     }
+}
+
+/// About the most memory that it takes to make a join table or groups of such rows.
+pub(super) fn indexed_size(rows: u64, bytes: u64) -> u64 {
+    2 * bytes + 40 * rows
 }
 
 /// Merges small partitions, and splits by key those that need more memory than `budget`.

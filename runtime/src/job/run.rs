@@ -1,124 +1,24 @@
-//! One run of a prepared job.
+//! What the tasks of one run share, and the run as a lineage graph.
 
-use std::collections::VecDeque;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, OnceLock};
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use firesteel_plan::Input;
 use firesteel_plan::logical::{RowCount, RowLimit};
 use firesteel_plan::stages::{BufferId, Delivery, LookupId};
-use firesteel_types::{Batch, CancelToken, Column, Datum, Error, Result, Value};
+use firesteel_types::{CancelToken, Column, Datum, Error, Result, Value};
 use parking_lot::Mutex;
 
 use super::PreparedJob;
 use super::block::{Block, Blocks, Piece};
 use super::code_cache::CompileCost;
-use super::finalize::StageTasks;
+use super::finalize::{StageTasks, indexed_size};
 use super::graph::Dataset;
-use crate::lineage::{Executor, Inputs, Lineage};
+use crate::lineage::{Inputs, Lineage};
 use crate::spill_file::SpillFile;
-use crate::state::{Heap, JoinTable};
+use crate::state::{Heap, JoinTable, StoredRows};
 use crate::{LimitState, MemoryPool, Stop, interpreter, too_many_rows};
-
-/// What a run has done so far.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct JobStats {
-    pub compile_time: Duration,
-    /// The pipelines that had to be compiled, because no code for them was at hand.
-    pub compilations: u64,
-    pub stages: u64,
-    pub pipelines: u64,
-    pub compiled_pipelines: u64,
-    pub tasks: u64,
-    pub retried_tasks: u64,
-    pub recomputed_partitions: u64,
-    pub scanned_rows: u64,
-    pub shuffled_bytes: u64,
-    pub spilled_bytes: u64,
-    pub peak_memory_bytes: u64,
-}
-
-/// The batches of a job's result, computed as they are asked for. It ends after an error.
-pub struct JobRun {
-    run: Arc<Run>,
-    executor: Arc<Executor<Run>>,
-    /// The position among the result's datasets, and the first partition not yet fetched.
-    next: (usize, usize),
-    batches: VecDeque<Batch>,
-}
-
-impl JobRun {
-    pub(super) fn new(
-        prepared: Arc<PreparedJob>,
-        parameters: Vec<Value>,
-        cancel: CancelToken,
-    ) -> Self {
-        let (faults, threads) = (prepared.faults, Arc::clone(&prepared.runtime.threads));
-        let run = Arc::new(Run {
-            parameters,
-            started: SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_micros() as i64,
-            stop: Stop { cancelled: cancel, abandoned: CancelToken::default() },
-            memory: prepared.runtime.memory().child(),
-            headroom: prepared.runtime.memory().free(),
-            spill_file: Arc::new(SpillFile::new(prepared.spill_folder.clone())),
-            lookups: prepared.lookups.iter().map(|_| OnceLock::new()).collect(),
-            resident_strings: Mutex::default(),
-            counters: RunCounters::default(),
-            prepared,
-        });
-        let executor = Executor::new(Arc::clone(&run), faults, threads);
-        Self { run, executor, next: (0, 0), batches: VecDeque::new() }
-    }
-
-    pub fn stats(&self) -> JobStats {
-        let (ours, scheduled) = (&self.run.counters, self.executor.counters());
-        JobStats {
-            compile_time: Duration::from_nanos(ours.compile.nanoseconds.load(Relaxed)),
-            compilations: ours.compile.compilations.load(Relaxed),
-            stages: ours.stages.load(Relaxed),
-            pipelines: ours.pipelines.load(Relaxed),
-            compiled_pipelines: ours.compiled_pipelines.load(Relaxed),
-            tasks: scheduled.tasks,
-            retried_tasks: scheduled.retried_tasks,
-            recomputed_partitions: scheduled.recomputed_partitions,
-            scanned_rows: ours.scanned_rows.load(Relaxed),
-            shuffled_bytes: ours.shuffled_bytes.load(Relaxed),
-            spilled_bytes: self.run.spill_file.bytes_written(),
-            peak_memory_bytes: self.run.memory.peak(),
-        }
-    }
-
-    /// Runs the next few tasks of the result.
-    fn fetch(&mut self, dataset: usize) -> Result<()> {
-        let (position, first) = self.next;
-        let wave = 4 * self.run.prepared.runtime.threads();
-        let blocks = self.executor.fetch(dataset, first..first + wave)?;
-        self.next = if blocks.len() < wave { (position + 1, 0) } else { (position, first + wave) };
-        for (_, piece) in blocks.iter().flat_map(|block| block.iter()) {
-            if let Piece::Batches(batches) = piece {
-                self.batches.extend(batches.lock().drain(..));
-            }
-        }
-        Ok(())
-    }
-}
-
-impl Iterator for JobRun {
-    type Item = Result<Batch>;
-
-    fn next(&mut self) -> Option<Result<Batch>> {
-        while self.batches.is_empty() {
-            let dataset = *self.run.prepared.graph.results.get(self.next.0)?;
-            if let Err(error) = self.fetch(dataset) {
-                self.run.stop.abandoned.cancel();
-                self.next.0 = usize::MAX;
-                return Some(Err(error));
-            }
-        }
-        self.batches.pop_front().map(Ok)
-    }
-}
 
 #[derive(Default)]
 pub(super) struct RunCounters {
@@ -148,6 +48,21 @@ pub(super) struct Run {
 }
 
 impl Run {
+    pub fn new(prepared: Arc<PreparedJob>, parameters: Vec<Value>, cancel: CancelToken) -> Self {
+        Self {
+            parameters,
+            started: SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_micros() as i64,
+            stop: Stop { cancelled: cancel, abandoned: CancelToken::default() },
+            memory: prepared.runtime.memory().child(),
+            headroom: prepared.runtime.memory().free(),
+            spill_file: Arc::new(SpillFile::new(prepared.spill_folder.clone())),
+            lookups: prepared.lookups.iter().map(|_| OnceLock::new()).collect(),
+            resident_strings: Mutex::default(),
+            counters: RunCounters::default(),
+            prepared,
+        }
+    }
+
     /// The memory that one pass of one task may plan on.
     pub fn pass_budget(&self) -> u64 {
         (self.headroom / (4 * self.prepared.runtime.threads() as u64)).max(1 << 20)
@@ -225,10 +140,29 @@ impl Run {
         self.lookups[id.0].get_or_init(evaluate).clone()
     }
 
+    /// The session answers this error by planning the query again with shuffled joins.
+    fn check_broadcast_fits(&self, stored: &[&StoredRows]) -> Result<()> {
+        let sizes = stored.iter().flat_map(|rows| rows.sizes());
+        let needed: u64 = sizes.map(|(rows, bytes)| indexed_size(rows, bytes)).sum();
+        if needed > self.memory.free() {
+            let message = format!(
+                "The build side of a broadcast join needs {needed} bytes, more than the memory limit leaves."
+            );
+            return Err(Error::new("UNABLE_TO_ACQUIRE_MEMORY.BROADCAST", message));
+        }
+        Ok(())
+    }
+
     fn broadcast(&self, buffer: BufferId, blocks: Blocks<'_>) -> Result<Piece> {
         let (prepared, stored) = (&self.prepared, blocks.rows(buffer));
-        let loaded =
-            stored.iter().map(|rows| rows.load(&self.memory)).collect::<Result<Vec<_>>>()?;
+        if matches!(prepared.delivery(buffer), Delivery::JoinTable { keys, .. } if !keys.is_empty())
+        {
+            self.check_broadcast_fits(&stored)?;
+        }
+        let load = |rows: &&StoredRows| {
+            rows.segments().map(|segment| rows.load(segment, &self.memory)).collect()
+        };
+        let loaded = stored.iter().map(load).collect::<Result<Vec<Vec<_>>>>()?;
         let in_order = stored
             .iter()
             .zip(&loaded)

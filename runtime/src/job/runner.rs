@@ -13,7 +13,7 @@ use super::finalize::StageTasks;
 use super::run::Run;
 use crate::scan_filter::{ScanFilter, Selector};
 use crate::selection::of_flags;
-use crate::sink::to_batches;
+use crate::sink::{reserved, to_batches};
 use crate::state::{
     GroupIndex, RowBlock, RowField, RowSlice, RowWriter, SortOrder, SortedRun, Spiller, StoredRows,
 };
@@ -244,7 +244,7 @@ impl<'a> Runner<'a> {
         // Together, the running tasks leave half of the free memory for the stages to come.
         let held = self.held_bytes();
         if held > SMALLEST_SPILL
-            && self.can_spill()
+            && !self.is_local()
             && 2 * held * self.run.prepared.runtime.threads() as u64 > self.memory.free()
         {
             self.drain_sink(true)?;
@@ -253,13 +253,12 @@ impl<'a> Runner<'a> {
         Ok(())
     }
 
-    fn can_spill(&self) -> bool {
-        !self.is_local() && *self.delivery() != Delivery::Result
-    }
-
     fn open_sink(&mut self) -> Result<()> {
         self.state.sink = match self.delivery() {
-            Delivery::Result if self.code.is_none() => Sink::Batches(vec![]),
+            // Once memory has run short, results too are rows, which can be spilled.
+            Delivery::Result if self.code.is_none() && self.written.is_empty() => {
+                Sink::Batches(vec![], Arc::clone(&self.memory))
+            }
             _ => Sink::new(&self.program().sink, &self.memory)?,
         };
         self.empty_sink_bytes = self.memory.used();
@@ -270,7 +269,7 @@ impl<'a> Runner<'a> {
         match std::mem::replace(&mut self.state.sink, Sink::Discard) {
             Sink::Rows(writer) => Ok(Some(writer)),
             Sink::Groups(groups) => groups.finish().map(Some),
-            Sink::Batches(batches) => {
+            Sink::Batches(batches, _) => {
                 self.written.push(Piece::Batches(batches.into()));
                 Ok(None)
             }
@@ -301,8 +300,10 @@ impl<'a> Runner<'a> {
                     .transpose()?
                     .unwrap_or(sorted),
             )
-        } else if *self.delivery() == Delivery::Result {
-            Piece::Batches(to_batches(&writer.seal())?.into())
+        } else if *self.delivery() == Delivery::Result && !to_disk {
+            let batches =
+                to_batches(&writer.seal())?.into_iter().map(|batch| reserved(batch, &self.memory));
+            Piece::Batches(batches.collect::<Result<Vec<_>>>()?.into())
         } else {
             let rows = writer.seal();
             note(&rows);
@@ -340,7 +341,7 @@ impl<'a> Runner<'a> {
             }
         }
         self.drain_sink(
-            self.can_spill()
+            !self.is_local()
                 && self.memory.used() > SMALLEST_SPILL
                 && !self.run.has_room_for_blocks(),
         )?;

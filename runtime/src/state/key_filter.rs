@@ -1,5 +1,7 @@
 //! A set of integers that a scan tests its rows against.
 
+use crate::simd::BITMAP_PADDING;
+
 /// A bitmap this small is cheap to clear and stays in the first-level cache.
 const SMALL_BITMAP: u64 = 1 << 17;
 const LARGEST_BITMAP: u64 = 1 << 28;
@@ -14,7 +16,7 @@ pub(crate) struct KeySet {
     /// The bit of a key is `(key - min) * multiplier >> shift`, or else the last bit, which is 0.
     multiplier: u64,
     shift: u32,
-    bits: Vec<u64>,
+    bits: Vec<u32>,
     /// How many bits are set.
     count: u64,
 }
@@ -35,11 +37,17 @@ impl KeySet {
                     .max(SMALL_BITMAP);
                 (crate::hash::MULTIPLIER, 64 - size.ilog2(), size)
             };
-        let mut set =
-            Self { min, max, multiplier, shift, bits: vec![0; size as usize / 64 + 1], count: 0 };
+        let mut set = Self {
+            min,
+            max,
+            multiplier,
+            shift,
+            bits: vec![0; size as usize / 32 + 1 + BITMAP_PADDING],
+            count: 0,
+        };
         for key in keys {
             let bit = set.bit_of(*key);
-            set.bits[bit / 64] |= 1 << (bit % 64);
+            set.bits[bit / 32] |= 1 << (bit % 32);
         }
         set.count = set.bits.iter().map(|word| u64::from(word.count_ones())).sum();
         Some(set)
@@ -59,15 +67,20 @@ impl KeySet {
         ((key.wrapping_sub(self.min) as u64).wrapping_mul(self.multiplier) >> self.shift) as usize
     }
 
+    /// The words of an exact set, from `min` on.
+    pub fn bitmap(&self) -> Option<&[u32]> {
+        self.is_exact().then_some(&self.bits)
+    }
+
     /// A branch-free test, for an exact set.
     #[inline(always)]
     pub fn exact_test(&self) -> impl Fn(i64) -> bool {
         let (min, bits) = (self.min, self.bits.as_slice());
         assert!(!bits.is_empty() && bits.len() <= u32::MAX as usize);
-        let last = bits.len() * 64 - 1;
+        let last = bits.len() * 32 - 1;
         move |key| {
             let bit = (key.wrapping_sub(min) as usize).min(last);
-            bits[bit / 64] >> (bit % 64) & 1 != 0
+            bits[bit / 32] >> (bit % 32) & 1 != 0
         }
     }
 
@@ -75,7 +88,7 @@ impl KeySet {
     #[inline]
     pub fn may_contain(&self, key: i64) -> bool {
         let bit = self.bit_of(key);
-        self.bits[bit / 64] >> (bit % 64) & 1 != 0
+        self.bits[bit / 32] >> (bit % 32) & 1 != 0
     }
 }
 

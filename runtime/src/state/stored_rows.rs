@@ -82,10 +82,16 @@ impl StoredRows {
         }
     }
 
-    /// All rows of an unpartitioned buffer, if they are on disk.
-    pub fn load(&self, pool: &Arc<MemoryPool>) -> Result<Vec<RowBlock>> {
-        let Place::Disk(spiller, partitions) = &self.0 else { return Ok(vec![]) };
-        partitions.iter().flatten().map(|segment| spiller.read(segment, pool)).collect()
+    /// The segments of an unpartitioned buffer that is on disk.
+    pub fn segments(&self) -> Range<usize> {
+        0..if let Place::Disk(_, partitions) = &self.0 { partitions[0].len() } else { 0 }
+    }
+
+    pub fn load(&self, segment: usize, pool: &Arc<MemoryPool>) -> Result<RowBlock> {
+        let Place::Disk(spiller, partitions) = &self.0 else {
+            unreachable!("only rows on disk have segments")
+        };
+        spiller.read(&partitions[0][segment], pool)
     }
 
     /// Hands those rows of `partitions` that are in `share` to `read`, while it returns true. Tells

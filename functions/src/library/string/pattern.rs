@@ -168,6 +168,10 @@ impl Kernel for Pattern {
         map_strings(&args[0], |text| i8::from(self.matches(text)))
     }
 
+    fn is_search(&self) -> bool {
+        matches!(self, Self::Parts { middle, .. } if !middle.is_empty())
+    }
+
     fn emit(&self, ir: &mut dyn Emit, args: &[Reg]) -> Option<Reg> {
         match self {
             Self::Exactly(expected) if expected.len() <= SHORT_STRING => {
