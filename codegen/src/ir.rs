@@ -271,18 +271,22 @@ impl<'a> Ir<'a> {
 
     /// The address of entry `index` of an array.
     pub fn element(&mut self, array: Value, index: Value, stride: usize) -> Value {
-        let offset = self.ins().imul_imm_s(index, stride as i64);
+        // Only a shift becomes the scale of an address.
+        let offset = match stride {
+            2 | 4 | 8 => self.ins().ishl_imm_s(index, i64::from(stride.ilog2())),
+            _ => self.ins().imul_imm_s(index, stride as i64),
+        };
         self.ins().iadd(array, offset)
     }
 
-    /// Loads a word of the frame where it is needed. Holding them all would leave no registers for
-    /// the row, and a reload from the stack costs the same.
+    /// A word of the frame. It never changes during a call, so its load may move out of loops.
     pub fn word(&mut self, word: Word) -> Value {
         let position = *self.word_positions.entry(word).or_insert_with(|| {
             self.words.push(word);
             self.words.len() - 1
         });
-        self.load(I64, self.frame, 8 * (FIXED_WORDS + position))
+        let (frame, flags) = (self.frame, MemFlagsData::trusted().with_readonly().with_can_move());
+        self.ins().load(I64, flags, frame, 8 * (FIXED_WORDS + position) as i32)
     }
 
     /// The address of bytes that live as long as the code.

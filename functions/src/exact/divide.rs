@@ -165,11 +165,28 @@ impl Kernel for Divide {
     }
 }
 
+/// For operands of 31 bits, one product with the rounded-up reciprocal is exact and fits 64 bits.
+fn emit_short_quotient(ir: &mut dyn Emit, dividend: Reg, divisor: i128) -> Reg {
+    let shift = 31 + (divisor as u128).next_power_of_two().ilog2();
+    let scaled =
+        ir.op_with(IntOp::Mul, dividend, (1_u128 << shift).div_ceil(divisor as u128) as i128);
+    ir.op_with(IntOp::UnsignedShiftRight, scaled, shift.into())
+}
+
 fn emit_division(ir: &mut dyn Emit, division: Division, a: Ranged, b: Ranged) -> Reg {
     let unsigned = a.range.min >= 0 && b.range.min >= 0;
     let (quotient, remainder) =
         if unsigned { (IntOp::UnsignedDiv, IntOp::UnsignedRem) } else { (IntOp::Div, IntOp::Rem) };
+    let is_short = |range: IntRange| IntRange::new(0, i32::MAX.into()).covers(range);
+    let by_short_constant =
+        is_short(a.range) && is_short(b.range) && b.range.count() == 1 && b.range.min > 0;
     match division {
+        Division::Truncated if by_short_constant => emit_short_quotient(ir, a.reg, b.range.min),
+        Division::Remainder | Division::PositiveRemainder if by_short_constant => {
+            let quotient = emit_short_quotient(ir, a.reg, b.range.min);
+            let whole = ir.int_op(IntOp::Mul, quotient, b.reg);
+            ir.int_op(IntOp::Sub, a.reg, whole)
+        }
         Division::Truncated => ir.int_op(quotient, a.reg, b.reg),
         Division::Rounded => {
             let mut half = ir.op_with(quotient, b.reg, 2);
