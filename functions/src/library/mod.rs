@@ -4,8 +4,13 @@ mod aggregates;
 mod arithmetic;
 mod conditional;
 mod datetime;
+mod format;
+mod hash;
 mod math;
+mod misc;
 mod nested;
+mod regexp;
+mod shorthands;
 mod string;
 
 use crate::Function;
@@ -18,8 +23,12 @@ const FAMILIES: &[&[Declarations]] = &[
     arithmetic::FILES,
     conditional::FILES,
     datetime::FILES,
+    format::FILES,
+    hash::FILES,
     math::FILES,
+    misc::FILES,
     nested::FILES,
+    regexp::FILES,
     string::FILES,
 ];
 

@@ -111,6 +111,14 @@ fn check_call(
     true
 }
 
+/// They have no form but `call`, and either a random number asks them for gigabytes or random
+/// arguments never fit them.
+fn is_unfit_for_random_calls(name: &str) -> bool {
+    let sized = ["repeat", "lpad", "rpad", "randstr", "format_number"];
+    let particular = ["width_bucket", "to_number", "try_to_number", "monotonically_increasing_id"];
+    sized.contains(&name) || particular.contains(&name) || name.starts_with("vector_")
+}
+
 #[test]
 fn of_functions() {
     let random = &mut Random(1);
@@ -120,6 +128,9 @@ fn of_functions() {
         .iter()
         .filter(|function| matches!(function.definition, Definition::Scalar(_)));
     for name in scalars.map(|function| function.names[0]).filter(takes_anything) {
+        if is_unfit_for_random_calls(name) {
+            continue;
+        }
         let is_arithmetic = ["+", "-", "*", "/", "%", "div", "pmod", "round"].contains(&name);
         let mut checked = 0;
         for _ in 0..if is_arithmetic { 20_000 } else { 3000 } {

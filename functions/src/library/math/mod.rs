@@ -1,6 +1,17 @@
 //! Mathematical functions.
 
+mod classify;
+mod integers;
 mod roots;
 mod rounding;
+mod transcendental;
+mod vectors;
 
-pub(super) const FILES: &[super::Declarations] = &[roots::declare, rounding::declare];
+pub(super) const FILES: &[super::Declarations] = &[
+    classify::declare,
+    integers::declare,
+    roots::declare,
+    rounding::declare,
+    transcendental::declare,
+    vectors::declare,
+];

@@ -1,9 +1,26 @@
 //! Functions of strings and binary values.
 
 mod basic;
+mod build;
+mod characters;
+mod charsets;
+mod encodings;
 mod like;
 mod pattern;
+mod search;
 mod substring;
+mod words;
 
-pub(super) const FILES: &[super::Declarations] =
-    &[basic::declare, like::declare, substring::declare];
+pub(super) use build::checked_length;
+
+pub(super) const FILES: &[super::Declarations] = &[
+    basic::declare,
+    build::declare,
+    characters::declare,
+    charsets::declare,
+    encodings::declare,
+    like::declare,
+    search::declare,
+    substring::declare,
+    words::declare,
+];

@@ -1,0 +1,10 @@
+//! Hashes, digests and encryption.
+
+mod digests;
+mod encryption;
+mod values;
+
+pub(super) use values::murmur3;
+
+pub(super) const FILES: &[super::Declarations] =
+    &[digests::declare, encryption::declare, values::declare];

@@ -1,0 +1,45 @@
+//! Facts about the running program, and errors on demand.
+
+use firesteel_types::{DataType, Datum, Error, Value};
+
+use crate::{Function, Nulls, Overload, Term};
+
+pub(super) fn declare() -> Vec<Function> {
+    vec![
+        Function::named(&["version"])
+            .doc("The version of firesteel.")
+            .example("version() RLIKE '^[0-9]+[.][0-9]+[.][0-9]+'", "true")
+            .expansion(0, |_| Ok(Term::string(env!("CARGO_PKG_VERSION")))),
+        Function::named(&["current_user", "session_user", "user"])
+            .doc("The name of the operating system's user who runs the query; NULL if it has none.")
+            .example("current_user() <=> session_user()", "true")
+            .expansion(0, |_| {
+                Ok(Term::Literal(Value::new(whoami::username().ok().as_deref()), DataType::String))
+            }),
+        Function::named(&["raise_error"])
+            .doc("Ends the query with an error that has the given message.")
+            .example("if(1 < 2, 'fine', raise_error('never'))", "fine")
+            .scalar(1, |call| {
+                let parameters = call.accept_all(&[DataType::String])?;
+                let overload = Overload::rows(parameters, DataType::Null, |args, _| {
+                    let message = if let Datum::Bytes(text) = args[0] { text } else { b"null" };
+                    Err(Error::new("USER_RAISED_EXCEPTION", String::from_utf8_lossy(message)))
+                });
+                Ok(overload.with_nulls(Nulls::Custom))
+            }),
+        Function::named(&["assert_true"])
+            .doc("assert_true(condition[, message]): NULL if the condition is true, and else an error.")
+            .example("assert_true(1 < 2) IS NULL", "true")
+            .expansion(1..=2, |call| {
+                if !matches!(call.type_of(0), DataType::Boolean | DataType::Null) {
+                    return Err(call.wrong_type(0, &DataType::Boolean.quoted()));
+                }
+                let message = match call.args.len() {
+                    1 => Term::string("The condition of `assert_true` is not true."),
+                    _ => Term::Arg(1),
+                };
+                let holds = Term::Arg(0).cast(DataType::Boolean);
+                Ok(holds.choose(Term::null(DataType::Null), Term::call("raise_error", [message])))
+            }),
+    ]
+}

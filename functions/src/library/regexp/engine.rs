@@ -1,0 +1,131 @@
+//! Compiled patterns, and Java's way of going from match to match.
+
+use std::cell::RefCell;
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+
+use fancy_regex::{Captures, RegexBuilder};
+use firesteel_types::{Error, Result};
+use rustc_hash::FxHashMap;
+
+use super::syntax::translate;
+
+const CACHED_PATTERNS: usize = 64;
+/// A few seconds of work on one row.
+const BACKTRACK_LIMIT: usize = 100_000_000;
+
+pub(in crate::library) struct Regex {
+    pub source: String,
+    /// Takes `$` for the very end, which an automaton can test.
+    plain: fancy_regex::Regex,
+    /// The pattern for text that ends in a line terminator, if it differs; compiled when needed.
+    exact: Option<(String, OnceLock<Result<fancy_regex::Regex>>)>,
+    /// The name of each group, if it has one, from group 1 on.
+    pub groups: Vec<Option<String>>,
+    /// Whether a search may run into the limit on backtracking.
+    pub can_fail: bool,
+}
+
+thread_local! {
+    static RECENT: RefCell<FxHashMap<String, Arc<Regex>>> = RefCell::default();
+}
+
+impl Regex {
+    pub fn cached(source: &str) -> Result<Arc<Self>> {
+        RECENT.with_borrow_mut(|recent| {
+            if let Some(regex) = recent.get(source) {
+                return Ok(Arc::clone(regex));
+            }
+            if recent.len() == CACHED_PATTERNS {
+                recent.clear();
+            }
+            let regex = Arc::new(Self::new(source)?);
+            recent.insert(source.to_owned(), Arc::clone(&regex));
+            Ok(regex)
+        })
+    }
+
+    fn new(source: &str) -> Result<Self> {
+        let (plain, exact) = (translate(source, false)?, translate(source, true)?);
+        Ok(Self {
+            source: source.to_owned(),
+            plain: compile(source, &plain.pattern)?,
+            exact: (exact.pattern != plain.pattern).then(|| (exact.pattern, OnceLock::new())),
+            groups: exact.groups,
+            can_fail: exact.backtracks,
+        })
+    }
+
+    fn for_text(&self, text: &str) -> Result<&fancy_regex::Regex> {
+        match &self.exact {
+            Some((pattern, compiled))
+                if text.ends_with(['\n', '\r', '\u{85}', '\u{2028}', '\u{2029}']) =>
+            {
+                compiled
+                    .get_or_init(|| compile(&self.source, pattern))
+                    .as_ref()
+                    .map_err(Error::clone)
+            }
+            _ => Ok(&self.plain),
+        }
+    }
+
+    fn gave_up(&self, cause: fancy_regex::Error) -> Error {
+        let message = format!("The search for '{}' takes too much work: {cause}.", self.source);
+        Error::new("INVALID_PARAMETER_VALUE.PATTERN", message)
+    }
+
+    pub fn is_match(&self, text: &str) -> Result<bool> {
+        self.for_text(text)?.is_match(text).map_err(|cause| self.gave_up(cause))
+    }
+
+    /// Finding the groups of each match takes longer, so it is done only `with_groups`.
+    pub fn matches<'t>(
+        &self,
+        text: &'t str,
+        with_groups: bool,
+    ) -> impl Iterator<Item = Result<Match<'t>>> {
+        let mut next = Some(0);
+        std::iter::from_fn(move || {
+            let found = self.find(text, next.take()?, with_groups).transpose()?;
+            // An empty match may follow another match directly, but not another empty one.
+            next = found.as_ref().ok().and_then(|Match { range, .. }| match range.is_empty() {
+                true => {
+                    text[range.end..].chars().next().map(|skipped| range.end + skipped.len_utf8())
+                }
+                false => Some(range.end),
+            });
+            Some(found)
+        })
+    }
+
+    fn find<'t>(&self, text: &'t str, from: usize, with_groups: bool) -> Result<Option<Match<'t>>> {
+        let regex = self.for_text(text)?;
+        let found = match with_groups {
+            true => regex
+                .captures_from_pos(text, from)
+                .map(|groups| (groups.as_ref().and_then(|all| all.get(0)), groups)),
+            false => regex.find_from_pos(text, from).map(|whole| (whole, None)),
+        };
+        let (whole, groups) = found.map_err(|cause| self.gave_up(cause))?;
+        Ok(whole.map(|whole| Match { range: whole.range(), whole: whole.as_str(), groups }))
+    }
+}
+
+fn compile(source: &str, translated: &str) -> Result<fancy_regex::Regex> {
+    let built = RegexBuilder::new(translated).backtrack_limit(BACKTRACK_LIMIT).build();
+    built.map_err(|cause| Error::not_implemented(format!("The pattern '{source}' ({cause})")))
+}
+
+pub(in crate::library) struct Match<'t> {
+    pub range: Range<usize>,
+    pub whole: &'t str,
+    groups: Option<Captures<'t, str>>,
+}
+
+impl<'t> Match<'t> {
+    /// What the group matched, if it took part. Group 0 is the whole match.
+    pub fn group(&self, index: usize) -> Option<&'t str> {
+        if index == 0 { Some(self.whole) } else { Some(self.groups.as_ref()?.get(index)?.as_str()) }
+    }
+}

@@ -1,0 +1,11 @@
+//! Regular expressions in Java's syntax.
+
+mod class;
+mod engine;
+mod functions;
+mod replacement;
+mod syntax;
+
+pub(super) use engine::Regex;
+
+pub(super) const FILES: &[super::Declarations] = &[functions::declare];

@@ -1,0 +1,162 @@
+//! Functions that go through a string character by character.
+
+use firesteel_types::{DataType, Datum, Error, Result, Sequence, SequenceBuilder};
+use rustc_hash::FxHashMap;
+
+use crate::library::regexp::Regex;
+use crate::library::shorthands::text;
+use crate::typed::Output;
+use crate::{EvalMode, Function, Nulls, Overload, Request, Term};
+
+pub(super) fn declare() -> Vec<Function> {
+    vec![
+        Function::named(&["ascii"])
+            .doc("The code point of the first character; 0 for the empty string.")
+            .example("ascii('é')", "233")
+            .body(|text: &str| text.chars().next().map_or(0, |first| first as i32)),
+        Function::named(&["chr", "char"])
+            .doc("The character whose code is n modulo 256; '' for a negative n.")
+            .example("chr(97)", "a")
+            .body(|code: i64| String::from_iter((code >= 0).then_some(char::from(code as u8)))),
+        Function::named(&["octet_length"])
+            .doc("The number of bytes in a string or binary value.")
+            .example("octet_length('größer')", "8")
+            .expansion(1, byte_count),
+        Function::named(&["bit_length"])
+            .doc("The number of bits in a string or binary value.")
+            .example("bit_length('é')", "16")
+            .expansion(1, |call| {
+                Ok(Term::Call("*", vec![byte_count(call)?, Term::int(8)], Some(EvalMode::Legacy)))
+            }),
+        Function::named(&["reverse"])
+            .doc("The characters of a string, or the elements of an array, from last to first.")
+            .example("reverse('größer')", "reßörg")
+            .example("reverse(array(1, NULL, 3))", "[3, null, 1]")
+            .scalar(1, reverse),
+        Function::named(&["initcap"])
+            .doc("The string in lower case, but for its first letter and each one after a space.")
+            .example("initcap('fLINT and steel-wool')", "Flint And Steel-wool")
+            .body(capitalize),
+        Function::named(&["translate"])
+            .doc("translate(text, from, to): replaces each character of `from` with its counterpart in `to`, or with nothing.")
+            .example("translate('1.234,5 €', ',. €', '.')", "1234.5")
+            .scalar(3, translate),
+        Function::named(&["mask"])
+            .doc("mask(text[, upper[, lower[, digit[, other]]]]): replaces each kind of character, by default with X, x and n; NULL keeps it.")
+            .example("mask('Ab-12')", "Xx-nn")
+            .example("mask('Ab-12', NULL, '*', '0', '_')", "A*_00")
+            .scalar(1..=5, mask),
+        Function::named(&["luhn_check"])
+            .doc("Whether the string has only digits and passes Luhn's test, as card numbers do.")
+            .example("luhn_check('18')", "true")
+            .body(passes_luhn),
+    ]
+}
+
+fn byte_count(call: &Request<'_>) -> Result<Term> {
+    let bytes = Term::Arg(0).cast(call.accept_string_or_binary(0)?).cast(DataType::Binary);
+    Ok(Term::call("length", [bytes]))
+}
+
+fn reverse(call: &Request<'_>) -> Result<Overload> {
+    let overload = match call.type_of(0) {
+        array @ DataType::Array(_) => {
+            Overload::rows(vec![array.clone()], array.clone(), |args, arena| {
+                let (items, mut reversed) =
+                    (Sequence::new(args[0].as_bytes()), SequenceBuilder::default());
+                (0..items.len()).rev().for_each(|index| reversed.push_raw(items.raw(index)));
+                reversed.finish().write(arena)
+            })
+        }
+        DataType::Binary => {
+            call.typed(|bytes: &[u8]| bytes.iter().rev().copied().collect::<Vec<_>>())?
+        }
+        _ => call.typed(|text: &str| text.chars().rev().collect::<String>())?,
+    };
+    Ok(overload.infallible())
+}
+
+fn capitalize(text: &str) -> String {
+    let mut capitalized = String::with_capacity(text.len());
+    for word in text.to_lowercase().split_inclusive(' ') {
+        let mut rest = word.chars();
+        match rest.next() {
+            // Title case is not upper case for the Latin digraphs and for Georgian.
+            Some(digraph @ ('ǆ' | 'ǉ' | 'ǌ' | 'ǳ')) => {
+                capitalized.extend(char::from_u32(digraph as u32 - 1))
+            }
+            Some(georgian @ 'ა'..='ჿ') => capitalized.push(georgian),
+            first => {
+                let mut upper = first.into_iter().flat_map(char::to_uppercase);
+                capitalized.extend(upper.next());
+                capitalized.extend(upper.flat_map(char::to_lowercase));
+            }
+        }
+        capitalized.push_str(rest.as_str());
+    }
+    capitalized
+}
+
+fn translate(call: &Request<'_>) -> Result<Overload> {
+    fn table(from: Datum<'_>, to: Datum<'_>) -> FxHashMap<char, Option<char>> {
+        let [from, to] =
+            [from, to].map(|characters| String::from_utf8_lossy(characters.as_bytes()));
+        let (mut table, mut to) = (FxHashMap::default(), to.chars());
+        from.chars().for_each(|one| _ = table.entry(one).or_insert(to.next()));
+        table
+    }
+    let [from, to] = [1, 2].map(|index| call.argument_as(index, &DataType::String).constant);
+    let constant = from.zip(to).map(|(from, to)| table(from.datum(), to.datum()));
+    let parameters = call.accept_all(&[const { DataType::String }; 3])?;
+    let overload = Overload::rows(parameters, DataType::String, move |args, arena| {
+        let table = match &constant {
+            Some(table) => table,
+            None => &table(args[1], args[2]),
+        };
+        let replaced = |one| table.get(&one).copied().unwrap_or(Some(one));
+        text(args[0], arena).chars().filter_map(replaced).collect::<String>().write(arena)
+    });
+    Ok(overload.infallible())
+}
+
+fn mask(call: &Request<'_>) -> Result<Overload> {
+    let mut masks = [Some('X'), Some('x'), Some('n'), None];
+    for index in 0..call.args.len() {
+        if !matches!(call.type_of(index), DataType::String | DataType::Null) {
+            return Err(call.wrong_type(index, &DataType::String.quoted()));
+        }
+        let Some(mask) = index.checked_sub(1).map(|kind| &mut masks[kind]) else { continue };
+        let given = call.constant(index)?;
+        *mask = given.as_str()?.parse().ok();
+        if mask.is_none() && !given.is_null() {
+            let message = format!("Argument {} of `mask` must be one character.", index + 1);
+            return Err(Error::new("DATATYPE_MISMATCH.INPUT_SIZE_NOT_ONE", message));
+        }
+    }
+    let ([upper, lower, digit, other], digits) = (masks, Regex::cached(r"\p{Nd}")?);
+    let parameters = vec![DataType::String; call.args.len()];
+    let overload = Overload::rows(parameters, DataType::String, move |args, arena| {
+        let is_digit = |one: char| {
+            one.is_numeric()
+                && digits.is_match(one.encode_utf8(&mut [0; 4])).is_ok_and(|found| found)
+        };
+        let masked = |one: char| match one {
+            _ if one.is_uppercase() => upper.unwrap_or(one),
+            _ if one.is_lowercase() => lower.unwrap_or(one),
+            _ if one.is_ascii_digit() || is_digit(one) => digit.unwrap_or(one),
+            _ => other.unwrap_or(one),
+        };
+        (!args[0].is_null())
+            .then(|| text(args[0], arena).chars().map(masked).collect::<String>())
+            .write(arena)
+    });
+    Ok(overload.infallible().with_nulls(Nulls::Custom))
+}
+
+fn passes_luhn(number: &str) -> bool {
+    let weighted = number.chars().rev().enumerate().map(|(place, digit)| {
+        let value = u64::from(digit.to_digit(10)?) << (place % 2);
+        Some(value / 10 + value % 10)
+    });
+    !number.is_empty() && weighted.sum::<Option<u64>>().is_some_and(|sum| sum % 10 == 0)
+}
