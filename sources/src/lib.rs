@@ -1,10 +1,13 @@
-//! The tables of firesteel: files in folders, and Arrow batches.
+//! The tables of firesteel: files in folders, and batches in memory.
 
 mod batches;
+mod csv;
 mod files;
+mod json;
 mod merge;
 mod options;
 mod parquet;
+mod text;
 
 use std::sync::Arc;
 
@@ -12,13 +15,15 @@ use firesteel_types::{Error, Field, Result, Settings, TableSource};
 
 pub use batches::BatchTable;
 
-use crate::files::{FileTable, Listing, OpenRequest, Partitions};
+use crate::csv::Csv;
+use crate::files::{DataFile, FileSet, FileTable, Listing, OpenRequest, Partitions};
+use crate::json::JsonFormat;
 use crate::options::Options;
 use crate::parquet::ParquetFiles;
+use crate::text::{Lines, TextFile, TextFiles, TextFormat};
 
 /// Formats that Spark reads and firesteel does not.
-const MISSING_FORMATS: [&str; 9] =
-    ["csv", "json", "text", "orc", "avro", "xml", "jdbc", "binaryfile", "libsvm"];
+const MISSING_FORMATS: [&str; 6] = ["orc", "avro", "xml", "jdbc", "binaryfile", "libsvm"];
 
 /// Opens the file, folder or glob `path` as a table. With a `format`, it is read as Spark reads it;
 /// without one, whatever `options` leave open is detected. A `schema` replaces that of the files.
@@ -46,21 +51,25 @@ pub fn open(
         settings,
         detect: named.is_none(),
     };
-    let files = match format {
-        Format::Parquet => Box::new(ParquetFiles::open(&request)?),
-    };
+    let files = format.open(&request)?;
     Ok(Arc::new(FileTable::new(listing, partitions, files)?))
 }
 
 #[derive(Clone, Copy, PartialEq)]
 enum Format {
     Parquet,
+    Csv,
+    Json,
+    Text,
 }
 
 impl Format {
     fn named(name: &str) -> Result<Self> {
         match name.to_ascii_lowercase().as_str() {
             "parquet" => Ok(Self::Parquet),
+            "csv" => Ok(Self::Csv),
+            "json" => Ok(Self::Json),
+            "text" => Ok(Self::Text),
             known if MISSING_FORMATS.contains(&known) => {
                 Err(Error::not_implemented(format!("The data source {name}")))
             }
@@ -71,15 +80,39 @@ impl Format {
         }
     }
 
-    /// By the files' extensions. Parquet, as in Spark, where they have none that is known.
+    /// By the files' extensions, which must agree.
     fn detect(listing: &Listing) -> Result<Self> {
-        for file in listing.files() {
-            if let name @ ("csv" | "tsv" | "json" | "jsonl" | "ndjson") = file.extension().as_str()
-            {
-                let path = file.path.display();
-                return Err(Error::not_implemented(format!("Reading {path} as {name}")));
+        let mut files = listing.files().iter();
+        let format = files.next().map_or(Ok(Self::Parquet), Self::of_file)?;
+        for file in files {
+            if Self::of_file(file)? != format {
+                let hint = "Choose the files of one format with a glob such as '*.csv'";
+                return Err(file.damaged(format!("its format is not that of the others. {hint}")));
             }
         }
-        Ok(Self::Parquet)
+        Ok(format)
+    }
+
+    /// Parquet, which is Spark's default, unless the extension is that of another format.
+    fn of_file(file: &DataFile) -> Result<Self> {
+        match file.extension().as_str() {
+            "csv" | "tsv" => Ok(Self::Csv),
+            "json" | "jsonl" | "ndjson" => Ok(Self::Json),
+            name @ ("orc" | "avro" | "xml") => Self::named(name),
+            _ => Ok(Self::Parquet),
+        }
+    }
+
+    fn open(self, request: &OpenRequest) -> Result<Box<dyn FileSet>> {
+        let files = match self {
+            Self::Parquet => return Ok(Box::new(ParquetFiles::open(request)?)),
+            _ => TextFile::all(request)?,
+        };
+        let format: Arc<dyn TextFormat> = match self {
+            Self::Csv => Arc::new(Csv::open(&files, request)?),
+            Self::Json => Arc::new(JsonFormat::open(&files, request)?),
+            _ => Arc::new(Lines::open(request)?),
+        };
+        Ok(Box::new(TextFiles::new(files, format)))
     }
 }

@@ -57,3 +57,18 @@ pub fn merge_fields(
     }
     Ok(())
 }
+
+/// The type that Spark's inference gives two kinds of number: whole ones and doubles.
+pub fn wider_number(a: &DataType, b: &DataType) -> Option<DataType> {
+    let digits = |whole: &DataType| match whole {
+        DataType::Decimal { precision, .. } => *precision,
+        DataType::Long => 20,
+        _ => 10,
+    };
+    (a.is_numeric() && b.is_numeric()).then(|| match (a, b) {
+        _ if a == b => a.clone(),
+        (DataType::Double, _) | (_, DataType::Double) => DataType::Double,
+        _ if a.is_integral() && b.is_integral() => DataType::Long,
+        _ => DataType::decimal(digits(a).max(digits(b)), 0),
+    })
+}

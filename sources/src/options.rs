@@ -35,14 +35,16 @@ impl<'a> Options<'a> {
         }
     }
 
-    /// Fails if one of Spark's options that firesteel lacks is turned on.
-    pub fn refuse(&self, names: &[&str]) -> Result<()> {
-        let is_on =
-            |name: &&&str| self.get(name).is_some_and(|on| !on.eq_ignore_ascii_case("false"));
-        match names.iter().find(is_on) {
-            Some(name) => Err(Error::not_implemented(format!("The option {name}"))),
-            None => Ok(()),
+    /// Fails if one of these options, each given with the only value that firesteel has for it, is
+    /// set to another.
+    pub fn require_defaults(&self, defaults: &[(&str, &str)]) -> Result<()> {
+        for (name, default) in defaults {
+            if let Some(value) = self.get(name).filter(|value| !value.eq_ignore_ascii_case(default))
+            {
+                return Err(Error::not_implemented(format!("The option {name} = '{value}'")));
+            }
         }
+        Ok(())
     }
 }
 

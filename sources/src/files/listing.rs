@@ -78,8 +78,11 @@ pub struct Listing {
 impl Listing {
     /// Spark reads subfolders only if they are partitions; with `all_folders` the others count too.
     pub fn new(path: &str, options: &Options, all_folders: bool) -> Result<Self> {
-        options.refuse(&["modifiedBefore", "modifiedAfter"])?;
-        options.refuse(&["ignoreCorruptFiles", "ignoreMissingFiles"])?;
+        options.require_defaults(&[("modifiedBefore", ""), ("modifiedAfter", "")])?;
+        options.require_defaults(&[
+            ("ignoreCorruptFiles", "false"),
+            ("ignoreMissingFiles", "false"),
+        ])?;
         let recursive = options.flag("recursiveFileLookup")?.unwrap_or(false);
         let name_filter = options.get("pathGlobFilter").map(|filter| {
             let patterns = alternatives(filter)

@@ -4,7 +4,7 @@ use firesteel_functions::{Argument, Bump, Environment, EvalMode, cast};
 use firesteel_types::{DataType, Error, Field, Result, Settings, Value};
 
 use super::{DataFile, Listing};
-use crate::merge::Names;
+use crate::merge::{Names, wider_number};
 
 const NULL_FOLDER: &str = "__HIVE_DEFAULT_PARTITION__";
 
@@ -110,17 +110,9 @@ fn wider(a: DataType, b: DataType) -> DataType {
     use DataType::*;
     match (&a, &b) {
         _ if a == b => a,
-        (Int, Long) | (Long, Int) => Long,
-        (Int, Double) | (Double, Int) => Double,
         (Date, Timestamp) | (Timestamp, Date) => Timestamp,
-        (Decimal { precision: a, .. }, Decimal { precision: b, .. }) => {
-            DataType::decimal(*a.max(b), 0)
-        }
-        (Decimal { precision, .. }, Long) | (Long, Decimal { precision, .. }) => {
-            DataType::decimal(*precision.max(&20), 0)
-        }
-        (decimal @ Decimal { .. }, Int) | (Int, decimal @ Decimal { .. }) => decimal.clone(),
-        _ => String,
+        (Double, other) | (other, Double) if *other != Int => String,
+        _ => wider_number(&a, &b).unwrap_or(String),
     }
 }
 

@@ -1,13 +1,17 @@
 //! Writes small files and reads them as tables.
 
+mod csv_files;
 mod folders;
+mod json_files;
 mod parquet_files;
+mod text_files;
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, Int64Array, RecordBatch};
+use firesteel_functions::{Environment, cast};
 use firesteel_types::{
     CompareOp, Field, Predicate, Result, ScanColumn, ScanRequest, Settings, TableSource, Value,
 };
@@ -112,4 +116,35 @@ fn column(table: &Table, index: usize) -> Vec<Value> {
 fn schema_of(table: &Table) -> String {
     let fields = table.fields().iter().map(|field| format!("{} {}", field.name, field.data_type));
     fields.collect::<Vec<_>>().join(", ")
+}
+
+/// The schema, and then a line for each row with `|` between its values; or the error.
+fn show(table: Result<Table>) -> String {
+    let mut settings = Settings::default();
+    settings.set("spark.sql.session.timeZone", "UTC").unwrap();
+    let environment = Environment::new(&settings).unwrap();
+    let lines = table.and_then(|table| {
+        let text = |(value, field): (&Value, &Field)| match value {
+            Value::Null => "NULL".to_owned(),
+            _ => cast::to_text(value.datum(), &field.data_type, &environment),
+        };
+        let line =
+            |row: Vec<Value>| Vec::from_iter(row.iter().zip(table.fields()).map(text)).join("|");
+        Ok(Vec::from_iter(
+            [schema_of(&table)].into_iter().chain(all_rows(&table)?.into_iter().map(line)),
+        ))
+    });
+    lines.map_or_else(|error| error.to_string(), |lines| lines.join("\n"))
+}
+
+/// Shows a file `name` with these contents.
+fn read(format: &str, name: &str, contents: impl AsRef<[u8]>, options: &[(&str, &str)]) -> String {
+    let folder = Folder::new();
+    folder.write(name, contents);
+    show(folder.open_with(format, name, options, None))
+}
+
+#[track_caller]
+fn assert_mentions(shown: &str, words: &[&str]) {
+    assert!(words.iter().all(|word| shown.contains(word)), "{shown}");
 }

@@ -1,0 +1,159 @@
+//! Turns JSON values into values of a type, by Spark's rules.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use firesteel_functions::Bump;
+use firesteel_types::{DataType, Datum, Field, Repr, Result, SequenceBuilder, with_stack};
+
+use super::tape::{Json, Kind, NON_NUMBERS};
+use crate::text::{ValueFormats, ValueParser, unsupported_type};
+
+#[derive(Debug)]
+pub struct Converter {
+    data_type: DataType,
+    how: How,
+}
+
+#[derive(Debug)]
+enum How {
+    Flat(ValueParser),
+    Array(Box<Converter>),
+    Map(Box<Converter>),
+    Struct(Members),
+}
+
+/// The converters of some fields, whose names must match exactly.
+#[derive(Debug)]
+pub struct Members {
+    pub positions: HashMap<Arc<str>, usize>,
+    pub converters: Vec<Converter>,
+}
+
+impl Members {
+    pub fn new(fields: &[Field], formats: &ValueFormats) -> Result<Self> {
+        let converter = |field: &Field| Converter::new(&field.name, &field.data_type, formats);
+        Ok(Self {
+            positions: fields.iter().map(|field| Arc::clone(&field.name)).zip(0..).collect(),
+            converters: fields.iter().map(converter).collect::<Result<_>>()?,
+        })
+    }
+}
+
+impl Converter {
+    fn new(name: &str, data_type: &DataType, formats: &ValueFormats) -> Result<Self> {
+        let inner = |inner: &DataType| Self::new(name, inner, formats).map(Box::new);
+        let how = with_stack(|| match data_type {
+            DataType::Array(element) => inner(element).map(How::Array),
+            DataType::Map(key, value) if **key == DataType::String => inner(value).map(How::Map),
+            DataType::Map(..) => Err(unsupported_type("JSON", name, data_type)),
+            DataType::Struct(fields) => Members::new(fields, formats).map(How::Struct),
+            DataType::Null => Ok(How::Flat(ValueParser::Text)),
+            flat => formats.parser(flat).map(How::Flat),
+        })?;
+        Ok(Self { data_type: data_type.clone(), how })
+    }
+
+    /// NULL where the value does not fit, which is then left in `misfit`. A struct keeps the fields
+    /// that do fit.
+    pub fn convert<'a>(
+        &self,
+        value: Json<'a>,
+        arena: &'a Bump,
+        misfit: &mut Option<&'a str>,
+    ) -> Datum<'a> {
+        self.try_convert(value, arena, misfit).unwrap_or_else(|| {
+            misfit.get_or_insert(value.raw());
+            Datum::Null
+        })
+    }
+
+    fn try_convert<'a>(
+        &self,
+        value: Json<'a>,
+        arena: &'a Bump,
+        misfit: &mut Option<&'a str>,
+    ) -> Option<Datum<'a>> {
+        match (&self.how, value.kind()) {
+            (_, Kind::Null) => Some(Datum::Null),
+            (How::Flat(parser), _) => self.flat(parser, value, arena),
+            _ => {
+                let encoded = with_stack(|| self.nested(value, arena, misfit))?.finish().ok()?;
+                Some(Datum::Bytes(arena.alloc_slice_copy(&encoded)))
+            }
+        }
+    }
+
+    fn nested<'a>(
+        &self,
+        value: Json<'a>,
+        arena: &'a Bump,
+        misfit: &mut Option<&'a str>,
+    ) -> Option<SequenceBuilder> {
+        let mut items = SequenceBuilder::default();
+        match (&self.how, value.kind()) {
+            (How::Array(element), Kind::Array) => {
+                for child in value.children() {
+                    items
+                        .push(element.try_convert(child, arena, misfit)?, element.data_type.repr());
+                }
+            }
+            (How::Map(values), Kind::Object) => {
+                for (key, member) in value.members() {
+                    items.push((*key).into(), Repr::Bytes);
+                    items.push(values.try_convert(member, arena, misfit)?, values.data_type.repr());
+                }
+            }
+            (How::Struct(Members { positions, converters }), Kind::Object) => {
+                let values = arena.alloc_slice_fill_copy(converters.len(), Datum::Null);
+                for (key, member) in value.members() {
+                    if let Some(&at) = positions.get(&*key) {
+                        values[at] = converters[at].convert(member, arena, misfit);
+                    }
+                }
+                for (value, converter) in values.iter().zip(converters) {
+                    items.push(*value, converter.data_type.repr());
+                }
+            }
+            _ => return None,
+        }
+        Some(items)
+    }
+
+    fn flat<'a>(
+        &self,
+        parser: &ValueParser,
+        value: Json<'a>,
+        arena: &'a Bump,
+    ) -> Option<Datum<'a>> {
+        use DataType::*;
+        let text = match value.text() {
+            Cow::Borrowed(text) => text,
+            Cow::Owned(text) => arena.alloc_str(&text),
+        };
+        let fits = match (&self.data_type, value.kind()) {
+            (Null, _) => return Some(Datum::Null),
+            (Binary, Kind::String) => {
+                return Some(Datum::Bytes(
+                    arena.alloc_slice_copy(&BASE64_STANDARD.decode(text).ok()?),
+                ));
+            }
+            (Timestamp, Kind::Integer) => {
+                return Some(text.parse::<i64>().ok()?.checked_mul(1_000_000)?.into());
+            }
+            // A number has a point whatever the locale.
+            (Decimal { .. }, Kind::Integer | Kind::Float) => {
+                return parser.parse_plain(text, arena);
+            }
+            (String, _) => true,
+            (Boolean, kind) => kind == Kind::Boolean,
+            (Byte | Short | Int | Long, kind) => kind == Kind::Integer,
+            (Float | Double, Kind::String) => NON_NUMBERS.contains(&text),
+            (Float | Double, kind) => matches!(kind, Kind::Integer | Kind::Float),
+            (_, kind) => kind == Kind::String,
+        };
+        fits.then(|| parser.parse(text, arena))?
+    }
+}

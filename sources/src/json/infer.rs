@@ -1,0 +1,114 @@
+//! The lowest type that covers all values of a key.
+
+use std::collections::BTreeMap;
+
+use firesteel_types::{DataType, Field, Result, with_stack};
+
+use super::tape::{Json, Kind};
+use crate::merge::{require_distinct, wider_number};
+use crate::text::{NumberProfile, NumberStyle};
+
+#[derive(Clone, Copy)]
+pub struct Rules {
+    /// Departs from Spark wherever its types would round or drop a value.
+    pub is_lossless: bool,
+    pub primitives_as_string: bool,
+    pub drops_null_fields: bool,
+}
+
+#[derive(Default)]
+pub enum Shape {
+    #[default]
+    Null,
+    Boolean,
+    /// Spark's type, and what a lossless one must hold.
+    Number(DataType, NumberProfile),
+    Text,
+    Array(Box<Shape>),
+    Object(BTreeMap<String, Shape>),
+}
+
+impl Shape {
+    pub fn add(&mut self, value: Json, rules: Rules) {
+        let kind = value.kind();
+        if kind == Kind::Null || (!rules.is_lossless && matches!(value.raw(), "\"\"" | "''")) {
+            return;
+        }
+        if let Self::Null = self {
+            *self = match kind {
+                Kind::Array => Self::Array(Box::default()),
+                Kind::Object => Self::Object(BTreeMap::new()),
+                _ if rules.primitives_as_string => Self::Text,
+                Kind::Boolean => Self::Boolean,
+                Kind::Integer | Kind::Float => {
+                    Self::Number(number_type(value), NumberProfile::default())
+                }
+                Kind::String | Kind::Null => Self::Text,
+            };
+        }
+        match (&mut *self, kind) {
+            (Self::Boolean, Kind::Boolean) => {}
+            (Self::Number(_, profile), Kind::Integer | Kind::Float) if rules.is_lossless => {
+                if !profile.add(value.raw(), NumberStyle::Point) {
+                    *self = Self::Text;
+                }
+            }
+            (Self::Number(so_far, _), Kind::Integer | Kind::Float) => {
+                *so_far = wider_number(so_far, &number_type(value)).unwrap_or(DataType::Double);
+            }
+            (Self::Array(element), Kind::Array) => {
+                with_stack(|| value.children().for_each(|child| element.add(child, rules)));
+            }
+            (Self::Object(members), Kind::Object) => with_stack(|| {
+                for (key, member) in value.members() {
+                    match members.get_mut(&*key) {
+                        Some(shape) => shape.add(member, rules),
+                        None => members.entry(key.into_owned()).or_default().add(member, rules),
+                    }
+                }
+            }),
+            _ => *self = Self::Text,
+        }
+    }
+
+    /// `None` for what Spark leaves out, such as an object that never has a key.
+    pub fn data_type(&self, rules: Rules, owner: &str) -> Result<Option<DataType>> {
+        with_stack(|| {
+            Ok(match self {
+                Self::Null => (!rules.drops_null_fields).then_some(DataType::String),
+                Self::Boolean => Some(DataType::Boolean),
+                Self::Number(_, profile) if rules.is_lossless => {
+                    Some(profile.data_type().unwrap_or(DataType::String))
+                }
+                Self::Number(data_type, _) => Some(data_type.clone()),
+                Self::Text => Some(DataType::String),
+                Self::Array(element) => element.data_type(rules, owner)?.map(DataType::array),
+                Self::Object(members) if members.is_empty() => {
+                    rules.is_lossless.then_some(DataType::String)
+                }
+                Self::Object(members) => {
+                    let mut fields = Vec::new();
+                    for (name, shape) in members {
+                        let data_type = shape.data_type(rules, owner)?;
+                        fields.extend(
+                            data_type.map(|data_type| Field::new(name.as_str(), data_type)),
+                        );
+                    }
+                    require_distinct(fields.iter().map(|field| &*field.name), owner)?;
+                    (!fields.is_empty()).then(|| DataType::Struct(fields.into()))
+                }
+            })
+        })
+    }
+}
+
+fn number_type(number: Json) -> DataType {
+    let digits = number.raw().trim_start_matches('-').len();
+    match number.kind() {
+        Kind::Integer if number.raw().parse::<i64>().is_ok() => DataType::Long,
+        Kind::Integer if digits <= DataType::MAX_PRECISION.into() => {
+            DataType::decimal(digits as u8, 0)
+        }
+        _ => DataType::Double,
+    }
+}

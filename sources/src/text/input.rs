@@ -1,0 +1,216 @@
+//! A file as a stream of records in UTF-8.
+
+use std::fmt::Display;
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
+use std::ops::Range;
+
+use encoding_rs::{Encoding, UTF_8};
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use firesteel_types::{Error, Result};
+use flate2::read::MultiGzDecoder;
+
+use crate::files::{DataFile, OpenRequest};
+use crate::options::invalid;
+
+const READ_BYTES: usize = 256 << 10;
+const MAX_RECORD_BYTES: usize = 256 << 20;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Compression {
+    None,
+    Gzip,
+    Zstd,
+}
+
+#[derive(Clone, Debug)]
+pub struct TextFile {
+    pub source: DataFile,
+    compression: Compression,
+    /// `None` is UTF-8, or what a byte order mark says.
+    encoding: Option<&'static Encoding>,
+}
+
+impl TextFile {
+    pub fn all(request: &OpenRequest) -> Result<Vec<Self>> {
+        let label = request.options.get("encoding").or_else(|| request.options.get("charset"));
+        let encoding = label.map(|label| {
+            Encoding::for_label_no_replacement(label.as_bytes())
+                .ok_or_else(|| invalid("encoding", label, "the name of one, such as windows-1252"))
+        });
+        let encoding = encoding.transpose()?.filter(|encoding| *encoding != UTF_8);
+        let file = |source: &DataFile| {
+            let extension = source.path.extension().unwrap_or_default().to_string_lossy();
+            let compression = match extension.to_lowercase().as_str() {
+                "gz" => Compression::Gzip,
+                "zst" | "zstd" => Compression::Zstd,
+                "bz2" | "deflate" | "lz4" | "snappy" | "xz" | "zip" => {
+                    let path = source.path.display();
+                    return Err(Error::not_implemented(format!("The compression of {path}")));
+                }
+                _ => Compression::None,
+            };
+            Ok(Self { source: source.clone(), compression, encoding })
+        };
+        request.files.iter().map(file).collect()
+    }
+
+    /// Whether reading can start after any line feed.
+    pub fn is_plain_utf8(&self) -> bool {
+        let starts_as_utf8 = |mut file: File| {
+            let mut start = [0; 3];
+            file.read_exact(&mut start).is_ok()
+                && Encoding::for_bom(&start).is_none_or(|(encoding, _)| encoding == UTF_8)
+        };
+        (self.compression, self.encoding) == (Compression::None, None)
+            && self.source.open().is_ok_and(starts_as_utf8)
+    }
+
+    pub fn read(&self) -> Result<Input<'_>> {
+        self.read_lines_starting_in(0..self.source.size)
+    }
+
+    pub fn read_lines_starting_in(&self, bytes: Range<u64>) -> Result<Input<'_>> {
+        let handle = self.source.open()?;
+        let (offset, reader) = self.decode(&handle, bytes).map_err(|io| self.source.damaged(io))?;
+        Ok(Input {
+            source: &self.source,
+            handle,
+            reader,
+            offset,
+            text: String::new(),
+            undecoded: Vec::new(),
+            record: 0..0,
+            lines_dropped: 0,
+            is_exhausted: false,
+        })
+    }
+
+    fn decode(&self, handle: &File, bytes: Range<u64>) -> io::Result<(u64, Box<dyn Read>)> {
+        let mut file = handle.try_clone()?;
+        let mut line_start = |offset: u64| -> io::Result<u64> {
+            if offset == 0 || offset == self.source.size {
+                return Ok(offset);
+            }
+            file.seek(SeekFrom::Start(offset - 1))?;
+            Ok(offset - 1 + BufReader::new(&file).skip_until(b'\n')? as u64)
+        };
+        let (start, end) = (line_start(bytes.start)?, line_start(bytes.end)?);
+        file.seek(SeekFrom::Start(start))?;
+        let stored = file.take(end.saturating_sub(start));
+        let plain: Box<dyn Read> = match self.compression {
+            Compression::None if start > 0 => return Ok((start, Box::new(stored))),
+            Compression::None => Box::new(stored),
+            Compression::Gzip => Box::new(MultiGzDecoder::new(stored)),
+            Compression::Zstd => Box::new(zstd::Decoder::new(stored)?),
+        };
+        let mut decoder = DecodeReaderBytesBuilder::new();
+        decoder.encoding(self.encoding).bom_override(true).utf8_passthru(true).strip_bom(true);
+        Ok((start, Box::new(decoder.build(plain))))
+    }
+}
+
+pub struct Input<'a> {
+    source: &'a DataFile,
+    handle: File,
+    reader: Box<dyn Read>,
+    /// Where in the file reading began.
+    offset: u64,
+    text: String,
+    /// The start of a character whose end has not been read yet.
+    undecoded: Vec<u8>,
+    record: Range<usize>,
+    lines_dropped: usize,
+    is_exhausted: bool,
+}
+
+impl Input<'_> {
+    pub fn starts_the_file(&self) -> bool {
+        self.offset == 0
+    }
+
+    /// Moves on to the next record; false if there is none. `measure` gives the length of the first
+    /// record of a text, or `None` to see more text. At the end, what is left is the last record.
+    pub fn advance(&mut self, mut measure: impl FnMut(&str) -> Option<usize>) -> Result<bool> {
+        self.record.start = self.record.end;
+        loop {
+            let rest = &self.text[self.record.start..];
+            match measure(rest) {
+                Some(length) => self.record.end += length,
+                None if self.is_exhausted => self.record.end += rest.len(),
+                None => {
+                    self.read_more()?;
+                    continue;
+                }
+            }
+            return Ok(!self.record.is_empty());
+        }
+    }
+
+    /// With its line end.
+    pub fn record(&self) -> &str {
+        &self.text[self.record.clone()]
+    }
+
+    fn read_more(&mut self) -> Result<()> {
+        self.lines_dropped += count_lines(&self.text.as_bytes()[..self.record.start]);
+        self.text.drain(..self.record.start);
+        self.record = 0..0;
+        if self.text.len() >= MAX_RECORD_BYTES {
+            return Err(self.error("the record is longer than the limit of 256 MiB"));
+        }
+        // Doubling keeps the time linear, although a long record is measured from its start again.
+        let wanted = READ_BYTES.max(self.text.len());
+        self.undecoded.reserve(wanted);
+        let read = self.reader.by_ref().take(wanted as u64).read_to_end(&mut self.undecoded);
+        self.source.require_unchanged(&self.handle)?;
+        self.is_exhausted = read.map_err(|cause| self.source.damaged(cause))? < wanted;
+        let text = match str::from_utf8(&self.undecoded) {
+            Ok(text) => text,
+            Err(cause) if cause.error_len().is_none() && !self.is_exhausted => {
+                str::from_utf8(&self.undecoded[..cause.valid_up_to()]).map_err(Error::internal)?
+            }
+            Err(cause) => {
+                let valid = &self.undecoded[..cause.valid_up_to()];
+                self.lines_dropped += count_lines(self.text.as_bytes()) + count_lines(valid);
+                let hint = "Name its character set in the option encoding, such as 'windows-1252'";
+                return Err(self.error(format!("the text is not UTF-8. {hint}")));
+            }
+        };
+        self.text.push_str(text);
+        self.undecoded.drain(..text.len());
+        Ok(())
+    }
+
+    /// Names the file and the line on which the current record starts.
+    pub fn error(&self, cause: impl Display) -> Error {
+        let record = self.record();
+        let start = self.record.start + record.len() - record.trim_start().len();
+        let own = self.lines_dropped + count_lines(&self.text.as_bytes()[..start]);
+        let earlier = self.source.open().map_or(0, |file| {
+            BufReader::new(file.take(self.offset)).split(b'\n').map_while(Result::ok).count()
+        });
+        self.source.damaged(format!("line {}: {cause}", earlier + own + 1))
+    }
+}
+
+fn count_lines(text: &[u8]) -> usize {
+    match memchr::memchr_iter(b'\n', text).count() {
+        0 => memchr::memchr_iter(b'\r', text).count(),
+        line_feeds => line_feeds,
+    }
+}
+
+/// The length of the first line with its LF, CR or CRLF, if that is certain.
+pub fn end_of_line(text: &str) -> Option<usize> {
+    let at = memchr::memchr2(b'\n', b'\r', text.as_bytes())?;
+    match text.as_bytes()[at..] {
+        [b'\r'] => None,
+        [b'\r', b'\n', ..] => Some(at + 2),
+        _ => Some(at + 1),
+    }
+}
+
+pub fn without_line_end(record: &str) -> &str {
+    record.trim_end_matches(['\n', '\r'])
+}

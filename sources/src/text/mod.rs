@@ -1,0 +1,218 @@
+//! What the formats of text share: reading records, cutting files into splits, and bad records.
+
+mod input;
+mod lines;
+mod numbers;
+mod pattern;
+mod values;
+
+use std::fmt::Debug;
+use std::iter;
+use std::ops::Range;
+use std::sync::Arc;
+
+use firesteel_types::{
+    Batch, BatchIter, ColumnBuilder, ColumnStatistics, DataType, Datum, Error, Field, Result,
+    Split, TableStatistics,
+};
+
+pub use self::input::{Input, TextFile, end_of_line, without_line_end};
+pub use self::lines::Lines;
+pub use self::numbers::{NumberProfile, NumberStyle};
+pub use self::pattern::TimePattern;
+pub use self::values::{ValueFormats, ValueParser};
+use crate::files::{FileScan, FileSet};
+use crate::options::Options;
+
+const SPLIT_BYTES: u64 = 4 << 20;
+const BATCH_ROWS: usize = 8192;
+const BATCH_BYTES: usize = 16 << 20;
+/// To guess the rows of files that have not been read.
+const TYPICAL_RECORD_BYTES: u64 = 100;
+
+/// Reads the next record and adds its rows. False at the end of the input.
+pub type Decoder<'a> = Box<dyn FnMut(&mut Input, &mut Rows) -> Result<bool> + 'a>;
+
+pub trait TextFormat: Debug + Send + Sync {
+    fn name(&self) -> &'static str;
+
+    fn fields(&self) -> &[Field];
+
+    /// The number of rows, if inference has counted them.
+    fn rows(&self) -> Option<u64>;
+
+    /// Whether every line end in the file at this position also ends a record.
+    fn has_one_record_per_line(&self, file: usize) -> bool;
+
+    /// A decoder for one split, which gives the fields at `columns`.
+    fn decoder<'a>(&'a self, file: usize, columns: &'a [usize]) -> Decoder<'a>;
+}
+
+#[derive(Debug)]
+pub struct TextFiles {
+    files: Vec<TextFile>,
+    format: Arc<dyn TextFormat>,
+    bytes: u64,
+}
+
+impl TextFiles {
+    pub fn new(files: Vec<TextFile>, format: Arc<dyn TextFormat>) -> Self {
+        Self { bytes: files.iter().map(|file| file.source.size).sum(), files, format }
+    }
+
+    fn rows(&self) -> u64 {
+        self.format.rows().unwrap_or(self.bytes.div_ceil(TYPICAL_RECORD_BYTES))
+    }
+}
+
+impl FileSet for TextFiles {
+    fn format_name(&self) -> &'static str {
+        self.format.name()
+    }
+
+    fn fields(&self) -> &[Field] {
+        self.format.fields()
+    }
+
+    fn statistics(&self) -> TableStatistics {
+        let columns = vec![ColumnStatistics::default(); self.fields().len()];
+        TableStatistics { rows: Some(self.rows()), columns, ..TableStatistics::default() }
+    }
+
+    fn splits(&self, index: usize, scan: &Arc<FileScan>) -> Vec<Box<dyn Split>> {
+        let (file, size) = (&self.files[index], self.files[index].source.size);
+        let is_cut = size > SPLIT_BYTES && self.format.has_one_record_per_line(index);
+        let step = if is_cut && file.is_plain_utf8() { SPLIT_BYTES } else { size };
+        let split = |start: u64| -> Box<dyn Split> {
+            let bytes = start..size.min(start + step);
+            let share = (bytes.end - bytes.start) as f64 / self.bytes as f64;
+            Box::new(TextSplit {
+                file: file.clone(),
+                index,
+                bytes,
+                rows: (share * self.rows() as f64).ceil() as u64,
+                format: Arc::clone(&self.format),
+                scan: Arc::clone(scan),
+            })
+        };
+        (0..size).step_by(step as usize).map(split).collect()
+    }
+}
+
+struct TextSplit {
+    file: TextFile,
+    index: usize,
+    bytes: Range<u64>,
+    rows: u64,
+    format: Arc<dyn TextFormat>,
+    scan: Arc<FileScan>,
+}
+
+impl Split for TextSplit {
+    fn rows(&self) -> u64 {
+        self.rows
+    }
+
+    fn read(&self) -> Result<BatchIter<'_>> {
+        let mut input = self.file.read_lines_starting_in(self.bytes.clone())?;
+        let mut decode = self.format.decoder(self.index, &self.scan.columns);
+        let mut has_more = true;
+        Ok(Box::new(iter::from_fn(move || {
+            let mut rows = Rows::new(self.format.fields(), &self.scan.columns);
+            let mut bytes = 0;
+            while has_more && (rows.count == 0 || rows.count < BATCH_ROWS && bytes < BATCH_BYTES) {
+                let outcome = decode(&mut input, &mut rows);
+                has_more = matches!(outcome, Ok(true));
+                if let Err(error) = outcome {
+                    return Some(Err(error));
+                }
+                bytes += input.record().len();
+            }
+            (rows.count > 0).then(|| rows.finish())
+        })))
+    }
+}
+
+/// The batch that is being decoded.
+pub struct Rows {
+    columns: Vec<ColumnBuilder>,
+    count: usize,
+}
+
+impl Rows {
+    fn new(fields: &[Field], columns: &[usize]) -> Self {
+        let builder = |column: &usize| ColumnBuilder::new(fields[*column].data_type.repr(), 0);
+        Self { columns: columns.iter().map(builder).collect(), count: 0 }
+    }
+
+    /// Takes a value for each column.
+    pub fn push<'a>(&mut self, row: impl IntoIterator<Item = Datum<'a>>) {
+        self.columns.iter_mut().zip(row).for_each(|(column, value)| column.push(value));
+        self.count += 1;
+    }
+
+    fn finish(self) -> Result<Batch> {
+        let columns = self.columns.into_iter().map(ColumnBuilder::finish).collect::<Result<_>>()?;
+        Ok(Batch { columns, rows: self.count })
+    }
+}
+
+/// What becomes of a record that does not fit the schema.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Mode {
+    Permissive,
+    DropMalformed,
+    FailFast,
+}
+
+impl Mode {
+    pub fn of(options: &Options, default: Self) -> Result<Self> {
+        let modes = [
+            ("PERMISSIVE", Self::Permissive),
+            ("DROPMALFORMED", Self::DropMalformed),
+            ("FAILFAST", Self::FailFast),
+        ];
+        Ok(options.choice("mode", &modes)?.unwrap_or(default))
+    }
+
+    /// Whether the current record of `input`, which has this `flaw`, still gives a row.
+    pub fn keeps(self, input: &Input, flaw: &str) -> Result<bool> {
+        let hint = "The option mode can be PERMISSIVE or DROPMALFORMED to read past such records";
+        match self {
+            Self::FailFast => Err(input.error(format!("{flaw}. {hint}"))),
+            _ => Ok(self == Self::Permissive),
+        }
+    }
+}
+
+/// The name of the column for the text of records that do not fit the schema.
+pub fn corrupt_record_name<'a>(options: &Options<'a>) -> &'a str {
+    let setting = || options.get("spark.sql.columnNameOfCorruptRecord");
+    options.get("columnNameOfCorruptRecord").or_else(setting).unwrap_or("_corrupt_record")
+}
+
+pub fn corrupt_record_column(fields: &[Field], options: &Options) -> Result<Option<usize>> {
+    let name = corrupt_record_name(options);
+    match fields.iter().position(|field| *field.name == *name) {
+        Some(column) if fields[column].data_type != DataType::String => {
+            let message = format!("The column `{name}` holds bad records, so it must be a string.");
+            Err(Error::new("INVALID_CORRUPT_RECORD_TYPE", message))
+        }
+        column => Ok(column),
+    }
+}
+
+pub fn unsupported_type(format: &str, name: &str, data_type: &DataType) -> Error {
+    let message = format!("A {format} file cannot hold the {} of `{name}`.", data_type.quoted());
+    Error::new("UNSUPPORTED_DATA_TYPE_FOR_DATASOURCE", message)
+}
+
+pub fn without_columns(format: &str, file: &TextFile) -> Error {
+    file.source.error("UNABLE_TO_INFER_SCHEMA", format!("it has no {format} record with a column"))
+}
+
+/// The start of a value, for a message.
+pub fn excerpt(text: &str) -> String {
+    let shown: String = text.chars().take(40).flat_map(char::escape_debug).collect();
+    format!("'{shown}{}'", if text.chars().nth(40).is_some() { "…" } else { "" })
+}

@@ -1,0 +1,132 @@
+//! Turns the text of a value into a value of a flat type.
+
+use std::borrow::Cow;
+use std::fmt;
+
+use firesteel_functions::{Argument, Bump, Environment, EvalMode, Overload, cast};
+use firesteel_types::{DataType, Datum, Error, Result, parse_time_zone};
+use jiff::tz::TimeZone;
+
+use super::{NumberStyle, TimePattern};
+use crate::files::OpenRequest;
+
+/// The options that say how values are written.
+pub struct ValueFormats {
+    environment: Environment,
+    pub date: Option<TimePattern>,
+    pub timestamp: Option<TimePattern>,
+    timestamp_ntz: Option<TimePattern>,
+    pub numbers: Option<NumberStyle>,
+}
+
+impl ValueFormats {
+    pub fn new(request: &OpenRequest) -> Result<Self> {
+        let options = request.options;
+        options
+            .require_defaults(&[("timeFormat", ""), ("enableDateTimeParsingFallback", "false")])?;
+        let mut environment = Environment::new(request.settings)?;
+        if let Some(name) = options.get("timeZone") {
+            environment.time_zone = parse_time_zone(name)?;
+        }
+        let locale = options.get("locale");
+        let pattern = |name: &str| match options.get(name) {
+            Some(text)
+                if text.contains("MMM") && locale.is_some_and(|tag| !tag.starts_with("en")) =>
+            {
+                Err(Error::not_implemented("Reading month names that are not English"))
+            }
+            text => text.map(TimePattern::new).transpose(),
+        };
+        let numbers = locale.map(|tag| {
+            NumberStyle::of_locale(tag)
+                .ok_or_else(|| Error::not_implemented(format!("The locale {tag}")))
+        });
+        Ok(Self {
+            environment,
+            date: pattern("dateFormat")?,
+            timestamp: pattern("timestampFormat")?,
+            timestamp_ntz: pattern("timestampNTZFormat")?,
+            numbers: numbers.transpose()?,
+        })
+    }
+
+    /// By Spark's rules, under which only decimals follow the locale.
+    pub fn parser(&self, to: &DataType) -> Result<ValueParser> {
+        let pattern = match to {
+            DataType::Date => &self.date,
+            DataType::Timestamp => &self.timestamp,
+            DataType::TimestampNtz => &self.timestamp_ntz,
+            _ => &None,
+        };
+        Ok(match (to, pattern) {
+            (_, Some(pattern)) => self.time_parser(to, pattern),
+            (DataType::String | DataType::Binary, _) => ValueParser::Text,
+            (DataType::Boolean, _) => ValueParser::Boolean,
+            (DataType::Decimal { .. }, _) => {
+                self.number_parser(to, self.numbers.unwrap_or(NumberStyle::Point))?
+            }
+            _ if to.is_integral() => ValueParser::Integer(to.clone()),
+            _ => ValueParser::Cast(self.cast(to)?),
+        })
+    }
+
+    pub fn number_parser(&self, to: &DataType, style: NumberStyle) -> Result<ValueParser> {
+        Ok(ValueParser::Number(style, self.cast(to)?))
+    }
+
+    pub fn time_parser(&self, to: &DataType, pattern: &TimePattern) -> ValueParser {
+        ValueParser::Time(pattern.clone(), to.clone(), self.environment.time_zone.clone())
+    }
+
+    fn cast(&self, to: &DataType) -> Result<Overload> {
+        cast::bind(&Argument::of(DataType::String), to, EvalMode::Try, &self.environment)
+    }
+}
+
+pub enum ValueParser {
+    Text,
+    Boolean,
+    Integer(DataType),
+    Number(NumberStyle, Overload),
+    Time(TimePattern, DataType, TimeZone),
+    Cast(Overload),
+}
+
+impl ValueParser {
+    /// `None` if `text` is no value of the type.
+    pub fn parse<'a>(&self, text: &'a str, arena: &'a Bump) -> Option<Datum<'a>> {
+        match self {
+            Self::Number(style, _) => match style.plain(text) {
+                Cow::Borrowed(plain) => self.parse_plain(plain, arena),
+                Cow::Owned(plain) => self.parse_plain(arena.alloc_str(&plain), arena),
+            },
+            _ => self.parse_plain(text, arena),
+        }
+    }
+
+    /// Like `parse`, for numbers that are written as in SQL.
+    pub fn parse_plain<'a>(&self, text: &'a str, arena: &'a Bump) -> Option<Datum<'a>> {
+        match self {
+            Self::Text => Some(text.into()),
+            Self::Boolean => {
+                let truth =
+                    ["false", "true"].iter().position(|word| word.eq_ignore_ascii_case(text));
+                Some((truth? == 1).into())
+            }
+            Self::Integer(to) => {
+                let value = i128::from(text.parse::<i64>().ok()?);
+                to.range()?.contains(value).then_some(value.into())
+            }
+            Self::Time(pattern, to, zone) => Some(pattern.parse(text)?.value(to, zone)?.into()),
+            Self::Number(_, cast) | Self::Cast(cast) => {
+                cast.kernel.call(&[text.into()], arena).ok().filter(|value| !value.is_null())
+            }
+        }
+    }
+}
+
+impl fmt::Debug for ValueParser {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ValueParser").finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,64 @@
+use std::io::Write;
+
+use flate2::Compression;
+use flate2::write::GzEncoder;
+
+use crate::*;
+
+fn gzip(bytes: &[u8]) -> Vec<u8> {
+    let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
+    encoder.write_all(bytes).unwrap();
+    encoder.finish().unwrap()
+}
+
+#[test]
+fn every_line_is_a_row_whatever_ends_it() {
+    assert_eq!(read("text", "f", "a\r\n\nb\rc", &[]), "value string\na\n\nb\nc");
+    assert_eq!(read("text", "f", "a;;b;;", &[("lineSep", ";;")]), "value string\na\nb");
+    assert_eq!(read("text", "f", "a\r\nb", &[("wholetext", "true")]), "value string\na\r\nb");
+}
+
+#[test]
+fn compressed_files_are_read_whole_or_not_at_all() {
+    let members = [gzip(b"a\n\xc3"), gzip(b"\xa9\n")].concat();
+    let frames = zstd::encode_all("a\né\n".as_bytes(), 1).unwrap();
+    for (name, bytes) in [("f.gz", members), ("f.zst", frames)] {
+        assert_eq!(read("text", name, &bytes, &[]), "value string\na\né");
+        assert_mentions(
+            &read("text", name, &bytes[..bytes.len() - 2], &[]),
+            &["FAILED_READ", name],
+        );
+    }
+}
+
+#[test]
+fn text_is_utf8_unless_an_option_or_a_mark_says_otherwise() {
+    assert_mentions(&read("text", "f", b"a\n\xe9", &[]), &["line 2", "encoding"]);
+    assert_eq!(read("text", "f", b"\xe9", &[("encoding", "ISO-8859-1")]), "value string\né");
+    assert_eq!(read("text", "f", b"\xff\xfe\xe9\0", &[]), "value string\né");
+}
+
+#[test]
+fn splits_share_out_the_lines_of_a_large_file() {
+    // With lines of 1,024 bytes a split starts exactly at one, and with 1,025 inside one.
+    for length in [1024, 1025] {
+        let line = |number: usize| format!("{number:05}{}é\r\n", "-".repeat(length - 9));
+        let (folder, text) = (Folder::new(), String::from_iter((0..9000).map(line)));
+        folder.write("f", &text);
+        let table = folder.open("text", "f").unwrap();
+        assert_eq!(table.splits(&ScanRequest::default()).unwrap().len(), 3);
+        assert!(column(&table, 0).into_iter().eq(text.lines().map(Value::new)));
+        folder.write("f", [text.as_bytes(), b"\xff"].concat());
+        assert_mentions(&show(folder.open("text", "f")), &["line 9001"]);
+    }
+}
+
+#[test]
+fn a_large_file_with_line_ends_in_quotes_is_not_cut() {
+    let (folder, cell) = (Folder::new(), format!("{}\n1,x", "-".repeat(1000)));
+    folder.write("f.csv", format!("n,s\n{}", format!("1,\"{cell}\"\n").repeat(5000)));
+    assert_eq!(
+        column(&folder.open("", "f.csv").unwrap(), 1),
+        vec![Value::new(cell.as_str()); 5000]
+    );
+}
