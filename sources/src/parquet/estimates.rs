@@ -15,6 +15,8 @@ use super::file::{ParquetFile, Place};
 use super::guarded;
 use super::scan::is_all_dictionary;
 
+const MAX_RUN: f64 = 32.0;
+
 #[derive(Clone, Copy)]
 struct RowGroup<'a> {
     file: &'a ParquetFile,
@@ -59,7 +61,7 @@ pub fn of_table(files: &[Arc<ParquetFile>], fields: &[Field]) -> TableStatistics
         let chunk = typical.as_ref().and_then(|(group, file)| Chunk::measure(*group, column, file));
         let range = bounds.int_range().or(field.data_type.range());
         let most = range.map_or(values, |range| range.count().min(values.into()) as u64);
-        let distinct = chunk.as_ref().and_then(|chunk| chunk.distinct_in_table(&bounds));
+        let distinct = chunk.as_ref().and_then(|chunk| chunk.distinct_in_table(&bounds, values));
         let is_text = field.data_type.repr() == Repr::Bytes;
         ColumnStatistics {
             distinct: match distinct {
@@ -119,10 +121,11 @@ impl Chunk {
     }
 
     /// Takes the chunk as a uniform draw from its part of the table's range.
-    fn distinct_in_table(&self, table: &Bounds) -> Option<u64> {
+    fn distinct_in_table(&self, table: &Bounds, table_values: u64) -> Option<u64> {
         let seen = self.distinct?;
-        if seen >= self.values {
-            return Some(u64::MAX);
+        // A few repeats of an integer are often one run, as of a key, and say nothing of the rest.
+        if seen >= self.values || (self.range.is_some() && seen * MAX_RUN > self.values) {
+            return Some((table_values as f64 * seen / self.values).round() as u64);
         }
         // Drawing n times from D values gives D(1 - e^(-n/D)) different ones, which grows with D.
         let (mut low, mut high) = (seen, self.values * self.values);
