@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use firesteel_planner::{CatalogEntry, Name, Query};
-use firesteel_runtime::{CachedTable, Reservation};
+use firesteel_runtime::CachedTable;
 use firesteel_types::{Span, TableSource, with_stack};
 use parking_lot::ReentrantMutex;
 
@@ -61,7 +61,6 @@ pub struct Cache(ReentrantMutex<RefCell<Option<Loaded>>>);
 struct Loaded {
     table: Arc<dyn TableSource>,
     reads: Arc<Reads>,
-    _memory: Arc<Reservation>,
 }
 
 pub struct Resolver<'a> {
@@ -115,11 +114,7 @@ impl<'a> Resolver<'a> {
         let (fields, runtime) = (stream.fields().to_vec(), self.scope.session.runtime());
         let table = CachedTable::load(name.last(), fields, stream.batches(), runtime)?;
         self.load_stats.replace(stream.stats());
-        Ok(Loaded {
-            _memory: Arc::new(runtime.memory().reserve(table.byte_size())?),
-            table: Arc::new(table),
-            reads: Arc::new(Reads { objects, files: vec![] }),
-        })
+        Ok(Loaded { table: Arc::new(table), reads: Arc::new(Reads { objects, files: vec![] }) })
     }
 
     fn open(&self, files: &Files) -> Result<Arc<dyn TableSource>> {

@@ -25,6 +25,10 @@ pub struct CachedColumn {
 }
 
 impl CachedColumn {
+    pub fn byte_size(&self) -> usize {
+        self.blocks.iter().chain(&self.dictionary).map(Column::byte_size).sum()
+    }
+
     pub fn get(&self, block: usize, row: usize) -> Datum<'_> {
         match (self.blocks[block].get(row), &self.dictionary) {
             (Datum::Int(code), Some(dictionary)) => dictionary.get(code as usize),
@@ -46,8 +50,8 @@ impl ColumnLoader {
         Self { data_type: data_type.clone(), pieces: Vec::new(), strings }
     }
 
-    /// Adds the column at `index` of each of `blocks`.
-    pub fn append(&mut self, blocks: &[Vec<Batch>], index: usize) -> Result<()> {
+    /// Adds the column at `index` of each of `blocks`, and gives the bytes that this takes.
+    pub fn append(&mut self, blocks: &[Vec<Batch>], index: usize) -> Result<usize> {
         let compress = |block: &Vec<Batch>| {
             let parts: Vec<_> = block.iter().map(|batch| &batch.columns[index]).collect();
             Piece::new(&parts, &self.data_type, self.strings.is_some())
@@ -56,8 +60,10 @@ impl ColumnLoader {
         for piece in pieces.iter().filter(|piece| piece.bounds.may_have_values) {
             self.strings = self.strings.take().and_then(|strings| with_strings_of(piece, strings));
         }
+        let held = pieces.iter().flat_map(|piece| piece.dictionary.iter().chain([&piece.stored]));
+        let bytes = held.map(Column::byte_size).sum();
         self.pieces.extend(pieces);
-        Ok(())
+        Ok(bytes)
     }
 
     pub fn finish(mut self) -> Result<(CachedColumn, ColumnStatistics)> {

@@ -17,7 +17,7 @@ use rayon::prelude::*;
 
 use self::column::{CachedColumn, ColumnLoader};
 use self::distinct::scramble;
-use crate::Runtime;
+use crate::{Reservation, Runtime};
 
 const BLOCK_ROWS: usize = 1 << 16;
 /// A block ends early once its strings are this large.
@@ -32,10 +32,12 @@ pub struct CachedTable {
     block_rows: Vec<usize>,
     columns: Vec<CachedColumn>,
     statistics: TableStatistics,
+    _memory: Reservation,
 }
 
 impl CachedTable {
-    /// Compresses `batches` as they arrive, keeping the order of their rows.
+    /// Compresses `batches` as they arrive, keeping the order of their rows. Fails as soon as they
+    /// outgrow the memory limit.
     pub fn load(
         name: &str,
         fields: Vec<Field>,
@@ -45,17 +47,18 @@ impl CachedTable {
         let mut loaders: Vec<_> =
             fields.iter().map(|field| ColumnLoader::new(&field.data_type)).collect();
         let mut blocks = Blocks { batches: batches.fuse(), rest: None };
-        let mut block_rows = Vec::new();
+        let (mut block_rows, mut reserved) = (Vec::new(), Vec::new());
         loop {
             let waiting: Vec<_> = blocks.by_ref().take(BLOCKS_AT_ONCE).collect::<Result<_>>()?;
             if waiting.is_empty() {
                 break;
             }
             block_rows.extend(waiting.iter().map(|block| count_rows(block)));
-            runtime.install(|| {
+            let bytes: Result<usize> = runtime.install(|| {
                 let loaders = loaders.par_iter_mut().enumerate();
-                loaders.try_for_each(|(index, loader)| loader.append(&waiting, index))
-            })?;
+                loaders.map(|(index, loader)| loader.append(&waiting, index)).sum()
+            });
+            reserved.push(runtime.memory().reserve(bytes?)?);
         }
         let finished: Result<(Vec<CachedColumn>, Vec<ColumnStatistics>)> =
             runtime.install(|| loaders.into_par_iter().map(ColumnLoader::finish).collect());
@@ -66,14 +69,10 @@ impl CachedTable {
             columns: column_statistics,
             sample: Some(sample(&fields, &columns, &block_rows)?),
         };
-        Ok(Self { name: name.to_owned(), fields, block_rows, columns, statistics })
-    }
-
-    /// The memory that its values take.
-    pub fn byte_size(&self) -> usize {
-        let blocks = self.columns.iter().flat_map(|column| column.blocks.iter());
-        let dictionaries = self.columns.iter().filter_map(|column| column.dictionary.as_ref());
-        blocks.chain(dictionaries).map(Column::byte_size).sum()
+        drop(reserved);
+        let _memory =
+            runtime.memory().reserve(columns.iter().map(CachedColumn::byte_size).sum())?;
+        Ok(Self { name: name.to_owned(), fields, block_rows, columns, statistics, _memory })
     }
 
     fn split(&self, block: usize, request: &ScanRequest) -> BlockSplit {

@@ -56,7 +56,7 @@ fn all_blocks_take_the_narrowest_width_of_the_whole_column() {
     assert_eq!((guarantees.stored, only(&table).distinct), (Some(Repr::I16), Some(132)));
     assert!(guarantees.ascending && guarantees.no_nulls && !guarantees.unique);
     assert!(scan(&table, false, Vec::new()).iter().all(|block| block.values.repr() == Repr::I16));
-    assert_eq!(table.byte_size(), 2 * ROWS);
+    assert_eq!(table.columns[0].byte_size(), 2 * ROWS);
     assert_eq!(blocks_where(&table, CompareOp::Less, Value::Int(65)), 1);
     assert_eq!(blocks_where(&table, CompareOp::Eq, Value::Int(65)), 2);
 }
@@ -108,6 +108,21 @@ fn the_sample_has_a_row_from_every_stretch() {
     let table = cache(DataType::Int, 100 * SAMPLE_ROWS, |row| Value::new(row as i32));
     let sample = &table.statistics().sample.as_ref().unwrap().columns[0];
     assert!(sample.iter().map(|row| row.as_i64() / 100).eq(0..SAMPLE_ROWS as i64));
+}
+
+#[test]
+fn loading_stops_at_the_memory_limit_and_frees_what_it_held() {
+    let runtime = Runtime::new(2, 1 << 20, Arc::new(NoCompiler)).unwrap();
+    let batch = Batch { columns: vec![vec![0.5; 1000].into()], rows: 1000 };
+    let load = |batches: usize| {
+        let fields = vec![Field::new("x", DataType::Double)];
+        CachedTable::load("t", fields, std::iter::repeat_n(Ok(batch.clone()), batches), &runtime)
+    };
+    let small = load(10).unwrap();
+    assert!(load(usize::MAX).unwrap_err().class().starts_with("UNABLE_TO_ACQUIRE_MEMORY"));
+    assert_eq!(runtime.memory().used(), 80_000);
+    drop(small);
+    assert_eq!(runtime.memory().used(), 0);
 }
 
 #[test]
