@@ -52,11 +52,13 @@ pub struct Options {
     pub warehouse: Option<String>,
 
     /// The same as SET KEY=VALUE
-    #[arg(long, visible_alias = "hiveconf", value_name = "KEY=VALUE", global = true, value_parser = assignment)]
+    #[arg(long, visible_alias = "hiveconf")]
+    #[arg(value_name = "KEY=VALUE", global = true, value_parser = assignment)]
     pub conf: Vec<(String, String)>,
 
     /// A variable for ${NAME}
-    #[arg(short, long, visible_alias = "hivevar", value_name = "NAME=VALUE", global = true, value_parser = assignment)]
+    #[arg(short, long, visible_alias = "hivevar")]
+    #[arg(value_name = "NAME=VALUE", global = true, value_parser = assignment)]
     pub define: Vec<(String, String)>,
 
     /// How to print results
@@ -83,7 +85,7 @@ pub struct BenchOptions {
     #[arg(long, default_value_t = 1.0, requires = "suite", value_parser = scale)]
     pub scale: f64,
 
-    /// Runs of each query on each back end; the fastest counts
+    /// Timed runs of each query on each back end, after one that compiles; the fastest counts
     #[arg(long, value_name = "N", default_value = "3")]
     pub runs: NonZeroUsize,
 

@@ -58,9 +58,11 @@ fn a_missing_or_damaged_file_is_named() {
 #[test]
 fn no_piece_of_a_query_is_an_internal_error() {
     let session = session(Engine::Auto);
-    let sql = "WITH t(é) AS (VALUES (1), (-2)) SELECT /* c */ CASE WHEN é IN (1, 2.5e0) THEN 'a\\'' \
-               END AS `x`, count(*) FROM t LEFT JOIN range(3) r ON é = r.id WHERE NOT EXISTS \
-               (SELECT DATE '2020-01-01' + INTERVAL 1 DAY WHERE false) GROUP BY 1 ORDER BY 1 LIMIT 5";
+    let sql = r"WITH t(é) AS (VALUES (1), (-2))
+        SELECT /* c */ CASE WHEN é IN (1, 2.5e0) THEN 'a\'' END AS `x`, count(*)
+        FROM t LEFT JOIN range(3) r ON é = r.id
+        WHERE NOT EXISTS (SELECT DATE '2020-01-01' + INTERVAL 1 DAY WHERE false)
+        GROUP BY 1 ORDER BY 1 LIMIT 5";
     assert_eq!(run(&session, sql), "NULL 1; a' 1");
     for (cut, _) in sql.char_indices() {
         for piece in [&sql[..cut], &sql[cut..]] {

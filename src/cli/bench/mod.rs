@@ -19,15 +19,9 @@ use crate::{Engine, QueryStats, Session};
 /// What a query took on one back end.
 struct Timing {
     plan: Duration,
-    /// In the first run, since later ones may find the code in a cache.
+    /// In a first run that counts for nothing else, since later ones find the code in a cache.
     compile: Duration,
     run: Duration,
-}
-
-impl Timing {
-    fn total(&self) -> Duration {
-        self.plan + self.compile + self.run
-    }
 }
 
 pub fn run(shell: &Shell<'_>, options: &BenchOptions, tables: &[String]) -> Outcome {
@@ -113,7 +107,9 @@ impl Bench<'_> {
         };
         let (mut best, frame, stream, batches) = run_once()?;
         let answer = Answer::new(&frame, &stream, &batches)?;
-        for _ in 1..self.options.runs.get() {
+        // Compiling overlaps other work, so only runs that find their code ready time the rest.
+        best.run = Duration::MAX;
+        for _ in 0..self.options.runs.get() {
             let (timing, ..) = run_once()?;
             best.plan = best.plan.min(timing.plan);
             best.run = best.run.min(timing.run);

@@ -18,7 +18,8 @@ pub struct Measurement {
 impl Measurement {
     /// Planning and compiling count too.
     fn speedup(&self) -> f64 {
-        self.interpreted.total().div_duration_f64(self.compiled.total())
+        let Timing { plan, compile, run } = self.compiled;
+        (plan + self.interpreted.run).div_duration_f64(plan + compile + run)
     }
 
     fn times(&self) -> [f64; 4] {
