@@ -49,7 +49,10 @@ pub fn explain(scope: &Scope, query: &Query, mode: ExplainMode) -> Result<String
         let job = cut_into_stages(&physical, &context)?;
         add("Stages", print::stages(&job));
         if mode == Codegen {
-            add("Generated Code", scope.prepare_job(job, context, Reuse::Once)?.explain_codegen()?);
+            add(
+                "Generated Code",
+                scope.prepare_job(job, &context, Reuse::Once)?.explain_codegen()?,
+            );
         }
     }
     Ok(sections.join("\n\n"))

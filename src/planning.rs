@@ -7,8 +7,9 @@ use firesteel_functions::Environment;
 use firesteel_plan::logical::Plan;
 use firesteel_plan::stages::Job;
 use firesteel_planner::{Parameter, Query, QueryContext, cut_into_stages, optimize, plan_physical};
-use firesteel_runtime::{PreparedJob, Reuse};
-use firesteel_types::Settings;
+use firesteel_runtime::{JobRun, PreparedJob, Reuse};
+use firesteel_types::{CancelToken, Settings, Value};
+use parking_lot::Mutex;
 
 use crate::catalog::{Reads, Resolver};
 use crate::stream::Shape;
@@ -40,10 +41,28 @@ pub struct Analysis {
 
 /// A query that is ready to start.
 pub struct Planned {
-    pub job: Arc<PreparedJob>,
+    pub scope: Scope,
     pub shape: Arc<Shape>,
     pub parameters: Vec<Parameter>,
     pub reads: Reads,
+    job: Mutex<Arc<PreparedJob>>,
+    optimized: Mutex<(Plan, QueryContext)>,
+    reuse: Reuse,
+}
+
+impl Planned {
+    pub fn start(&self, parameters: Vec<Value>, cancel: &CancelToken) -> JobRun {
+        let job = Arc::clone(&self.job.lock());
+        job.start(parameters, cancel.clone())
+    }
+
+    /// Shuffles every join that can be, in all later runs.
+    pub fn stop_broadcasting(&self) -> Result<()> {
+        let (plan, mut context) = self.optimized.lock().clone();
+        context.settings.broadcast_threshold = Some(-1);
+        *self.job.lock() = self.scope.job_of(&plan, &context, self.reuse)?;
+        Ok(())
+    }
 }
 
 impl Scope {
@@ -73,27 +92,38 @@ impl Scope {
         Environment::new(&self.settings)
     }
 
-    pub fn plan(&self, analysis: Analysis, reuse: Reuse) -> Result<Planned> {
+    pub fn plan(&self, analysis: Analysis, reuse: Reuse) -> Result<Arc<Planned>> {
         let Analysis { plan, parameters, context, reads } = analysis;
         let shape = Arc::new(Shape::of_plan(&plan, context.environment.clone()));
-        let physical = plan_physical(&optimize(plan, &context)?, &context)?;
-        let job = self.prepare_job(cut_into_stages(&physical, &context)?, context, reuse)?;
-        Ok(Planned { job, shape, parameters, reads })
+        let plan = optimize(plan, &context)?;
+        let job = Mutex::new(self.job_of(&plan, &context, reuse)?);
+        let (scope, optimized) = (self.clone(), Mutex::new((plan, context)));
+        Ok(Arc::new(Planned { scope, shape, parameters, reads, job, optimized, reuse }))
+    }
+
+    fn job_of(
+        &self,
+        optimized: &Plan,
+        context: &QueryContext,
+        reuse: Reuse,
+    ) -> Result<Arc<PreparedJob>> {
+        let job = cut_into_stages(&plan_physical(optimized, context)?, context)?;
+        self.prepare_job(job, context, reuse)
     }
 
     pub fn prepare_job(
         &self,
         job: Job,
-        context: QueryContext,
+        context: &QueryContext,
         reuse: Reuse,
     ) -> Result<Arc<PreparedJob>> {
         let QueryContext { resources, environment, settings, .. } = context;
-        self.session.runtime().prepare(job, resources, environment, &settings, reuse)
+        self.session.runtime().prepare(job, resources.clone(), environment.clone(), settings, reuse)
     }
 
     /// Plans a query without parameters, and starts it.
     pub fn run(&self, analysis: Analysis) -> Result<BatchStream> {
-        Ok(BatchStream::of_job(self, &self.plan(analysis, Reuse::Once)?, Vec::new()))
+        Ok(BatchStream::of_job(self.plan(analysis, Reuse::Once)?, Vec::new()))
     }
 }
 

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::iter::FusedIterator;
 use std::sync::{Arc, OnceLock};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use arrow_array::{ArrayRef, RecordBatch, RecordBatchOptions};
 use arrow_schema::{Schema, SchemaRef};
@@ -125,14 +125,40 @@ pub struct BatchStream {
 }
 
 enum Source {
-    Job(Box<JobRun>),
+    Job {
+        run: Box<JobRun>,
+        /// What it takes to start again, which is possible once and only before the first rows.
+        restart: Option<(Arc<Planned>, Vec<Value>)>,
+    },
     Output(Option<Batch>, QueryStats),
 }
 
+impl Source {
+    fn next(&mut self, cancel: &CancelToken, plan_time: &mut Duration) -> Result<Option<Batch>> {
+        let (run, restart) = match self {
+            Self::Job { run, restart } => (run, restart.take()),
+            Self::Output(rows, _) => return Ok(rows.take()),
+        };
+        match (run.next().transpose(), restart) {
+            (Err(error), Some((planned, parameters)))
+                if error.class() == "UNABLE_TO_ACQUIRE_MEMORY.BROADCAST" =>
+            {
+                let started = Instant::now();
+                planned.stop_broadcasting()?;
+                *plan_time += started.elapsed();
+                **run = planned.start(parameters, cancel);
+                run.next().transpose()
+            }
+            (next, _) => next,
+        }
+    }
+}
+
 impl BatchStream {
-    pub(crate) fn of_job(scope: &Scope, planned: &Planned, parameters: Vec<Value>) -> Self {
-        Self::new(scope, &planned.shape, |cancel| {
-            Source::Job(Box::new(planned.job.start(parameters, cancel.clone())))
+    pub(crate) fn of_job(planned: Arc<Planned>, parameters: Vec<Value>) -> Self {
+        Self::new(&planned.scope, &planned.shape, |cancel| Source::Job {
+            run: Box::new(planned.start(parameters.clone(), cancel)),
+            restart: Some((Arc::clone(&planned), parameters)),
         })
     }
 
@@ -160,7 +186,7 @@ impl BatchStream {
     /// The measurements so far, which are final once the stream has ended.
     pub fn stats(&self) -> QueryStats {
         let stats = match &self.source {
-            Source::Job(run) => query_stats(run.stats()),
+            Source::Job { run, .. } => query_stats(run.stats()),
             Source::Output(_, stats) => stats.clone(),
         };
         QueryStats { plan_time: self.plan_time, ..stats }
@@ -204,10 +230,7 @@ impl BatchStream {
         while !self.ended {
             let next = guarded(&self.sql, || {
                 self.cancel.check()?;
-                match &mut self.source {
-                    Source::Job(run) => run.next().transpose(),
-                    Source::Output(rows, _) => Ok(rows.take()),
-                }
+                self.source.next(&self.cancel, &mut self.plan_time)
             });
             self.ended = !matches!(next, Ok(Some(_)));
             if !matches!(next, Ok(Some(Batch { rows: 0, .. }))) {

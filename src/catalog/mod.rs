@@ -57,8 +57,8 @@ pub type Constraints = Vec<(String, Constraint)>;
 pub enum Definition {
     View {
         query: Query,
-        /// The database in which it found tables by their names alone, if it did.
-        home: Option<Arc<str>>,
+        /// What it found in a database by a name without a qualifier.
+        tables: Vec<Key>,
     },
     Files(Files),
     Batches {
@@ -86,6 +86,10 @@ impl Object {
     pub fn new(definition: Definition) -> Self {
         let version = new_version();
         Self { definition: Arc::new(definition), cache: None, content: version, version }
+    }
+
+    pub fn is_view(&self) -> bool {
+        matches!(*self.definition, Definition::View { .. })
     }
 
     pub fn set_cached(&mut self, cached: bool) {

@@ -10,7 +10,7 @@ use firesteel_runtime::CachedTable;
 use firesteel_types::{Span, TableSource, with_stack};
 use parking_lot::ReentrantMutex;
 
-use super::{Catalog, Definition, Files, Object, quoted};
+use super::{Catalog, Definition, Files, Key, Object, quoted};
 use crate::planning::Scope;
 use crate::{Error, QueryStats, Result};
 
@@ -117,6 +117,23 @@ impl<'a> Resolver<'a> {
         Ok(Loaded { table: Arc::new(table), reads: Arc::new(Reads { objects, files: vec![] }) })
     }
 
+    /// The analyzer looks up a view's names as if they were the statement's own.
+    fn require_same_tables(&self, view: &Name, tables: &[Key]) -> Result<()> {
+        for table in tables {
+            let found = self.catalog.find(&Name::new(&*table.name), &self.scope.database);
+            if found.map(|(key, _)| key)
+                != self.catalog.objects.contains_key(table).then_some(table)
+            {
+                let (view, name) = (quoted(view), &table.name);
+                let feature = format!(
+                    "Reading {view} where `{name}` is not the table that it was for the view"
+                );
+                return Err(Error::not_implemented(feature));
+            }
+        }
+        Ok(())
+    }
+
     fn open(&self, files: &Files) -> Result<Arc<dyn TableSource>> {
         let source = files.source(self.scope)?;
         let opened = &mut self.reads.borrow_mut().files;
@@ -138,13 +155,11 @@ impl firesteel_planner::Catalog for Resolver<'_> {
         let read = Read { name: name.clone(), content, version };
         self.reads.borrow_mut().objects.insert(name.parts.clone(), read);
 
+        if let Definition::View { tables, .. } = &*object.definition {
+            self.require_same_tables(&name, tables)?;
+        }
         let cache = object.cache.as_ref().filter(|_| !self.loading.contains(&object.version));
         Ok(Some(match (&*object.definition, cache) {
-            (Definition::View { home: Some(home), .. }, _) if *home != self.scope.database => {
-                let view = quoted(&name);
-                let feature = format!("Reading {view} outside the database `{home}` of its tables");
-                return Err(Error::not_implemented(feature));
-            }
             (_, Some(cache)) => CatalogEntry::Table(self.cached(&name, object, cache)?),
             (Definition::View { query, .. }, None) => CatalogEntry::View(query.clone()),
             (Definition::Files(files), None) => CatalogEntry::Table(self.open(files)?),

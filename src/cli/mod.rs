@@ -179,7 +179,7 @@ impl<'a> Shell<'a> {
             frame => frame?,
         };
         if !had_tables && self.session.catalog().has_tables() {
-            tell("warning: Tables are kept in memory, and are gone when firesteel ends.");
+            tell("warning: Tables and views are kept in memory, and are gone when firesteel ends.");
         }
         consume(&frame, started)
     }

@@ -26,7 +26,9 @@ pub fn show(
     };
     let database = database.map(|name| catalog.database(name)).transpose()?;
     let keys = catalog.visible_from(database.as_deref().unwrap_or(&scope.database));
-    let keys = keys.filter(|key| kind == ObjectKind::Table || key.database.is_none());
+    let keys = keys.filter(|key| {
+        kind == ObjectKind::Table || key.database.is_none() || catalog.objects[key].is_view()
+    });
     let mut keys: Vec<_> = keys.filter(|key| matches(pattern, &key.name)).collect();
     keys.sort_by_key(|key| key.database.is_none());
     let rows = keys.into_iter().map(|key| {

@@ -65,6 +65,9 @@ pub fn run(scope: &Scope, statement: Statement) -> Result<Output> {
         Statement::CreateView { name, replace, query } => {
             silent(views::create(scope, &name, replace, query))
         }
+        Statement::CreatePermanentView { name, replace, if_not_exists, query } => {
+            silent(tables::create_view(scope, &name, replace, if_not_exists, query))
+        }
         Statement::CreateViewUsing { name, replace, schema, format, options } => {
             silent(views::create_using(scope, &name, replace, schema, &format, options))
         }

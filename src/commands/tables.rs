@@ -1,13 +1,13 @@
-//! Databases and tables, which last as long as the session.
+//! Databases and their tables and views, which last as long as the session.
 
 use std::time::Instant;
 
 use firesteel_planner::unresolved::Constraint;
-use firesteel_planner::{Name, TableDefinition};
+use firesteel_planner::{Name, ObjectKind, Query, TableDefinition};
 use firesteel_types::{Batch, Settings};
 
 use super::change_catalog;
-use super::views::{in_memory, open_files, take_path};
+use super::views::{self, in_memory, open_files, require_kind, take_path};
 use crate::catalog::{Catalog, DEFAULT_DATABASE, Definition, Key, Object, database_name, quoted};
 use crate::planning::{Analysis, Scope};
 use crate::stream::fields_of;
@@ -73,27 +73,57 @@ pub fn create(
     if_not_exists: bool,
     definition: TableDefinition,
 ) -> Result<QueryStats> {
+    add(scope, name, ObjectKind::Table, replace, if_not_exists, |_| define(scope, definition))
+}
+
+pub fn create_view(
+    scope: &Scope,
+    name: &Name,
+    replace: bool,
+    if_not_exists: bool,
+    query: Query,
+) -> Result<()> {
+    let define = |key: &Key| Ok((views::define(scope, name, key, query)?, ()));
+    add(scope, name, ObjectKind::View, replace, if_not_exists, define)
+}
+
+/// Puts an object in its database. `define` is not called if the name is taken.
+fn add<T: Default>(
+    scope: &Scope,
+    name: &Name,
+    kind: ObjectKind,
+    replace: bool,
+    if_not_exists: bool,
+    define: impl FnOnce(&Key) -> Result<(Definition, T)>,
+) -> Result<T> {
     require_no_warehouse(scope)?;
     let key = Key::of_table(name, &scope.database).ok_or_else(|| too_many_parts(name))?;
     let is_wanted = |catalog: &Catalog| {
         let database = Name::new(key.database.as_deref().unwrap_or_default());
         catalog.database(&Name { span: name.span, ..database })?;
-        let is_free = replace || !catalog.objects.contains_key(&key);
-        if is_free || if_not_exists {
-            return Ok(is_free);
+        match catalog.objects.get(&key) {
+            None => Ok(true),
+            Some(old) if replace => {
+                let class =
+                    if old.is_view() { "EXPECT_TABLE_NOT_VIEW" } else { "EXPECT_VIEW_NOT_TABLE" };
+                require_kind(old, kind, name, class).map(|()| true)
+            }
+            Some(_) if if_not_exists => Ok(false),
+            Some(_) => {
+                let message = format!("The table or view {} exists.", quoted(name));
+                Err(Error::new("TABLE_OR_VIEW_ALREADY_EXISTS", message).at(name.span))
+            }
         }
-        let message = format!("The table {} exists.", quoted(name));
-        Err(Error::new("TABLE_OR_VIEW_ALREADY_EXISTS", message).at(name.span))
     };
     if !is_wanted(&scope.session.catalog())? {
-        return Ok(QueryStats::default());
+        return Ok(T::default());
     }
-    let (definition, stats) = define(scope, definition).map_err(|error| error.at(name.span))?;
+    let (definition, outcome) = define(&key).map_err(|error| error.at(name.span))?;
     change_catalog(scope, |catalog| {
         if is_wanted(catalog)? {
             catalog.objects.insert(key.clone(), Object::new(definition));
         }
-        Ok(stats)
+        Ok(outcome)
     })
 }
 

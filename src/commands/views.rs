@@ -1,4 +1,4 @@
-//! Creating temporary views, and dropping views and tables.
+//! Creating views, and dropping views and tables.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -8,25 +8,39 @@ use firesteel_sources::BatchTable;
 use firesteel_types::{Batch, Field};
 
 use super::change_catalog;
-use crate::catalog::{Constraints, Definition, Files, Key, not_found, quoted};
+use crate::catalog::{Catalog, Constraints, Definition, Files, Key, Object, not_found, quoted};
 use crate::planning::Scope;
 use crate::stream::fields_of;
 use crate::{Error, Result};
 
 pub fn create(scope: &Scope, name: &Name, replace: bool, query: Query) -> Result<()> {
+    let key = Key::of_view(name.last());
+    // Without OR REPLACE, a view that exists is the mistake to report, not that the query reads it.
+    check_temporary_name(&scope.session.catalog(), name, replace)?;
+    put(scope, name, replace, define(scope, name, &key, query)?)
+}
+
+/// Checks the query of a view that is to be filed under `key`.
+pub fn define(scope: &Scope, name: &Name, key: &Key, query: Query) -> Result<Definition> {
     let analysis = scope.analyze_closed(&query)?;
     require_distinct_names(&fields_of(&analysis.plan))?;
     let catalog = scope.session.catalog();
-    let mut home = None;
-    for read in analysis.reads.names().filter(|read| read.qualifier().is_empty()) {
-        let is_table = !catalog.objects.contains_key(&Key::of_view(read.last()));
-        if Key::of_view(read.last()) == Key::of_view(name.last()) && (replace || is_table) {
+    let mut tables = Vec::new();
+    for read in analysis.reads.names() {
+        let Some((found, _)) = catalog.find(read, &scope.database) else { continue };
+        let is_bare = read.qualifier().is_empty();
+        if found == key || (is_bare && Key::of_view(read.last()) == *key) {
             let message = format!("The view {} would read itself.", quoted(name));
             return Err(Error::new("RECURSIVE_VIEW", message).at(name.span));
         }
-        home = home.or_else(|| is_table.then(|| Arc::clone(&scope.database)));
+        if found.database.is_none() && key.database.is_some() {
+            let message =
+                format!("A view in a database cannot read the temporary {}.", quoted(read));
+            return Err(Error::new("INVALID_TEMP_OBJ_REFERENCE", message).at(name.span));
+        }
+        tables.extend((is_bare && found.database.is_some()).then(|| found.clone()));
     }
-    put(scope, name, replace, Definition::View { query, home })
+    Ok(Definition::View { query, tables })
 }
 
 pub fn create_using(
@@ -81,18 +95,23 @@ pub fn open_files(
 }
 
 fn put(scope: &Scope, name: &Name, replace: bool, definition: Definition) -> Result<()> {
+    change_catalog(scope, |catalog| {
+        check_temporary_name(catalog, name, replace)?;
+        catalog.put_view(name.last(), definition);
+        Ok(())
+    })
+}
+
+fn check_temporary_name(catalog: &Catalog, name: &Name, replace: bool) -> Result<()> {
     if !name.qualifier().is_empty() {
         let message = format!("A temporary view is in no database, and {} is.", quoted(name));
         return Err(Error::new("TEMP_VIEW_NAME_TOO_MANY_NAME_PARTS", message).at(name.span));
     }
-    change_catalog(scope, |catalog| {
-        if !replace && catalog.objects.contains_key(&Key::of_view(name.last())) {
-            let message = format!("The temporary view {} exists. Add OR REPLACE.", quoted(name));
-            return Err(Error::new("TEMP_TABLE_OR_VIEW_ALREADY_EXISTS", message).at(name.span));
-        }
-        catalog.put_view(name.last(), definition);
-        Ok(())
-    })
+    if !replace && catalog.objects.contains_key(&Key::of_view(name.last())) {
+        let message = format!("The temporary view {} exists. Add OR REPLACE.", quoted(name));
+        return Err(Error::new("TEMP_TABLE_OR_VIEW_ALREADY_EXISTS", message).at(name.span));
+    }
+    Ok(())
 }
 
 pub fn require_distinct_names(fields: &[Field]) -> Result<()> {
@@ -107,14 +126,27 @@ pub fn require_distinct_names(fields: &[Field]) -> Result<()> {
 /// As in Spark, `DROP TABLE` also drops a temporary view.
 pub fn drop(scope: &Scope, kind: ObjectKind, name: &Name, if_exists: bool) -> Result<()> {
     change_catalog(scope, |catalog| {
-        let Some(key) = catalog.find(name, &scope.database).map(|(key, _)| key.clone()) else {
+        let Some((key, object)) = catalog.find(name, &scope.database) else {
             return if if_exists { Ok(()) } else { Err(not_found(name)) };
         };
-        if kind == ObjectKind::View && key.database.is_some() {
-            let message = format!("{} is a table. Use DROP TABLE.", quoted(name));
-            return Err(Error::new("WRONG_COMMAND_FOR_OBJECT_TYPE", message).at(name.span));
+        if key.database.is_some() {
+            require_kind(object, kind, name, "WRONG_COMMAND_FOR_OBJECT_TYPE")?;
         }
-        catalog.objects.remove(&key);
+        catalog.objects.remove(&key.clone());
         Ok(())
     })
+}
+
+pub fn require_kind(
+    object: &Object,
+    kind: ObjectKind,
+    name: &Name,
+    class: &'static str,
+) -> Result<()> {
+    let is = match (object.is_view(), kind == ObjectKind::View) {
+        (true, false) => "a view, not a table",
+        (false, true) => "a table, not a view",
+        _ => return Ok(()),
+    };
+    Err(Error::new(class, format!("{} is {is}.", quoted(name))).at(name.span))
 }

@@ -197,3 +197,21 @@ fn a_table_too_large_for_the_memory_limit_is_not_cached() {
     assert!(class_of(try_run(&session, "CACHE TABLE t")).contains("MEMORY"));
     assert_eq!(run(&session, "SELECT count(*) FROM t"), "1000000");
 }
+
+#[test]
+fn a_broadcast_that_does_not_fit_gives_way_to_a_shuffle() {
+    let builder = builder(Engine::Jit).config("spark.sql.autoBroadcastJoinThreshold", "1t");
+    let session = builder.memory_limit(8 << 20).build().unwrap();
+    let sql = "SELECT count(*), sum(a.id + b.id) FROM range(400000) a JOIN range(400000) b
+               ON a.id * 1000003 = b.id * 2000006";
+    let expected = "200000 59999700000";
+    assert_eq!(run(&session, sql), expected);
+
+    let query = session.prepare(sql).unwrap();
+    for is_first in [true, false] {
+        let mut stream = query.stream(&Parameters::new()).unwrap();
+        let batch = stream.next().unwrap().unwrap();
+        assert_eq!(batch.column(0).as_primitive::<Int64Type>().value(0), 200_000);
+        assert_eq!(stream.stats().plan_time.is_zero(), !is_first);
+    }
+}

@@ -132,6 +132,11 @@ variants! {
 }
 
 #[test]
+fn with_little_memory() {
+    run_files(&builder(Engine::Jit).memory_limit(12 << 20), Storage::View);
+}
+
+#[test]
 fn auto() {
     run_files(&builder(Engine::Auto), Storage::Cached);
 }

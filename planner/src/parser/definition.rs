@@ -5,7 +5,7 @@ use firesteel_types::{Error, Field, Result};
 use super::Parser;
 use super::lexer::TokenKind;
 use crate::unresolved::{
-    Constraint, ObjectKind, Options, Query, Relation, Statement, TableDefinition,
+    Constraint, Name, ObjectKind, Options, Query, Relation, Statement, TableDefinition,
 };
 
 impl Parser<'_> {
@@ -25,8 +25,10 @@ impl Parser<'_> {
             self.refuse(&["LOCATION", "WITH", "DEFAULT COLLATION"])?;
             return Ok(Statement::CreateDatabase { name, if_not_exists });
         }
-        if self.at("VIEW") {
-            return Err(self.unsupported("A view that is not TEMPORARY"));
+        if self.eat("VIEW") {
+            let (if_not_exists, name) = (!replace && self.eat("IF NOT EXISTS"), self.name()?);
+            let query = self.view_query(&name)?;
+            return Ok(Statement::CreatePermanentView { name, replace, if_not_exists, query });
         }
         let known = [
             "GLOBAL TEMPORARY VIEW",
@@ -41,7 +43,7 @@ impl Parser<'_> {
             "STREAMING TABLE",
             "PROCEDURE",
         ];
-        Err(self.other_form("CREATE", &known, "TEMPORARY VIEW, TABLE or DATABASE"))
+        Err(self.other_form("CREATE", &known, "VIEW, TABLE or DATABASE"))
     }
 
     fn create_view(&mut self, replace: bool) -> Result<Statement> {
@@ -57,6 +59,10 @@ impl Parser<'_> {
             let options = self.after("OPTIONS", Self::options)?.unwrap_or_default();
             return Ok(Statement::CreateViewUsing { name, replace, schema, format, options });
         }
+        Ok(Statement::CreateView { query: self.view_query(&name)?, name, replace })
+    }
+
+    fn view_query(&mut self, name: &Name) -> Result<Query> {
         let column = |parser: &mut Self| {
             let name = parser.identifier()?;
             parser.after("COMMENT", Self::string).map(|_| name)
@@ -69,7 +75,7 @@ impl Parser<'_> {
         if let Some(columns) = columns {
             query = Query::new(Relation::Alias { name: None, columns, input: query }, name.span);
         }
-        Ok(Statement::CreateView { name, replace, query })
+        Ok(query)
     }
 
     fn table_definition(&mut self) -> Result<TableDefinition> {

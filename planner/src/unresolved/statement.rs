@@ -20,6 +20,13 @@ pub enum Statement {
         replace: bool,
         query: Query,
     },
+    /// The same without `TEMPORARY`, which puts the view in a database.
+    CreatePermanentView {
+        name: Name,
+        replace: bool,
+        if_not_exists: bool,
+        query: Query,
+    },
     /// `CREATE TEMPORARY VIEW name (schema) USING format OPTIONS (...)`.
     CreateViewUsing {
         name: Name,
