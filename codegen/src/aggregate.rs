@@ -197,11 +197,7 @@ fn hashed_group(
     let has_tag = ir.ins().icmp(IntCC::Equal, entry_tag, tag);
     ir.jump_unless(has_tag, collision, &[]);
     let group = ir.ins().ushr_imm_s(entry, 16);
-    for (field, key) in layout.key_fields().zip(keys) {
-        let stored = ir.load_field(field, group);
-        let same = ir.same_key(*key, stored);
-        ir.jump_unless(same, collision, &[]);
-    }
+    ir.require_keys(layout, group, keys, collision);
     if !grouping.complete {
         let hits = ir.load(I64, header, offset_of!(DirectoryHeader, hits));
         let hits = ir.ins().iadd_imm_s(hits, 1);

@@ -181,11 +181,7 @@ impl<'a> Site<'a> {
     fn check(&self, emitter: &mut Emitter<'a>, row: Value, rejected: Block) {
         let address = self.bind_row(emitter, row, None);
         if matches!(self.shape, TableShape::Hashed | TableShape::RankedOrHashed) {
-            for (field, key) in self.probe.layout.key_fields().zip(&self.keys) {
-                let stored = emitter.ir.load_field(field, address);
-                let same = emitter.ir.same_key(*key, stored);
-                emitter.ir.jump_unless(same, rejected, &[]);
-            }
+            emitter.ir.require_keys(&self.probe.layout, address, &self.keys, rejected);
         }
         if let Some(residual) = &self.probe.residual {
             let passes = emitter.test(residual);

@@ -4,7 +4,7 @@ use std::mem::offset_of;
 
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::I64;
-use cranelift_codegen::ir::{InstBuilder, Value};
+use cranelift_codegen::ir::{Block, InstBuilder, Value};
 use firesteel_plan::Bound;
 use firesteel_runtime::state::{Cursor, RowField, RowLayout};
 use firesteel_types::Repr;
@@ -19,6 +19,26 @@ impl Ir<'_> {
     pub fn load_field(&mut self, field: &RowField, row: Value) -> SqlVal {
         let null = field.valid_offset.map(|offset| self.load_null(row, offset));
         SqlVal { val: self.load_value(field.repr, row, field.offset), null }
+    }
+
+    /// Goes to `different` unless `row` has `keys`. A tag has matched, so they nearly always are
+    /// the same, and one branch serves them all.
+    pub fn require_keys(
+        &mut self,
+        layout: &RowLayout,
+        row: Value,
+        keys: &[SqlVal],
+        different: Block,
+    ) {
+        let mut all_same = None;
+        for (field, key) in layout.key_fields().zip(keys) {
+            let stored = self.load_field(field, row);
+            let same = self.same_key(*key, stored);
+            all_same = Some(all_same.map_or(same, |before| self.ins().band(before, same)));
+        }
+        if let Some(all_same) = all_same {
+            self.jump_unless(all_same, different, &[]);
+        }
     }
 
     /// `source` is where the value comes from: a string is copied unless it is resident.
