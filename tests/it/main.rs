@@ -8,5 +8,6 @@ mod cli;
 mod functions;
 mod library;
 mod prepared;
+mod recovery;
 mod sql_files;
 mod support;
