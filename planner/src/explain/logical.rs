@@ -1,7 +1,7 @@
 //! Prints a logical plan.
 
 use firesteel_plan::logical::{Attribute, JoinKind, Node, Plan};
-use firesteel_plan::{Expr, Op};
+use firesteel_plan::Op;
 use firesteel_types::with_stack;
 
 use super::expression::{Printer, list, row_limit};
@@ -26,21 +26,8 @@ fn add_node(plan: &Plan, depth: usize, printer: &Printer, tree: &mut Tree) {
 
 /// The plans within the expressions of the top node.
 pub fn subqueries(plan: &Plan) -> Vec<Plan> {
-    let exprs: Vec<&Expr> = match plan.node() {
-        Node::Scan { .. } | Node::Range { .. } | Node::Limit { .. } | Node::Union { .. } => vec![],
-        Node::Values { rows, .. } | Node::Expand { projections: rows, .. } => {
-            rows.iter().flatten().collect()
-        }
-        Node::Filter { condition, .. } | Node::Join { condition, .. } => vec![condition],
-        Node::Project { columns, .. } => columns.iter().map(|column| &column.expr).collect(),
-        Node::Aggregate { keys, calls, .. } => {
-            let args = calls.iter().flat_map(|call| call.args.iter().chain(&call.filter));
-            keys.iter().map(|key| &key.expr).chain(args).collect()
-        }
-        Node::Sort { keys, .. } => keys.iter().map(|key| &key.value).collect(),
-    };
     let mut plans = Vec::new();
-    for expr in exprs {
+    for expr in plan.expressions() {
         expr.visit(&mut |part| {
             if let Op::Subquery(subquery) = &part.op {
                 plans.push(subquery.plan.clone());

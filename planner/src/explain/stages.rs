@@ -3,6 +3,7 @@
 use firesteel_plan::stages::{
     Aggregate, BufferId, Delivery, Job, Pipeline, Probe, ProbeKind, Scan, Slot, Source, Step,
 };
+use firesteel_types::IntRange;
 
 use super::expression::{Printer, list, row_limit, sort_key};
 
@@ -141,8 +142,8 @@ impl Writer<'_> {
     fn slot(&self, Slot { id, data_type, facts }: &Slot) -> String {
         let mut text = format!("{} {data_type}", self.printer.column(*id));
         text.extend(facts.nullable.then_some('?'));
-        let is_tighter = |range: &_| {
-            data_type.range().is_some_and(|all| !firesteel_types::IntRange::covers(*range, all))
+        let is_tighter = |range: &IntRange| {
+            data_type.range().is_some_and(|all| !range.covers(all))
         };
         text.extend(facts.range.filter(is_tighter).map(|it| format!(" {}..{}", it.min, it.max)));
         text.extend((facts.resident && facts.range.is_none()).then_some(" resident"));

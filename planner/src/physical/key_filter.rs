@@ -2,7 +2,7 @@
 
 use firesteel_plan::logical::{JoinKind, NamedExpr};
 use firesteel_plan::{ColumnId, Expr, Op};
-use firesteel_types::{DataType, Repr};
+use firesteel_types::{DataType, Repr, with_stack};
 
 use super::{Join, Kind, Operator, Side};
 
@@ -86,7 +86,7 @@ impl Operator {
         let mut routes = self.follow(trace);
         routes.dedup_by_key(|(input, _)| *input);
         let below = routes.into_iter().filter_map(|(input, trace)| {
-            firesteel_types::with_stack(|| self.inputs[input].filterable_work(trace))
+            with_stack(|| self.inputs[input].filterable_work(trace))
         });
         below.reduce(|a, b| a + b).map(|below| below + self.work)
     }

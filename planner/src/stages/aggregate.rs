@@ -3,7 +3,7 @@
 use firesteel_functions::Accumulator;
 use firesteel_plan::logical::AggregateCall;
 use firesteel_plan::stages::{Accumulate, Aggregate, Delivery, Slot, Source, Step};
-use firesteel_plan::{Expr, Facts};
+use firesteel_plan::{Expr, Facts, Op};
 use firesteel_types::{DataType, IntRange, Repr, Result};
 use rustc_hash::FxHashMap;
 
@@ -143,7 +143,7 @@ impl Cutter<'_> {
             }
             Accumulator::Count => {
                 let is_never_null = |arg: &Expr| match &arg.op {
-                    firesteel_plan::Op::Literal(value) => !value.is_null(),
+                    Op::Literal(value) => !value.is_null(),
                     _ => arg
                         .as_column()
                         .and_then(|id| place.columns.find(id))
