@@ -1,7 +1,7 @@
 //! Prints a logical plan.
 
-use firesteel_plan::logical::{Attribute, JoinKind, Node, Plan};
 use firesteel_plan::Op;
+use firesteel_plan::logical::{Attribute, JoinKind, Node, Plan};
 use firesteel_types::with_stack;
 
 use super::expression::{Printer, list, row_limit};

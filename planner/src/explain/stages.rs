@@ -142,9 +142,7 @@ impl Writer<'_> {
     fn slot(&self, Slot { id, data_type, facts }: &Slot) -> String {
         let mut text = format!("{} {data_type}", self.printer.column(*id));
         text.extend(facts.nullable.then_some('?'));
-        let is_tighter = |range: &IntRange| {
-            data_type.range().is_some_and(|all| !range.covers(all))
-        };
+        let is_tighter = |range: &IntRange| data_type.range().is_some_and(|all| !range.covers(all));
         text.extend(facts.range.filter(is_tighter).map(|it| format!(" {}..{}", it.min, it.max)));
         text.extend((facts.resident && facts.range.is_none()).then_some(" resident"));
         text

@@ -42,8 +42,9 @@ fn same_integer(expr: &Expr) -> Option<ColumnId> {
 /// Whether it may fail on ordinary values. Overflow does not count, as a part of a group is no
 /// likelier to overflow than the whole.
 fn is_touchy(expr: &Expr) -> bool {
+    const ONLY_OVERFLOW: [&str; 6] = ["+", "-", "*", "negative", "$total", "$average"];
     expr.any(&mut |part| match &part.op {
-        Op::Call(call) => call.can_fail && !matches!(&*call.name, "+" | "-" | "*"),
+        Op::Call(call) => call.can_fail && !ONLY_OVERFLOW.contains(&&*call.name),
         Op::Cast(_) => part.args[0].data_type.contains(&|from| *from == DataType::String),
         _ => false,
     })
@@ -85,9 +86,9 @@ impl Operator {
         }
         let mut routes = self.follow(trace);
         routes.dedup_by_key(|(input, _)| *input);
-        let below = routes.into_iter().filter_map(|(input, trace)| {
-            with_stack(|| self.inputs[input].filterable_work(trace))
-        });
+        let below = routes
+            .into_iter()
+            .filter_map(|(input, trace)| with_stack(|| self.inputs[input].filterable_work(trace)));
         below.reduce(|a, b| a + b).map(|below| below + self.work)
     }
 
