@@ -5,6 +5,8 @@ mod join;
 mod key_filter;
 mod operator;
 mod scan;
+#[cfg(test)]
+pub(crate) mod tests;
 
 use firesteel_plan::logical::{AggregateCall, Attribute, NamedExpr, Node, Plan, RowLimit, SortKey};
 use firesteel_plan::stages::BufferId;

@@ -6,6 +6,8 @@ mod join;
 mod lower;
 mod sources;
 mod stream;
+#[cfg(test)]
+mod tests;
 mod validate;
 
 use firesteel_plan::logical::{Attribute, NamedExpr, RowCount, RowLimit, SortKey};
