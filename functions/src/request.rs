@@ -1,5 +1,7 @@
 //! What bind steps ask of a call's arguments.
 
+use std::ops::RangeInclusive;
+
 use firesteel_types::{DataType, Datum, Error, Result};
 
 use crate::coercion::{can_cast_implicitly, common_type_of};
@@ -69,6 +71,32 @@ impl Request<'_> {
             let message = format!("Argument {} of `{}` must be a constant.", index + 1, self.name);
             Error::new("DATATYPE_MISMATCH.NON_FOLDABLE_INPUT", message)
         })
+    }
+
+    /// The value of an argument that has to be a constant integer within `range`.
+    pub fn constant_within(&self, index: usize, range: RangeInclusive<i64>) -> Result<i64> {
+        let value = self.given_constant(index)?.as_i64();
+        if !self.type_of(index).is_integral() {
+            return Err(self.wrong_type(index, "an integer"));
+        }
+        if range.contains(&value) {
+            return Ok(value);
+        }
+        Err(self.out_of_range(index, &format!("from {} to {}", range.start(), range.end())))
+    }
+
+    /// The value of an argument that has to be a constant other than NULL.
+    pub fn given_constant(&self, index: usize) -> Result<Datum<'_>> {
+        Some(self.constant(index)?).filter(|value| !value.is_null()).ok_or_else(|| {
+            let message = format!("Argument {} of `{}` must not be NULL.", index + 1, self.name);
+            Error::new("DATATYPE_MISMATCH.UNEXPECTED_NULL", message)
+        })
+    }
+
+    /// The error for a constant that is not what `expected` describes.
+    pub fn out_of_range(&self, index: usize, expected: &str) -> Error {
+        let message = format!("Argument {} of `{}` must be {expected}.", index + 1, self.name);
+        Error::new("DATATYPE_MISMATCH.VALUE_OUT_OF_RANGE", message)
     }
 
     /// The error for an argument that is not what `expected` describes.

@@ -2,9 +2,11 @@
 
 pub mod calendar;
 pub mod interval;
+pub mod pattern;
 pub(crate) mod text;
 pub mod zone;
 
+pub const NANOS_PER_SECOND: i64 = 1_000_000_000;
 pub const MICROS_PER_SECOND: i64 = 1_000_000;
 pub const MICROS_PER_MINUTE: i64 = 60 * MICROS_PER_SECOND;
 pub const MICROS_PER_HOUR: i64 = 60 * MICROS_PER_MINUTE;

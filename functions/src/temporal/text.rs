@@ -6,10 +6,9 @@ use std::ops::RangeInclusive;
 use firesteel_types::parse_time_zone;
 use jiff::tz::TimeZone;
 
+use super::NANOS_PER_SECOND;
 use super::calendar::Civil;
 use super::zone::WallClock;
-
-const NANOS_PER_SECOND: i64 = 1_000_000_000;
 
 /// The text that is still to be read.
 #[derive(Clone, Copy)]

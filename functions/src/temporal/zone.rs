@@ -67,7 +67,7 @@ pub fn is_utc(zone: &TimeZone) -> bool {
         || matches!(zone.iana_name(), Some("UTC" | "Etc/UTC"))
 }
 
-fn offset_at(instant: i64, zone: &TimeZone) -> Offset {
+pub(super) fn offset_at(instant: i64, zone: &TimeZone) -> Offset {
     zone.to_offset(within_jiff(instant.into()))
 }
 
@@ -76,7 +76,7 @@ fn micros_of(offset: Offset) -> i128 {
 }
 
 /// jiff ends at the years ±9999. That far out, a zone's rules repeat with the calendar.
-fn within_jiff(micros: i128) -> jiff::Timestamp {
+pub(super) fn within_jiff(micros: i128) -> jiff::Timestamp {
     const ERA: i128 = DAYS_PER_ERA as i128 * MICROS_PER_DAY as i128;
     const FAR: i128 = 10 * ERA;
     let near = if micros.abs() > FAR { micros.signum() * FAR + micros % ERA } else { micros };

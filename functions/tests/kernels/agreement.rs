@@ -111,12 +111,15 @@ fn check_call(
     true
 }
 
-/// They have no form but `call`, and either a random number asks them for gigabytes or random
+/// Either a random number asks them for gigabytes or random
 /// arguments never fit them.
 fn is_unfit_for_random_calls(name: &str) -> bool {
     let sized = ["repeat", "lpad", "rpad", "randstr", "format_number"];
     let particular = ["width_bucket", "to_number", "try_to_number", "monotonically_increasing_id"];
-    sized.contains(&name) || particular.contains(&name) || name.starts_with("vector_")
+    let families = ["vector_", "time_to_", "time_bucket", "make_timestamp_"];
+    sized.contains(&name)
+        || particular.contains(&name)
+        || families.iter().any(|family| name.contains(family))
 }
 
 #[test]
@@ -197,5 +200,15 @@ fn of_date_parts_on_every_modern_day() {
                 (part, part)
             );
         }
+    }
+}
+
+#[test]
+fn of_truncated_dates() {
+    let (random, environment) = (&mut Random(4), &environment(EvalMode::Ansi, "UTC"));
+    for _ in 0..4000 {
+        let unit = random.pick(&["week", "month", "quarter", "year"]);
+        let args = [argument(random, DataType::Date), crate::constant(unit, DataType::String)];
+        check(random, unit, &args, &bind("trunc", &args, environment).unwrap());
     }
 }

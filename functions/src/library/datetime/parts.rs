@@ -14,7 +14,7 @@ pub(super) fn declare() -> Vec<Function> {
     let part = |part: Part, declaration: Declaration| {
         declaration.scalar(1, move |call| {
             let dates = range_of(&call.argument_as(0, &call.accept(0, DataType::Date)?));
-            let kernel = DatePart { part, is_modern: MODERN.covers(dates) };
+            let kernel = DatePart::new(part, dates);
             Ok(Overload::new(vec![DataType::Date], DataType::Int, kernel)
                 .infallible()
                 .within(part.range(dates)))
@@ -80,10 +80,10 @@ pub(super) fn declare() -> Vec<Function> {
 const MODERN: IntRange = IntRange::new(-25_508, 47_540);
 const MODERN_YEAR: i64 = 1900;
 /// Enough eras to make every date positive.
-const ERAS_AHEAD: i64 = 14_700;
+pub(super) const ERAS_AHEAD: i64 = 14_700;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Part {
+pub(super) enum Part {
     Year,
     Quarter,
     Month,
@@ -127,12 +127,16 @@ impl Part {
     }
 }
 
-struct DatePart {
+pub(super) struct DatePart {
     part: Part,
     is_modern: bool,
 }
 
 impl DatePart {
+    pub fn new(part: Part, dates: IntRange) -> Self {
+        Self { part, is_modern: MODERN.covers(dates) }
+    }
+
     /// A year, and four times the days since its March plus three; see [`Civil::after_march`].
     fn emit_quarter_days(&self, ir: &mut dyn Emit, days: Reg) -> (Reg, Reg) {
         let start = if self.is_modern {
@@ -185,7 +189,7 @@ impl DatePart {
     }
 }
 
-fn emit_affine(ir: &mut dyn Emit, value: Reg, factor: i128, offset: i128) -> Reg {
+pub(super) fn emit_affine(ir: &mut dyn Emit, value: Reg, factor: i128, offset: i128) -> Reg {
     let scaled = ir.op_with(IntOp::Mul, value, factor);
     ir.op_with(IntOp::Add, scaled, offset)
 }
