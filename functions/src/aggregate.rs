@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use bumpalo::Bump;
-use firesteel_types::{DataType, Datum, Result};
+use firesteel_types::{DataType, Datum, Result, Value};
 use serde::{Deserialize, Serialize};
 
 use crate::{Argument, EvalMode};
@@ -61,5 +61,27 @@ pub trait AggregateState: Send {
 impl<S: AggregateState + Clone + Sync + 'static> Aggregator for S {
     fn start(&self) -> Box<dyn AggregateState> {
         Box::new(self.clone())
+    }
+}
+
+/// How a key of `WITHIN GROUP` sorts.
+///
+/// `f(a) WITHIN GROUP (ORDER BY k)` is a call of `$f_within_group(a, k, orders)`, whose last
+/// argument is a binary constant from [`KeyOrder::encode`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct KeyOrder {
+    pub descending: bool,
+    pub nulls_first: bool,
+}
+
+impl KeyOrder {
+    pub fn encode(orders: impl Iterator<Item = Self>) -> Value {
+        let byte = |order: Self| u8::from(order.descending) | u8::from(order.nulls_first) << 1;
+        Value::Bytes(orders.map(byte).collect())
+    }
+
+    pub(crate) fn decode(encoded: Datum<'_>) -> Vec<Self> {
+        let order = |byte: &u8| Self { descending: byte & 1 != 0, nulls_first: byte & 2 != 0 };
+        encoded.as_bytes().iter().map(order).collect()
     }
 }

@@ -21,7 +21,7 @@ pub mod temporal;
 mod term;
 pub mod typed;
 
-pub use aggregate::{Accumulator, AggregateOverload, AggregateState, Aggregator};
+pub use aggregate::{Accumulator, AggregateOverload, AggregateState, Aggregator, KeyOrder};
 pub use builder::{Arity, Declaration};
 pub use bumpalo::Bump;
 pub use declare::{Argument, Definition, Environment, EvalMode, Function, Request};

@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use firesteel_functions::{Accumulator, Definition};
+use firesteel_functions::{Accumulator, Definition, KeyOrder, find_function};
 use firesteel_plan::logical::{AggregateCall, NamedExpr};
 use firesteel_plan::{ColumnId, Expr};
 use firesteel_types::{DataType, Error, Result, Span};
@@ -17,9 +17,16 @@ use super::{Analyzer, reference};
 use crate::unresolved::{Expression, ExpressionKind, FunctionCall};
 
 /// The functions whose second argument `IGNORE NULLS` sets.
-const SKIP_NULLS: [&str; 5] = ["any_value", "first", "first_value", "last", "last_value"];
-const ORDERED_SET: [&str; 5] =
-    ["listagg", "mode", "percentile_cont", "percentile_disc", "string_agg"];
+const SKIP_NULLS: [&str; 8] = [
+    "any_value",
+    "array_agg",
+    "collect_list",
+    "collect_set",
+    "first",
+    "first_value",
+    "last",
+    "last_value",
+];
 
 /// What makes calls equal: the accumulator, its arguments, `DISTINCT`, the filter and the type.
 type CallKey = (Accumulator, Vec<Expr>, bool, Option<Expr>, DataType);
@@ -90,6 +97,7 @@ impl Analyzer<'_> {
         args: &[Expression],
         span: Span,
     ) -> Result<Expr> {
+        let ordered = (!call.within_group.is_empty()).then(|| ordered_form(name)).transpose()?;
         let was_in_arguments =
             std::mem::replace(&mut self.level_mut().aggregation.in_arguments, true);
         let mut args = self.aggregate_arguments(name, call, args)?;
@@ -111,11 +119,12 @@ impl Analyzer<'_> {
         let modifiers =
             Modifiers { level, name: name.into(), distinct: call.distinct, filter, span };
         let (mode, arguments) = (self.mode(), self.arguments(name, &args));
+        let (declared, definition) = ordered.unwrap_or((name, definition));
         match definition {
             Definition::Aggregate(bind) => {
                 let overload = bind(&self.request(name, &arguments, mode))?;
                 let args = self.cast_arguments(name, args, &overload.parameters)?;
-                let (name, bound) = (name.into(), self.arguments(name, &args));
+                let (name, bound) = (declared.into(), self.arguments(name, &args));
                 let accumulator = Accumulator::Custom { name, args: bound, mode };
                 Ok(self.accumulate(accumulator, args, overload.result, &modifiers))
             }
@@ -136,12 +145,6 @@ impl Analyzer<'_> {
         call: &FunctionCall,
         args: &[Expression],
     ) -> Result<Vec<Expr>> {
-        if !call.within_group.is_empty() {
-            return Err(match ORDERED_SET.contains(&name) {
-                true => Error::not_implemented("WITHIN GROUP"),
-                false => unsupported_syntax(name, "WITHIN GROUP"),
-            });
-        }
         let mut resolved = match args {
             [] if name == "count" => {
                 return Err(Error::new("WRONG_NUM_ARGS.WITH_SUGGESTION", "Write count(*)."));
@@ -160,7 +163,39 @@ impl Analyzer<'_> {
             Some(_) => return Err(unsupported_syntax(name, "IGNORE NULLS or RESPECT NULLS")),
             None => {}
         }
+        self.add_within_group(name, call, &mut resolved)?;
         Ok(resolved)
+    }
+
+    /// Appends the keys of `WITHIN GROUP` and their [`KeyOrder`]s.
+    fn add_within_group(
+        &mut self,
+        name: &str,
+        call: &FunctionCall,
+        args: &mut Vec<Expr>,
+    ) -> Result<()> {
+        if call.distinct && ["mode", "percentile_cont", "percentile_disc"].contains(&name) {
+            let class = "INVALID_WITHIN_GROUP_EXPRESSION.DISTINCT_UNSUPPORTED";
+            return Err(Error::new(class, format!("`{name}` does not take DISTINCT.")));
+        }
+        if call.within_group.is_empty() {
+            return Ok(());
+        }
+        for key in &call.within_group {
+            let key = self.expression(&key.value)?;
+            if call.distinct && args.first() != Some(&key) {
+                let class = "INVALID_WITHIN_GROUP_EXPRESSION.MISMATCH_WITH_DISTINCT_INPUT";
+                let message = format!("With DISTINCT, `{name}` can be ordered only by its value.");
+                return Err(Error::new(class, message));
+            }
+            args.push(key);
+        }
+        let orders = call
+            .within_group
+            .iter()
+            .map(|key| KeyOrder { descending: key.descending, nulls_first: key.nulls_first });
+        args.push(Expr::literal(KeyOrder::encode(orders), DataType::Binary));
+        Ok(())
     }
 
     fn aggregate_filter(&mut self, filter: &Expression) -> Result<Expr> {
@@ -249,6 +284,13 @@ impl Analyzer<'_> {
         calls.push((column.clone(), keys));
         Ok(reference(&column))
     }
+}
+
+/// The name and the definition of what `name` stands for before `WITHIN GROUP`.
+fn ordered_form(name: &str) -> Result<(&'static str, &'static Definition)> {
+    let function = find_function(&format!("${name}_within_group"));
+    let function = function.ok_or_else(|| unsupported_syntax(name, "WITHIN GROUP"))?;
+    Ok((function.names[0], &function.definition))
 }
 
 pub fn misplaced_grouping() -> Error {

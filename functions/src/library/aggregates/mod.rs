@@ -1,9 +1,36 @@
 //! Aggregate functions.
 
 mod basic;
+mod bits;
+mod cardinality;
+mod extremes;
+mod histogram;
+mod lists;
 mod moments;
+mod percentiles;
 mod positional;
+mod quantile_summary;
+mod regression;
+mod sets;
+mod shape;
+mod state;
 mod sums;
+mod vectors;
 
-pub(super) const FILES: &[super::Declarations] =
-    &[basic::declare, moments::declare, positional::declare, sums::declare];
+pub(super) const FILES: &[super::Declarations] = &[
+    basic::declare,
+    bits::declare,
+    cardinality::declare,
+    extremes::declare,
+    histogram::declare,
+    lists::declare,
+    moments::declare,
+    percentiles::declare,
+    positional::declare,
+    quantile_summary::declare,
+    regression::declare,
+    sets::declare,
+    shape::declare,
+    sums::declare,
+    vectors::declare,
+];

@@ -1,10 +1,9 @@
 //! The value of one row of a group.
 
-use std::sync::Arc;
-
 use bumpalo::Bump;
-use firesteel_types::{DataType, Datum, Repr, Result, Sequence, SequenceBuilder, Value};
+use firesteel_types::{DataType, Datum, Result, Value};
 
+use super::state;
 use crate::{Accumulator, AggregateOverload, AggregateState, Function, Request, Term};
 
 pub(super) fn declare() -> Vec<Function> {
@@ -44,7 +43,7 @@ pub(super) fn declare() -> Vec<Function> {
     ]
 }
 
-fn ignores_nulls(call: &Request<'_>) -> Result<bool> {
+pub(super) fn ignores_nulls(call: &Request<'_>) -> Result<bool> {
     match call.args.get(1).map(|arg| &arg.data_type) {
         None => Ok(false),
         Some(DataType::Boolean) => Ok(call.constant(1)?.as_bool()),
@@ -54,20 +53,14 @@ fn ignores_nulls(call: &Request<'_>) -> Result<bool> {
 
 fn one_row(call: &Request<'_>, takes_last: bool) -> Result<AggregateOverload> {
     let result = call.type_of(0).clone();
-    let empty = OneRow {
-        takes_last,
-        ignores_nulls: ignores_nulls(call)?,
-        repr: result.repr(),
-        value: None,
-    };
-    Ok(AggregateOverload { parameters: call.own_types(), result, aggregator: Arc::new(empty) })
+    let empty = OneRow { takes_last, ignores_nulls: ignores_nulls(call)?, value: None };
+    Ok(AggregateOverload::of(call.own_types(), result, empty))
 }
 
 #[derive(Clone)]
 struct OneRow {
     takes_last: bool,
     ignores_nulls: bool,
-    repr: Repr,
     value: Option<Value>,
 }
 
@@ -80,26 +73,18 @@ impl AggregateState for OneRow {
     }
 
     fn merge(&mut self, serialized: &[u8]) -> Result<()> {
-        Sequence::new(serialized).iter(self.repr).try_for_each(|value| self.update(&[value]))
+        state::read(serialized).try_for_each(|value| self.update(&[value]))
     }
 
     fn serialize(&self, out: &mut Vec<u8>) {
-        let mut items = SequenceBuilder::default();
-        self.value.iter().for_each(|value| items.push(value.datum(), self.repr));
-        // The value was an item of a column, which has the same limit on its size.
-        out.extend(items.finish().unwrap_or_default());
+        state::write(out, self.value.as_ref().map(Value::datum));
     }
 
     fn finish<'a>(&mut self, arena: &'a Bump) -> Result<Datum<'a>> {
-        Ok(match &self.value {
-            None | Some(Value::Null) => Datum::Null,
-            Some(Value::Int(value)) => Datum::Int(*value),
-            Some(Value::Float(value)) => Datum::Float(*value),
-            Some(Value::Bytes(bytes)) => Datum::Bytes(arena.alloc_slice_copy(bytes)),
-        })
+        Ok(state::copy(self.value.as_ref().map(Value::datum).into(), arena))
     }
 
     fn size(&self) -> usize {
-        size_of::<Self>() + self.value.as_ref().map_or(0, |value| value.datum().as_bytes().len())
+        size_of::<Self>() + self.value.as_ref().map_or(0, state::heap_size)
     }
 }

@@ -91,7 +91,7 @@ fn sum(call: &Request<'_>, mode: EvalMode) -> Result<Term> {
     })
 }
 
-fn average(call: &Request<'_>, mode: EvalMode) -> Result<Term> {
+pub(super) fn average(call: &Request<'_>, mode: EvalMode) -> Result<Term> {
     let (sum, result) = match *call.type_of(0) {
         DataType::Decimal { precision, scale } => (
             sum(call, mode)?,

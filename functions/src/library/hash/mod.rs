@@ -4,7 +4,7 @@ mod digests;
 mod encryption;
 mod values;
 
-pub(super) use values::murmur3;
+pub(super) use values::{murmur3, xxhash64};
 
 pub(super) const FILES: &[super::Declarations] =
     &[digests::declare, encryption::declare, values::declare];

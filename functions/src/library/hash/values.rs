@@ -20,12 +20,16 @@ pub(super) fn declare() -> Vec<Function> {
         Function::named(&["xxhash64"])
             .doc("The 64-bit xxHash of the arguments, the same as Spark's.")
             .example("xxhash64(1Y, 1S, 1, 1L, true)", "4171734311349655106")
-            .scalar(1.., |call| {
-                bind(call, DataType::Long, |bytes, seed| {
-                    XxHash64::oneshot(seed as u64, bytes) as i64
-                })
-            }),
+            .scalar(1.., |call| bind(call, DataType::Long, xx_step)),
     ]
+}
+
+fn xx_step(bytes: &[u8], seed: i64) -> i64 {
+    XxHash64::oneshot(seed as u64, bytes) as i64
+}
+
+pub(in crate::library) fn xxhash64(value: Datum<'_>, data_type: &DataType) -> i64 {
+    hash_value(value, data_type, SEED, &xx_step)
 }
 
 fn bind(

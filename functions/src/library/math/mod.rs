@@ -5,7 +5,7 @@ mod integers;
 mod roots;
 mod rounding;
 mod transcendental;
-mod vectors;
+pub(super) mod vectors;
 
 pub(super) const FILES: &[super::Declarations] = &[
     classify::declare,

@@ -47,12 +47,15 @@ fn norm(call: &Request<'_>) -> Result<Overload> {
     Ok(overload.with_nulls(Nulls::PropagateOrNull))
 }
 
-fn vector() -> DataType {
+pub(in crate::library) fn vector() -> DataType {
     DataType::array(DataType::Float)
 }
 
 /// A vector and perhaps a `second` argument, neither of which is cast.
-fn parameters(call: &Request<'_>, second: DataType) -> Result<Vec<DataType>> {
+pub(in crate::library) fn parameters(
+    call: &Request<'_>,
+    second: DataType,
+) -> Result<Vec<DataType>> {
     let exactly = |(index, wanted): (usize, DataType)| match *call.type_of(index) == wanted {
         true => Ok(wanted),
         false => Err(call.wrong_type(index, &wanted.quoted())),
@@ -60,7 +63,7 @@ fn parameters(call: &Request<'_>, second: DataType) -> Result<Vec<DataType>> {
     [vector(), second].into_iter().take(call.args.len()).enumerate().map(exactly).collect()
 }
 
-fn elements(vector: Datum<'_>) -> Option<Vec<f64>> {
+pub(in crate::library) fn elements(vector: Datum<'_>) -> Option<Vec<f64>> {
     let items = Sequence::new(vector.as_bytes()).iter(Repr::F32);
     items.map(|item| (!item.is_null()).then(|| item.as_f64())).collect()
 }
@@ -74,12 +77,16 @@ fn inner_product(a: &[f64], b: &[f64]) -> f64 {
     total(a.iter().zip(b).map(|(a, b)| a * b))
 }
 
+pub(in crate::library) fn dimension_mismatch(left: usize, right: usize) -> Error {
+    let message = format!("One vector has {left} elements and the other {right}.");
+    Error::new("VECTOR_DIMENSION_MISMATCH", message)
+}
+
 fn of_pair(call: &Request<'_>, measure: fn(&[f64], &[f64]) -> Option<f64>) -> Result<Overload> {
     let overload = Overload::rows(parameters(call, vector())?, DataType::Float, move |args, _| {
         let [left, right] = [0, 1].map(|index| Sequence::new(args[index].as_bytes()).len());
         if left != right {
-            let message = format!("One vector has {left} elements and the other {right}.");
-            return Err(Error::new("VECTOR_DIMENSION_MISMATCH", message));
+            return Err(dimension_mismatch(left, right));
         }
         let both = elements(args[0]).zip(elements(args[1]));
         Ok(both.and_then(|(a, b)| measure(&a, &b)).map(|result| result as f32).into())

@@ -48,7 +48,7 @@ pub(super) fn declare() -> Vec<Function> {
     ]
 }
 
-pub(super) fn normalize<'a>(
+pub(in crate::library) fn normalize<'a>(
     value: Datum<'a>,
     data_type: &DataType,
     arena: &'a Bump,

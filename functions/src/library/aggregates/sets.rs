@@ -1,0 +1,166 @@
+//! The distinct values of a group, and the most frequent one.
+
+use bumpalo::Bump;
+use firesteel_types::{DataType, Datum, Error, Result, Sequence, Value, compare_datums};
+use rustc_hash::FxHashMap;
+
+use super::lists::respects_nulls;
+use super::state::{self, WithinGroup, missing_within_group, wrong_keys};
+use crate::library::nested::normalize;
+use crate::{AggregateOverload, AggregateState, Function, Request};
+
+pub(super) fn declare() -> Vec<Function> {
+    vec![
+        Function::named(&["collect_set"])
+            .doc("An array of the distinct values, without NULL unless RESPECT NULLS follows.")
+            .example("collect_set(x) FROM VALUES (0D), (NULL), (-1D), (-0D) AS t(x)", "[-1.0, 0.0]")
+            .aggregate(1..=2, |call| {
+                set(call, call.type_of(0), Goal::Set { keeps_null: respects_nulls(call)? })
+            }),
+        Function::named(&["collect_union"])
+            .doc("An array of the distinct elements of all arrays, without NULL.")
+            .example(
+                "collect_union(x) FROM VALUES (array(1, 5)), (array(5, NULL, 7)) AS t(x)",
+                "[1, 5, 7]",
+            )
+            .aggregate(1, |call| match call.type_of(0) {
+                DataType::Array(element) => set(call, element, Goal::Union),
+                _ => Err(call.wrong_type(0, "an array")),
+            }),
+        Function::named(&["mode"])
+            .doc(
+                "mode(x[, deterministic]) or mode() WITHIN GROUP (ORDER BY x): the most frequent \
+                 value; among equally frequent ones, the first in order.",
+            )
+            .example("mode(x) FROM VALUES (3), (NULL), (NULL), (3), (NULL), (1) AS t(x)", "3")
+            .example("mode() WITHIN GROUP (ORDER BY x DESC) FROM VALUES ('a'), ('b') AS t(x)", "b")
+            .aggregate(0..=2, |call| match call.args {
+                [] => Err(missing_within_group(call)),
+                [_, flag] if flag.constant.is_none() => Err(Error::new(
+                    "NON_FOLDABLE_ARGUMENT",
+                    "Argument 2 of `mode` must be a constant.",
+                )),
+                [_, flag] if flag.data_type != DataType::Boolean => Err(Error::new(
+                    "UNEXPECTED_INPUT_TYPE",
+                    "Argument 2 of `mode` must be a boolean.",
+                )),
+                _ => Ok(mode(call, false)),
+            }),
+        Function::named(&["$mode_within_group"])
+            .doc("`mode` of a key, whose order breaks ties.")
+            .aggregate(2.., |call| {
+                let within = WithinGroup::of(call)?;
+                if within.written > 0 {
+                    return Err(wrong_keys("With WITHIN GROUP, `mode` takes no arguments.".into()));
+                }
+                Ok(mode(call, within.only_key_descends(call)?))
+            }),
+    ]
+}
+
+fn set(call: &Request<'_>, element: &DataType, goal: Goal) -> Result<AggregateOverload> {
+    if element.contains(&|part| matches!(part, DataType::Map(..))) {
+        let message = format!("`{}` takes no maps, since they cannot be compared.", call.name);
+        return Err(Error::new("DATATYPE_MISMATCH.UNSUPPORTED_INPUT_TYPE", message));
+    }
+    Ok(AggregateOverload::of(
+        call.own_types(),
+        DataType::array(element.clone()),
+        Tally::new(element, goal),
+    ))
+}
+
+fn mode(call: &Request<'_>, descending: bool) -> AggregateOverload {
+    let result = call.type_of(0);
+    AggregateOverload::of(
+        call.own_types(),
+        result.clone(),
+        Tally::new(result, Goal::Mode { descending }),
+    )
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Goal {
+    Set { keeps_null: bool },
+    Union,
+    Mode { descending: bool },
+}
+
+#[derive(Clone)]
+struct Tally {
+    goal: Goal,
+    element: DataType,
+    has_floats: bool,
+    counts: FxHashMap<Value, i64>,
+    heap_size: usize,
+}
+
+impl Tally {
+    fn new(element: &DataType, goal: Goal) -> Self {
+        let has_floats = element.contains(&DataType::is_floating);
+        Self {
+            goal,
+            element: element.clone(),
+            has_floats,
+            counts: FxHashMap::default(),
+            heap_size: 0,
+        }
+    }
+
+    fn add(&mut self, value: Datum<'_>, count: i64) -> Result<()> {
+        if value.is_null() && self.goal != (Goal::Set { keeps_null: true }) {
+            return Ok(());
+        }
+        let arena = Bump::new();
+        let value = if self.has_floats { normalize(value, &self.element, &arena)? } else { value };
+        *self.counts.entry(value.to_value()).or_insert_with(|| {
+            self.heap_size += value.as_bytes().len();
+            0
+        }) += count;
+        Ok(())
+    }
+}
+
+impl AggregateState for Tally {
+    fn update(&mut self, args: &[Datum<'_>]) -> Result<()> {
+        if self.goal != Goal::Union {
+            return self.add(args[0], 1);
+        }
+        Sequence::new(args[0].as_bytes())
+            .iter(self.element.repr())
+            .try_for_each(|item| self.add(item, 1))
+    }
+
+    fn merge(&mut self, serialized: &[u8]) -> Result<()> {
+        state::read_rows(serialized).try_for_each(|[value, count]| self.add(value, count.as_i64()))
+    }
+
+    fn serialize(&self, out: &mut Vec<u8>) {
+        state::write(
+            out,
+            self.counts.iter().flat_map(|(value, count)| [value.datum(), (*count).into()]),
+        );
+    }
+
+    fn finish<'a>(&mut self, arena: &'a Bump) -> Result<Datum<'a>> {
+        let ascending = |a: &Datum<'_>, b: &Datum<'_>| compare_datums(*a, *b, &self.element);
+        let Goal::Mode { descending } = self.goal else {
+            // Sorted, so that the result does not depend on how the rows were split.
+            let mut values: Vec<_> = self.counts.keys().map(Value::datum).collect();
+            values.sort_unstable_by(ascending);
+            return state::array(values, self.element.repr(), arena);
+        };
+        let most = self.counts.values().max();
+        let tied = self
+            .counts
+            .iter()
+            .filter(|(_, count)| Some(*count) == most)
+            .map(|(value, _)| value.datum());
+        let first = if descending { tied.max_by(ascending) } else { tied.min_by(ascending) };
+        Ok(state::copy(first.into(), arena))
+    }
+
+    fn size(&self) -> usize {
+        size_of::<Self>() + self.counts.capacity() * size_of::<(Value, i64)>() + self.heap_size
+    }
+}
