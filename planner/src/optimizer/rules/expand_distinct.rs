@@ -8,7 +8,7 @@ use firesteel_types::{DataType, Result};
 use crate::QueryContext;
 use crate::optimizer::executor::{Optimizer, try_transform_up};
 use crate::optimizer::expressions::{
-    accumulate, equal, guarded, merger, named, new_attribute, or_empty_result,
+    accumulate, can_fail, equal, guarded, merger, named, new_attribute, or_empty_result,
 };
 
 pub fn apply(plan: &Plan, optimizer: &Optimizer<'_>) -> Result<Option<Plan>> {
@@ -46,14 +46,16 @@ struct Source<'a> {
     /// Tells which group a row is for; absent if all calls can share the rows.
     tag: Option<Attribute>,
     /// Each value, with the one group that sees it or `None` for all.
-    columns: Vec<(Attribute, &'a Expr, Option<usize>)>,
+    columns: Vec<(Attribute, Expr, Option<usize>)>,
 }
 
-impl<'a> Source<'a> {
-    fn provide(&mut self, value: &'a Expr, group: Option<usize>) -> Expr {
+impl Source<'_> {
+    /// `value` is needed only where `guard` holds, and might fail elsewhere.
+    fn provide(&mut self, value: &Expr, guard: Option<&Expr>, group: Option<usize>) -> Expr {
         if self.tag.is_none() || value.as_literal().is_some() {
             return value.clone();
         }
+        let value = guarded(guard.filter(|_| can_fail(value)), value.clone());
         let known = self.columns.iter().find(|(_, of, to)| *of == value && *to == group);
         known.map(|(column, ..)| column.expr()).unwrap_or_else(|| {
             let column = new_attribute("value", &value.data_type, self.context);
@@ -66,8 +68,8 @@ impl<'a> Source<'a> {
         let Some(tag) = &self.tag else { return input.clone() };
         let projection = |(index, group): (usize, &Group<'_>)| {
             let values = self.columns.iter().map(|(column, value, seen_by)| match seen_by {
-                None => (*value).clone(),
-                Some(only) if *only == index => guarded(group.filter, (*value).clone()),
+                None => value.clone(),
+                Some(only) if *only == index => guarded(group.filter, value.clone()),
                 Some(_) => Expr::null(column.data_type.clone()),
             });
             values.chain([guarded(group.filter, Expr::long(index as i64))]).collect()
@@ -106,7 +108,7 @@ fn rewrite(
     };
     let mut upper_keys = Vec::new();
     for key in keys {
-        let expr = lower_key(&key.name, source.provide(&key.expr, None));
+        let expr = lower_key(&key.name, source.provide(&key.expr, None, None));
         upper_keys.push(NamedExpr { expr, ..key.clone() });
     }
     let lower_tag = source.tag.as_ref().map(Attribute::expr);
@@ -116,7 +118,9 @@ fn rewrite(
     let mut results: Vec<_> = keys.iter().map(NamedExpr::passed_through).collect();
     for (call, group) in calls.iter().zip(group_of) {
         let in_group = |tag: &Option<Expr>| Some(equal(tag.clone()?, Expr::long(group as i64)));
-        let mut args: Vec<_> = call.args.iter().map(|a| source.provide(a, Some(group))).collect();
+        let guard = call.filter.as_ref().filter(|_| !call.distinct);
+        let mut args: Vec<_> =
+            call.args.iter().map(|a| source.provide(a, guard, Some(group))).collect();
         let filter = in_group(&upper_tag);
         if call.distinct {
             for (at, arg) in args.iter_mut().enumerate() {
@@ -128,7 +132,8 @@ fn rewrite(
             results.push(call.defined_as(call.column()));
             continue;
         }
-        let own_filter = call.filter.as_ref().map(|filter| source.provide(filter, Some(group)));
+        let own_filter =
+            call.filter.as_ref().map(|filter| source.provide(filter, None, Some(group)));
         let tests: Vec<_> = in_group(&lower_tag).into_iter().chain(own_filter).collect();
         let lower_filter = (!tests.is_empty()).then(|| Expr::and(tests));
         let id = context.new_column();

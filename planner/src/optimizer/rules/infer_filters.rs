@@ -10,13 +10,15 @@ use crate::optimizer::executor::Optimizer;
 use crate::optimizer::expressions::is_constant;
 
 pub fn apply(plan: &Plan, _: &Optimizer<'_>) -> Result<Option<Plan>> {
-    Ok(infer(plan))
+    Ok(infer(plan, false))
 }
 
-/// Goes top down, since the upper join knows of more equalities.
-fn infer(plan: &Plan) -> Option<Plan> {
-    let here = infer_at_join(plan);
-    here.as_ref().unwrap_or(plan).map_inputs(&mut infer).or(here)
+/// Goes top down. The topmost of adjacent inner joins knows all that the others do: it `covers` them.
+fn infer(plan: &Plan, covered: bool) -> Option<Plan> {
+    let is_inner = matches!(plan.node(), Node::Join { kind: JoinKind::Inner, .. });
+    let here = if covered && is_inner { None } else { infer_at_join(plan) };
+    let covers = is_inner || (covered && matches!(plan.node(), Node::Filter { .. }));
+    here.as_ref().unwrap_or(plan).map_inputs(&mut |input| infer(input, covers)).or(here)
 }
 
 fn infer_at_join(plan: &Plan) -> Option<Plan> {

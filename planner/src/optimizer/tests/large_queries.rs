@@ -40,6 +40,15 @@ fn a_long_chain_of_joins_gets_no_cross_product() {
 }
 
 #[test]
+fn nested_not_ins_do_not_double_the_plan_each() {
+    let mut sql = "SELECT product FROM lines".to_owned();
+    for _ in 0..30 {
+        sql = format!("SELECT product FROM lines WHERE amount NOT IN ({sql})");
+    }
+    assert!(crate::explain::logical(&optimized(&sql)).lines().count() < 1000);
+}
+
+#[test]
 fn a_value_that_doubles_in_each_projection_is_not_inlined() {
     let mut sql = "SELECT amount AS x FROM lines".to_owned();
     for _ in 0..50 {

@@ -175,6 +175,7 @@ cases! {
         fires: [
             "SELECT product, count(DISTINCT amount), max(price) FROM lines GROUP BY product",
             "SELECT count(DISTINCT amount), count(DISTINCT product) FILTER (WHERE price > 1), count(*) FROM lines",
+            "SELECT count(DISTINCT ord) FILTER (WHERE ord > 1), max(ord % amount) FILTER (WHERE amount > 0) FROM lines",
         ],
         idle: ["SELECT min(DISTINCT amount) FROM lines"],
     }

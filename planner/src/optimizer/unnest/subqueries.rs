@@ -20,6 +20,10 @@ use crate::optimizer::expressions::{
 use crate::optimizer::properties::{first_rows, keeps_first_row};
 use crate::optimizer::rules::prune_columns::keep_only;
 
+/// A NOT IN reads its subquery twice, so each one that is nested in it doubles the plan. Past this
+/// depth it becomes a nested loop instead.
+const MAX_COPY_DEPTH: usize = 5;
+
 /// The input of a node, to which the node's subqueries are joined one by one.
 pub struct Host<'a> {
     optimizer: &'a Optimizer<'a>,
@@ -137,6 +141,7 @@ impl<'a> Host<'a> {
         if let ([value], [column]) = (values.as_slice(), rows.output())
             && may_be_unknown(value, column)
             && rows.free_columns().is_empty()
+            && subquery_depth(&rows) < MAX_COPY_DEPTH
         {
             let absent = self.matches(&rows, vec![equal(value.clone(), column.expr())], usage)?;
             return Ok(Expr::and(vec![absent, self.is_certain(value, &rows)]));
@@ -216,6 +221,21 @@ fn as_test(expr: &Expr) -> Option<(&Expr, &Subquery, bool)> {
         }
         _ => None,
     }
+}
+
+fn subquery_depth(plan: &Plan) -> usize {
+    let mut deepest = 0;
+    plan.any(&mut |node| {
+        for expr in node.expressions() {
+            expr.visit(&mut |part| {
+                if let Op::Subquery(subquery) = &part.op {
+                    deepest = deepest.max(1 + with_stack(|| subquery_depth(&subquery.plan)));
+                }
+            });
+        }
+        false
+    });
+    deepest
 }
 
 fn scalar_subquery(plan: Plan) -> Expr {
