@@ -10,6 +10,9 @@ use rustc_hash::FxHashMap;
 use super::graph::{JoinGraph, Set, is_subset};
 
 const MAX_EXHAUSTIVE: usize = 12;
+/// In a graph with more relations than this, each estimate costs so much that half as many trees
+/// are searched exhaustively.
+const LARGE_GRAPH: usize = 24;
 
 // Costs are in nanoseconds for each row.
 const BUILD: f64 = 10.0;
@@ -50,8 +53,9 @@ pub fn best_plan(graph: &JoinGraph) -> Plan {
         inputs: None,
     });
     let mut forest: Vec<_> = leaves.collect();
+    let exhaustive = if forest.len() > LARGE_GRAPH { MAX_EXHAUSTIVE / 2 } else { MAX_EXHAUSTIVE };
     while forest.len() > 1 {
-        if forest.len() <= MAX_EXHAUSTIVE {
+        if forest.len() <= exhaustive {
             forest = search.join_connected(&forest);
         }
         search.join_smallest(&mut forest);
