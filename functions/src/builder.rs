@@ -6,7 +6,9 @@ use firesteel_types::{Error, Result};
 
 use crate::declare::Bind;
 use crate::typed::Body;
-use crate::{AggregateOverload, Definition, Function, Overload, Request, Term};
+use crate::{
+    AggregateOverload, Definition, Function, HigherOrder, LambdaTypes, Overload, Request, Term,
+};
 
 /// A function that still lacks its definition. The methods that add one finish it.
 pub struct Declaration {
@@ -63,6 +65,22 @@ impl Declaration {
         self.define(Definition::Scalar(arity.into().guard(Box::new(bind))))
     }
 
+    /// A scalar function whose arguments after the first `values` are lambdas.
+    pub fn higher_order(
+        self,
+        values: usize,
+        arity: impl Into<Arity>,
+        bind: fn(&Request<'_>, &mut dyn LambdaTypes) -> Result<HigherOrder>,
+    ) -> Function {
+        let arity = arity.into();
+        self.define(Definition::HigherOrder {
+            values,
+            bind: Box::new(move |call, lambdas| {
+                arity.check(call).and_then(|()| bind(call, lambdas))
+            }),
+        })
+    }
+
     /// A scalar function that stands for another expression.
     pub fn expansion(
         self,
@@ -99,17 +117,19 @@ impl Declaration {
 
 impl Arity {
     fn guard<T: 'static>(self, bind: Bind<T>) -> Bind<T> {
-        Box::new(move |call| {
-            let Self { min, max } = self;
-            if (min..=max).contains(&call.args.len()) {
-                return bind(call);
-            }
-            Err(call.wrong_count(&match max {
-                usize::MAX => format!("at least {min}"),
-                _ if min == max => min.to_string(),
-                _ => format!("{min} to {max}"),
-            }))
-        })
+        Box::new(move |call| self.check(call).and_then(|()| bind(call)))
+    }
+
+    fn check(self, call: &Request<'_>) -> Result<()> {
+        let Self { min, max } = self;
+        if (min..=max).contains(&call.args.len()) {
+            return Ok(());
+        }
+        Err(call.wrong_count(&match max {
+            usize::MAX => format!("at least {min}"),
+            _ if min == max => min.to_string(),
+            _ => format!("{min} to {max}"),
+        }))
     }
 }
 

@@ -51,6 +51,17 @@ pub fn common_type_of<'a>(
     types.into_iter().try_fold(DataType::Null, |common, next| common_type(&common, next, mode))
 }
 
+/// The type in which the functions of arrays and maps let values meet. A string meets only a
+/// string, and the rules for numbers are the older ones in every mode.
+pub(crate) fn common_type_without_strings(a: &DataType, b: &DataType) -> Option<DataType> {
+    fn keeps_strings_apart(a: &DataType, b: &DataType) -> bool {
+        let is_open = [a, b].contains(&&DataType::Null);
+        parts_all(a, b, &keeps_strings_apart)
+            .unwrap_or(is_open || (*a == DataType::String) == (*b == DataType::String))
+    }
+    common_type(a, b, EvalMode::Legacy).filter(|_| keeps_strings_apart(a, b))
+}
+
 fn common_number(a: &DataType, b: &DataType, mode: EvalMode) -> DataType {
     let any_decimal = a.is_decimal() || b.is_decimal();
     match Digits::of(a).zip(Digits::of(b)) {

@@ -6,7 +6,7 @@ use firesteel_types::{DataType, IntRange, Result, Settings, Value, parse_time_zo
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 
-use crate::{AggregateOverload, Overload, Term};
+use crate::{AggregateOverload, HigherOrder, LambdaTypes, Overload, Term};
 
 /// What to do about overflow and bad values.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -76,8 +76,17 @@ pub struct Request<'a> {
 
 pub(crate) type Bind<T> = Box<dyn Fn(&Request<'_>) -> Result<T> + Send + Sync>;
 
+/// The request has an argument for each lambda too, whose type means nothing.
+pub type BindHigherOrder =
+    Box<dyn Fn(&Request<'_>, &mut dyn LambdaTypes) -> Result<HigherOrder> + Send + Sync>;
+
 pub enum Definition {
     Scalar(Bind<Overload>),
+    /// A scalar function whose arguments after the first `values` are lambdas.
+    HigherOrder {
+        values: usize,
+        bind: BindHigherOrder,
+    },
     /// Stands for other expressions; an aggregate is one whose term holds [`Term::Accumulate`].
     Expansion {
         bind: Bind<Term>,

@@ -13,6 +13,7 @@ mod declare;
 mod emit;
 mod exact;
 mod kernel;
+mod lambda;
 mod library;
 mod loops;
 mod registry;
@@ -24,9 +25,12 @@ pub mod typed;
 pub use aggregate::{Accumulator, AggregateOverload, AggregateState, Aggregator, KeyOrder};
 pub use builder::{Arity, Declaration};
 pub use bumpalo::Bump;
-pub use declare::{Argument, Definition, Environment, EvalMode, Function, Request};
+pub use declare::{
+    Argument, BindHigherOrder, Definition, Environment, EvalMode, Function, Request,
+};
 pub use emit::{Emit, FloatOp, IntOp, Reg, RegType};
 pub use kernel::{Kernel, Nulls, Overload};
+pub use lambda::{HigherOrder, LambdaTypes, Lambdas};
 pub use registry::{all_functions, find_function};
 pub use temporal::interval;
 pub use term::Term;

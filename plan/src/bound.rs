@@ -14,8 +14,9 @@ use firesteel_types::{
 };
 use serde::{Deserialize, Serialize};
 
+use crate::lambda::{self, Lambda, Typed, variable_column};
 use crate::stages::LookupId;
-use crate::{ColumnId, Expr, Input, Op};
+use crate::{Call, ColumnId, Expr, Input, Op};
 
 /// What holds for a column or an expression in every row.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -104,7 +105,8 @@ impl Expr {
             let inner = |of: &Expr| if of.op == Op::Column(id) { Some(facts) } else { scope(of) };
             return Ok(Bound::let_in(id, value, self.args[1].bind(&inner, environment)?));
         }
-        let args = self.args.iter().map(|arg| arg.bind(scope, environment));
+        let values = self.args.iter().take_while(|arg| !matches!(arg.op, Op::Lambda { .. }));
+        let args = values.map(|arg| arg.bind(scope, environment));
         let mut args = args.collect::<Result<Vec<_>>>()?;
         let data_type = &self.data_type;
         let known = || scope(self).unwrap_or_else(|| Facts::of(data_type, true));
@@ -120,16 +122,11 @@ impl Expr {
                 facts.nullable |= args[0].facts.nullable;
                 Bound::new(BoundOp::Lookup(*id), args, data_type, facts)
             }
-            Op::Call(call) => {
-                let definition = find_function(&call.name).map(|function| &function.definition);
-                let Some(Definition::Scalar(bind)) = definition else {
-                    return Err(Error::internal(format!("{} is no scalar function", call.name)));
-                };
-                let arguments: Vec<_> = args.iter().map(Bound::argument).collect();
-                let (name, mode, result) = (&*call.name, call.mode, Some(data_type));
-                let request = Request { name, args: &arguments, result, mode, environment };
-                Bound::call(Overload { result: data_type.clone(), ..bind(&request)? }, args)
+            Op::Variable(slot) => {
+                let column = BoundOp::Column(variable_column(*slot));
+                Bound::new(column, args, data_type, Facts::of(data_type, true))
             }
+            Op::Call(call) => self.bind_call(call, args, scope, environment)?,
             Op::Cast(mode) => {
                 Bound::call(cast::bind(&args[0].argument(), data_type, *mode, environment)?, args)
             }
@@ -146,11 +143,42 @@ impl Expr {
                 let facts = Facts { nullable, ..Bound::any_of(args.iter(), data_type) };
                 Bound::new(BoundOp::Coalesce, args, data_type, facts)
             }
-            Op::Let(_) | Op::Subquery(_) => {
-                return Err(Error::internal("a subquery was left over"));
+            Op::Let(_) | Op::Lambda { .. } | Op::Subquery(_) => {
+                return Err(Error::internal("a subquery or a lambda was left over"));
             }
         };
         Ok(Bound { span: self.span, ..bound })
+    }
+
+    /// `args` are the arguments that are no lambdas.
+    fn bind_call(
+        &self,
+        call: &Call,
+        mut args: Vec<Bound>,
+        scope: Scope<'_>,
+        environment: &Environment,
+    ) -> Result<Bound> {
+        let lambdas = &self.args[args.len()..];
+        let mut arguments: Vec<_> = args.iter().map(Bound::argument).collect();
+        arguments.resize(self.args.len(), Argument::of(DataType::Null));
+        let (name, mode, result) = (&*call.name, call.mode, Some(&self.data_type));
+        let request = Request { name, args: &arguments, result, mode, environment };
+        let overload = match find_function(name).map(|function| &function.definition) {
+            Some(Definition::Scalar(bind)) => bind(&request)?,
+            Some(Definition::HigherOrder { bind, .. }) => {
+                let function = bind(&request, &mut Typed(lambdas))?;
+                let bodies = lambdas.iter().map(|lambda| match lambda.op {
+                    Op::Lambda { first_slot } => {
+                        Ok(Lambda { first_slot, body: lambda.args[0].bind(scope, environment)? })
+                    }
+                    _ => Err(Error::internal("a value follows a lambda")),
+                });
+                let overload = lambda::close(function, bodies.collect::<Result<_>>()?, &mut args);
+                Overload { deterministic: self.is_deterministic(), ..overload }
+            }
+            _ => return Err(Error::internal(format!("{name} is no scalar function"))),
+        };
+        Ok(Bound::call(Overload { result: self.data_type.clone(), ..overload }, args))
     }
 }
 
@@ -234,8 +262,8 @@ impl Bound {
         Self::new(BoundOp::Let(id), vec![value, body], &data_type, facts)
     }
 
-    /// A reference to this value, once a `Let` has given it `id`.
-    fn held_as(&self, id: ColumnId) -> Self {
+    /// A reference to this value, once a `Let` or a lambda has given it `id`.
+    pub(crate) fn held_as(&self, id: ColumnId) -> Self {
         Self::new(BoundOp::Column(id), vec![], &self.data_type, self.facts)
     }
 

@@ -47,6 +47,14 @@ pub enum Op {
     Coalesce,
     /// Evaluates the first argument once, and then the second with it as this column.
     Let(ColumnId),
+    /// An argument of a higher-order function. Its one argument is its body, whose type it has, and
+    /// its parameters have the slots from `first_slot` on.
+    Lambda {
+        first_slot: u32,
+    },
+    /// A parameter of the innermost enclosing lambda that has this slot. Slots count from the
+    /// outermost lambda, so that calls that are written alike are equal.
+    Variable(u32),
     /// Only in logical plans.
     Subquery(Subquery),
     /// Only in stages: the entry of a lookup table at the argument, or NULL if that is NULL.
@@ -210,6 +218,20 @@ impl Expr {
         !self.any(&mut |part| matches!(&part.op, Op::Call(call) if !call.deterministic))
     }
 
+    /// Whether it uses a parameter of a lambda around it.
+    pub fn has_free_variable(&self) -> bool {
+        self.has_variable_below(u32::MAX)
+    }
+
+    fn has_variable_below(&self, limit: u32) -> bool {
+        let limit = match self.op {
+            Op::Variable(slot) => return slot < limit,
+            Op::Lambda { first_slot } => first_slot.min(limit),
+            _ => limit,
+        };
+        with_stack(|| self.args.iter().any(|arg| arg.has_variable_below(limit)))
+    }
+
     /// Rewrites the arguments; `None`, from `rewrite` and from this, means unchanged.
     pub fn map_args(&self, rewrite: &mut dyn FnMut(&Expr) -> Option<Expr>) -> Option<Expr> {
         let mut changed: Option<Vec<Expr>> = None;
@@ -245,7 +267,7 @@ impl Expr {
                 cast::may_give_null(&operand.data_type, &self.data_type, *mode) || is(operand)
             }
             Op::Compare(_) | Op::In | Op::And | Op::Or | Op::Not => self.args.iter().any(is),
-            Op::NullSafeEq | Op::IsNull => false,
+            Op::NullSafeEq | Op::IsNull | Op::Lambda { .. } => false,
             Op::Case => self.args.chunks(2).filter_map(<[Expr]>::last).any(is),
             Op::Coalesce => self.args.iter().all(is),
             Op::Let(id) => {
@@ -254,7 +276,7 @@ impl Expr {
                     .nullable(&|other| if other == *id { value_is } else { column_is(other) })
             }
             Op::Subquery(subquery) => subquery.kind != SubqueryKind::Exists,
-            Op::Lookup(_) => true,
+            Op::Variable(_) | Op::Lookup(_) => true,
         }
     }
 }

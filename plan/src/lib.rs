@@ -2,9 +2,11 @@
 
 mod bound;
 mod expr;
+mod lambda;
 pub mod logical;
 mod pushdown;
 mod resources;
+mod row;
 pub mod stages;
 mod tree;
 

@@ -76,6 +76,11 @@ pub struct SequenceBuilder {
 }
 
 impl SequenceBuilder {
+    /// Whether so many items of `width` bytes are within the limit of one value.
+    pub fn has_room(count: i128, width: usize) -> bool {
+        count * (width as i128 + 4) < NULL_BIT.into()
+    }
+
     pub fn push(&mut self, item: Datum<'_>, repr: Repr) {
         match item {
             Datum::Null => self.push_raw(None),
@@ -90,12 +95,20 @@ impl SequenceBuilder {
 
     /// Adds an item as [`Sequence::raw`] gave it.
     pub fn push_raw(&mut self, item: Option<&[u8]>) {
+        if self.is_too_large() {
+            // `finish` will fail, so nothing more needs to be kept.
+            return;
+        }
         self.items.extend_from_slice(item.unwrap_or_default());
         self.ends.push(self.items.len() as u32 | if item.is_none() { NULL_BIT } else { 0 });
     }
 
+    fn is_too_large(&self) -> bool {
+        self.items.len() + 4 * self.ends.len() >= NULL_BIT as usize
+    }
+
     pub fn finish(mut self) -> Result<Vec<u8>> {
-        if self.items.len() + 4 * self.ends.len() >= NULL_BIT as usize {
+        if self.is_too_large() {
             let message = "An array, map or struct is larger than the limit of 2 GiB.";
             return Err(Error::new("COLLECTION_SIZE_LIMIT_EXCEEDED", message));
         }

@@ -135,7 +135,9 @@ impl Analyzer<'_> {
                     &Expansion { args: &args, mode, span, modifiers: Some(&modifiers) },
                 )
             }
-            Definition::Scalar(_) => Err(Error::internal(format!("{name} is no aggregate"))),
+            Definition::Scalar(_) | Definition::HigherOrder { .. } => {
+                Err(Error::internal(format!("{name} is no aggregate")))
+            }
         }
     }
 

@@ -5,7 +5,7 @@ use firesteel_functions::{
     Argument, Definition, EvalMode, Function, Overload, Request, Term, all_functions, find_function,
 };
 use firesteel_plan::{Call, ColumnId, Expr, Input, Op};
-use firesteel_types::{DataType, Error, Result, Span, Value};
+use firesteel_types::{DataType, Error, Field, Result, Span, Value};
 
 use super::Analyzer;
 use super::aggregate::Modifiers;
@@ -82,7 +82,8 @@ impl Analyzer<'_> {
             | Definition::Expansion { is_aggregate: true, .. }),
         ) = definition
         {
-            return self.aggregate(&name, definition, call, args, span);
+            return self
+                .outside_lambdas(|this| this.aggregate(&name, definition, call, args, span));
         }
         let expr = self.scalar_function(&name, args, span)?;
         let modifiers = [
@@ -102,6 +103,14 @@ impl Analyzer<'_> {
         if name == "struct" {
             return self.named_values(args).and_then(|fields| self.named_struct(fields));
         }
+        if let Some(Definition::HigherOrder { values, bind }) =
+            find_function(name).map(|function| &function.definition)
+        {
+            return self.higher_order(name, *values, bind, args, span);
+        }
+        if name == "arrays_zip" {
+            return self.arrays_zip(args, span);
+        }
         let args = self.expanded(args)?;
         match (name, args.len()) {
             ("grouping", 1) => self.grouping_call(args, DataType::Byte),
@@ -111,6 +120,20 @@ impl Analyzer<'_> {
             ("current_catalog", 0) => text(super::table::CATALOG_NAME),
             _ => self.call_at(name, args, self.mode(), span),
         }
+    }
+
+    /// Its fields have the names of the arguments that have any.
+    fn arrays_zip(&mut self, args: &[Expression], span: Span) -> Result<Expr> {
+        let (names, arrays): (Vec<_>, _) =
+            self.values_named(args, |at| at.to_string())?.into_iter().unzip();
+        let zipped = self.call_at("arrays_zip", arrays, self.mode(), span)?;
+        let row = zipped.data_type.item_type(0);
+        let fields = names
+            .into_iter()
+            .enumerate()
+            .map(|(at, name)| Field::new(name, row.item_type(at).clone()));
+        let named = DataType::array(DataType::Struct(fields.collect()));
+        self.cast(zipped, &named, self.mode())
     }
 
     /// A call of a function that is no aggregate.

@@ -9,6 +9,7 @@ use firesteel_types::{CompareOp, DataType, Error, Result, Span, Value, with_stac
 
 use super::Analyzer;
 use super::coerce::named_moment;
+use super::lambda::misplaced_lambda;
 use super::parameters::widened;
 use crate::evaluate;
 use crate::parser::invalid_literal;
@@ -27,6 +28,7 @@ pub fn is_foldable(expr: &Expr) -> bool {
     !expr.any(&mut |part| matches!(part.op, Op::Input(_)))
         && is_repeatable(expr)
         && expr.free_columns().is_empty()
+        && !expr.has_free_variable()
 }
 
 impl Analyzer<'_> {
@@ -50,6 +52,15 @@ impl Analyzer<'_> {
 
     /// The fields of a struct, with stars expanded.
     pub(super) fn named_values(&mut self, fields: &[Expression]) -> Result<Vec<(Arc<str>, Expr)>> {
+        self.values_named(fields, |at| format!("col{}", at + 1))
+    }
+
+    /// Like `named_values`, with the name for a position whose value has none.
+    pub(super) fn values_named(
+        &mut self,
+        fields: &[Expression],
+        default: fn(usize) -> String,
+    ) -> Result<Vec<(Arc<str>, Expr)>> {
         let mut values = vec![];
         for field in fields {
             let name = match &field.kind {
@@ -59,7 +70,7 @@ impl Analyzer<'_> {
                 }
                 Kind::Alias(_) | Kind::Column(_) => field.column_name(),
                 Kind::Field(name) => Arc::clone(name),
-                _ => format!("col{}", values.len() + 1).into(),
+                _ => default(values.len()).into(),
             };
             values.push((name, self.expression(field)?));
         }
@@ -81,7 +92,7 @@ impl Analyzer<'_> {
                 Err(Error::new("INVALID_USAGE_OF_STAR_OR_REGEX", message))
             }
             Kind::NamedArgument(_) => Err(Error::not_implemented("Passing an argument by name")),
-            Kind::Lambda(_) => Err(Error::not_implemented("A lambda function")),
+            Kind::Lambda(_) => Err(misplaced_lambda()),
             Kind::In => self.expanded(args).and_then(|args| self.membership(args)),
             _ => self.expressions(args).and_then(|args| self.operator(&expression.kind, args)),
         }

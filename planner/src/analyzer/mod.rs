@@ -6,6 +6,7 @@ mod coerce;
 mod expression;
 mod grouping;
 mod join;
+mod lambda;
 mod names;
 mod parameters;
 mod pivot;
@@ -70,6 +71,8 @@ struct Analyzer<'a> {
     parameters: Parameters,
     /// Equal calls hold their arguments under equal ids, so that they stay equal.
     held_ids: FxHashMap<(usize, Expr), ColumnId>,
+    /// The parameters of the enclosing lambdas, from the outermost inward.
+    variables: Vec<lambda::Variable>,
     nondeterministic_calls: usize,
     /// How many operators enclose the current one, and how many have been seen in all.
     depth: usize,
@@ -92,6 +95,7 @@ impl<'a> Analyzer<'a> {
             view_span: None,
             parameters,
             held_ids: FxHashMap::default(),
+            variables: vec![],
             nondeterministic_calls: 0,
             depth: 0,
             operators: 0,

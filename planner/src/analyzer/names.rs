@@ -159,6 +159,9 @@ impl Analyzer<'_> {
     }
 
     fn find_column(&mut self, parts: &[Arc<str>]) -> Result<Option<Expr>> {
+        if let Some(variable) = self.variable(&parts[0]) {
+            return parts[1..].iter().try_fold(variable, |of, name| self.field(of, name)).map(Some);
+        }
         for (outward, level) in self.levels.iter().rev().enumerate() {
             if let Some((column, fields)) = level.find(parts, outward > 0)? {
                 return fields.iter().try_fold(column, |of, name| self.field(of, name)).map(Some);

@@ -6,8 +6,6 @@ use firesteel_plan::logical::Attribute;
 use firesteel_plan::{Expr, Op};
 use firesteel_types::Batch;
 
-use crate::evaluate;
-
 /// With this many passing rows, the share is known to about a fifth.
 const ENOUGH_PASSED: usize = 24;
 /// Bounds the work for a large filter: the nodes of the expression, times the rows.
@@ -51,7 +49,7 @@ pub(super) fn evaluate(
             let (field, _) = columns.iter().find(|(_, column)| column.id == id)?;
             Some(sample.columns.get(*field)?.get(row))
         };
-        let passes = evaluate::row(&bound, &value_of, &arena).ok()?.as_bool();
+        let passes = bound.evaluate(&value_of, &arena).ok()?.as_bool();
         outcome.passed += usize::from(passes);
         outcome.tried += 1;
         arena.reset();

@@ -179,6 +179,8 @@ impl Printer {
             }
             Op::Coalesce => format!("coalesce({})", self.exprs(args)),
             Op::Let(id) => format!("(LET {} = {} IN {})", self.column(*id), arg(0), arg(1)),
+            Op::Lambda { first_slot } => format!("x{first_slot}.. -> {}", arg(0)),
+            Op::Variable(slot) => format!("x{slot}"),
             Op::Subquery(subquery) => {
                 let columns = list(subquery.plan.output(), |column| self.column(column.id));
                 match subquery.kind {

@@ -262,6 +262,7 @@ fn is_null_if(expr: &Expr, null: &dyn Fn(ColumnId) -> bool) -> bool {
         }),
         Op::Let(id) => within_let(*id, &expr.args, null, is_null_if),
         Op::Input(_) | Op::NullSafeEq | Op::IsNull | Op::Subquery(_) | Op::Lookup(_) => false,
+        Op::Lambda { .. } | Op::Variable(_) => false,
     }
 }
 

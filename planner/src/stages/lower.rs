@@ -112,7 +112,10 @@ impl<'a> Lowering<'a> {
         let args: Vec<_> = args.collect();
         let mut more = matches!(
             expr.op,
-            Op::Input(Input::Scalar(_)) | Op::Call(Call { deterministic: false, .. })
+            Op::Input(Input::Scalar(_))
+                | Op::Lambda { .. }
+                | Op::Variable(_)
+                | Op::Call(Call { deterministic: false, .. })
         );
         let mut codes: Option<(&Held, Dictionary)> = None;
         for arg in &args {

@@ -5,6 +5,7 @@ use firesteel_types::{
     DataType, Datum, Error, Repr, Result, Sequence, SequenceBuilder, compare_datums, with_stack,
 };
 
+use super::items::index_of_zero;
 use crate::compare::require_order;
 use crate::library::arithmetic::float::{Unary, normalized};
 use crate::typed::Output;
@@ -21,10 +22,31 @@ pub(super) fn declare() -> Vec<Function> {
         Function::named(&["$element"])
             .doc("The element of an array at a position from 0, or the value of a map at a key.")
             .scalar(2, |call| match call.type_of(0) {
-                DataType::Array(element) => array_element(call, element),
-                DataType::Map(key, value) => map_value(call, key, value),
+                DataType::Array(element) => array_element(call, element, call.mode == EvalMode::Ansi),
+                DataType::Map(key, value) => {
+                    let is_open = **key == DataType::Null;
+                    let key = if is_open { call.type_of(1).clone() } else { call.accept(1, (**key).clone())? };
+                    map_value(call.type_of(0).clone(), key, value)
+                }
                 _ => Err(call.wrong_type(0, "an array or a map")),
             }),
+        Function::named(&["get"])
+            .doc("The element of an array at a position from 0, or NULL if there is none.")
+            .example("get(array('a', 'b'), 1)", "b")
+            .example("get(array('a', 'b'), 2) IS NULL", "true")
+            .scalar(2, |call| match call.type_of(0) {
+                DataType::Array(element) => array_element(call, element, false),
+                _ => Err(call.wrong_type(0, "an array")),
+            }),
+        Function::named(&["element_at"])
+            .doc("The element of an array at a position, from 1 or back from -1, or the value of a map at a key.")
+            .example("element_at(array('a', 'b', 'c'), -1)", "c")
+            .example("element_at(map('k', 7), 'k')", "7")
+            .scalar(2, |call| element_at(call, call.mode == EvalMode::Ansi)),
+        Function::named(&["try_element_at"])
+            .doc("Like `element_at`, but NULL for a position beyond the array.")
+            .example("try_element_at(array(1), 2) IS NULL", "true")
+            .scalar(2, |call| element_at(call, false)),
         Function::named(&["$normalize"])
             .doc(
                 "The value with one form for all zeros and one for all NaNs, so that equal values \
@@ -104,13 +126,13 @@ fn item_at(items: Sequence<'_>, index: i64, repr: Repr) -> Option<Datum<'_>> {
         .map(|index| items.get(index, repr))
 }
 
-fn array_element(call: &Request<'_>, element: &DataType) -> Result<Overload> {
+fn array_element(call: &Request<'_>, element: &DataType, fails: bool) -> Result<Overload> {
     let position = match call.type_of(1) {
-        DataType::Null => DataType::Int,
+        DataType::Null | DataType::String => DataType::Int,
         integer if integer.is_integral() => integer.clone(),
         _ => return Err(call.wrong_type(1, "an integer")),
     };
-    let (repr, fails) = (element.repr(), call.mode == EvalMode::Ansi);
+    let repr = element.repr();
     let overload =
         Overload::rows(vec![call.type_of(0).clone(), position], element.clone(), move |args, _| {
             let (items, index) = (Sequence::new(args[0].as_bytes()), args[1].as_i64());
@@ -126,13 +148,40 @@ fn array_element(call: &Request<'_>, element: &DataType) -> Result<Overload> {
     Ok(Overload { can_fail: fails, ..overload.with_nulls(Nulls::PropagateOrNull) })
 }
 
-fn map_value(call: &Request<'_>, key: &DataType, value: &DataType) -> Result<Overload> {
-    require_order("[]", key)?;
-    let key = match key {
-        DataType::Null => call.type_of(1).clone(),
-        _ => call.accept(1, key.clone())?,
+fn element_at(call: &Request<'_>, fails: bool) -> Result<Overload> {
+    use DataType::{Array, Byte, Int, Map, Null, Short};
+    let element = match (call.type_of(0), call.type_of(1)) {
+        (Array(element), Null | Byte | Short | Int) => element,
+        (Array(_), _) => return Err(call.wrong_type(1, "\"INT\"")),
+        (Map(key, value), wanted) => {
+            let key = call.meet(key, wanted, "DATATYPE_MISMATCH.MAP_FUNCTION_DIFF_TYPES")?;
+            return map_value(DataType::map(key.clone(), (**value).clone()), key, value);
+        }
+        _ => return Err(call.wrong_type(0, "an array or a map")),
     };
-    let (parameters, repr) = (vec![call.type_of(0).clone(), key.clone()], value.repr());
+    let (parameters, repr) = (vec![call.type_of(0).clone(), Int], element.repr());
+    let overload = Overload::rows(parameters, (**element).clone(), move |args, _| {
+        let (items, position) = (Sequence::new(args[0].as_bytes()), args[1].as_i64());
+        let index = match position {
+            0 => return Err(index_of_zero()),
+            1.. => position - 1,
+            _ => items.len() as i64 + position,
+        };
+        match item_at(items, index, repr) {
+            None if fails => {
+                let message =
+                    format!("An array of {} elements has no position {position}.", items.len());
+                Err(Error::new("INVALID_ARRAY_INDEX_IN_ELEMENT_AT", message))
+            }
+            item => Ok(item.into()),
+        }
+    });
+    Ok(overload.with_nulls(Nulls::PropagateOrNull))
+}
+
+fn map_value(map: DataType, key: DataType, value: &DataType) -> Result<Overload> {
+    require_order("[]", map.item_type(0))?;
+    let (parameters, repr) = (vec![map, key.clone()], value.repr());
     let overload = Overload::rows(parameters, value.clone(), move |args, _| {
         let mut entries = Sequence::new(args[0].as_bytes()).entries(key.repr(), repr);
         Ok(entries

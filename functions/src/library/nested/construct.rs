@@ -5,6 +5,7 @@ use firesteel_types::{DataType, Datum, Error, Field, Result, SequenceBuilder};
 use rustc_hash::FxHashSet;
 
 use super::access::normalize;
+use super::items::Key;
 use crate::cast::to_text;
 use crate::typed::Output;
 use crate::{Environment, Function, Nulls, Overload, Request};
@@ -84,39 +85,54 @@ fn named_struct(call: &Request<'_>) -> Result<Overload> {
 fn map(call: &Request<'_>) -> Result<Overload> {
     let key = call.common_type(pairs(call)?)?;
     let value = call.common_type(pairs(call)?.map(|index| index + 1))?;
-    if key.contains(&|part| matches!(part, DataType::Map(..))) {
-        let message = format!("The key of a map cannot hold a map, as {} does.", key.quoted());
-        return Err(Error::new("DATATYPE_MISMATCH.INVALID_MAP_KEY_TYPE", message));
-    }
-    let (result, environment) = (DataType::map(key, value), call.environment.clone());
-    let parameters = (0..call.args.len()).map(|index| result.item_type(index).clone()).collect();
-    let overload = Overload::rows(parameters, result.clone(), move |args, arena| {
-        build_map(args.chunks_exact(2).map(|pair| (pair[0], pair[1])), &result, &environment, arena)
+    let maker = MapMaker::new(call, &key, &value)?;
+    let parameters = [key, value].into_iter().cycle().take(call.args.len()).collect();
+    let overload = Overload::rows(parameters, maker.map_type(), move |args, arena| {
+        maker.make(args.chunks_exact(2).map(|pair| (pair[0], pair[1])), arena)
     });
     Ok(overload.with_nulls(Nulls::Never))
 }
 
-/// A value of `map_type`; a key that is NULL or occurs twice is an error.
-fn build_map<'a>(
-    entries: impl Iterator<Item = (Datum<'a>, Datum<'a>)>,
-    map_type: &DataType,
-    environment: &Environment,
-    arena: &'a Bump,
-) -> Result<Datum<'a>> {
-    let (key_type, value_type) = (map_type.item_type(0), map_type.item_type(1));
-    let (mut seen, mut items) = (FxHashSet::default(), SequenceBuilder::default());
-    for (key, value) in entries {
-        if key.is_null() {
-            return Err(Error::new("NULL_MAP_KEY", "The key of a map cannot be NULL."));
+/// Makes maps of one type from keys that have to be checked.
+pub(super) struct MapMaker {
+    pub key: DataType,
+    pub value: DataType,
+    environment: Environment,
+}
+
+impl MapMaker {
+    pub fn new(call: &Request<'_>, key: &DataType, value: &DataType) -> Result<Self> {
+        if key.contains(&|part| matches!(part, DataType::Map(..))) {
+            let message = format!("The key of a map cannot hold a map, as {} does.", key.quoted());
+            return Err(Error::new("DATATYPE_MISMATCH.INVALID_MAP_KEY_TYPE", message));
         }
-        let key = normalize(key, key_type, arena)?;
-        if !seen.insert(key.to_value()) {
-            let message =
-                format!("The key {} occurs twice in a map.", to_text(key, key_type, environment));
-            return Err(Error::new("DUPLICATED_MAP_KEY", message));
-        }
-        items.push(key, key_type.repr());
-        items.push(value, value_type.repr());
+        Ok(Self { key: key.clone(), value: value.clone(), environment: call.environment.clone() })
     }
-    items.finish().write(arena)
+
+    pub fn map_type(&self) -> DataType {
+        DataType::map(self.key.clone(), self.value.clone())
+    }
+
+    /// A key that is NULL or occurs twice is an error.
+    pub fn make<'a>(
+        &self,
+        entries: impl IntoIterator<Item = (Datum<'a>, Datum<'a>)>,
+        arena: &'a Bump,
+    ) -> Result<Datum<'a>> {
+        let (mut seen, mut items) = (FxHashSet::default(), SequenceBuilder::default());
+        for (key, value) in entries {
+            if key.is_null() {
+                return Err(Error::new("NULL_MAP_KEY", "The key of a map cannot be NULL."));
+            }
+            let key = normalize(key, &self.key, arena)?;
+            if !seen.insert(Key::of(key, &self.key, arena)?) {
+                let key = to_text(key, &self.key, &self.environment);
+                let message = format!("The key {key} occurs twice in a map.");
+                return Err(Error::new("DUPLICATED_MAP_KEY", message));
+            }
+            items.push(key, self.key.repr());
+            items.push(value, self.value.repr());
+        }
+        items.finish().write(arena)
+    }
 }

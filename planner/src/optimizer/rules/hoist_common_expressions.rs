@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use crate::QueryContext;
 use crate::optimizer::executor::Optimizer;
-use crate::optimizer::expressions::{ColumnSet, is_cheap, named};
+use crate::optimizer::expressions::{ColumnSet, is_cheap, named, uses_any};
 
 pub fn apply(plan: &Plan, optimizer: &Optimizer<'_>) -> Result<Option<Plan>> {
     Ok(plan.transform_up(&mut |plan| hoist(plan, optimizer.context)))
@@ -95,6 +95,11 @@ impl<'a> Parts<'a> {
             args.iter().for_each(|arg| self.all[*arg].uses += 1);
             let movable = match &expr.op {
                 Op::Column(id) => !self.held.contains(id),
+                Op::Variable(_) => false,
+                Op::Lambda { .. } => {
+                    let is_closed = !uses_any(expr, |id| self.held.contains(&id));
+                    is_closed && expr.is_deterministic() && !expr.has_free_variable()
+                }
                 Op::Call(call) if !call.deterministic => false,
                 _ => args.iter().all(|arg| self.all[*arg].movable),
             };
@@ -107,7 +112,9 @@ impl<'a> Parts<'a> {
         let mut pending = vec![number];
         while let Some(number) = pending.pop() {
             let part = &mut self.all[number];
-            if !std::mem::replace(&mut part.always_evaluated, true) {
+            // A lambda is no value, and its body runs only if there are elements.
+            let is_lambda = matches!(part.expr.op, Op::Lambda { .. });
+            if !is_lambda && !std::mem::replace(&mut part.always_evaluated, true) {
                 let guards =
                     matches!(part.expr.op, Op::And | Op::Or | Op::Case | Op::Coalesce | Op::In);
                 pending.extend(part.args.iter().take(if guards { 1 } else { usize::MAX }));

@@ -1,0 +1,150 @@
+//! The order of an array's elements.
+
+use std::cmp::Ordering;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, RandomState};
+use std::sync::atomic::{self, AtomicU64};
+
+use firesteel_types::{DataType, Datum, Error, Result, compare_datums};
+
+use super::items::{elements, from_elements, from_items, items};
+use crate::compare::require_order;
+use crate::{Function, HigherOrder, LambdaTypes, Nulls, Overload, Request};
+
+pub(super) fn declare() -> Vec<Function> {
+    vec![
+        Function::named(&["array_min"])
+            .doc("The least element that is not NULL.")
+            .example("array_min(array(4, NULL, 2))", "2")
+            .scalar(1, |call| extreme(call, Ordering::Less)),
+        Function::named(&["array_max"])
+            .doc("The greatest element that is not NULL; NaN is above every number.")
+            .example("array_max(array(4, NULL, 2))", "4")
+            .scalar(1, |call| extreme(call, Ordering::Greater)),
+        Function::named(&["sort_array"])
+            .doc(
+                "sort_array(array[, ascending]): the array in order, with NULL as its least value.",
+            )
+            .example("sort_array(array(3, NULL, 1))", "[null, 1, 3]")
+            .example("sort_array(array(3, NULL, 1), false)", "[3, 1, null]")
+            .scalar(1..=2, sort_array),
+        Function::named(&["array_sort"])
+            .doc(
+                "array_sort(array[, (a, b) -> order]): the array in ascending order with NULLs \
+                 last, or with `a` before `b` where the order is negative.",
+            )
+            .example("array_sort(array(3, NULL, 1))", "[1, 3, null]")
+            .example(
+                "array_sort(array('ccc', 'a', 'bb'), (a, b) -> length(b) - length(a))",
+                "[ccc, bb, a]",
+            )
+            .higher_order(1, 1..=2, array_sort),
+        Function::named(&["shuffle"])
+            .doc("shuffle(array[, seed]): the elements in a random order.")
+            .example("sort_array(shuffle(array(2, 3, 1)))", "[1, 2, 3]")
+            .scalar(1..=2, shuffle),
+    ]
+}
+
+fn ordered_element(call: &Request<'_>) -> Result<DataType> {
+    let element = call.element_of(0)?;
+    require_order(call.name, &element).map(|()| element)
+}
+
+fn extreme(call: &Request<'_>, better: Ordering) -> Result<Overload> {
+    let element = ordered_element(call)?;
+    let parameters = vec![DataType::array(element.clone())];
+    let overload = Overload::rows(parameters, element.clone(), move |args, _| {
+        let known = elements(args[0], &element).filter(|value| !value.is_null());
+        let choose =
+            |best, next| if compare_datums(next, best, &element) == better { next } else { best };
+        Ok(known.reduce(choose).into())
+    });
+    Ok(overload.infallible().with_nulls(Nulls::PropagateOrNull))
+}
+
+fn sort_array(call: &Request<'_>) -> Result<Overload> {
+    let element = ordered_element(call)?;
+    let array = DataType::array(element.clone());
+    let mut parameters = vec![array.clone()];
+    if let Some(ascending) = call.args.get(1) {
+        if !matches!(ascending.data_type, DataType::Boolean | DataType::Null) {
+            return Err(call.wrong_type(1, "\"BOOLEAN\""));
+        }
+        parameters.push(DataType::Boolean);
+    }
+    let overload = Overload::rows(parameters, array, move |args, arena| {
+        let mut values: Vec<_> = elements(args[0], &element).collect();
+        match args.get(1).is_none_or(|ascending| ascending.as_bool()) {
+            true => values.sort_by(|a, b| compare_datums(*a, *b, &element)),
+            false => values.sort_by(|a, b| compare_datums(*b, *a, &element)),
+        }
+        from_elements(values, &element, arena)
+    });
+    Ok(overload.infallible())
+}
+
+fn array_sort(call: &Request<'_>, lambdas: &mut dyn LambdaTypes) -> Result<HigherOrder> {
+    let has_comparator = call.args.len() == 2;
+    let element = if has_comparator { call.element_of(0)? } else { ordered_element(call)? };
+    if has_comparator {
+        let order = lambdas.resolve(0, &[element.clone(), element.clone()], 0, None)?;
+        if order != DataType::Int {
+            let message = format!("A comparator gives an \"INT\", not {}.", order.quoted());
+            return Err(Error::new("DATATYPE_MISMATCH.UNEXPECTED_RETURN_TYPE", message));
+        }
+    }
+    let array = DataType::array(element.clone());
+    Ok(HigherOrder::new(vec![array.clone()], array, move |args, lambdas, arena| {
+        let mut values: Vec<_> = elements(args[0], &element).collect();
+        if !has_comparator {
+            let nulls_last = |a: &Datum<'_>, b: &Datum<'_>| a.is_null().cmp(&b.is_null());
+            values.sort_by(|a, b| nulls_last(a, b).then_with(|| compare_datums(*a, *b, &element)));
+            return from_elements(values, &element, arena);
+        }
+        merge_sort(&mut values, &mut Vec::new(), &mut |a, b| match lambdas.apply(0, &[a, b])? {
+            Datum::Null => Err(Error::new("COMPARATOR_RETURNS_NULL", "A comparator gave NULL.")),
+            order => Ok(order.as_i32() < 0),
+        })?;
+        from_elements(values, &element, arena)
+    }))
+}
+
+/// A stable sort for an order that may fail or contradict itself, on which `sort_by` would panic.
+fn merge_sort<T: Copy>(
+    values: &mut [T],
+    spare: &mut Vec<T>,
+    precedes: &mut impl FnMut(T, T) -> Result<bool>,
+) -> Result<()> {
+    let middle = values.len() / 2;
+    if middle == 0 {
+        return Ok(());
+    }
+    merge_sort(&mut values[..middle], spare, precedes)?;
+    merge_sort(&mut values[middle..], spare, precedes)?;
+    spare.clear();
+    spare.extend_from_slice(&values[..middle]);
+    let mut right = middle;
+    for (taken, left) in spare.iter().enumerate() {
+        while right < values.len() && precedes(values[right], *left)? {
+            values[taken + right - middle] = values[right];
+            right += 1;
+        }
+        values[taken + right - middle] = *left;
+    }
+    Ok(())
+}
+
+fn shuffle(call: &Request<'_>) -> Result<Overload> {
+    let array = DataType::array(call.element_of(0)?);
+    let parameters = call.accept_all(&[array.clone(), DataType::Long])?;
+    let (unseeded, calls) = (RandomState::new().hash_one(0), AtomicU64::new(0));
+    let overload = Overload::rows(parameters, array, move |args, arena| {
+        let seed = args.get(1).map_or(unseeded, |seed| seed.as_i64() as u64);
+        let turn = calls.fetch_add(1, atomic::Ordering::Relaxed);
+        let mut all: Vec<_> = items(args[0]).enumerate().collect();
+        let hasher = BuildHasherDefault::<DefaultHasher>::default();
+        all.sort_by_cached_key(|(index, _)| hasher.hash_one((seed, turn, index)));
+        from_items(all.into_iter().map(|(_, item)| item), arena)
+    });
+    Ok(Overload { deterministic: false, ..overload.infallible() })
+}

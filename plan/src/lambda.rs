@@ -1,0 +1,104 @@
+//! Turns a call with lambdas into an ordinary one, so that the back ends know nothing of them.
+//!
+//! What a lambda uses from outside becomes a further argument of the call, and the kernel evaluates
+//! the lambda's body row by row.
+
+use firesteel_functions::{Bump, HigherOrder, Kernel, LambdaTypes, Lambdas, Nulls, Overload};
+use firesteel_types::{DataType, Datum, Result, with_stack};
+
+use crate::{Bound, BoundOp, ColumnId, Expr};
+
+/// Above the ids of a query's columns are those of captured values, and then those of variables.
+const FIRST_CAPTURED: u32 = 1 << 31;
+const FIRST_VARIABLE: u32 = 3 << 30;
+
+/// The column as which a bound body reads an [`Op::Variable`](crate::Op::Variable).
+pub(crate) fn variable_column(slot: u32) -> ColumnId {
+    ColumnId(FIRST_VARIABLE + slot)
+}
+
+/// Lambdas whose types the analysis has settled.
+pub(crate) struct Typed<'a>(pub &'a [Expr]);
+
+impl LambdaTypes for Typed<'_> {
+    fn resolve(
+        &mut self,
+        index: usize,
+        _: &[DataType],
+        _: usize,
+        _: Option<&DataType>,
+    ) -> Result<DataType> {
+        Ok(self.0[index].data_type.clone())
+    }
+}
+
+pub(crate) struct Lambda {
+    pub first_slot: u32,
+    pub body: Bound,
+}
+
+/// The overload that runs `function`. What its lambdas capture is added to `args`.
+pub(crate) fn close(
+    function: HigherOrder,
+    mut lambdas: Vec<Lambda>,
+    args: &mut Vec<Bound>,
+) -> Overload {
+    for Lambda { first_slot, body } in &mut lambdas {
+        capture(body, variable_column(*first_slot), &mut Vec::new(), args);
+    }
+    let parameters = args.iter().map(|arg| arg.data_type.clone()).collect();
+    let result = function.result.clone();
+    Overload::new(parameters, result, Closure { function, lambdas }).with_nulls(Nulls::Custom)
+}
+
+/// Moves to `args` each part that is neither a variable from `own` on nor `held` by a `Let` inside.
+fn capture(part: &mut Bound, own: ColumnId, held: &mut Vec<ColumnId>, args: &mut Vec<Bound>) {
+    match part.op {
+        BoundOp::Column(id) if id >= own || held.contains(&id) => {}
+        BoundOp::Column(_) | BoundOp::Input(_) | BoundOp::Lookup(_) => {
+            let inside = part.held_as(ColumnId(FIRST_CAPTURED + args.len() as u32));
+            args.push(std::mem::replace(part, inside));
+        }
+        BoundOp::Let(id) => with_stack(|| {
+            capture(&mut part.args[0], own, held, args);
+            held.push(id);
+            capture(&mut part.args[1], own, held, args);
+            held.pop();
+        }),
+        _ => with_stack(|| part.args.iter_mut().for_each(|arg| capture(arg, own, held, args))),
+    }
+}
+
+struct Closure {
+    function: HigherOrder,
+    lambdas: Vec<Lambda>,
+}
+
+impl Kernel for Closure {
+    fn call<'a>(&self, args: &[Datum<'a>], arena: &'a Bump) -> Result<Datum<'a>> {
+        let own = &args[..self.function.parameters.len()];
+        if self.function.nulls.propagates() && own.iter().any(|arg| arg.is_null()) {
+            return Ok(Datum::Null);
+        }
+        let mut frame = Frame { lambdas: &self.lambdas, args, scratch: Bump::new() };
+        (self.function.body)(own, &mut frame, arena)
+    }
+}
+
+struct Frame<'a> {
+    lambdas: &'a [Lambda],
+    args: &'a [Datum<'a>],
+    scratch: Bump,
+}
+
+impl Lambdas for Frame<'_> {
+    fn apply<'a>(&'a mut self, index: usize, values: &[Datum<'a>]) -> Result<Datum<'a>> {
+        self.scratch.reset();
+        let (Lambda { first_slot, body }, args) = (&self.lambdas[index], self.args);
+        let columns = |ColumnId(id)| match id.checked_sub(variable_column(*first_slot).0) {
+            Some(position) => values.get(position as usize).copied(),
+            None => args.get(id.checked_sub(FIRST_CAPTURED)? as usize).copied(),
+        };
+        body.evaluate(&columns, &self.scratch)
+    }
+}
