@@ -12,6 +12,7 @@ mod decimal;
 mod declare;
 mod emit;
 mod exact;
+pub mod formats;
 mod kernel;
 mod lambda;
 mod library;

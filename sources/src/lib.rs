@@ -4,13 +4,12 @@ mod batches;
 mod csv;
 mod files;
 mod json;
-mod merge;
-mod options;
 mod parquet;
 mod text;
 
 use std::sync::Arc;
 
+use firesteel_functions::formats::{merge, options};
 use firesteel_types::{Error, Field, Result, Settings, TableSource};
 
 pub use batches::BatchTable;

@@ -12,6 +12,7 @@ use jiff::tz::TimeZone;
 pub(crate) use number::float_to_integer;
 pub use parse::names_time_zone;
 pub use text::to_text;
+pub(crate) use text::write_float;
 
 use crate::{Argument, Environment, EvalMode, Nulls, Overload};
 

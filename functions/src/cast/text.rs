@@ -89,7 +89,10 @@ fn write_items(
 
 /// As Java does: the shortest digits that read back, but at least two, and an exponent outside
 /// 10⁻³ to 10⁷.
-fn write_float<F: Into<f64> + LowerExp + std::fmt::Display + Copy>(out: &mut String, value: F) {
+pub(crate) fn write_float<F: Into<f64> + LowerExp + std::fmt::Display + Copy>(
+    out: &mut String,
+    value: F,
+) {
     let wide: f64 = value.into();
     let _ = match wide.abs() {
         f64::INFINITY => write!(out, "{}Infinity", if wide < 0.0 { "-" } else { "" }),

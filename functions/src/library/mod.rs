@@ -5,6 +5,7 @@ mod arithmetic;
 mod conditional;
 mod datetime;
 mod format;
+mod formats;
 mod hash;
 mod math;
 mod misc;
@@ -24,6 +25,7 @@ const FAMILIES: &[&[Declarations]] = &[
     conditional::FILES,
     datetime::FILES,
     format::FILES,
+    formats::FILES,
     hash::FILES,
     math::FILES,
     misc::FILES,

@@ -111,7 +111,10 @@ impl Analyzer<'_> {
         if name == "arrays_zip" {
             return self.arrays_zip(args, span);
         }
-        let args = self.expanded(args)?;
+        let mut args = self.expanded(args)?;
+        if let ("from_json" | "from_csv", Some(schema)) = (name, args.get_mut(1)) {
+            *schema = self.schema(schema.clone())?;
+        }
         match (name, args.len()) {
             ("grouping", 1) => self.grouping_call(args, DataType::Byte),
             ("grouping_id", _) => self.grouping_call(args, DataType::Long),
@@ -208,7 +211,7 @@ impl Analyzer<'_> {
     }
 
     /// Its value as a literal, if it has one that is known now.
-    fn folded(&self, expr: Expr) -> Expr {
+    pub(super) fn folded(&self, expr: Expr) -> Expr {
         if expr.args.is_empty() || !is_foldable(&expr) {
             return expr;
         }

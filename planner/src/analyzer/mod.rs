@@ -11,6 +11,7 @@ mod names;
 mod parameters;
 mod pivot;
 mod relation;
+mod schema;
 mod scope;
 mod select;
 mod set_operation;

@@ -18,7 +18,7 @@ mod tests;
 
 use std::sync::Arc;
 
-use firesteel_types::{Error, Field, Result, Span, with_stack};
+use firesteel_types::{DataType, Error, Field, Result, Span, with_stack};
 
 use crate::{Name, Statement};
 use lexer::{Lexer, Token, TokenKind};
@@ -38,6 +38,10 @@ pub fn parse_statement(sql: &str) -> Result<Statement> {
 /// Parses a list of columns such as `id BIGINT, tags ARRAY<STRING>`.
 pub fn parse_schema(text: &str) -> Result<Vec<Field>> {
     parse_all(text, |parser| parser.separated(Parser::field))
+}
+
+pub fn parse_type(text: &str) -> Result<DataType> {
+    parse_all(text, Parser::data_type)
 }
 
 /// Where the first `;` outside quotes and comments is.

@@ -8,7 +8,7 @@ use firesteel_types::{DataType, Field, Result};
 use super::cells::Dialect;
 use super::layout::{Layout, Records, column_names};
 use super::profile::{Profile, time_patterns};
-use super::{Csv, CsvFile, Nulls, sniff};
+use super::{Csv, CsvFile, NullCells, sniff};
 use crate::merge::require_distinct;
 use crate::options::Options;
 use crate::text::{Mode, NumberStyle, TextFile, ValueFormats, ValueParser, without_columns};
@@ -20,7 +20,7 @@ pub fn open(
     files: &[TextFile],
     options: &Options,
     formats: &ValueFormats,
-    nulls: Nulls,
+    nulls: NullCells,
 ) -> Result<Csv> {
     let patterns = time_patterns(formats)?;
     let mode = Mode::of(options, Mode::FailFast)?;
@@ -99,7 +99,7 @@ impl Survey {
 
 struct Surveyor<'a> {
     options: &'a Options<'a>,
-    nulls: &'a Nulls,
+    nulls: &'a NullCells,
     mode: Mode,
     blank: Profile<'a>,
 }
@@ -176,7 +176,8 @@ impl<'a> Surveyor<'a> {
             return Ok(Vec::new());
         }
         let (cells, record) = (&records.cells, input.record());
-        if let Some(flaw) = (Layout { width: cells.len(), ..layout.clone() }).flaw(cells, record) {
+        if let Some(flaw) = (Layout { width: cells.count(), ..layout.clone() }).flaw(cells, record)
+        {
             return Err(input.error(flaw));
         }
         if record.contains('\0') {

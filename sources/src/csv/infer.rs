@@ -1,16 +1,13 @@
 //! The names and types that Spark gives the columns of CSV files.
 
 use firesteel_functions::Bump;
+use firesteel_functions::formats::csv::Guesser;
 use firesteel_types::{DataType, Field, Result};
 
-use super::Nulls;
+use super::NullCells;
 use super::layout::{Layout, Records, column_names};
-use crate::merge::wider_number;
 use crate::options::Options;
-use crate::text::{
-    NumberStyle, TextFile, TimePattern, ValueFormats, ValueParser, without_columns,
-    without_line_end,
-};
+use crate::text::{TextFile, ValueFormats, without_columns, without_line_end};
 
 /// The fields, and the number of rows if it took reading them all.
 pub fn schema(
@@ -18,7 +15,7 @@ pub fn schema(
     layout: &Layout,
     options: &Options,
     formats: &ValueFormats,
-    nulls: &Nulls,
+    nulls: &NullCells,
 ) -> Result<(Vec<Field>, Option<u64>)> {
     let (names, header) = names(files, layout, nulls)?;
     let mut types = vec![DataType::Null; names.len()];
@@ -48,11 +45,11 @@ pub fn schema(
 }
 
 /// The names, and the text of the first record.
-fn names(files: &[TextFile], layout: &Layout, nulls: &Nulls) -> Result<(Vec<String>, String)> {
+fn names(files: &[TextFile], layout: &Layout, nulls: &NullCells) -> Result<(Vec<String>, String)> {
     for file in files {
         let (mut input, mut records) = (file.read()?, Records::new(layout));
         if records.first(&mut input)? {
-            let names = (0..records.cells.len()).map(|index| {
+            let names = (0..records.cells.count()).map(|index| {
                 let cell = nulls.value(&records.cells, index, input.record());
                 cell.filter(|_| layout.has_header).unwrap_or_default()
             });
@@ -61,75 +58,4 @@ fn names(files: &[TextFile], layout: &Layout, nulls: &Nulls) -> Result<(Vec<Stri
         }
     }
     Err(without_columns("CSV", &files[0]))
-}
-
-struct Guesser {
-    style: NumberStyle,
-    /// The types to try after the exact numbers, in order.
-    parsers: Vec<(DataType, ValueParser)>,
-    /// Whether the timestamps' parser reads the dates too.
-    dates_are_timestamps: bool,
-}
-
-impl Guesser {
-    fn new(options: &Options, formats: &ValueFormats) -> Result<Self> {
-        let parser = |data_type: DataType| formats.parser(&data_type).map(|to| (data_type, to));
-        let mut parsers = vec![parser(DataType::Double)?];
-        if options.flag("preferDate")? != Some(false) {
-            let pattern =
-                formats.date.clone().map_or_else(|| TimePattern::new("yyyy-MM-dd"), Ok)?;
-            parsers.push((DataType::Date, formats.time_parser(&DataType::Date, &pattern)));
-        }
-        parsers.extend([parser(DataType::Timestamp)?, parser(DataType::Boolean)?]);
-        let has_usual_dates = options.get("dateFormat").is_none_or(|text| text == "yyyy-MM-dd");
-        Ok(Self {
-            style: formats.numbers.unwrap_or(NumberStyle::Point),
-            parsers,
-            dates_are_timestamps: has_usual_dates && formats.timestamp.is_none(),
-        })
-    }
-
-    fn widen(&self, so_far: &DataType, text: &str, arena: &Bump) -> DataType {
-        use DataType::{Date, Null, String, Timestamp};
-        if *so_far == String || text.is_empty() {
-            return so_far.clone();
-        }
-        if is_misspelled_double(text) {
-            return String;
-        }
-        // What a format of dates reads, such as 20240131, may be a number too.
-        let exact = matches!(so_far, Null) || so_far.is_numeric();
-        let exact = exact.then(|| self.exact_number(text, so_far)).flatten();
-        let found = exact.unwrap_or_else(|| {
-            let first = self.parsers.iter().position(|(known, _)| known == so_far).unwrap_or(0);
-            let mut parsers = self.parsers[first..].iter();
-            let found = parsers.find(|(_, parser)| parser.parse(text, arena).is_some());
-            found.map_or(String, |(data_type, _)| data_type.clone())
-        });
-        match (so_far, &found) {
-            _ if *so_far == Null || *so_far == found => found,
-            (Date, Timestamp) if self.dates_are_timestamps => Timestamp,
-            _ => wider_number(so_far, &found).unwrap_or(String),
-        }
-    }
-
-    fn exact_number(&self, text: &str, so_far: &DataType) -> Option<DataType> {
-        if let (Ok(long), false) = (text.parse::<i64>(), so_far.is_decimal()) {
-            return Some(if i32::try_from(long).is_ok() { DataType::Int } else { DataType::Long });
-        }
-        let plain = match self.style {
-            NumberStyle::Point => text.into(),
-            NumberStyle::Comma => self.style.plain(text),
-        };
-        let whole = plain.strip_suffix('.').unwrap_or(&plain).parse::<i128>().ok()?;
-        let digits = whole.unsigned_abs().checked_ilog10().unwrap_or(0) as u8 + 1;
-        (digits <= DataType::MAX_PRECISION).then(|| DataType::decimal(digits, 0))
-    }
-}
-
-/// A word such as `inf` or `Nan`, which a cast takes for a double and inference does not.
-fn is_misspelled_double(text: &str) -> bool {
-    let word = text.trim().trim_start_matches(['+', '-']);
-    let is_spelling = |right: &&str| right.eq_ignore_ascii_case(word) && *right != word;
-    ["NaN", "Inf", "Infinity"].iter().any(is_spelling)
 }

@@ -28,7 +28,7 @@ impl Layout {
 
     /// Why a record is not a row of this file, if it is not.
     pub fn flaw(&self, cells: &Cells, record: &str) -> Option<String> {
-        let (found, width) = (cells.len(), self.width);
+        let (found, width) = (cells.count(), self.width);
         let is_padded = || found > width && cells.iter(record).skip(width).all(str::is_empty);
         match cells.flaw.filter(|_| self.is_detected) {
             Some(QuoteFlaw::Unclosed) => {
@@ -91,7 +91,7 @@ impl<'a> Records<'a> {
             let record = input.record();
             let is_blank = match self.layout.is_detected {
                 true => self.cells.flaw.is_none() && self.cells.iter(record).all(str::is_empty),
-                false if self.cells.len() == 0 => true,
+                false if self.cells.count() == 0 => true,
                 false if self.layout.dialect.multi_line => without_line_end(record).is_empty(),
                 false => record.trim_ascii().is_empty(),
             };

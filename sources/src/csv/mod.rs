@@ -1,6 +1,5 @@
 //! CSV files: as Spark reads them, or with their layout and types detected.
 
-mod cells;
 mod detect;
 mod infer;
 mod layout;
@@ -10,29 +9,17 @@ mod sniff;
 use std::iter::repeat_n;
 use std::sync::Arc;
 
-use firesteel_functions::Bump;
+use firesteel_functions::formats::csv::{FIXED_OPTIONS, NullCells, cells};
+use firesteel_functions::{Bump, Environment};
 use firesteel_types::{DataType, Datum, Field, Result};
 
 use self::cells::{Cells, Dialect};
 use self::layout::{Layout, Records};
 use crate::files::OpenRequest;
-use crate::options::Options;
 use crate::text::{
     Decoder, Input, Mode, Rows, TextFile, TextFormat, ValueFormats, ValueParser,
     corrupt_record_column, excerpt, unsupported_type, without_line_end,
 };
-
-/// Spark's options that firesteel has only at their defaults.
-const FIXED_OPTIONS: [(&str, &str); 8] = [
-    ("enforceSchema", "true"),
-    ("lineSep", "\n"),
-    ("nanValue", "NaN"),
-    ("positiveInf", "Inf"),
-    ("negativeInf", "-Inf"),
-    ("unescapedQuoteHandling", "STOP_AT_DELIMITER"),
-    ("charToEscapeQuoteEscaping", "\\"),
-    ("singleVariantColumn", ""),
-];
 
 #[derive(Debug)]
 pub struct Csv {
@@ -40,7 +27,7 @@ pub struct Csv {
     parsers: Vec<ValueParser>,
     files: Vec<Arc<CsvFile>>,
     rows: Option<u64>,
-    nulls: Nulls,
+    nulls: NullCells,
     mode: Mode,
     corrupt_record: Option<usize>,
 }
@@ -52,34 +39,14 @@ struct CsvFile {
     positions: Vec<Option<usize>>,
 }
 
-/// Which cells stand for NULL.
-#[derive(Debug)]
-struct Nulls {
-    marker: String,
-    /// What an empty cell in quotes is read as.
-    quoted_empty: String,
-}
-
-impl Nulls {
-    fn new(options: &Options) -> Self {
-        let text = |name: &str| options.get(name).unwrap_or_default().to_owned();
-        Self { marker: text("nullValue"), quoted_empty: text("emptyValue") }
-    }
-
-    fn value<'a>(&'a self, cells: &'a Cells, index: usize, record: &'a str) -> Option<&'a str> {
-        let text = match cells.get(index, record) {
-            "" => cells.is_quoted(index).then_some(self.quoted_empty.as_str())?,
-            text => text,
-        };
-        (text != self.marker).then_some(text)
-    }
-}
-
 impl Csv {
     pub fn open(files: &[TextFile], request: &OpenRequest) -> Result<Self> {
         let options = request.options;
         options.require_defaults(&FIXED_OPTIONS)?;
-        let (formats, nulls) = (ValueFormats::new(request)?, Nulls::new(options));
+        let (formats, nulls) = (
+            ValueFormats::new(options, &Environment::new(request.settings)?)?,
+            NullCells::new(options),
+        );
         if request.detect && request.schema.is_none() {
             return detect::open(files, options, &formats, nulls);
         }

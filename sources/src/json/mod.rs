@@ -1,13 +1,11 @@
 //! JSON files: a record on each line, or whole documents.
 
-mod convert;
-mod infer;
 mod records;
-mod tape;
 
 use std::collections::BTreeMap;
 
-use firesteel_functions::Bump;
+use firesteel_functions::formats::json::{FIXED_OPTIONS, convert, infer, tape};
+use firesteel_functions::{Bump, Environment};
 use firesteel_types::{DataType, Datum, Field, Result};
 
 use self::convert::Members;
@@ -19,18 +17,6 @@ use crate::text::{
     Decoder, Input, Mode, Rows, TextFile, TextFormat, ValueFormats, corrupt_record_column,
     corrupt_record_name, excerpt, without_columns, without_line_end,
 };
-
-/// Spark's options that firesteel has only at their defaults.
-const FIXED_OPTIONS: [(&str, &str); 8] = [
-    ("allowBackslashEscapingAnyCharacter", "false"),
-    ("allowComments", "false"),
-    ("allowNumericLeadingZeros", "false"),
-    ("allowUnquotedFieldNames", "false"),
-    ("inferTimestamp", "false"),
-    ("lineSep", "\n"),
-    ("prefersDecimal", "false"),
-    ("singleVariantColumn", ""),
-];
 
 #[derive(Debug)]
 pub struct JsonFormat {
@@ -58,11 +44,7 @@ impl Reading {
 
     /// The fields in the order of their names, and the number of rows.
     fn infer(&self, files: &[TextFile], request: &OpenRequest) -> Result<(Vec<Field>, u64)> {
-        let rules = Rules {
-            is_lossless: self.is_detected,
-            primitives_as_string: request.options.flag("primitivesAsString")?.unwrap_or(false),
-            drops_null_fields: request.options.flag("dropFieldIfAllNull")?.unwrap_or(false),
-        };
+        let rules = Rules::new(request.options, self.is_detected)?;
         let (mut shape, mut rows, mut keeps_corrupt) = (Shape::Object(BTreeMap::new()), 0, false);
         for (index, file) in files.iter().enumerate() {
             let (mut input, mut records) = (file.read()?, self.records(index));
@@ -104,7 +86,10 @@ impl JsonFormat {
             Some(fields) => (fields.to_vec(), None),
             None => reading.infer(files, request).map(|(fields, rows)| (fields, Some(rows)))?,
         };
-        let members = Members::new(&fields, &ValueFormats::new(request)?)?;
+        let members = Members::new(
+            &fields,
+            &ValueFormats::new(options, &Environment::new(request.settings)?)?,
+        )?;
         let corrupt_record = corrupt_record_column(&fields, options)?;
         Ok(Self { reading, fields, members, rows, corrupt_record })
     }

@@ -201,16 +201,6 @@ fn count_lines(text: &[u8]) -> usize {
     }
 }
 
-/// The length of the first line with its LF, CR or CRLF, if that is certain.
-pub fn end_of_line(text: &str) -> Option<usize> {
-    let at = memchr::memchr2(b'\n', b'\r', text.as_bytes())?;
-    match text.as_bytes()[at..] {
-        [b'\r'] => None,
-        [b'\r', b'\n', ..] => Some(at + 2),
-        _ => Some(at + 1),
-    }
-}
-
 pub fn without_line_end(record: &str) -> &str {
     record.trim_end_matches(['\n', '\r'])
 }

@@ -2,25 +2,23 @@
 
 mod input;
 mod lines;
-mod numbers;
-mod pattern;
-mod values;
 
 use std::fmt::Debug;
 use std::iter;
 use std::ops::Range;
 use std::sync::Arc;
 
+pub use firesteel_functions::formats::{
+    NumberProfile, NumberStyle, TimePattern, ValueFormats, ValueParser, corrupt_record_column,
+    corrupt_record_name, end_of_line, excerpt, unsupported_type,
+};
 use firesteel_types::{
-    Batch, BatchIter, ColumnBuilder, ColumnStatistics, DataType, Datum, Error, Field, Result,
-    Split, TableStatistics,
+    Batch, BatchIter, ColumnBuilder, ColumnStatistics, Datum, Error, Field, Result, Split,
+    TableStatistics,
 };
 
-pub use self::input::{Input, TextFile, end_of_line, without_line_end};
+pub use self::input::{Input, TextFile, without_line_end};
 pub use self::lines::Lines;
-pub use self::numbers::{NumberProfile, NumberStyle};
-pub use self::pattern::TimePattern;
-pub use self::values::{ValueFormats, ValueParser};
 use crate::files::{FileScan, FileSet};
 use crate::options::Options;
 
@@ -185,34 +183,6 @@ impl Mode {
     }
 }
 
-/// The name of the column for the text of records that do not fit the schema.
-pub fn corrupt_record_name<'a>(options: &Options<'a>) -> &'a str {
-    let setting = || options.get("spark.sql.columnNameOfCorruptRecord");
-    options.get("columnNameOfCorruptRecord").or_else(setting).unwrap_or("_corrupt_record")
-}
-
-pub fn corrupt_record_column(fields: &[Field], options: &Options) -> Result<Option<usize>> {
-    let name = corrupt_record_name(options);
-    match fields.iter().position(|field| *field.name == *name) {
-        Some(column) if fields[column].data_type != DataType::String => {
-            let message = format!("The column `{name}` holds bad records, so it must be a string.");
-            Err(Error::new("INVALID_CORRUPT_RECORD_TYPE", message))
-        }
-        column => Ok(column),
-    }
-}
-
-pub fn unsupported_type(format: &str, name: &str, data_type: &DataType) -> Error {
-    let message = format!("A {format} file cannot hold the {} of `{name}`.", data_type.quoted());
-    Error::new("UNSUPPORTED_DATA_TYPE_FOR_DATASOURCE", message)
-}
-
 pub fn without_columns(format: &str, file: &TextFile) -> Error {
     file.source.error("UNABLE_TO_INFER_SCHEMA", format!("it has no {format} record with a column"))
-}
-
-/// The start of a value, for a message.
-pub fn excerpt(text: &str) -> String {
-    let shown: String = text.chars().take(40).flat_map(char::escape_debug).collect();
-    format!("'{shown}{}'", if text.chars().nth(40).is_some() { "…" } else { "" })
 }

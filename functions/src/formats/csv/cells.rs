@@ -5,8 +5,8 @@ use std::ops::Range;
 
 use firesteel_types::Result;
 
-use crate::options::{Options, invalid};
-use crate::text::end_of_line;
+use crate::formats::end_of_line;
+use crate::formats::options::{Options, invalid};
 
 #[derive(Clone, Debug)]
 pub struct Dialect {
@@ -15,6 +15,8 @@ pub struct Dialect {
     pub escape: Option<u8>,
     pub comment: Option<u8>,
     pub multi_line: bool,
+    /// No line end ends a record.
+    pub is_one_record: bool,
     pub trim_start: bool,
     pub trim_end: bool,
 }
@@ -41,6 +43,7 @@ impl Dialect {
             escape: character("escape", if lenient { quote } else { Some(b'\\') })?,
             comment: character("comment", None)?,
             multi_line: options.flag("multiLine")?.unwrap_or(lenient),
+            is_one_record: false,
             trim_start: options.flag("ignoreLeadingWhiteSpace")?.unwrap_or(lenient),
             trim_end: options.flag("ignoreTrailingWhiteSpace")?.unwrap_or(lenient),
         })
@@ -58,6 +61,9 @@ impl Dialect {
 
     /// The length of `text` up to a separator or line end.
     fn bare_length(&self, text: &str) -> usize {
+        if self.is_one_record {
+            return text.find(&self.separator).unwrap_or(text.len());
+        }
         let (bytes, separator) = (text.as_bytes(), self.separator.as_bytes());
         let mut stops = memchr::memchr3_iter(separator[0], b'\n', b'\r', bytes);
         let ends = |at: &usize| {
@@ -93,7 +99,7 @@ pub struct Cells {
 }
 
 impl Cells {
-    pub fn len(&self) -> usize {
+    pub fn count(&self) -> usize {
         self.cells.len()
     }
 
@@ -111,7 +117,7 @@ impl Cells {
     }
 
     pub fn iter<'a>(&'a self, record: &'a str) -> impl Iterator<Item = &'a str> {
-        (0..self.len()).map(|index| self.get(index, record))
+        (0..self.count()).map(|index| self.get(index, record))
     }
 
     /// Cuts the first record of `text`, and gives its length if its end is there. A comment

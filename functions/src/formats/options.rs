@@ -1,22 +1,35 @@
-//! The options of a table, whose names match in any case.
+//! The options of a table or a function, whose names match in any case.
 
-use firesteel_types::{Error, Result, Settings};
+use firesteel_types::{Error, Result, Settings, parse_time_zone};
+
+use crate::Environment;
 
 #[derive(Clone, Copy)]
 pub struct Options<'a> {
     given: &'a [(String, String)],
-    settings: &'a Settings,
+    settings: Option<&'a Settings>,
 }
 
 impl<'a> Options<'a> {
     pub fn new(given: &'a [(String, String)], settings: &'a Settings) -> Self {
-        Self { given, settings }
+        Self { given, settings: Some(settings) }
+    }
+
+    /// Options for which no setting stands in.
+    pub(crate) fn alone(given: &'a [(String, String)]) -> Self {
+        Self { given, settings: None }
+    }
+
+    /// The session's environment, in the time zone of these options.
+    pub(crate) fn environment(&self, session: &Environment) -> Result<Environment> {
+        let Some(name) = self.get("timeZone") else { return Ok(session.clone()) };
+        Ok(Environment { time_zone: parse_time_zone(name)?, ..session.clone() })
     }
 
     /// The last value of the option `name`; or the session's setting, if it is the key of one.
     pub fn get(&self, name: &str) -> Option<&'a str> {
         let option = self.given.iter().rev().find(|(key, _)| key.eq_ignore_ascii_case(name));
-        let value = option.map(|(_, value)| value).or_else(|| self.settings.given().get(name));
+        let value = option.map(|(_, value)| value).or_else(|| self.settings?.given().get(name));
         value.map(String::as_str)
     }
 

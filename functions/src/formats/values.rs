@@ -3,12 +3,12 @@
 use std::borrow::Cow;
 use std::fmt;
 
-use firesteel_functions::{Argument, Bump, Environment, EvalMode, Overload, cast};
-use firesteel_types::{DataType, Datum, Error, Result, parse_time_zone};
+use firesteel_types::{DataType, Datum, Error, Result};
 use jiff::tz::TimeZone;
 
+use super::options::Options;
 use super::{NumberStyle, TimePattern};
-use crate::files::OpenRequest;
+use crate::{Argument, Bump, Environment, EvalMode, Overload, cast};
 
 /// The options that say how values are written.
 pub struct ValueFormats {
@@ -17,17 +17,14 @@ pub struct ValueFormats {
     pub timestamp: Option<TimePattern>,
     timestamp_ntz: Option<TimePattern>,
     pub numbers: Option<NumberStyle>,
+    /// Whether JSON that is read as a string is made compact, instead of kept as it was written.
+    pub(crate) compacts_json: bool,
 }
 
 impl ValueFormats {
-    pub fn new(request: &OpenRequest) -> Result<Self> {
-        let options = request.options;
+    pub fn new(options: &Options, session: &Environment) -> Result<Self> {
         options
             .require_defaults(&[("timeFormat", ""), ("enableDateTimeParsingFallback", "false")])?;
-        let mut environment = Environment::new(request.settings)?;
-        if let Some(name) = options.get("timeZone") {
-            environment.time_zone = parse_time_zone(name)?;
-        }
         let locale = options.get("locale");
         let pattern = |name: &str| match options.get(name) {
             Some(text)
@@ -42,7 +39,8 @@ impl ValueFormats {
                 .ok_or_else(|| Error::not_implemented(format!("The locale {tag}")))
         });
         Ok(Self {
-            environment,
+            environment: options.environment(session)?,
+            compacts_json: false,
             date: pattern("dateFormat")?,
             timestamp: pattern("timestampFormat")?,
             timestamp_ntz: pattern("timestampNTZFormat")?,

@@ -4,12 +4,12 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
-use firesteel_functions::Bump;
+use data_encoding::BASE64;
 use firesteel_types::{DataType, Datum, Field, Repr, Result, SequenceBuilder, with_stack};
 
 use super::tape::{Json, Kind, NON_NUMBERS};
-use crate::text::{ValueFormats, ValueParser, unsupported_type};
+use crate::Bump;
+use crate::formats::{ValueFormats, ValueParser, unsupported_type};
 
 #[derive(Debug)]
 pub struct Converter {
@@ -20,6 +20,7 @@ pub struct Converter {
 #[derive(Debug)]
 enum How {
     Flat(ValueParser),
+    CompactText,
     Array(Box<Converter>),
     Map(Box<Converter>),
     Struct(Members),
@@ -40,16 +41,33 @@ impl Members {
             converters: fields.iter().map(converter).collect::<Result<_>>()?,
         })
     }
+
+    /// A value for each field.
+    pub(crate) fn convert<'a>(
+        &self,
+        object: Json<'a>,
+        arena: &'a Bump,
+        misfit: &mut Option<&'a str>,
+    ) -> &'a mut [Datum<'a>] {
+        let values = arena.alloc_slice_fill_copy(self.converters.len(), Datum::Null);
+        for (key, member) in object.members() {
+            if let Some(&at) = self.positions.get(&*key) {
+                values[at] = self.converters[at].convert(member, arena, misfit);
+            }
+        }
+        values
+    }
 }
 
 impl Converter {
-    fn new(name: &str, data_type: &DataType, formats: &ValueFormats) -> Result<Self> {
+    pub(crate) fn new(name: &str, data_type: &DataType, formats: &ValueFormats) -> Result<Self> {
         let inner = |inner: &DataType| Self::new(name, inner, formats).map(Box::new);
         let how = with_stack(|| match data_type {
             DataType::Array(element) => inner(element).map(How::Array),
             DataType::Map(key, value) if **key == DataType::String => inner(value).map(How::Map),
             DataType::Map(..) => Err(unsupported_type("JSON", name, data_type)),
             DataType::Struct(fields) => Members::new(fields, formats).map(How::Struct),
+            DataType::String if formats.compacts_json => Ok(How::CompactText),
             DataType::Null => Ok(How::Flat(ValueParser::Text)),
             flat => formats.parser(flat).map(How::Flat),
         })?;
@@ -78,6 +96,8 @@ impl Converter {
     ) -> Option<Datum<'a>> {
         match (&self.how, value.kind()) {
             (_, Kind::Null) => Some(Datum::Null),
+            (How::CompactText, Kind::String) => self.flat(&ValueParser::Text, value, arena),
+            (How::CompactText, _) => Some((&*arena.alloc_str(&value.compact())).into()),
             (How::Flat(parser), _) => self.flat(parser, value, arena),
             _ => {
                 let encoded = with_stack(|| self.nested(value, arena, misfit))?.finish().ok()?;
@@ -106,14 +126,9 @@ impl Converter {
                     items.push(values.try_convert(member, arena, misfit)?, values.data_type.repr());
                 }
             }
-            (How::Struct(Members { positions, converters }), Kind::Object) => {
-                let values = arena.alloc_slice_fill_copy(converters.len(), Datum::Null);
-                for (key, member) in value.members() {
-                    if let Some(&at) = positions.get(&*key) {
-                        values[at] = converters[at].convert(member, arena, misfit);
-                    }
-                }
-                for (value, converter) in values.iter().zip(converters) {
+            (How::Struct(members), Kind::Object) => {
+                let values = members.convert(value, arena, misfit);
+                for (value, converter) in values.iter().zip(&members.converters) {
                     items.push(*value, converter.data_type.repr());
                 }
             }
@@ -137,7 +152,7 @@ impl Converter {
             (Null, _) => return Some(Datum::Null),
             (Binary, Kind::String) => {
                 return Some(Datum::Bytes(
-                    arena.alloc_slice_copy(&BASE64_STANDARD.decode(text).ok()?),
+                    arena.alloc_slice_copy(&BASE64.decode(text.as_bytes()).ok()?),
                 ));
             }
             (Timestamp, Kind::Integer) => {

@@ -5,15 +5,29 @@ use std::collections::BTreeMap;
 use firesteel_types::{DataType, Field, Result, with_stack};
 
 use super::tape::{Json, Kind};
-use crate::merge::{require_distinct, wider_number};
-use crate::text::{NumberProfile, NumberStyle};
+use crate::formats::merge::{require_distinct, wider_number};
+use crate::formats::options::Options;
+use crate::formats::{NumberProfile, NumberStyle};
 
 #[derive(Clone, Copy)]
 pub struct Rules {
     /// Departs from Spark wherever its types would round or drop a value.
-    pub is_lossless: bool,
-    pub primitives_as_string: bool,
-    pub drops_null_fields: bool,
+    is_lossless: bool,
+    primitives_as_string: bool,
+    drops_null_fields: bool,
+    prefers_decimal: bool,
+}
+
+impl Rules {
+    pub fn new(options: &Options, is_lossless: bool) -> Result<Self> {
+        let is_on = |name| options.flag(name).map(|flag| flag.unwrap_or(false));
+        Ok(Self {
+            is_lossless,
+            primitives_as_string: is_on("primitivesAsString")?,
+            drops_null_fields: is_on("dropFieldIfAllNull")?,
+            prefers_decimal: is_on("prefersDecimal")?,
+        })
+    }
 }
 
 #[derive(Default)]
@@ -41,7 +55,7 @@ impl Shape {
                 _ if rules.primitives_as_string => Self::Text,
                 Kind::Boolean => Self::Boolean,
                 Kind::Integer | Kind::Float => {
-                    Self::Number(number_type(value), NumberProfile::default())
+                    Self::Number(number_type(value, rules), NumberProfile::default())
                 }
                 Kind::String | Kind::Null => Self::Text,
             };
@@ -54,7 +68,8 @@ impl Shape {
                 }
             }
             (Self::Number(so_far, _), Kind::Integer | Kind::Float) => {
-                *so_far = wider_number(so_far, &number_type(value)).unwrap_or(DataType::Double);
+                *so_far =
+                    wider_number(so_far, &number_type(value, rules)).unwrap_or(DataType::Double);
             }
             (Self::Array(element), Kind::Array) => {
                 with_stack(|| value.children().for_each(|child| element.add(child, rules)));
@@ -102,13 +117,22 @@ impl Shape {
     }
 }
 
-fn number_type(number: Json) -> DataType {
-    let digits = number.raw().trim_start_matches('-').len();
+fn number_type(number: Json, rules: Rules) -> DataType {
     match number.kind() {
         Kind::Integer if number.raw().parse::<i64>().is_ok() => DataType::Long,
-        Kind::Integer if digits <= DataType::MAX_PRECISION.into() => {
-            DataType::decimal(digits as u8, 0)
-        }
-        _ => DataType::Double,
+        Kind::Float if !rules.prefers_decimal => DataType::Double,
+        _ => decimal_type(number.raw()).unwrap_or(DataType::Double),
     }
+}
+
+/// The decimal that has just the digits of `number`.
+fn decimal_type(number: &str) -> Option<DataType> {
+    let (mantissa, exponent) = number.split_once(['e', 'E']).unwrap_or((number, "0"));
+    let fraction = mantissa.split_once('.').map_or(0, |(_, fraction)| fraction.len() as i64);
+    let digits = mantissa.bytes().filter(u8::is_ascii_digit).skip_while(|digit| *digit == b'0');
+    let scale = fraction - i64::from(exponent.parse::<i32>().ok()?);
+    let precision = (digits.count() as i64 - scale.min(0)).max(scale).max(1);
+    let fits = precision <= DataType::MAX_PRECISION.into()
+        && mantissa.ends_with(|last: char| last.is_ascii_digit());
+    fits.then(|| DataType::decimal(precision as u8, scale.max(0) as u8))
 }

@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use firesteel_types::{Result, with_stack};
 
-use crate::options::Options;
+use crate::formats::options::Options;
 
 const MAX_DEPTH: usize = 1000;
 pub const TOO_DEEP: &str = "the JSON is nested more than 1,000 levels deep";
@@ -18,14 +18,27 @@ pub struct Syntax {
     single_quotes: bool,
     non_numbers: bool,
     control_characters: bool,
+    leading_zeros: bool,
+    bare_keys: bool,
 }
 
 impl Syntax {
+    /// That of the functions which take no options.
+    pub const HIVE: Self = Self {
+        single_quotes: true,
+        non_numbers: false,
+        control_characters: true,
+        leading_zeros: false,
+        bare_keys: false,
+    };
+
     pub fn new(options: &Options) -> Result<Self> {
         Ok(Self {
             single_quotes: options.flag("allowSingleQuotes")?.unwrap_or(true),
             non_numbers: options.flag("allowNonNumericNumbers")?.unwrap_or(true),
             control_characters: options.flag("allowUnquotedControlChars")?.unwrap_or(false),
+            leading_zeros: options.flag("allowNumericLeadingZeros")?.unwrap_or(false),
+            bare_keys: options.flag("allowUnquotedFieldNames")?.unwrap_or(false),
         })
     }
 }
@@ -88,7 +101,7 @@ impl<'a> Json<'a> {
     /// The contents of a string, and any other value as it was written.
     pub fn text(self) -> Cow<'a, str> {
         match self.raw() {
-            raw if self.kind() == Kind::String => unescape(&raw[1..raw.len() - 1]),
+            raw if raw.starts_with(['"', '\'']) => unescape(&raw[1..raw.len() - 1]),
             raw => raw.into(),
         }
     }
@@ -184,12 +197,31 @@ impl Parser<'_> {
             if !std::mem::take(&mut is_first) && !self.eat(b',') {
                 return Err(MALFORMED);
             }
-            if kind == Kind::Object && !(self.value(depth)? == Kind::String && self.eat(b':')) {
+            if kind == Kind::Object
+                && !((self.bare_key() || self.value(depth)? == Kind::String) && self.eat(b':'))
+            {
                 return Err(MALFORMED);
             }
             self.value(depth)?;
         }
         Ok(kind)
+    }
+
+    /// Takes a key without quotes, if one is allowed and next.
+    fn bare_key(&mut self) -> bool {
+        if !self.syntax.bare_keys || self.peek().is_none() {
+            return false;
+        }
+        let is_part = |byte: &&u8| {
+            byte.is_ascii_alphanumeric() || !byte.is_ascii() || b"_$@#*+-".contains(byte)
+        };
+        let text = self.at..self.at + self.bytes[self.at..].iter().take_while(is_part).count();
+        if text.is_empty() {
+            return false;
+        }
+        self.at = text.end;
+        self.nodes.push(Node { kind: Kind::String, text, next: self.nodes.len() + 1 });
+        true
     }
 
     fn string(&mut self, quote: u8) -> Option<Kind> {
@@ -225,7 +257,7 @@ impl Parser<'_> {
         match word {
             b"null" => Some(Kind::Null),
             b"true" | b"false" => Some(Kind::Boolean),
-            _ => number(word).or_else(|| {
+            _ => number(word, self.syntax.leading_zeros).or_else(|| {
                 let is_known = NON_NUMBERS.iter().any(|known| known.as_bytes() == word);
                 (is_known && self.syntax.non_numbers).then_some(Kind::Float)
             }),
@@ -233,13 +265,13 @@ impl Parser<'_> {
     }
 }
 
-fn number(word: &[u8]) -> Option<Kind> {
+fn number(word: &[u8], leading_zeros: bool) -> Option<Kind> {
     fn after_digits(text: &[u8]) -> Option<&[u8]> {
         let digits = text.iter().take_while(|byte| byte.is_ascii_digit()).count();
         (digits > 0).then(|| &text[digits..])
     }
     let mut rest = match word.strip_prefix(b"-").unwrap_or(word) {
-        [b'0', rest @ ..] => rest,
+        [b'0', rest @ ..] if !leading_zeros => rest,
         unsigned => after_digits(unsigned)?,
     };
     let kind = if rest.is_empty() { Kind::Integer } else { Kind::Float };

@@ -4,6 +4,8 @@ use std::collections::HashMap;
 
 use firesteel_types::{DataType, Error, Field, Result};
 
+use crate::decimal::Digits;
+
 /// The positions of some names.
 pub struct Names(HashMap<String, usize>);
 
@@ -58,17 +60,12 @@ pub fn merge_fields(
     Ok(())
 }
 
-/// The type that Spark's inference gives two kinds of number: whole ones and doubles.
+/// The type that Spark's inference gives two kinds of number.
 pub fn wider_number(a: &DataType, b: &DataType) -> Option<DataType> {
-    let digits = |whole: &DataType| match whole {
-        DataType::Decimal { precision, .. } => *precision,
-        DataType::Long => 20,
-        _ => 10,
-    };
-    (a.is_numeric() && b.is_numeric()).then(|| match (a, b) {
+    (a.is_numeric() && b.is_numeric()).then(|| match Digits::of(a).zip(Digits::of(b)) {
         _ if a == b => a.clone(),
-        (DataType::Double, _) | (_, DataType::Double) => DataType::Double,
         _ if a.is_integral() && b.is_integral() => DataType::Long,
-        _ => DataType::decimal(digits(a).max(digits(b)), 0),
+        Some((a, b)) if a.union(b).fits() => a.union(b).keeping_scale(),
+        _ => DataType::Double,
     })
 }

@@ -1,0 +1,16 @@
+//! JSON text.
+
+pub mod convert;
+pub mod infer;
+pub(crate) mod path;
+pub mod tape;
+pub(crate) mod write;
+
+/// Spark's options for reading that firesteel has only at their defaults.
+pub const FIXED_OPTIONS: [(&str, &str); 5] = [
+    ("allowBackslashEscapingAnyCharacter", "false"),
+    ("allowComments", "false"),
+    ("inferTimestamp", "false"),
+    ("lineSep", "\n"),
+    ("singleVariantColumn", ""),
+];

@@ -1,0 +1,195 @@
+//! Writes values as JSON, and JSON in its compact form.
+
+use std::fmt::Write;
+
+use data_encoding::BASE64;
+use firesteel_types::{DataType, Datum, Result, Sequence, with_stack};
+
+use super::tape::{Json, Kind};
+use crate::Environment;
+use crate::cast::{to_text, write_float};
+use crate::formats::options::Options;
+use crate::formats::printer::ValuePrinter;
+
+pub struct JsonWriter {
+    printer: ValuePrinter,
+    skips_null_fields: bool,
+    sorts_keys: bool,
+    is_pretty: bool,
+}
+
+impl JsonWriter {
+    pub fn new(options: &Options, environment: &Environment) -> Result<Self> {
+        options.require_defaults(&[("writeNonAsciiCharacterAsCodePoint", "false")])?;
+        Ok(Self {
+            printer: ValuePrinter::new(options, environment)?,
+            skips_null_fields: options.flag("ignoreNullFields")?.unwrap_or(true),
+            sorts_keys: options.flag("sortKeys")?.unwrap_or(false),
+            is_pretty: options.flag("pretty")?.unwrap_or(false),
+        })
+    }
+
+    /// Appends a value that is inside `depth` objects.
+    pub fn write(
+        &self,
+        out: &mut String,
+        value: Datum<'_>,
+        data_type: &DataType,
+        depth: usize,
+    ) -> Result<()> {
+        let is_bare = data_type.is_numeric() && value.as_f64().is_finite();
+        match data_type {
+            _ if value.is_null() => out.push_str("null"),
+            DataType::Array(element) => with_stack(|| self.array(out, value, element, depth))?,
+            DataType::Map(..) | DataType::Struct(_) => {
+                with_stack(|| self.object(out, value, data_type, depth))?;
+            }
+            DataType::Binary => write_string(out, &BASE64.encode(value.as_bytes())),
+            DataType::String => write_string(out, &String::from_utf8_lossy(value.as_bytes())),
+            _ if is_bare || *data_type == DataType::Boolean => {
+                *out += &self.printer.text(value, data_type)?
+            }
+            _ => write_string(out, &self.printer.text(value, data_type)?),
+        }
+        Ok(())
+    }
+
+    fn array(
+        &self,
+        out: &mut String,
+        array: Datum<'_>,
+        element: &DataType,
+        depth: usize,
+    ) -> Result<()> {
+        let space = if self.is_pretty { " " } else { "" };
+        out.push('[');
+        for (index, value) in Sequence::new(array.as_bytes()).iter(element.repr()).enumerate() {
+            out.extend([if index == 0 { "" } else { "," }, space]);
+            self.write(out, value, element, depth)?;
+        }
+        out.extend([space, "]"]);
+        Ok(())
+    }
+
+    fn object(
+        &self,
+        out: &mut String,
+        value: Datum<'_>,
+        of: &DataType,
+        depth: usize,
+    ) -> Result<()> {
+        let items = Sequence::new(value.as_bytes());
+        let item = |at: usize| (items.get(at, of.item_type(at).repr()), of.item_type(at));
+        let mut members: Vec<(String, _)> = match of {
+            DataType::Struct(fields) => {
+                let all =
+                    fields.iter().enumerate().map(|(at, field)| (field.name.to_string(), item(at)));
+                all.filter(|(_, (value, _))| !(self.skips_null_fields && value.is_null())).collect()
+            }
+            _ => (0..items.len())
+                .step_by(2)
+                .map(|at| (self.key(item(at).0, item(at).1), item(at + 1)))
+                .collect(),
+        };
+        if self.sorts_keys {
+            members.sort_by(|a, b| a.0.cmp(&b.0));
+        }
+        let new_line = |depth: usize| {
+            if self.is_pretty { format!("\n{}", "  ".repeat(depth)) } else { String::new() }
+        };
+        out.push('{');
+        for (index, (name, (value, data_type))) in members.iter().enumerate() {
+            out.extend([if index == 0 { "" } else { "," }, &new_line(depth + 1)]);
+            write_string(out, name);
+            out.push_str(if self.is_pretty { " : " } else { ":" });
+            self.write(out, *value, data_type, depth + 1)?;
+        }
+        *out +=
+            &if members.is_empty() && self.is_pretty { " ".to_owned() } else { new_line(depth) };
+        out.push('}');
+        Ok(())
+    }
+
+    /// Spark names a map's entry by the key as it is held, so a date is its number of days.
+    fn key(&self, key: Datum<'_>, data_type: &DataType) -> String {
+        match (key, data_type) {
+            (Datum::Bytes(bytes), DataType::Array(_) | DataType::Struct(_)) => {
+                let items = Sequence::new(bytes);
+                let part = |at| {
+                    self.key(items.get(at, data_type.item_type(at).repr()), data_type.item_type(at))
+                };
+                format!(
+                    "[{}]",
+                    with_stack(|| (0..items.len()).map(part).collect::<Vec<_>>()).join(",")
+                )
+            }
+            (
+                Datum::Int(_),
+                DataType::Boolean | DataType::Decimal { .. } | DataType::CalendarInterval,
+            )
+            | (Datum::Null | Datum::Float(_) | Datum::Bytes(_), _) => {
+                to_text(key, data_type, &self.printer.environment)
+            }
+            (Datum::Int(number), _) => number.to_string(),
+        }
+    }
+}
+
+fn write_string(out: &mut String, text: &str) {
+    out.push('"');
+    for character in text.chars() {
+        match character {
+            '"' | '\\' => out.extend(['\\', character]),
+            '\u{8}' => out.push_str("\\b"),
+            '\u{c}' => out.push_str("\\f"),
+            '\n' => out.push_str("\\n"),
+            '\r' => out.push_str("\\r"),
+            '\t' => out.push_str("\\t"),
+            ..' ' => {
+                let _ = write!(out, "\\u{:04X}", u32::from(character));
+            }
+            _ => out.push(character),
+        }
+    }
+    out.push('"');
+}
+
+impl Json<'_> {
+    /// Without white space, in double quotes, and with each fraction as the double that it is.
+    pub fn compact(self) -> String {
+        let mut out = String::new();
+        self.write_compact(&mut out);
+        out
+    }
+
+    /// The contents of a string, and any other value in its compact form.
+    pub fn compact_text(self) -> String {
+        if self.kind() == Kind::String { self.text().into_owned() } else { self.compact() }
+    }
+
+    fn write_compact(self, out: &mut String) {
+        match self.kind() {
+            Kind::String => write_string(out, &self.text()),
+            Kind::Float => {
+                let double: f64 = self.raw().parse().unwrap_or(f64::NAN);
+                let quote = if double.is_finite() { "" } else { "\"" };
+                out.push_str(quote);
+                write_float(out, double);
+                out.push_str(quote);
+            }
+            Kind::Integer if self.raw() == "-0" => out.push('0'),
+            Kind::Null | Kind::Boolean | Kind::Integer => out.push_str(self.raw()),
+            Kind::Array | Kind::Object => {
+                let is_object = self.kind() == Kind::Object;
+                out.push(if is_object { '{' } else { '[' });
+                for (index, child) in self.children().enumerate() {
+                    if index > 0 {
+                        out.push(if is_object && index % 2 == 1 { ':' } else { ',' });
+                    }
+                    with_stack(|| child.write_compact(out));
+                }
+                out.push(if is_object { '}' } else { ']' });
+            }
+        }
+    }
+}

@@ -1,0 +1,55 @@
+//! Spark's rules for reading and writing JSON and CSV, which files and functions share.
+
+pub mod csv;
+pub mod json;
+pub mod merge;
+mod numbers;
+pub mod options;
+mod pattern;
+mod printer;
+mod values;
+
+use firesteel_types::{DataType, Error, Field, Result};
+
+pub use self::numbers::{NumberProfile, NumberStyle};
+use self::options::Options;
+pub use self::pattern::TimePattern;
+pub use self::values::{ValueFormats, ValueParser};
+
+/// The name of the column for the text of records that do not fit the schema.
+pub fn corrupt_record_name<'a>(options: &Options<'a>) -> &'a str {
+    let setting = || options.get("spark.sql.columnNameOfCorruptRecord");
+    options.get("columnNameOfCorruptRecord").or_else(setting).unwrap_or("_corrupt_record")
+}
+
+pub fn corrupt_record_column(fields: &[Field], options: &Options) -> Result<Option<usize>> {
+    let name = corrupt_record_name(options);
+    match fields.iter().position(|field| *field.name == *name) {
+        Some(column) if fields[column].data_type != DataType::String => {
+            let message = format!("The column `{name}` holds bad records, so it must be a string.");
+            Err(Error::new("INVALID_CORRUPT_RECORD_TYPE", message))
+        }
+        column => Ok(column),
+    }
+}
+
+pub fn unsupported_type(format: &str, name: &str, data_type: &DataType) -> Error {
+    let message = format!("A {format} file cannot hold the {} of `{name}`.", data_type.quoted());
+    Error::new("UNSUPPORTED_DATA_TYPE_FOR_DATASOURCE", message)
+}
+
+/// The start of a value, for a message.
+pub fn excerpt(text: &str) -> String {
+    let shown: String = text.chars().take(40).flat_map(char::escape_debug).collect();
+    format!("'{shown}{}'", if text.chars().nth(40).is_some() { "…" } else { "" })
+}
+
+/// The length of the first line with its LF, CR or CRLF, if that is certain.
+pub fn end_of_line(text: &str) -> Option<usize> {
+    let at = memchr::memchr2(b'\n', b'\r', text.as_bytes())?;
+    match text.as_bytes()[at..] {
+        [b'\r'] => None,
+        [b'\r', b'\n', ..] => Some(at + 2),
+        _ => Some(at + 1),
+    }
+}

@@ -1,0 +1,59 @@
+//! Turns a value of a flat type into text.
+
+use firesteel_types::{DataType, Datum, Error, Result};
+use jiff::tz::TimeZone;
+
+use super::options::Options;
+use crate::cast::to_text;
+use crate::temporal::MICROS_PER_DAY;
+use crate::temporal::pattern::Formatter;
+use crate::{Environment, EvalMode};
+
+pub(crate) struct ValuePrinter {
+    /// In legacy mode, where a tiny decimal has an exponent, as it has in these formats.
+    pub environment: Environment,
+    date: Formatter,
+    timestamp: Formatter,
+    timestamp_ntz: Formatter,
+    time: Option<Formatter>,
+}
+
+impl ValuePrinter {
+    pub fn new(options: &Options, environment: &Environment) -> Result<Self> {
+        if options.get("locale").is_some_and(|tag| !tag.starts_with("en")) {
+            return Err(Error::not_implemented("Writing in a locale that is not English"));
+        }
+        let pattern = |name, default| Formatter::new(options.get(name).unwrap_or(default));
+        Ok(Self {
+            environment: Environment {
+                mode: EvalMode::Legacy,
+                ..options.environment(environment)?
+            },
+            date: pattern("dateFormat", "yyyy-MM-dd")?,
+            timestamp: pattern("timestampFormat", "yyyy-MM-dd'T'HH:mm:ss.SSSXXX")?,
+            timestamp_ntz: pattern("timestampNTZFormat", "yyyy-MM-dd'T'HH:mm:ss.SSS")?,
+            time: options.get("timeFormat").map(Formatter::new).transpose()?,
+        })
+    }
+
+    pub fn text(&self, value: Datum<'_>, data_type: &DataType) -> Result<String> {
+        let (mut text, number, utc) = (String::new(), value.as_i64(), &TimeZone::UTC);
+        match (data_type, &self.time) {
+            (DataType::Date, _) => {
+                let midnight = number.checked_mul(MICROS_PER_DAY).ok_or_else(|| {
+                    Error::new("DATETIME_OVERFLOW", "The date is too far away to be written.")
+                })?;
+                self.date.write_instant(&mut text, midnight, utc)?;
+            }
+            (DataType::Timestamp, _) => {
+                self.timestamp.write_instant(&mut text, number, &self.environment.time_zone)?;
+            }
+            (DataType::TimestampNtz, _) => {
+                self.timestamp_ntz.write_instant(&mut text, number, utc)?
+            }
+            (DataType::Time(_), Some(pattern)) => pattern.write_time(&mut text, number)?,
+            _ => return Ok(to_text(value, data_type, &self.environment)),
+        }
+        Ok(text)
+    }
+}

@@ -1,0 +1,225 @@
+//! Reading and writing JSON.
+
+use firesteel_types::{DataType, Datum, Error, Field, Repr, Result, SequenceBuilder};
+
+use super::{Malformed, as_sql, row};
+use crate::formats::json::FIXED_OPTIONS;
+use crate::formats::json::convert::{Converter, Members};
+use crate::formats::json::infer::{Rules, Shape};
+use crate::formats::json::path::JsonPath;
+use crate::formats::json::tape::{Json, Kind, Syntax, Tape};
+use crate::formats::json::write::JsonWriter;
+use crate::formats::options::Options;
+use crate::formats::{ValueFormats, excerpt};
+use crate::library::shorthands::text;
+use crate::typed::Output;
+use crate::{Bump, Function, Nulls, Overload, Request};
+
+pub(super) fn declare() -> Vec<Function> {
+    vec![
+        Function::named(&["get_json_object"])
+            .doc("get_json_object(json, path): the text at a path of `$`, `.name`, `['name']`, `[0]` and `[*]`, or NULL.")
+            .example(r#"get_json_object('{"a": {"b": "x"}}', '$.a.b')"#, "x")
+            .example(r#"get_json_object('[{"n": 1}, {"n": [2, 3]}]', '$[*].n')"#, "[1,[2,3]]")
+            .scalar(2, get_object),
+        Function::named(&["$json_field"])
+            .doc("The text of the last member of a JSON object that has this name and is not null.")
+            .scalar(2, |call| {
+                inspect(call, Kind::Object, DataType::String, |object, args, arena| {
+                    let named = object.members().filter(|(name, member)| {
+                        name.as_bytes() == args[1].as_bytes() && member.kind() != Kind::Null
+                    });
+                    named.last().map(|(_, member)| member.compact_text()).write(arena)
+                })
+            }),
+        Function::named(&["json_array_length"])
+            .doc("The number of elements of a JSON array; NULL for any other text.")
+            .example("json_array_length('[1, [2, 3], null]')", "3")
+            .scalar(1, |call| {
+                inspect(call, Kind::Array, DataType::Int, |array, _, _| Ok((array.children().count() as i32).into()))
+            }),
+        Function::named(&["json_object_keys"])
+            .doc("The keys of a JSON object; NULL for any other text.")
+            .example(r#"json_object_keys('{"b": {"c": 1}, "a": 2}')"#, "[b, a]")
+            .scalar(1, |call| {
+                inspect(call, Kind::Object, DataType::array(DataType::String), |object, _, arena| {
+                    let mut keys = SequenceBuilder::default();
+                    object.members().for_each(|(key, _)| keys.push((*key).into(), Repr::Bytes));
+                    keys.finish().write(arena)
+                })
+            }),
+        Function::named(&["from_json"])
+            .doc("from_json(json, schema[, options]): the struct, array or map that the text holds, with NULL for what does not fit.")
+            .example(r#"from_json('{"id": 7, "tags": ["x"]}', 'tags ARRAY<STRING>, id INT')"#, "{[x], 7}")
+            .example(r#"from_json('{"d": "2.3.2024"}', 'd DATE', map('dateFormat', 'd.M.yyyy'))"#, "{2024-03-02}")
+            .scalar(2..=3, from_json),
+        Function::named(&["to_json"])
+            .doc("to_json(value[, options]): a struct, array or map as JSON, without NULL fields.")
+            .example("to_json(named_struct('a', array(1.5, NULL), 'b', NULL))", r#"{"a":[1.5,null]}"#)
+            .scalar(1..=2, to_json),
+        Function::named(&["schema_of_json"])
+            .doc("schema_of_json(json[, options]): the type of a constant JSON text, as SQL writes it.")
+            .example(r#"schema_of_json('{"b": [1, 2.5], "a": true}')"#, "STRUCT<a: BOOLEAN, b: ARRAY<DOUBLE>>")
+            .scalar(1..=2, schema_of_json),
+    ]
+}
+
+/// A function of strings that is NULL unless the first is JSON of this `kind`.
+fn inspect(
+    call: &Request<'_>,
+    kind: Kind,
+    result: DataType,
+    body: for<'a> fn(Json<'_>, &[Datum<'a>], &'a Bump) -> Result<Datum<'a>>,
+) -> Result<Overload> {
+    let parameters = call.strings_first(call.args.len())?;
+    let overload = Overload::rows(parameters, result, move |args, arena| {
+        match Tape::default().parse(text(args[0], arena), Syntax::HIVE) {
+            Ok((root, _)) if root.kind() == kind => body(root, args, arena),
+            _ => Ok(Datum::Null),
+        }
+    });
+    Ok(overload.with_nulls(Nulls::PropagateOrNull))
+}
+
+fn get_object(call: &Request<'_>) -> Result<Overload> {
+    let parse = |path: Datum<'_>| JsonPath::parse(path.as_str().ok()?);
+    let constant = call.constant(1).ok().map(parse);
+    let overload = Overload::rows(call.strings_first(2)?, DataType::String, move |args, arena| {
+        let path = match &constant {
+            Some(path) => path,
+            None => &parse(args[1]),
+        };
+        let mut tape = Tape::default();
+        let root = tape.parse(text(args[0], arena), Syntax::HIVE).ok();
+        path.as_ref().zip(root).and_then(|(path, (root, _))| path.find(root)).write(arena)
+    });
+    Ok(overload.infallible().with_nulls(Nulls::PropagateOrNull))
+}
+
+fn require_nested(call: &Request<'_>, data_type: &DataType) -> Result<()> {
+    if data_type.is_nested() {
+        return Ok(());
+    }
+    let message =
+        format!("`{}` needs a struct, an array or a map, not {}.", call.name, data_type.quoted());
+    Err(Error::new("DATATYPE_MISMATCH.INVALID_JSON_SCHEMA", message))
+}
+
+fn from_json(call: &Request<'_>) -> Result<Overload> {
+    let (given, schema) = (call.options(2)?, call.type_of(1).clone());
+    require_nested(call, &schema)?;
+    if schema.contains(&|part| matches!(part, DataType::Map(key, _) if **key != DataType::String)) {
+        let message = format!("The keys of JSON are strings, unlike those in {}.", schema.quoted());
+        return Err(Error::new("DATATYPE_MISMATCH.INVALID_JSON_MAP_KEY_TYPE", message));
+    }
+    let options = &Options::alone(&given);
+    options.require_defaults(&FIXED_OPTIONS)?;
+    let mut formats = ValueFormats::new(options, call.environment)?;
+    formats.compacts_json = true;
+    let (root, fields): (_, &[Field]) = match &schema {
+        DataType::Struct(fields) => {
+            (Root::Struct(Members::new(fields, &formats)?, fields.to_vec()), fields)
+        }
+        DataType::Array(element) if matches!(**element, DataType::Struct(_)) => {
+            let [array, one] = [&schema, &**element].map(|of| Converter::new("", of, &formats));
+            (Root::Structs(Box::new([array?, one?])), &[])
+        }
+        _ => (Root::Other(Converter::new("", &schema, &formats)?), &[]),
+    };
+    let (syntax, malformed) = (Syntax::new(options)?, Malformed::new(call, options, fields)?);
+    let can_fail = malformed.fails;
+    let overload = Overload::rows(call.strings_first(1)?, schema.clone(), move |args, arena| {
+        let (text, mut tape) = (text(args[0], arena), Tape::default());
+        if text.trim_ascii().is_empty() {
+            return Ok(Datum::Null);
+        }
+        root.read(tape.parse(text, syntax).ok().map(|parsed| parsed.0), text, &malformed, arena)
+    });
+    Ok(Overload { can_fail, ..overload.with_nulls(Nulls::Custom) })
+}
+
+/// How the outermost value is read.
+enum Root {
+    /// Malformed text still gives a struct.
+    Struct(Members, Vec<Field>),
+    /// Of the array and of one struct, since an object stands for an array with just it.
+    Structs(Box<[Converter; 2]>),
+    Other(Converter),
+}
+
+impl Root {
+    fn read<'a>(
+        &self,
+        json: Option<Json<'_>>,
+        text: &str,
+        malformed: &Malformed,
+        arena: &'a Bump,
+    ) -> Result<Datum<'a>> {
+        let json = json.filter(|json| json.kind() != Kind::Null);
+        let (mut misfit, mut single) = (None, SequenceBuilder::default());
+        let value = match (self, json) {
+            (Self::Struct(members, fields), json) => {
+                let object = json.filter(|json| json.kind() == Kind::Object);
+                let values = match object {
+                    Some(object) => members.convert(object, arena, &mut misfit),
+                    None => arena.alloc_slice_fill_copy(fields.len(), Datum::Null),
+                };
+                malformed.corrupt_record.into_iter().for_each(|field| values[field] = Datum::Null);
+                if object.is_none() || misfit.is_some() {
+                    malformed.handle(text, values)?;
+                }
+                return row(values, fields, arena);
+            }
+            (_, None) => Datum::Null,
+            (Self::Structs(both), Some(json)) if json.kind() == Kind::Object => {
+                single.push(both[1].convert(json, arena, &mut misfit), Repr::Bytes);
+                single.finish().write(arena)?
+            }
+            (Self::Structs(both), Some(json)) => both[0].convert(json, arena, &mut misfit),
+            (Self::Other(converter), Some(json)) => converter.convert(json, arena, &mut misfit),
+        };
+        if value.is_null() || misfit.is_some() {
+            malformed.handle(text, &mut [])?;
+        }
+        (!value.is_null()).then(|| value.as_bytes().to_vec()).write(arena)
+    }
+}
+
+fn to_json(call: &Request<'_>) -> Result<Overload> {
+    let (given, data_type) = (call.options(1)?, call.type_of(0).clone());
+    if data_type != DataType::Null {
+        require_nested(call, &data_type)?;
+    }
+    let writer = JsonWriter::new(&Options::alone(&given), call.environment)?;
+    Ok(Overload::rows(call.own_types(), DataType::String, move |args, arena| {
+        let mut json = String::new();
+        writer.write(&mut json, args[0], &data_type, 0)?;
+        json.write(arena)
+    }))
+}
+
+fn schema_of_json(call: &Request<'_>) -> Result<Overload> {
+    let given = call.options(1)?;
+    let options = &Options::alone(&given);
+    options.require_defaults(&FIXED_OPTIONS)?;
+    let (syntax, rules) = (Syntax::new(options)?, Rules::new(options, false)?);
+    Ok(Overload::rows(call.sample_first()?, DataType::String, move |args, arena| {
+        let (text, mut tape, mut shape) = (text(args[0], arena), Tape::default(), Shape::Null);
+        if !text.trim_ascii().is_empty() {
+            let (root, _) = tape.parse(text, syntax).map_err(|cause| {
+                let message = format!("{} has no schema: {cause}.", excerpt(text));
+                Error::new("MALFORMED_RECORD_IN_PARSING.WITHOUT_SUGGESTION", message)
+            })?;
+            shape.add(root, rules);
+        }
+        let no_fields = DataType::Struct([].into());
+        let inferred = shape.data_type(rules, "the JSON")?.unwrap_or(match shape {
+            Shape::Object(_) => no_fields,
+            Shape::Array(element) if matches!(*element, Shape::Object(_)) => {
+                DataType::array(no_fields)
+            }
+            _ => DataType::String,
+        });
+        as_sql(&inferred).write(arena)
+    }))
+}
