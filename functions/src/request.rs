@@ -73,16 +73,14 @@ impl Request<'_> {
         })
     }
 
-    /// The value of an argument that has to be a constant integer within `range`.
+    /// The value of an argument that has to be a constant within `range`, as an integer.
     pub fn constant_within(&self, index: usize, range: RangeInclusive<i64>) -> Result<i64> {
-        let value = self.given_constant(index)?.as_i64();
-        if !self.type_of(index).is_integral() {
-            return Err(self.wrong_type(index, "an integer"));
-        }
-        if range.contains(&value) {
-            return Ok(value);
-        }
-        Err(self.out_of_range(index, &format!("from {} to {}", range.start(), range.end())))
+        self.given_constant(index)?;
+        let cast = self.argument_as(index, &self.accept(index, DataType::Long)?).constant;
+        let value = cast.filter(|value| !value.is_null()).map(|value| value.datum().as_i64());
+        value.filter(|value| range.contains(value)).ok_or_else(|| {
+            self.out_of_range(index, &format!("from {} to {}", range.start(), range.end()))
+        })
     }
 
     /// The value of an argument that has to be a constant other than NULL.

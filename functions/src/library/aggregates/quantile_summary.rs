@@ -34,10 +34,12 @@ pub(super) fn declare() -> Vec<Function> {
 
 fn bind(call: &Request<'_>) -> Result<AggregateOverload> {
     let (quantity, fractions) = (Quantity::of(call, 0, true)?, Fractions::of(call, 1)?);
-    let accuracy = if call.args.len() == 3 {
-        call.constant_within(2, 1..=i32::MAX.into())?
-    } else {
-        DEFAULT_ACCURACY
+    let accuracy = match call.args.get(2) {
+        None => DEFAULT_ACCURACY,
+        Some(given) if given.data_type.is_integral() => {
+            call.constant_within(2, 1..=i32::MAX.into())?
+        }
+        Some(_) => return Err(call.wrong_type(2, "an integer")),
     };
     let mut parameters = call.own_types();
     (parameters[0], parameters[1]) = (quantity.0.clone(), fractions.parameter.clone());
