@@ -53,21 +53,28 @@ pub(super) fn declare() -> Vec<Function> {
         of_pairs(
             |sums| (sums.xx != 0.0).then(|| sums.correlation().map_or(1.0, |r| r * r)),
             Function::named(&["regr_r2"])
-                .doc("regr_r2(y, x): the share of y's variance that the least-squares line explains.")
+                .doc(
+                    "regr_r2(y, x): the share of y's variance that the least-squares line \
+                 explains.",
+                )
                 .example("regr_r2(y, x) FROM VALUES (1, 0), (9, 2) AS t(y, x)", "1.0"),
         ),
         of_pairs(
             |sums| Some(sums.xx),
             Function::named(&["regr_sxx"])
-                .doc("regr_sxx(y, x): the sum of the squared distances of x to its mean, over the \
-                 pairs.")
+                .doc(
+                    "regr_sxx(y, x): the sum of the squared distances of x to its mean, over the \
+                 pairs.",
+                )
                 .example("regr_sxx(y, x) FROM VALUES (1, 0), (9, 2), (NULL, 7) AS t(y, x)", "2.0"),
         ),
         of_pairs(
             |sums| Some(sums.yy),
             Function::named(&["regr_syy"])
-                .doc("regr_syy(y, x): the sum of the squared distances of y to its mean, over the \
-                 pairs.")
+                .doc(
+                    "regr_syy(y, x): the sum of the squared distances of y to its mean, over the \
+                 pairs.",
+                )
                 .example("regr_syy(y, x) FROM VALUES (1, 0), (9, 2) AS t(y, x)", "32.0"),
         ),
         of_pairs(

@@ -146,7 +146,8 @@ fn unreadable(text: &str, pattern: Option<&Datum<'_>>, wanted: &DataType) -> Err
     let pattern =
         pattern.map_or("H:m[:s]".into(), |given| String::from_utf8_lossy(given.as_bytes()));
     let message = format!(
-        "'{text:.200}' is no valid {kind} of the form '{pattern}'. `try_to_{kind}` gives NULL instead."
+        "'{text:.200}' is no valid {kind} of the form '{pattern}'. `try_to_{kind}` gives \
+         NULL instead."
     );
     Error::new(class, message)
 }

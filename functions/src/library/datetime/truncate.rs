@@ -67,7 +67,8 @@ fn unit_at(call: &Request<'_>, index: usize) -> Interpreted<Option<Period>> {
     })
 }
 
-/// The first day of the week, or of the run of months, that `days` is in; `None` for shorter periods.
+/// The first day of the week, or of the run of months, that `days` is in; `None` for shorter
+/// periods.
 #[inline]
 fn first_day(days: i64, period: Period) -> Option<i64> {
     match period {
