@@ -4,6 +4,8 @@ mod bounds;
 mod calendar;
 mod estimates;
 mod file;
+mod hybrid;
+mod numbers;
 mod scan;
 mod schema;
 

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::iter;
 use std::sync::Arc;
 
-use arrow_array::RecordBatch;
+use arrow_array::{ArrayRef, RecordBatch};
 use arrow_schema::{DataType as ArrowType, FieldRef, Fields};
 use firesteel_types::{Batch, BatchIter, Column, Datum, Error, Result, Split};
 use parquet::arrow::arrow_reader::{ParquetRecordBatchReader, RowGroups, RowSelection};
@@ -16,6 +16,7 @@ use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData, RowGroupMeta
 use parquet::file::serialized_reader::SerializedPageReader;
 
 use super::file::{ParquetFile, Place};
+use super::numbers::NumberDecoder;
 use super::{bounds, guarded, schema};
 use crate::files::FileScan;
 
@@ -47,29 +48,15 @@ impl Split for RowGroupSplit {
             RowSelection::from_consecutive_ranges(ranges.into_iter(), rows_left)
         });
         rows_left = selection.as_ref().map_or(rows_left, RowSelection::row_count);
-        let decoder = (!roots.is_empty() && rows_left > 0)
-            .then(|| guarded(|| self.decoder(&chunks, &roots, selection)))
-            .transpose();
-        let mut decoder = decoder.map_err(|cause| self.damaged(&handle, cause))?;
+        let decoders = guarded(|| Decoders::new(self, &chunks, &roots, selection));
+        let mut decoders = decoders.map_err(|cause| self.damaged(&handle, cause))?;
         let mut next = move || {
-            let decoded = match &mut decoder {
-                Some(decoder) => guarded(|| decoder.next().transpose())
-                    .map_err(|cause| self.damaged(&handle, cause))?,
-                None => None,
-            };
+            let rows = rows_left.min(decoders.batch_rows);
+            let arrays =
+                guarded(|| decoders.read(rows)).map_err(|cause| self.damaged(&handle, cause))?;
             footer.source.require_unchanged(&handle)?;
-            let rows = match &decoded {
-                Some(decoded) => decoded.num_rows(),
-                None if decoder.is_none() => rows_left.min(BATCH_ROWS),
-                None => 0,
-            };
-            if rows > rows_left || (rows == 0 && rows_left > 0) {
-                return Err(
-                    self.damaged(&handle, "its pages do not have the stated number of rows")
-                );
-            }
             rows_left -= rows;
-            (rows > 0).then(|| self.batch(decoded.as_ref(), &roots, rows)).transpose()
+            (rows > 0).then(|| self.batch(&arrays, &roots, rows)).transpose()
         };
         let mut has_failed = false;
         Ok(Box::new(iter::from_fn(move || {
@@ -99,48 +86,19 @@ impl RowGroupSplit {
             }
         }
         roots.sort_unstable();
+        roots.dedup();
         Ok(roots)
     }
 
-    fn decoder(
-        &self,
-        chunks: &Chunks,
-        roots: &[usize],
-        selection: Option<RowSelection>,
-    ) -> Result<ParquetRecordBatchReader, ParquetError> {
-        let footer = &self.file.footer;
-        let group = footer.metadata.row_group(self.group);
-        let hint = |(root, field): (usize, &FieldRef)| match field.data_type() {
-            strings @ (ArrowType::Utf8 | ArrowType::Binary)
-                if is_all_dictionary(group.column(footer.first_leaves[root])) =>
-            {
-                let coded = ArrowType::Dictionary(ArrowType::Int32.into(), strings.clone().into());
-                Arc::new(field.as_ref().clone().with_data_type(coded))
-            }
-            _ => Arc::clone(field),
-        };
-        let hints: Fields = footer.arrow_fields.iter().enumerate().map(hint).collect();
-        let leaves =
-            roots.iter().flat_map(|at| footer.first_leaves[*at]..footer.first_leaves[at + 1]);
-        let bytes: u64 = leaves.clone().map(|at| group.column(at).uncompressed_size() as u64).sum();
-        let batch_rows = (self.rows() * BATCH_BYTES / bytes.max(1)).min(self.rows());
-        let mask = ProjectionMask::leaves(group.schema_descr(), leaves);
-        let levels = parquet_to_arrow_field_levels(group.schema_descr(), mask, Some(&hints))?;
-        let batch_rows = (batch_rows as usize).clamp(1, BATCH_ROWS);
-        ParquetRecordBatchReader::try_new_with_row_groups(&levels, chunks, batch_rows, selection)
-    }
-
-    fn batch(&self, decoded: Option<&RecordBatch>, roots: &[usize], rows: usize) -> Result<Batch> {
+    fn batch(&self, arrays: &[ArrayRef], roots: &[usize], rows: usize) -> Result<Batch> {
         let footer = &self.file.footer;
         let columns = self.scan.columns.iter().map(|index| {
             let column = &self.file.columns[*index];
             let (name, data_type) = (&column.field.name, &column.field.data_type);
-            let (Place::Flat { root, .. } | Place::Nested { root }, Some(decoded)) =
-                (column.place, decoded)
-            else {
+            let (Place::Flat { root, .. } | Place::Nested { root }) = column.place else {
                 return Ok(Column::repeat(Datum::Null, data_type.repr(), rows));
             };
-            let array = decoded.column(roots.partition_point(|other| *other < root));
+            let array = &arrays[roots.partition_point(|other| *other < root)];
             footer.convert(array, data_type).map_err(|cause| {
                 let (group, cause) = (self.group, cause.message());
                 footer.source.damaged(format!("row group {group}, column `{name}`: {cause}"))
@@ -153,6 +111,85 @@ impl RowGroupSplit {
         let source = &self.file.footer.source;
         let changed = source.require_unchanged(handle).err();
         changed.unwrap_or_else(|| source.damaged(format!("row group {}: {cause}", self.group)))
+    }
+}
+
+/// Decodes the chosen top-level columns in step.
+struct Decoders {
+    /// For each column; `None` for those that `general` decodes.
+    numbers: Vec<Option<NumberDecoder>>,
+    general: Option<ParquetRecordBatchReader>,
+    batch_rows: usize,
+}
+
+impl Decoders {
+    fn new(
+        split: &RowGroupSplit,
+        chunks: &Chunks,
+        roots: &[usize],
+        selection: Option<RowSelection>,
+    ) -> Result<Self, ParquetError> {
+        let footer = &split.file.footer;
+        let group = footer.metadata.row_group(split.group);
+        let leaves_of = |root: &usize| footer.first_leaves[*root]..footer.first_leaves[root + 1];
+        let bytes: u64 = roots
+            .iter()
+            .flat_map(leaves_of)
+            .map(|at| group.column(at).uncompressed_size() as u64)
+            .sum();
+        let batch_rows = (split.rows() * BATCH_BYTES / bytes.max(1)).min(split.rows());
+        let batch_rows = (batch_rows as usize).clamp(1, BATCH_ROWS);
+
+        let (mut numbers, mut other_leaves) = (Vec::new(), Vec::new());
+        for root in roots {
+            let (leaves, data_type) = (leaves_of(root), footer.arrow_fields[*root].data_type());
+            let chunk = group.column(leaves.start);
+            if selection.is_none() && NumberDecoder::handles(chunk, data_type) {
+                numbers.push(Some(NumberDecoder::new(
+                    chunks.pages(leaves.start)?,
+                    chunk,
+                    data_type,
+                )));
+            } else {
+                numbers.push(None);
+                other_leaves.extend(leaves);
+            }
+        }
+        if other_leaves.is_empty() {
+            return Ok(Self { numbers, general: None, batch_rows });
+        }
+        let hint = |(root, field): (usize, &FieldRef)| match field.data_type() {
+            strings @ (ArrowType::Utf8 | ArrowType::Binary)
+                if is_all_dictionary(group.column(footer.first_leaves[root])) =>
+            {
+                let coded = ArrowType::Dictionary(ArrowType::Int32.into(), strings.clone().into());
+                Arc::new(field.as_ref().clone().with_data_type(coded))
+            }
+            _ => Arc::clone(field),
+        };
+        let hints: Fields = footer.arrow_fields.iter().enumerate().map(hint).collect();
+        let mask = ProjectionMask::leaves(group.schema_descr(), other_leaves);
+        let levels = parquet_to_arrow_field_levels(group.schema_descr(), mask, Some(&hints))?;
+        let general = ParquetRecordBatchReader::try_new_with_row_groups(
+            &levels, chunks, batch_rows, selection,
+        )?;
+        Ok(Self { numbers, general: Some(general), batch_rows })
+    }
+
+    /// The next `rows` of each column. With no rows, checks that none are left.
+    fn read(&mut self, rows: usize) -> Result<Vec<ArrayRef>, ParquetError> {
+        let miscounted =
+            || ParquetError::General("its pages do not have the stated number of rows".into());
+        let general = self.general.as_mut().and_then(Iterator::next).transpose()?;
+        if self.general.is_some() && general.as_ref().map_or(0, RecordBatch::num_rows) != rows {
+            return Err(miscounted());
+        }
+        let mut others = general.iter().flat_map(RecordBatch::columns).cloned();
+        let read = |decoder: &mut Option<NumberDecoder>| match decoder {
+            Some(numbers) => numbers.read(rows),
+            None => others.next().ok_or_else(miscounted),
+        };
+        self.numbers.iter_mut().filter(|_| rows > 0).map(read).collect()
     }
 }
 
@@ -173,18 +210,23 @@ struct Chunks<'a> {
     group: usize,
 }
 
+impl Chunks<'_> {
+    fn pages(&self, leaf: usize) -> Result<Box<dyn PageReader>, ParquetError> {
+        let index = self.metadata.offset_index().and_then(|all| all.get(self.group)?.get(leaf));
+        let locations = index.map(|index| index.page_locations().clone());
+        let (file, chunk) =
+            (Arc::clone(&self.file), self.metadata.row_group(self.group).column(leaf));
+        Ok(Box::new(SerializedPageReader::new(file, chunk, self.num_rows(), locations)?))
+    }
+}
+
 impl RowGroups for Chunks<'_> {
     fn num_rows(&self) -> usize {
         self.metadata.row_group(self.group).num_rows() as usize
     }
 
     fn column_chunks(&self, leaf: usize) -> Result<Box<dyn PageIterator>, ParquetError> {
-        let index = self.metadata.offset_index().and_then(|all| all.get(self.group)?.get(leaf));
-        let locations = index.map(|index| index.page_locations().clone());
-        let (file, chunk) =
-            (Arc::clone(&self.file), self.metadata.row_group(self.group).column(leaf));
-        let pages = SerializedPageReader::new(file, chunk, self.num_rows(), locations)?;
-        Ok(Box::new(OneChunk(Some(Box::new(pages)))))
+        Ok(Box::new(OneChunk(Some(self.pages(leaf)?))))
     }
 
     fn row_groups(&self) -> Box<dyn Iterator<Item = &RowGroupMetaData> + '_> {
