@@ -5,6 +5,7 @@ mod bad_input;
 mod bench;
 #[cfg(all(feature = "cli", unix))]
 mod cli;
+mod differential;
 mod functions;
 mod library;
 mod prepared;
