@@ -24,7 +24,11 @@ pub fn common_type(a: &DataType, b: &DataType, mode: EvalMode) -> Option<DataTyp
         }
         (Array(a), Array(b)) => common_type(a, b, mode).map(DataType::array),
         (Map(a, b), Map(c, d)) => {
-            Some(DataType::map(common_type(a, c, mode)?, common_type(b, d, mode)?))
+            // A key may not be parsed, since that could make it NULL.
+            let is_parsed =
+                |key: &DataType| [&**a, &**c].contains(&&String) && !matches!(key, String | Binary);
+            let key = common_type(a, c, mode).filter(|key| !is_parsed(key))?;
+            Some(DataType::map(key, common_type(b, d, mode)?))
         }
         (Struct(a), Struct(b)) if a.len() == b.len() => {
             let common = |(a, b): (&Field, &Field)| {

@@ -26,6 +26,7 @@ pub struct Environment {
     pub mode: EvalMode,
     pub time_zone: TimeZone,
     pub time_zone_name: Arc<str>,
+    pub last_map_key_wins: bool,
 }
 
 impl Environment {
@@ -34,6 +35,7 @@ impl Environment {
             mode: if settings.ansi { EvalMode::Ansi } else { EvalMode::Legacy },
             time_zone: parse_time_zone(&settings.time_zone)?,
             time_zone_name: settings.time_zone.as_str().into(),
+            last_map_key_wins: settings.last_map_key_wins,
         })
     }
 }

@@ -60,7 +60,6 @@ const FIXED: &[(&str, &str)] = &[
     ("spark.sql.legacy.ctePrecedencePolicy", "CORRECTED"),
     ("spark.sql.legacy.sizeOfNull", "true"),
     ("spark.sql.legacy.timeParserPolicy", "CORRECTED"),
-    ("spark.sql.mapKeyDedupPolicy", "EXCEPTION"),
     ("spark.sql.orderByOrdinal", "true"),
     ("spark.sql.parquet.binaryAsString", "false"),
     ("spark.sql.parquet.datetimeRebaseModeInRead", "CORRECTED"),
@@ -89,6 +88,8 @@ fn fixed_value(key: &str) -> Option<&'static str> {
 pub struct Settings {
     pub engine: Engine,
     pub ansi: bool,
+    /// Whether a key that occurs twice in a map takes its last value, instead of being an error.
+    pub last_map_key_wins: bool,
     /// A name that [`parse_time_zone`] accepts.
     pub time_zone: String,
     /// `None` chooses from the data and the threads.
@@ -110,6 +111,7 @@ impl Default for Settings {
         Self {
             engine: Engine::Auto,
             ansi: true,
+            last_map_key_wins: false,
             time_zone: system_zone.iana_name().unwrap_or("UTC").to_owned(),
             shuffle_partitions: None,
             broadcast_threshold: None,
@@ -142,6 +144,13 @@ impl Settings {
             "firesteel.faults.loseBlock" => self.lose_block_chance = chance()?,
             "firesteel.faults.seed" => self.fault_seed = parse(key, value, "a number", |_| true)?,
             "spark.sql.ansi.enabled" => self.ansi = flag()?,
+            "spark.sql.mapKeyDedupPolicy" => {
+                self.last_map_key_wins = match &*value.trim().to_ascii_uppercase() {
+                    "EXCEPTION" => false,
+                    "LAST_WIN" => true,
+                    _ => return Err(invalid(key, value, "EXCEPTION or LAST_WIN")),
+                };
+            }
             Self::TIME_ZONE => {
                 parse_time_zone(value)
                     .map_err(|cause| Error::new("INVALID_CONF_VALUE.TIME_ZONE", cause.message()))?;
@@ -185,6 +194,7 @@ impl Settings {
                 "firesteel.faults.loseBlock" => self.lose_block_chance.to_string(),
                 "firesteel.faults.seed" => self.fault_seed.to_string(),
                 "spark.sql.ansi.enabled" => self.ansi.to_string(),
+                "spark.sql.mapKeyDedupPolicy" => "EXCEPTION".to_owned(),
                 "spark.task.maxFailures" => self.max_task_failures.to_string(),
                 _ => fixed_value(key)?.to_owned(),
             })

@@ -29,8 +29,12 @@ pub fn bind(
 
 /// Whether the cast may turn a value into NULL.
 pub fn may_give_null(from: &DataType, to: &DataType, mode: EvalMode) -> bool {
-    let environment =
-        &Environment { mode, time_zone: TimeZone::UTC, time_zone_name: Default::default() };
+    let environment = &Environment {
+        mode,
+        time_zone: TimeZone::UTC,
+        time_zone_name: Default::default(),
+        last_map_key_wins: false,
+    };
     let cast = Cast { from: &Argument::of(from.clone()), to, mode, environment };
     cast.overload().is_none_or(|overload| overload.nulls != Nulls::Propagate)
 }

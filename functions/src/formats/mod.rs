@@ -5,7 +5,6 @@ pub mod json;
 pub mod merge;
 mod numbers;
 pub mod options;
-mod pattern;
 mod printer;
 mod values;
 
@@ -13,7 +12,6 @@ use firesteel_types::{DataType, Error, Field, Result};
 
 pub use self::numbers::{NumberProfile, NumberStyle};
 use self::options::Options;
-pub use self::pattern::TimePattern;
 pub use self::values::{ValueFormats, ValueParser};
 
 /// The name of the column for the text of records that do not fit the schema.

@@ -6,16 +6,19 @@ use std::fmt;
 use firesteel_types::{DataType, Datum, Error, Result};
 use jiff::tz::TimeZone;
 
+use super::NumberStyle;
 use super::options::Options;
-use super::{NumberStyle, TimePattern};
+use crate::temporal::MICROS_PER_DAY;
+use crate::temporal::pattern::Parser;
 use crate::{Argument, Bump, Environment, EvalMode, Overload, cast};
 
 /// The options that say how values are written.
 pub struct ValueFormats {
     environment: Environment,
-    pub date: Option<TimePattern>,
-    pub timestamp: Option<TimePattern>,
-    timestamp_ntz: Option<TimePattern>,
+    pub date: Option<Parser>,
+    pub timestamp: Option<Parser>,
+    timestamp_ntz: Option<Parser>,
+    time: Option<Parser>,
     pub numbers: Option<NumberStyle>,
     /// Whether JSON that is read as a string is made compact, instead of kept as it was written.
     pub(crate) compacts_json: bool,
@@ -23,8 +26,7 @@ pub struct ValueFormats {
 
 impl ValueFormats {
     pub fn new(options: &Options, session: &Environment) -> Result<Self> {
-        options
-            .require_defaults(&[("timeFormat", ""), ("enableDateTimeParsingFallback", "false")])?;
+        options.require_defaults(&[("enableDateTimeParsingFallback", "false")])?;
         let locale = options.get("locale");
         let pattern = |name: &str| match options.get(name) {
             Some(text)
@@ -32,7 +34,7 @@ impl ValueFormats {
             {
                 Err(Error::not_implemented("Reading month names that are not English"))
             }
-            text => text.map(TimePattern::new).transpose(),
+            text => text.map(Parser::new).transpose(),
         };
         let numbers = locale.map(|tag| {
             NumberStyle::of_locale(tag)
@@ -44,6 +46,7 @@ impl ValueFormats {
             date: pattern("dateFormat")?,
             timestamp: pattern("timestampFormat")?,
             timestamp_ntz: pattern("timestampNTZFormat")?,
+            time: pattern("timeFormat")?,
             numbers: numbers.transpose()?,
         })
     }
@@ -54,6 +57,10 @@ impl ValueFormats {
             DataType::Date => &self.date,
             DataType::Timestamp => &self.timestamp,
             DataType::TimestampNtz => &self.timestamp_ntz,
+            DataType::Time(6..) => &self.time,
+            DataType::Time(_) if self.time.is_some() => {
+                return Err(Error::not_implemented(format!("The option timeFormat for {to}")));
+            }
             _ => &None,
         };
         Ok(match (to, pattern) {
@@ -72,7 +79,7 @@ impl ValueFormats {
         Ok(ValueParser::Number(style, self.cast(to)?))
     }
 
-    pub fn time_parser(&self, to: &DataType, pattern: &TimePattern) -> ValueParser {
+    pub fn time_parser(&self, to: &DataType, pattern: &Parser) -> ValueParser {
         ValueParser::Time(pattern.clone(), to.clone(), self.environment.time_zone.clone())
     }
 
@@ -86,7 +93,7 @@ pub enum ValueParser {
     Boolean,
     Integer(DataType),
     Number(NumberStyle, Overload),
-    Time(TimePattern, DataType, TimeZone),
+    Time(Parser, DataType, TimeZone),
     Cast(Overload),
 }
 
@@ -115,7 +122,12 @@ impl ValueParser {
                 let value = i128::from(text.parse::<i64>().ok()?);
                 to.range()?.contains(value).then_some(value.into())
             }
-            Self::Time(pattern, to, zone) => Some(pattern.parse(text)?.value(to, zone)?.into()),
+            Self::Time(pattern, to, zone) => Some(Datum::from(match to {
+                DataType::Timestamp => pattern.instant(text, zone)?,
+                DataType::Date => pattern.local(text)?.div_euclid(MICROS_PER_DAY),
+                DataType::Time(_) => pattern.time(text)?,
+                _ => pattern.local(text)?,
+            })),
             Self::Number(_, cast) | Self::Cast(cast) => {
                 cast.kernel.call(&[text.into()], arena).ok().filter(|value| !value.is_null())
             }

@@ -13,7 +13,12 @@ use firesteel_functions::{
 use firesteel_types::{DataType, Datum, Result, Value, parse_time_zone};
 
 fn environment(mode: EvalMode, zone: &str) -> Environment {
-    Environment { mode, time_zone: parse_time_zone(zone).unwrap(), time_zone_name: zone.into() }
+    Environment {
+        mode,
+        time_zone: parse_time_zone(zone).unwrap(),
+        time_zone_name: zone.into(),
+        last_map_key_wins: false,
+    }
 }
 
 fn bind(name: &str, args: &[Argument], environment: &Environment) -> Result<Overload> {

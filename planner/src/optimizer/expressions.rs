@@ -152,6 +152,12 @@ pub fn uses_any(expr: &Expr, test: impl Fn(ColumnId) -> bool) -> bool {
     found
 }
 
+/// Whether putting the `defined` values in its columns' place would compute one for each element.
+pub fn repeats_in_lambda(expr: &Expr, defined: &Substitution) -> bool {
+    let is_costly = |id| defined.get(&id).is_some_and(|value| !is_cheap(value));
+    expr.any(&mut |part| matches!(part.op, Op::Lambda { .. }) && uses_any(part, is_costly))
+}
+
 /// Whether it uses some column of `plan`.
 pub fn uses(expr: &Expr, plan: &Plan) -> bool {
     uses_any(expr, |id| plan.column(id).is_some())

@@ -1,8 +1,9 @@
 //! Finds the one reading, if there is one, under which no value of a column is lost.
 
+use firesteel_functions::temporal::pattern::Parser;
 use firesteel_types::{DataType, Result};
 
-use crate::text::{NumberProfile, NumberStyle, TimePattern, ValueFormats, ValueParser};
+use crate::text::{NumberProfile, NumberStyle, ValueFormats, ValueParser};
 
 const DATES: [&str; 12] = [
     "yyyy-M-d",
@@ -18,13 +19,13 @@ const DATES: [&str; 12] = [
     "MMM d, yyyy",
     "MMMM d, yyyy",
 ];
-const TIMES: &str = "[ h:mm[:ss] a][['T'][ ]H:mm[:ss[.SSSSSSSSS]][[ ]XXX]]";
+const TIMES: &str = "[ h:mm[:ss] a][['T'][ ]H:mm[:ss[.SSSSSSSSS]][[ ]XXX][[ ]XX][[ ]X][[ ]VV]]";
 
 /// The ways in which dates and times may be written.
-pub fn time_patterns(formats: &ValueFormats) -> Result<Vec<TimePattern>> {
+pub fn time_patterns(formats: &ValueFormats) -> Result<Vec<Parser>> {
     let given = formats.date.iter().chain(&formats.timestamp).cloned().map(Ok);
     let guessed = if formats.date.is_some() { &DATES[..1] } else { &DATES };
-    given.chain(guessed.iter().map(|date| TimePattern::new(&format!("{date}{TIMES}")))).collect()
+    given.chain(guessed.iter().map(|date| Parser::new(&format!("{date}{TIMES}")))).collect()
 }
 
 /// The readings that fit every value so far.
@@ -38,14 +39,14 @@ pub struct Profile<'a> {
 
 #[derive(Clone)]
 struct TimeReading<'a> {
-    pattern: &'a TimePattern,
+    pattern: &'a Parser,
     data_type: DataType,
     /// Whether an option named the pattern.
     is_given: bool,
 }
 
 impl<'a> Profile<'a> {
-    pub fn new(formats: &ValueFormats, patterns: &'a [TimePattern]) -> Self {
+    pub fn new(formats: &ValueFormats, patterns: &'a [Parser]) -> Self {
         let styles = [NumberStyle::Point, NumberStyle::Comma].into_iter();
         let styles = styles.filter(|style| formats.numbers.is_none_or(|given| given == *style));
         let given = formats.date.iter().chain(&formats.timestamp).count();
@@ -67,7 +68,7 @@ impl<'a> Profile<'a> {
         self.is_boolean &= text.eq_ignore_ascii_case("true") || text.eq_ignore_ascii_case("false");
         self.numbers.retain_mut(|(style, numbers)| numbers.add(text, *style));
         self.times.retain_mut(|reading| {
-            match reading.pattern.parse(text).and_then(|moment| moment.data_type()) {
+            match reading.pattern.exact_type(text) {
                 None => return false,
                 Some(DataType::Date) => {}
                 Some(_) if reading.data_type == DataType::Timestamp => {}

@@ -5,7 +5,8 @@ use firesteel_types::{DataType, Result};
 use crate::Bump;
 use crate::formats::merge::wider_number;
 use crate::formats::options::Options;
-use crate::formats::{NumberStyle, TimePattern, ValueFormats, ValueParser};
+use crate::formats::{NumberStyle, ValueFormats, ValueParser};
+use crate::temporal::pattern::Parser;
 
 pub struct Guesser {
     style: NumberStyle,
@@ -20,8 +21,7 @@ impl Guesser {
         let parser = |data_type: DataType| formats.parser(&data_type).map(|to| (data_type, to));
         let mut parsers = vec![parser(DataType::Double)?];
         if options.flag("preferDate")? != Some(false) {
-            let pattern =
-                formats.date.clone().map_or_else(|| TimePattern::new("yyyy-MM-dd"), Ok)?;
+            let pattern = formats.date.clone().map_or_else(|| Parser::new("yyyy-MM-dd"), Ok)?;
             parsers.push((DataType::Date, formats.time_parser(&DataType::Date, &pattern)));
         }
         parsers.extend([parser(DataType::Timestamp)?, parser(DataType::Boolean)?]);

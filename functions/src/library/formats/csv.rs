@@ -78,7 +78,7 @@ fn from_csv(call: &Request<'_>) -> Result<Overload> {
         }
         let record = text(args[0], arena);
         let (cells, mut values) = (reader.cut(record), vec![Datum::Null; fields.len()]);
-        let mut fits = cells.count() == parsers.len();
+        let mut fits = record.is_empty() || cells.count() == parsers.len();
         for (index, (field, parser)) in parsers.iter().enumerate() {
             if let Some(cell) = reader.nulls.value(&cells, index, record) {
                 values[*field] = parser.parse(cell, arena).into();

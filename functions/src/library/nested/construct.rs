@@ -2,7 +2,7 @@
 
 use bumpalo::Bump;
 use firesteel_types::{DataType, Datum, Error, Field, Result, SequenceBuilder};
-use rustc_hash::FxHashSet;
+use rustc_hash::FxHashMap;
 
 use super::access::normalize;
 use super::items::Key;
@@ -113,23 +113,31 @@ impl MapMaker {
         DataType::map(self.key.clone(), self.value.clone())
     }
 
-    /// A key that is NULL or occurs twice is an error.
+    /// A key that is NULL is an error, and so is one that occurs twice unless the last wins.
     pub fn make<'a>(
         &self,
         entries: impl IntoIterator<Item = (Datum<'a>, Datum<'a>)>,
         arena: &'a Bump,
     ) -> Result<Datum<'a>> {
-        let (mut seen, mut items) = (FxHashSet::default(), SequenceBuilder::default());
+        let (mut positions, mut distinct) = (FxHashMap::default(), Vec::new());
         for (key, value) in entries {
             if key.is_null() {
                 return Err(Error::new("NULL_MAP_KEY", "The key of a map cannot be NULL."));
             }
             let key = normalize(key, &self.key, arena)?;
-            if !seen.insert(Key::of(key, &self.key, arena)?) {
+            let at = *positions.entry(Key::of(key, &self.key, arena)?).or_insert(distinct.len());
+            if at == distinct.len() {
+                distinct.push((key, value));
+            } else if self.environment.last_map_key_wins {
+                distinct[at].1 = value;
+            } else {
                 let key = to_text(key, &self.key, &self.environment);
                 let message = format!("The key {key} occurs twice in a map.");
                 return Err(Error::new("DUPLICATED_MAP_KEY", message));
             }
+        }
+        let mut items = SequenceBuilder::default();
+        for (key, value) in distinct {
             items.push(key, self.key.repr());
             items.push(value, self.value.repr());
         }

@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use firesteel_types::parse_time_zone;
+use firesteel_types::{DataType, parse_time_zone};
 use jiff::tz::{Offset, TimeZone};
 
 use super::names::ZONES;
@@ -36,6 +36,22 @@ impl Parser {
     /// A `TIME` of six digits.
     pub fn time(&self, text: &str) -> Option<i64> {
         Some(self.read(text)?.clock()?.micros * 1000)
+    }
+
+    /// The type that holds all that the text says, if one does.
+    pub fn exact_type(&self, text: &str) -> Option<DataType> {
+        let reading = self.read(text).filter(|reading| reading.clock().is_some())?;
+        let time = &reading.values[Field::Hour as usize..];
+        match reading.values[Field::Nano as usize] {
+            Some(nanos) if nanos % 1000 != 0 => None,
+            _ if reading.zone.is_some() || reading.offset.is_some() => Some(DataType::Timestamp),
+            _ if time.iter().any(Option::is_some) => Some(DataType::TimestampNtz),
+            _ => Some(DataType::Date),
+        }
+    }
+
+    pub fn has_month_names(&self) -> bool {
+        self.0.iter().any(|item| matches!(item, Item::Name { field: Field::Month, .. }))
     }
 
     fn read<'a>(&self, text: &'a str) -> Option<Reading<'a>> {

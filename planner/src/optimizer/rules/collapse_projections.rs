@@ -3,7 +3,9 @@
 use firesteel_plan::logical::{NamedExpr, Node, Plan};
 
 use crate::optimizer::executor::Optimizer;
-use crate::optimizer::expressions::{ColumnSet, definitions, is_cheap, substitute_in};
+use crate::optimizer::expressions::{
+    ColumnSet, definitions, is_cheap, repeats_in_lambda, substitute_in,
+};
 
 pub fn apply(plan: &Plan, _: &Optimizer<'_>) -> Option<Plan> {
     match plan.node() {
@@ -28,6 +30,7 @@ fn merge(upper: &Plan, lower: &Plan) -> Option<Plan> {
     let defined = definitions(columns);
     let (mut used, mut repeats_work) = (ColumnSet::default(), false);
     for expr in upper.expressions() {
+        repeats_work |= repeats_in_lambda(expr, &defined);
         expr.for_each_column(&mut |id| {
             repeats_work |= defined.get(&id).is_some_and(|of| !is_cheap(of) && !used.insert(id));
         });

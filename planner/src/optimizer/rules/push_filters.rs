@@ -5,8 +5,8 @@ use firesteel_plan::logical::{Attribute, JoinKind, Node, Plan};
 
 use crate::optimizer::executor::Optimizer;
 use crate::optimizer::expressions::{
-    Substitution, alike_in_all, definitions, has_subquery, substitute_all, terms_of, uses_any,
-    uses_only,
+    Substitution, alike_in_all, definitions, has_subquery, repeats_in_lambda, substitute_all,
+    terms_of, uses_any, uses_only,
 };
 
 /// A term that repeats a computed column does not grow past this many nodes; else a chain of
@@ -74,5 +74,7 @@ fn can_inline(term: &Expr, defined: &Substitution) -> bool {
     if size > 0 {
         term.visit(&mut |_| size += 1);
     }
-    size <= MAX_SIZE && !used.iter().any(|(_, value)| has_subquery(value))
+    size <= MAX_SIZE
+        && !repeats_in_lambda(term, defined)
+        && !used.iter().any(|(_, value)| has_subquery(value))
 }
