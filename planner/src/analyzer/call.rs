@@ -11,6 +11,7 @@ use super::Analyzer;
 use super::aggregate::Modifiers;
 use super::coerce::{UNEXPECTED_TYPE, as_written};
 use super::expression::is_foldable;
+use super::named::is_named;
 use super::parameters::{untyped_parameter, widened};
 use super::suggest::suggestion;
 use crate::evaluate;
@@ -100,6 +101,11 @@ impl Analyzer<'_> {
 
     fn scalar_function(&mut self, name: &str, args: &[Expression], span: Span) -> Result<Expr> {
         let text = |text: &str| Ok(Expr::literal(Value::new(text), DataType::String));
+        if args.iter().any(is_named) {
+            function_named(name)?;
+            let args = self.in_position(name, args)?;
+            return self.call_at(name, args, self.mode(), span);
+        }
         if name == "struct" {
             return self.named_values(args).and_then(|fields| self.named_struct(fields));
         }
@@ -212,7 +218,7 @@ impl Analyzer<'_> {
 
     /// Its value as a literal, if it has one that is known now.
     pub(super) fn folded(&self, expr: Expr) -> Expr {
-        if expr.args.is_empty() || !is_foldable(&expr) {
+        if expr.as_literal().is_some() || !is_foldable(&expr) {
             return expr;
         }
         match evaluate::constant(&expr, &self.context.environment) {

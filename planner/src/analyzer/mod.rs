@@ -7,6 +7,7 @@ mod expression;
 mod grouping;
 mod join;
 mod lambda;
+mod named;
 mod names;
 mod parameters;
 mod pivot;

@@ -45,6 +45,7 @@ pub(super) fn declare() -> Vec<Function> {
             .doc("mask(text[, upper[, lower[, digit[, other]]]]): replaces each kind of character, by default with X, x and n; NULL keeps it.")
             .example("mask('Ab-12')", "Xx-nn")
             .example("mask('Ab-12', NULL, '*', '0', '_')", "A*_00")
+            .example("mask('Ab-12', digitChar => '#')", "Xx-##")
             .scalar(1..=5, mask),
         Function::named(&["luhn_check"])
             .doc("Whether the string has only digits and passes Luhn's test, as card numbers do.")
