@@ -105,7 +105,11 @@ fn check_call(
             Some(_) => return false,
         });
     }
-    let second = bind(&args).unwrap();
+    let second = match bind(&args) {
+        // A pattern is read only once it is a string.
+        Err(error) if error.class().starts_with("INVALID_FORMAT") => return false,
+        second => second.unwrap(),
+    };
     assert_eq!(second.result, first.result, "{what} of {given:?}");
     check(random, what, &args, &second);
     true

@@ -17,7 +17,7 @@ use crate::{Bump, Request};
 pub(super) const FILES: &[super::Declarations] = &[csv::declare, json::declare];
 
 impl Request<'_> {
-    /// The entries of the constant map at `index`, if there is an argument there.
+    /// The entries of the constant map at `index`, if there is one, but for those that are NULL.
     fn options(&self, index: usize) -> Result<Vec<(String, String)>> {
         let Some(argument) = self.args.get(index) else { return Ok(Vec::new()) };
         let is_text = |part: &DataType| matches!(part, DataType::String | DataType::Null);
@@ -25,7 +25,9 @@ impl Request<'_> {
             (DataType::Map(key, value), Some(Value::Bytes(map)))
                 if is_text(key) && is_text(value) =>
             {
-                let entries = Sequence::new(map).entries(Repr::Bytes, Repr::Bytes);
+                let entries = Sequence::new(map)
+                    .entries(Repr::Bytes, Repr::Bytes)
+                    .filter(|(_, value)| !value.is_null());
                 entries
                     .map(|(key, value)| Ok((key.as_str()?.into(), value.as_str()?.into())))
                     .collect()
