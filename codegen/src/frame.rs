@@ -91,7 +91,7 @@ pub(crate) struct NativePipeline {
 impl NativePipeline {
     pub fn new(emitted: Emitted, shapes: &[TableShape], target: Arc<Target>) -> Result<Self> {
         let Emitted { function, words, literals, .. } = emitted;
-        let code = Executable::new(&target.isa, function)?;
+        let code = target.compile(function)?;
         Ok(Self { code, words, shapes: shapes.to_vec(), _literals: literals, _target: target })
     }
 

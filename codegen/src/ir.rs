@@ -308,10 +308,10 @@ impl<'a> Ir<'a> {
     pub fn call(&mut self, service: Service, words: &[Value], frequency: Frequency) -> Value {
         let (function, frame, [usual, preserving]) =
             (self.int(service.address() as i64), self.frame, self.signatures);
-        let [a, b, c] = [0, 1, 2].map(|at| words.get(at).copied().unwrap_or(frame));
+        let [a, b, c] = [0, 1, 2].map(|at| words.get(at).copied().unwrap_or_else(|| self.int(0)));
         if frequency == Frequency::Rare {
             let cold_call = self.int(self.target.cold_call.address() as i64);
-            self.ins().call_indirect(preserving, cold_call, &[function, frame, a, b, c]);
+            self.ins().call_indirect(preserving, cold_call, &[frame, function, a, b, c]);
             return self.load(I64, frame, RESULT_OFFSET as usize);
         }
         let context = self.load(I64, frame, CONTEXT_OFFSET as usize);

@@ -17,13 +17,18 @@ use parking_lot::Mutex;
 
 use crate::frame::{CONTEXT_OFFSET, RESULT_OFFSET};
 
+/// The memory that a function of more instructions than this has needed is not kept.
+const LARGEST_KEPT_CONTEXT: usize = 20_000;
+
 /// The host's instruction set, and the code that all pipelines share.
 pub(crate) struct Target {
     pub isa: OwnedTargetIsa,
     /// Calls a service and saves every register around it, so that a rare call costs the loop
-    /// around it nothing. Takes the service, the frame and three words, and leaves the service's
+    /// around it nothing. Takes the frame, the service and three words, and leaves the service's
     /// result in the frame.
     pub cold_call: Executable,
+    /// Cranelift's working memory, which a later compilation need not allocate again.
+    idle_contexts: Mutex<Vec<Context>>,
 }
 
 impl Target {
@@ -48,8 +53,18 @@ impl Target {
             ))
         })?;
         let isa = host.finish(settings::Flags::new(flags)).map_err(Error::internal)?;
-        let cold_call = Executable::new(&isa, cold_call(&isa))?;
-        Ok(Self { isa, cold_call })
+        let cold_call = Executable::new(&isa, &mut Context::for_function(cold_call(&isa)))?;
+        Ok(Self { isa, cold_call, idle_contexts: Mutex::default() })
+    }
+
+    pub fn compile(&self, function: Function) -> Result<Executable> {
+        let is_usual = function.dfg.num_insts() <= LARGEST_KEPT_CONTEXT;
+        let mut context = self.idle_contexts.lock().pop().unwrap_or_else(Context::new);
+        context.func = function;
+        let executable = Executable::new(&self.isa, &mut context)?;
+        context.clear();
+        self.idle_contexts.lock().extend(is_usual.then_some(context));
+        Ok(executable)
     }
 
     /// The optimized IR and the machine code.
@@ -79,7 +94,7 @@ fn cold_call(isa: &OwnedTargetIsa) -> Function {
     builder.append_block_params_for_function_params(entry);
     builder.switch_to_block(entry);
     let params = builder.block_params(entry).to_vec();
-    let (service, frame) = (params[0], params[1]);
+    let (frame, service) = (params[0], params[1]);
     let context = builder.ins().load(I64, MemFlagsData::trusted(), frame, CONTEXT_OFFSET);
     let called = builder.import_signature(signature(isa.default_call_conv(), 4));
     let call =
@@ -100,13 +115,13 @@ pub(crate) struct Executable {
 }
 
 impl Executable {
-    pub fn new(isa: &OwnedTargetIsa, function: Function) -> Result<Self> {
+    fn new(isa: &OwnedTargetIsa, context: &mut Context) -> Result<Self> {
         let module = JITModule::new(JITBuilder::with_isa(isa.clone(), default_libcall_names()));
         let mut executable = Self { module: Mutex::new(None), address: 0 };
         let module = executable.module.get_mut().insert(module);
         let failed = |cause| Error::internal(format!("Cranelift refuses a pipeline: {cause:?}"));
-        let id = module.declare_anonymous_function(&function.signature).map_err(failed)?;
-        module.define_function(id, &mut Context::for_function(function)).map_err(failed)?;
+        let id = module.declare_anonymous_function(&context.func.signature).map_err(failed)?;
+        module.define_function(id, context).map_err(failed)?;
         module.finalize_definitions().map_err(failed)?;
         executable.address = module.get_finalized_function(id).expose_provenance();
         Ok(executable)
