@@ -104,6 +104,7 @@ impl Layout {
                 '\'' if rest.as_str().starts_with('\'') => affix.extend(rest.next()),
                 '\'' => quoted = !quoted,
                 _ if quoted => affix.push(one),
+                ';' if number.is_empty() => return None,
                 ';' => break,
                 '#' | '0' | ',' | '.' => number.push(one),
                 'E' if follows_digits => {
@@ -117,6 +118,7 @@ impl Layout {
                     layout.shift = if one == '%' { 2 } else { 3 };
                     affix.push(one);
                 }
+                '¤' if rest.as_str().starts_with('¤') => affix.extend(rest.next().map(|_| "USD")),
                 '¤' => affix.push('$'),
                 _ => affix.push(one),
             }

@@ -261,9 +261,9 @@ fn flaw(format: &str) -> Option<(&'static str, &'static str)> {
         [".", "S", "MI", "$", "PR"].iter().any(|token| format.matches(token).count() > 1);
     let rules = [
         (format.is_empty(), "INVALID_FORMAT.EMPTY", "is empty"),
-        (!format.contains(is_digit), "INVALID_FORMAT.WRONG_NUM_DIGIT", "has no digit"),
+        (!format.contains(['0', '9', ',']), "INVALID_FORMAT.WRONG_NUM_DIGIT", "has no digit"),
         (
-            before_currency.contains(is_digit),
+            before_currency.contains(['0', '9', ',']),
             "INVALID_FORMAT.CUR_MUST_BEFORE_DIGIT",
             "has a digit before its $",
         ),

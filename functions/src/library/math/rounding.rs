@@ -5,6 +5,7 @@ use firesteel_types::{DataType, Datum, Result};
 use crate::cast::float_to_integer;
 use crate::decimal::{Digits, Rounding, from_double, power_of_ten, scale_of, to_double};
 use crate::exact::{Limit, Rescale};
+use crate::library::shorthands::decimal_for;
 use crate::{Function, Overload, Request};
 
 pub(super) fn declare() -> Vec<Function> {
@@ -40,12 +41,7 @@ fn in_one_direction(call: &Request<'_>, rounding: Rounding) -> Result<Overload> 
         if *call.type_of(1) != DataType::Int || call.constant(1)?.is_null() {
             return Err(call.wrong_type(1, "a constant \"INT\""));
         }
-        let decimal = match call.type_of(0) {
-            DataType::Float => DataType::decimal(14, 7),
-            DataType::Double => DataType::decimal(30, 15),
-            other => Digits::of(other).map_or(DataType::decimal(38, 18), Digits::keeping_scale),
-        };
-        return to_digits(call, decimal, rounding);
+        return to_digits(call, decimal_for(call.type_of(0)), rounding);
     }
     match number {
         DataType::Decimal { scale: 0, .. } => Ok(Overload::unchanged(&call.args[0], number)),

@@ -11,8 +11,8 @@ use rustc_hash::FxHashMap;
 use super::syntax::translate;
 
 const CACHED_PATTERNS: usize = 64;
-/// A few seconds of work on one row.
-const BACKTRACK_LIMIT: usize = 100_000_000;
+/// A search cannot be cancelled, so one that explodes has to give up.
+const BACKTRACK_LIMIT: usize = 10_000_000;
 
 pub(in crate::library) struct Regex {
     pub source: String,

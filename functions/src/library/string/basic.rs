@@ -1,8 +1,9 @@
 //! Joining, trimming and changing case.
 
 use bumpalo::Bump;
-use firesteel_types::{DataType, Datum, Error, Result, Sequence, SequenceBuilder};
+use firesteel_types::{DataType, Datum, Result, Sequence, SequenceBuilder};
 
+use super::build::join;
 use super::substring::skip_chars;
 use crate::typed::Output;
 use crate::{Function, Overload, Request};
@@ -77,16 +78,7 @@ fn concat(call: &Request<'_>) -> Result<Overload> {
 }
 
 fn concat_bytes<'a>(parts: &[Datum<'a>], arena: &'a Bump) -> Result<Datum<'a>> {
-    let length = parts.iter().map(|part| part.as_bytes().len()).sum();
-    if length > i32::MAX as usize {
-        return Err(Error::new(
-            "EXCEED_LIMIT_LENGTH",
-            "The result is longer than the limit of 2 GiB.",
-        ));
-    }
-    let mut joined = bumpalo::collections::Vec::with_capacity_in(length, arena);
-    parts.iter().for_each(|part| joined.extend_from_slice_copy(part.as_bytes()));
-    Ok(joined.into_bump_slice().into())
+    join(parts.iter().map(|part| part.as_bytes()), arena)
 }
 
 fn change_case(
