@@ -172,7 +172,7 @@ impl<'a> Shell<'a> {
         consume: &mut dyn FnMut(&DataFrame, Instant) -> Outcome,
     ) -> Outcome {
         let started = Instant::now();
-        variables::substitute(&mut statement.text, &self.session);
+        variables::substitute(&mut statement.text, &self.session)?;
         let had_tables = self.session.catalog().has_tables();
         let frame = match self.session.sql(&statement.text) {
             Err(error) if error.class() == "PARSE_EMPTY_STATEMENT" => return Ok(()),

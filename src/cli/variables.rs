@@ -1,38 +1,36 @@
-//! `${name}` in a statement, as in spark-sql.
+//! `${name}` in a statement, as in spark-sql, except that a variable that is not set is an error.
 
 use std::env;
 
-use super::tell;
-use crate::Session;
+use crate::{Error, Result, Session};
 
 const SETTING_PREFIXES: [&str; 4] = ["hivevar", "hiveconf", "spark", "sparkconf"];
 
-pub fn substitute(text: &mut String, session: &Session) {
+pub fn substitute(text: &mut String, session: &Session) -> Result<()> {
     let mut pieces = text.split("${");
     let mut result = pieces.next().unwrap_or_default().to_owned();
     for piece in pieces {
-        let found =
-            piece.split_once('}').and_then(|(name, rest)| Some((value(name, session)?, rest)));
-        match found {
-            Some((value, rest)) => result.extend([&value, rest]),
+        let (reference, rest) = piece.split_once('}').unwrap_or_default();
+        match value(reference, session)? {
+            Some(value) => result.extend([&value, rest]),
             None => result.extend(["${", piece]),
         }
     }
     *text = result;
+    Ok(())
 }
 
-/// `None` leaves the reference as it stands.
-fn value(reference: &str, session: &Session) -> Option<String> {
-    if reference.is_empty() || reference.contains(char::is_whitespace) {
-        return None;
-    }
-    let name = match reference.split_once(':') {
-        Some(("env", name)) => return env::var(name).ok(),
-        Some((prefix, name)) => SETTING_PREFIXES.contains(&prefix).then_some(name)?,
-        None => reference,
+/// `None` for text that only looks like a reference, and stays as it is.
+fn value(reference: &str, session: &Session) -> Result<Option<String>> {
+    let value = match reference.split_once(':') {
+        _ if reference.is_empty() || reference.contains(char::is_whitespace) => return Ok(None),
+        Some(("env", name)) => env::var(name).ok(),
+        Some((prefix, name)) if SETTING_PREFIXES.contains(&prefix) => session.setting(name),
+        Some(_) => return Ok(None),
+        None => session.setting(reference),
     };
-    session.setting(name).or_else(|| {
-        tell(&format!("warning: The variable {name} is not set, and stands for nothing."));
-        Some(String::new())
-    })
+    let hint = "Give it a value with -d, SET or the environment.";
+    let unset =
+        || Error::new("UNRESOLVED_VARIABLE", format!("${{{reference}}} is not set. {hint}"));
+    value.ok_or_else(unset).map(Some)
 }

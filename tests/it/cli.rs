@@ -158,6 +158,14 @@ fn variables_and_an_init_file_come_first() {
 }
 
 #[test]
+fn a_variable_that_is_not_set_is_an_error() {
+    for reference in ["${day}", "${env:FIRESTEEL_NO_SUCH_VARIABLE}"] {
+        let exit = firesteel(&["-e", &format!("SELECT '{reference}'")]);
+        assert!(exit.status == Some(1) && exit.stderr.contains(&format!("{reference} is not set")));
+    }
+}
+
+#[test]
 fn no_table_is_lost_in_silence() {
     let sql = "CREATE TABLE t AS SELECT 1 AS n";
     let exit = firesteel(&["-e", sql]);
