@@ -1,8 +1,8 @@
 //! Queries end with the right answer when memory is short, tasks fail and blocks vanish.
 
-use firesteel::{QueryStats, Session, SessionBuilder};
+use firesteel::{Parameters, QueryStats, Session, SessionBuilder};
 
-use crate::support::{BACK_ENDS, builder, class_of, try_run};
+use crate::support::{BACK_ENDS, builder, class_of, text, try_run};
 
 const SMALL_MEMORY: u64 = 6 << 20;
 
@@ -116,4 +116,27 @@ fn failed_tasks_and_lost_blocks_change_no_answer() {
         }
         assert!(retried > 0 && recomputed > 0);
     }
+}
+
+#[test]
+fn a_second_attempt_draws_the_same_random_values() {
+    // Rows would be lost or doubled if a recomputed block sent them to other partitions.
+    let sql = "SELECT sum(n), sum(total) FROM (
+                 SELECT count(*) n, sum(id) total FROM range(60000) GROUP BY int(rand() * 40000))";
+    for (seed, engine) in (0..6).zip(BACK_ENDS.iter().cycle()) {
+        let builder = builder(*engine).config("firesteel.faults.seed", seed.to_string());
+        let session = builder.config("firesteel.faults.loseBlock", "0.4").build().unwrap();
+        assert_eq!(try_run(&session, sql).unwrap(), "60000 1799970000");
+    }
+}
+
+#[test]
+fn a_seed_repeats_over_many_tasks_and_row_ids_do_not() {
+    let session = builder(BACK_ENDS[0]).build().unwrap();
+    let query = session.prepare("SELECT sum(id * int(rand(7) * 100)) FROM range(100000)").unwrap();
+    let [first, second] = [(); 2].map(|()| text(query.stream(&Parameters::new())).unwrap());
+    assert_eq!(first, second);
+    let ids = "SELECT count(DISTINCT row) FROM (SELECT monotonically_increasing_id() row
+               FROM (SELECT * FROM range(50000) UNION ALL SELECT * FROM range(50000)))";
+    assert_eq!(try_run(&session, ids).unwrap(), "100000");
 }

@@ -8,6 +8,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use firesteel_functions::{TaskIdentity, begin_task, fresh_entropy};
 use firesteel_types::{Error, Result};
 use parking_lot::{Condvar, Mutex, MutexGuard};
 use rayon::ThreadPool;
@@ -24,6 +25,7 @@ pub(crate) struct Executor<L: Lineage> {
     pool: Arc<ThreadPool>,
     state: Mutex<State<L>>,
     changed: Condvar,
+    entropy: u64,
 }
 
 struct State<L: Lineage> {
@@ -46,7 +48,14 @@ impl<L: Lineage> Executor<L> {
     pub fn new(lineage: Arc<L>, faults: FaultPolicy, pool: Arc<ThreadPool>) -> Arc<Self> {
         let schedule = Schedule::new(Arc::clone(&lineage), faults);
         let state = Mutex::new(State { schedule, helpers: 0, fetching: false, failure: None });
-        Arc::new(Self { lineage, faults, pool, state, changed: Condvar::new() })
+        Arc::new(Self {
+            lineage,
+            faults,
+            pool,
+            state,
+            changed: Condvar::new(),
+            entropy: fresh_entropy(),
+        })
     }
 
     pub fn counters(&self) -> Counters {
@@ -132,6 +141,12 @@ impl<L: Lineage> Executor<L> {
             let (tasks, partitions) = self.lineage.finalize(dataset, &inputs)?;
             return Ok(Outcome::Finalized(tasks, partitions));
         };
+        begin_task(TaskIdentity {
+            stage: dataset,
+            partition: task.partition,
+            number: task.number,
+            entropy: self.entropy,
+        });
         let block = match self.lineage.compute(dataset, &task.tasks, task.partition, &inputs) {
             Err(_)
                 if task.attempt + 1 < self.faults.max_attempts

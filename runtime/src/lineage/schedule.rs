@@ -18,11 +18,14 @@ pub(super) struct Task<L: Lineage> {
     pub tasks: Arc<L::Tasks>,
     pub partition: usize,
     pub attempt: u32,
+    /// Differs from that of every other partition, of any dataset.
+    pub number: u64,
 }
 
 struct Dataset<L: Lineage> {
     tasks: Option<Arc<L::Tasks>>,
     partitions: Vec<Partition<L::Block>>,
+    first_task_number: u64,
     /// The partitions that are wanted; `None` for all.
     demand: Option<Range<usize>>,
     /// Whether it is waiting for its parents, or running.
@@ -49,6 +52,7 @@ pub(super) struct Schedule<L: Lineage> {
     faults: FaultPolicy,
     datasets: Vec<Dataset<L>>,
     ready: VecDeque<Work<L>>,
+    finalized_partitions: u64,
     pub counters: Counters,
 }
 
@@ -57,6 +61,7 @@ impl<L: Lineage> Schedule<L> {
         let idle = || Dataset {
             tasks: None,
             partitions: vec![],
+            first_task_number: 0,
             demand: None,
             active: false,
             running: 0,
@@ -70,7 +75,14 @@ impl<L: Lineage> Schedule<L> {
         for parent in (0..datasets.len()).flat_map(|child| lineage.parents(child)) {
             datasets[*parent].unserved_children += 1;
         }
-        Self { lineage, faults, datasets, ready: VecDeque::new(), counters: Counters::default() }
+        Self {
+            lineage,
+            faults,
+            datasets,
+            ready: VecDeque::new(),
+            finalized_partitions: 0,
+            counters: Counters::default(),
+        }
     }
 
     /// Asks for those of `partitions` that exist.
@@ -102,6 +114,8 @@ impl<L: Lineage> Schedule<L> {
 
     pub fn finalized(&mut self, dataset: usize, tasks: L::Tasks, partitions: usize) {
         let missing = |_| Partition { block: None, attempts: 0, reads: 0, was_computed: false };
+        self.datasets[dataset].first_task_number = self.finalized_partitions;
+        self.finalized_partitions += partitions as u64;
         self.datasets[dataset].tasks = Some(Arc::new(tasks));
         self.datasets[dataset].partitions = (0..partitions).map(missing).collect();
         self.advance(vec![dataset]);
@@ -159,7 +173,8 @@ impl<L: Lineage> Schedule<L> {
         dataset.partitions[partition].attempts += 1;
         dataset.running += 1;
         self.counters.tasks += 1;
-        let task = dataset.tasks.clone().map(|tasks| Task { tasks, partition, attempt });
+        let number = dataset.first_task_number + partition as u64;
+        let task = dataset.tasks.clone().map(|tasks| Task { tasks, partition, attempt, number });
         self.ready.push_back(Work {
             dataset: id,
             inputs: dataset.inputs.clone().unwrap_or_default(),

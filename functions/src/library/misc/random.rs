@@ -1,19 +1,14 @@
 //! Values that differ from row to row.
 //!
-//! A call with a seed draws from the sequence that Spark gives its first partition. All tasks share
-//! that sequence, so which row gets which value repeats only if one task sees all the rows.
-
-use std::cell::RefCell;
-use std::hash::{BuildHasher, RandomState};
-use std::sync::atomic::{AtomicI64, Ordering};
+//! Each task has a sequence of its own for a call with a seed, as each partition has in Spark.
 
 use bumpalo::Bump;
 use data_encoding::HEXLOWER;
 use firesteel_types::{DataType, Datum, Error, Result};
-use parking_lot::Mutex;
 
 use crate::decimal::Digits;
 use crate::library::hash::murmur3;
+use crate::task::{StateKey, TaskIdentity};
 use crate::typed::Output;
 use crate::{Function, Nulls, Overload, Request, Term};
 
@@ -47,9 +42,11 @@ pub(super) fn declare() -> Vec<Function> {
             .doc("A bigint that no other row gets, and that grows from row to row within a task.")
             .example("monotonically_increasing_id()", "0")
             .scalar(0, |_| {
-                let next = AtomicI64::new(0);
-                Ok(changing(Overload::rows(vec![], DataType::Long, move |_, _| {
-                    Ok(next.fetch_add(1, Ordering::Relaxed).into())
+                Ok(changing(Overload::rows(vec![], DataType::Long, |_, _| {
+                    let first = |task: TaskIdentity| (task.number << 33) as i64;
+                    Ok(StateKey::ROW_IDS
+                        .with(first, |next| std::mem::replace(next, *next + 1))
+                        .into())
                 })))
             }),
     ]
@@ -59,11 +56,6 @@ pub(super) fn declare() -> Vec<Function> {
 struct Generator {
     state: u64,
     spare_normal: Option<f64>,
-}
-
-thread_local! {
-    static UNSEEDED: RefCell<Generator> =
-        RefCell::new(Generator::new(RandomState::new().hash_one(0) as i64));
 }
 
 impl Generator {
@@ -115,7 +107,8 @@ fn drawn(
     let index = parameters.len();
     let Some(seed) = call.args.get(index) else {
         return Ok(changing(Overload::rows(parameters, result, move |_, arena| {
-            UNSEEDED.with_borrow_mut(|random| draw(random, arena))
+            let start = |task: TaskIdentity| Generator::new(task.seed(task.entropy as i64));
+            StateKey::UNSEEDED.with(start, |random| draw(random, arena))
         })));
     };
     if !matches!(seed.data_type, DataType::Int | DataType::Long | DataType::Null) {
@@ -124,10 +117,10 @@ fn drawn(
     let value = call.constant(index);
     let value =
         value.map_err(|cause| Error::new("SEED_EXPRESSION_IS_UNFOLDABLE", cause.message()))?;
-    let random = Mutex::new(Generator::new(value.as_i64()));
+    let (key, first_seed) = (StateKey::unique(), value.as_i64());
     parameters.push(seed.data_type.clone());
     Ok(changing(Overload::rows(parameters, result, move |_, arena| {
-        draw(&mut random.lock(), arena)
+        key.with(|task| Generator::new(task.seed(first_seed)), |random| draw(random, arena))
     })))
 }
 

@@ -1,13 +1,13 @@
 //! The order of an array's elements.
 
 use std::cmp::Ordering;
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, RandomState};
-use std::sync::atomic::{self, AtomicU64};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use firesteel_types::{DataType, Datum, Error, Result, compare_datums};
 
 use super::items::{elements, from_elements, from_items, items};
 use crate::compare::require_order;
+use crate::task::{StateKey, TaskIdentity};
 use crate::{Function, HigherOrder, LambdaTypes, Nulls, Overload, Request};
 
 pub(super) fn declare() -> Vec<Function> {
@@ -137,10 +137,13 @@ fn merge_sort<T: Copy>(
 fn shuffle(call: &Request<'_>) -> Result<Overload> {
     let array = DataType::array(call.element_of(0)?);
     let parameters = call.accept_all(&[array.clone(), DataType::Long])?;
-    let (unseeded, calls) = (RandomState::new().hash_one(0), AtomicU64::new(0));
+    let calls = StateKey::unique();
     let overload = Overload::rows(parameters, array, move |args, arena| {
-        let seed = args.get(1).map_or(unseeded, |seed| seed.as_i64() as u64);
-        let turn = calls.fetch_add(1, atomic::Ordering::Relaxed);
+        let start = |task: TaskIdentity| {
+            (task.seed(args.get(1).map_or(task.entropy as i64, |seed| seed.as_i64())), 0_u64)
+        };
+        let (seed, turn) =
+            calls.with(start, |state| std::mem::replace(state, (state.0, state.1 + 1)));
         let mut all: Vec<_> = items(args[0]).enumerate().collect();
         let hasher = BuildHasherDefault::<DefaultHasher>::default();
         all.sort_by_cached_key(|(index, _)| hasher.hash_one((seed, turn, index)));
