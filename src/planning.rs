@@ -6,12 +6,16 @@ use std::sync::Arc;
 use firesteel_functions::Environment;
 use firesteel_plan::logical::Plan;
 use firesteel_plan::stages::Job;
-use firesteel_planner::{Parameter, Query, QueryContext, cut_into_stages, optimize, plan_physical};
+use firesteel_planner::{
+    Analyzed, Parameter, Query, QueryContext, Statement, cut_into_stages, optimize,
+    parse_statement_with, plan_physical,
+};
 use firesteel_runtime::{JobRun, PreparedJob, Reuse};
 use firesteel_types::{CancelToken, Settings, Value};
 use parking_lot::Mutex;
 
 use crate::catalog::{Reads, Resolver};
+use crate::commands::identifier_text;
 use crate::stream::Shape;
 use crate::{BatchStream, Error, Parameters, Result, Session};
 
@@ -35,6 +39,7 @@ pub struct Scope {
 pub struct Analysis {
     pub plan: Plan,
     pub parameters: Vec<Parameter>,
+    pub char_columns: Vec<(String, u32)>,
     pub context: QueryContext,
     pub reads: Reads,
 }
@@ -66,6 +71,15 @@ impl Planned {
 }
 
 impl Scope {
+    /// The statement, and what the names that it computes with `IDENTIFIER` rest on.
+    pub fn parse(&self) -> Result<(Statement, Reads)> {
+        let mut reads = Reads::default();
+        let statement = parse_statement_with(&self.sql, &mut |argument| {
+            identifier_text(self, argument, &mut reads)
+        })?;
+        Ok((statement, reads))
+    }
+
     /// Against the tables as they are now.
     pub fn analyze(&self, query: &Query) -> Result<Analysis> {
         self.analyze_with(query, Resolver::new(self, &self.session.catalog()))
@@ -77,8 +91,8 @@ impl Scope {
         let mut context =
             QueryContext::new(Settings::clone(&self.settings), threads, memory_limit)?;
         let analyzed = firesteel_planner::analyze(query, &resolver, &mut context)?;
-        let (plan, parameters) = (analyzed.plan, analyzed.parameters);
-        Ok(Analysis { plan, parameters, context, reads: resolver.into_reads() })
+        let Analyzed { plan, parameters, char_columns } = analyzed;
+        Ok(Analysis { plan, parameters, char_columns, context, reads: resolver.into_reads() })
     }
 
     /// For a query that is given no values, and so may have no parameters.
@@ -93,7 +107,7 @@ impl Scope {
     }
 
     pub fn plan(&self, analysis: Analysis, reuse: Reuse) -> Result<Arc<Planned>> {
-        let Analysis { plan, parameters, context, reads } = analysis;
+        let Analysis { plan, parameters, context, reads, .. } = analysis;
         let shape = Arc::new(Shape::of_plan(&plan, context.environment.clone()));
         let plan = optimize(plan, &context)?;
         let job = Mutex::new(self.job_of(&plan, &context, reuse)?);

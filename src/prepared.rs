@@ -6,18 +6,19 @@ use std::time::{Duration, Instant};
 
 use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
-use firesteel_planner::Query;
+use firesteel_planner::Statement;
 use firesteel_runtime::Reuse;
 use parking_lot::{ReentrantMutex, RwLock};
 
 use crate::planning::{Planned, Scope, guarded};
-use crate::{BatchStream, Parameters, Result};
+use crate::{BatchStream, Error, Parameters, Result};
 
 /// A query that runs many times, from any threads, without being planned or compiled again.
 ///
 /// Each run reads the clock and sees the tables as they are then. The query is planned anew only
-/// when a table or view that it reads has been replaced, cached, uncached or changed, in the
-/// session or on disk; [`QueryStats::plan_time`](crate::QueryStats::plan_time) is zero otherwise.
+/// when a table, view, variable or function that it reads has been replaced, cached, uncached or
+/// changed, in the session or on disk; [`QueryStats::plan_time`](crate::QueryStats::plan_time) is
+/// zero otherwise.
 /// It keeps the settings that it was prepared with. Clones are cheap and share the plan.
 ///
 /// ```
@@ -36,16 +37,15 @@ pub struct PreparedQuery(Arc<Prepared>);
 
 struct Prepared {
     scope: Scope,
-    query: Query,
     planned: RwLock<Arc<Planned>>,
     /// Reentrant, because a caller's rayon thread may take up another run while it waits.
     replanning: ReentrantMutex<()>,
 }
 
 impl PreparedQuery {
-    pub(crate) fn new(scope: Scope, query: Query) -> Result<Self> {
-        let planned = RwLock::new(plan(&scope, &query)?);
-        Ok(Self(Arc::new(Prepared { scope, query, planned, replanning: ReentrantMutex::new(()) })))
+    pub(crate) fn new(scope: Scope) -> Result<Self> {
+        let planned = RwLock::new(plan(&scope)?);
+        Ok(Self(Arc::new(Prepared { scope, planned, replanning: ReentrantMutex::new(()) })))
     }
 
     /// The columns of the result, as of the latest planning.
@@ -69,7 +69,7 @@ impl PreparedQuery {
     }
 
     fn current_plan(&self) -> Result<(Arc<Planned>, Duration)> {
-        let Prepared { scope, query, planned, replanning } = &*self.0;
+        let Prepared { scope, planned, replanning } = &*self.0;
         let kept = || {
             let plan = Arc::clone(&planned.read());
             plan.reads.are_current(scope).then_some((plan, Duration::ZERO))
@@ -82,14 +82,20 @@ impl PreparedQuery {
             return Ok(replanned_meanwhile);
         }
         let started = Instant::now();
-        let fresh = plan(scope, query)?;
+        let fresh = plan(scope)?;
         *planned.write() = Arc::clone(&fresh);
         Ok((fresh, started.elapsed()))
     }
 }
 
-fn plan(scope: &Scope, query: &Query) -> Result<Arc<Planned>> {
-    scope.plan(scope.analyze(query)?, Reuse::Many)
+fn plan(scope: &Scope) -> Result<Arc<Planned>> {
+    let (Statement::Query(query), mut reads) = scope.parse()? else {
+        return Err(Error::not_implemented("Preparing a statement that is not a query"));
+    };
+    let mut analysis = scope.analyze(&query)?;
+    reads.add(&analysis.reads);
+    analysis.reads = reads;
+    scope.plan(analysis, Reuse::Many)
 }
 
 impl fmt::Debug for PreparedQuery {

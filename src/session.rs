@@ -7,7 +7,7 @@ use std::time::Instant;
 use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
 use firesteel_codegen::Cranelift;
-use firesteel_planner::{Statement, parse_statement};
+use firesteel_planner::Statement;
 use firesteel_runtime::Runtime;
 use firesteel_sources::BatchTable;
 use firesteel_types::{CancelToken, Settings};
@@ -144,7 +144,7 @@ impl Session {
         guarded(sql, || {
             let started = Instant::now();
             let scope = self.scope(sql);
-            match parse_statement(sql)? {
+            match scope.parse()?.0 {
                 Statement::Query(query) => DataFrame::of_query(scope, query, started),
                 command => {
                     let output = commands::run(&scope, command)?;
@@ -156,10 +156,7 @@ impl Session {
 
     /// Plans and compiles a query that may hold `:name` or `?` parameters, to run it many times.
     pub fn prepare(&self, sql: &str) -> Result<PreparedQuery> {
-        guarded(sql, || match parse_statement(sql)? {
-            Statement::Query(query) => PreparedQuery::new(self.scope(sql), query),
-            _ => Err(Error::not_implemented("Preparing a statement that is not a query")),
-        })
+        guarded(sql, || PreparedQuery::new(self.scope(sql)))
     }
 
     /// Makes Arrow `batches`, which must all have `schema`, the temporary view `name`. It takes the

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use firesteel_types::{Result, TableSource};
+use firesteel_types::{DataType, Result, TableSource, Value};
 
+use crate::unresolved::SqlFunction;
 use crate::{Name, Query};
 
 pub trait Catalog {
@@ -20,6 +21,21 @@ pub trait Catalog {
 
     /// The tables and views that an unknown name may have been meant for.
     fn names(&self) -> Vec<String>;
+
+    /// The `CHAR` columns of what [`Self::find`] has given for `table`, with their lengths.
+    fn char_columns(&self, _table: &Name) -> Vec<(String, u32)> {
+        vec![]
+    }
+
+    /// The current value of a session variable.
+    fn variable(&self, _name: &[Arc<str>]) -> Option<(Value, DataType)> {
+        None
+    }
+
+    /// A function that is defined in SQL. While it is unchanged, it is the same `Arc`.
+    fn function(&self, _name: &Name) -> Option<Arc<SqlFunction>> {
+        None
+    }
 
     fn current_database(&self) -> String {
         "default".to_owned()

@@ -18,7 +18,7 @@ pub use analyzer::{Analyzed, Parameter, analyze};
 pub use catalog::{Catalog, CatalogEntry};
 pub use context::QueryContext;
 pub use optimizer::optimize;
-pub use parser::{parse_schema, parse_statement, statement_end};
+pub use parser::{parse_schema, parse_statement, parse_statement_with, statement_end};
 pub use physical::{PhysicalPlan, plan_physical};
 pub use stages::cut_into_stages;
 pub use unresolved::{

@@ -1,18 +1,21 @@
-//! The tables and views of a session.
+//! The tables, views, variables and functions of a session.
 
 mod files;
 mod resolver;
+mod temporary;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use firesteel_planner::unresolved::Constraint;
+use firesteel_planner::unresolved::{Constraint, SqlFunction};
 use firesteel_planner::{Name, Query};
 use firesteel_sources::BatchTable;
 
 pub use self::files::Files;
 pub use self::resolver::{Cache, Reads, Resolver};
+use self::temporary::Temporaries;
+pub use self::temporary::{Variable, find_temporary, temporary_key};
 use crate::{Error, Result};
 
 pub const DEFAULT_DATABASE: &str = "default";
@@ -71,6 +74,8 @@ pub enum Definition {
 pub struct Object {
     pub definition: Arc<Definition>,
     pub cache: Option<Arc<Cache>>,
+    /// Each with the name of its column.
+    pub comments: Arc<[(String, String)]>,
     /// Changes when the rows may have changed.
     content: u64,
     /// Changes then too, and when the rows are to be read in another way.
@@ -85,11 +90,19 @@ fn new_version() -> u64 {
 impl Object {
     pub fn new(definition: Definition) -> Self {
         let version = new_version();
-        Self { definition: Arc::new(definition), cache: None, content: version, version }
+        let comments = Arc::default();
+        Self { definition: Arc::new(definition), cache: None, comments, content: version, version }
     }
 
     pub fn is_view(&self) -> bool {
         matches!(*self.definition, Definition::View { .. })
+    }
+
+    pub fn constraints(&self) -> &[(String, Constraint)] {
+        match &*self.definition {
+            Definition::Batches { constraints, .. } => constraints,
+            _ => &[],
+        }
     }
 
     pub fn set_cached(&mut self, cached: bool) {
@@ -111,11 +124,14 @@ impl Object {
 pub struct Catalog {
     pub objects: BTreeMap<Key, Object>,
     pub databases: BTreeSet<String>,
+    pub variables: Temporaries<Variable>,
+    pub functions: Temporaries<SqlFunction>,
 }
 
 impl Default for Catalog {
     fn default() -> Self {
-        Self { objects: BTreeMap::new(), databases: [DEFAULT_DATABASE.to_owned()].into() }
+        let (objects, variables, functions) = Default::default();
+        Self { objects, variables, functions, databases: [DEFAULT_DATABASE.to_owned()].into() }
     }
 }
 

@@ -5,20 +5,25 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Instant;
 
-use firesteel_planner::{CatalogEntry, Name, Query};
+use firesteel_functions::find_function;
+use firesteel_planner::unresolved::SqlFunction;
+use firesteel_planner::{CatalogEntry, Constraint, Name, Query};
 use firesteel_runtime::CachedTable;
-use firesteel_types::{Span, TableSource, with_stack};
+use firesteel_types::{DataType, Span, TableSource, Value, with_stack};
 use parking_lot::ReentrantMutex;
 
-use super::{Catalog, Definition, Files, Key, Object, quoted};
+use super::temporary::{Temporaries, are_unchanged};
+use super::{Catalog, Definition, Files, Key, Object, Variable, quoted, temporary_key};
 use crate::planning::Scope;
 use crate::{Error, QueryStats, Result};
 
-/// The tables, views and files that a query reads, as they were when it was analyzed.
+/// All that a query reads, as it was when it was analyzed.
 #[derive(Clone, Default)]
 pub struct Reads {
     objects: BTreeMap<Vec<Arc<str>>, Read>,
     files: Vec<Arc<dyn TableSource>>,
+    variables: Temporaries<Variable>,
+    functions: Temporaries<SqlFunction>,
 }
 
 #[derive(Clone)]
@@ -37,11 +42,32 @@ impl Reads {
     }
 
     fn agree_with(&self, catalog: &Catalog, scope: &Scope) -> bool {
-        self.objects.values().all(|read| {
-            catalog.find(&read.name, &scope.database).is_some_and(|(_, object)| {
-                object.content == read.content && read.version.is_none_or(|v| v == object.version)
+        are_unchanged(&self.variables, &catalog.variables)
+            && are_unchanged(&self.functions, &catalog.functions)
+            && self.objects.values().all(|read| {
+                catalog.find(&read.name, &scope.database).is_some_and(|(_, object)| {
+                    object.content == read.content
+                        && read.version.is_none_or(|v| v == object.version)
+                })
             })
-        })
+    }
+
+    /// Where both have read the same thing, this one's record of it stays.
+    pub fn add(&mut self, other: &Self) {
+        fn merge<K: Ord + Clone, V: Clone>(into: &mut BTreeMap<K, V>, from: &BTreeMap<K, V>) {
+            for (key, value) in from {
+                into.entry(key.clone()).or_insert_with(|| value.clone());
+            }
+        }
+        merge(&mut self.objects, &other.objects);
+        merge(&mut self.variables, &other.variables);
+        merge(&mut self.functions, &other.functions);
+        self.files.extend_from_slice(&other.files);
+    }
+
+    /// The name of one of the variables and functions, if there are any.
+    pub fn temporary(&self) -> Option<&String> {
+        self.variables.keys().chain(self.functions.keys()).next()
     }
 
     /// The names as they were written, those in views included.
@@ -61,6 +87,7 @@ pub struct Cache(ReentrantMutex<RefCell<Option<Loaded>>>);
 struct Loaded {
     table: Arc<dyn TableSource>,
     reads: Arc<Reads>,
+    char_columns: Vec<(String, u32)>,
 }
 
 pub struct Resolver<'a> {
@@ -94,10 +121,7 @@ impl<'a> Resolver<'a> {
         let kept = slot.take().filter(|loaded| loaded.reads.agree_with(self.catalog, self.scope));
         let loaded = kept.map_or_else(|| with_stack(|| self.compute(name, object)), Ok)?;
         slot.replace(Some(loaded.clone()));
-        let objects = &mut self.reads.borrow_mut().objects;
-        for (key, read) in &loaded.reads.objects {
-            objects.entry(key.clone()).or_insert_with(|| read.clone());
-        }
+        self.reads.borrow_mut().add(&loaded.reads);
         Ok(loaded.table)
     }
 
@@ -106,15 +130,16 @@ impl<'a> Resolver<'a> {
         let resolver = Self { loading, ..Self::new(self.scope, self.catalog) };
         let started = Instant::now();
         let mut analysis = self.scope.analyze_with(&Query::table(name.clone()), resolver)?;
-        let mut objects = std::mem::take(&mut analysis.reads.objects);
-        objects.remove(&name.parts);
-        objects.values_mut().for_each(|read| read.version = None);
+        let char_columns = std::mem::take(&mut analysis.char_columns);
+        let mut reads = Reads { files: vec![], ..std::mem::take(&mut analysis.reads) };
+        reads.objects.remove(&name.parts);
+        reads.objects.values_mut().for_each(|read| read.version = None);
 
         let mut stream = self.scope.run(analysis)?.planned_in(started.elapsed());
         let (fields, runtime) = (stream.fields().to_vec(), self.scope.session.runtime());
         let table = CachedTable::load(name.last(), fields, stream.batches(), runtime)?;
         self.load_stats.replace(stream.stats());
-        Ok(Loaded { table: Arc::new(table), reads: Arc::new(Reads { objects, files: vec![] }) })
+        Ok(Loaded { table: Arc::new(table), reads: Arc::new(reads), char_columns })
     }
 
     /// The analyzer looks up a view's names as if they were the statement's own.
@@ -178,6 +203,36 @@ impl firesteel_planner::Catalog for Resolver<'_> {
 
     fn names(&self) -> Vec<String> {
         self.catalog.visible_from(&self.scope.database).map(|key| key.name.clone()).collect()
+    }
+
+    fn char_columns(&self, table: &Name) -> Vec<(String, u32)> {
+        let Some((_, object)) = self.catalog.find(table, &self.scope.database) else {
+            return vec![];
+        };
+        if let Some(cache) = object.cache.as_ref().filter(|_| object.is_view()) {
+            let slot = cache.0.lock();
+            return slot.borrow().iter().flat_map(|loaded| loaded.char_columns.clone()).collect();
+        }
+        let length = |(name, constraint): &(String, Constraint)| match constraint {
+            Constraint::Char(length) => Some((name.clone(), *length)),
+            _ => None,
+        };
+        object.constraints().iter().filter_map(length).collect()
+    }
+
+    fn variable(&self, name: &[Arc<str>]) -> Option<(Value, DataType)> {
+        let key = temporary_key(name)?;
+        let variable = self.catalog.variables.get(&key)?;
+        self.reads.borrow_mut().variables.insert(key, Arc::clone(variable));
+        Some((variable.value.clone(), variable.data_type.clone()))
+    }
+
+    fn function(&self, name: &Name) -> Option<Arc<SqlFunction>> {
+        let key = temporary_key(&name.parts)?;
+        let is_hidden = || name.qualifier().is_empty() && find_function(&key).is_some();
+        let function = self.catalog.functions.get(&key).filter(|_| !is_hidden())?;
+        self.reads.borrow_mut().functions.insert(key, Arc::clone(function));
+        Some(Arc::clone(function))
     }
 
     fn current_database(&self) -> String {

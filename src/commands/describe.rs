@@ -1,11 +1,14 @@
 //! `SHOW` and `DESCRIBE`.
 
+use std::collections::HashMap;
+
 use firesteel_functions::{all_functions, find_function};
-use firesteel_planner::{Name, ObjectKind, Query};
+use firesteel_planner::{Constraint, Name, ObjectKind, Query};
 use firesteel_types::{DataType, Datum};
 
 use super::Output;
-use crate::catalog::quoted;
+use super::functions::result_type;
+use crate::catalog::{Object, find_temporary, quoted};
 use crate::planning::Scope;
 use crate::{Error, Result};
 
@@ -44,26 +47,69 @@ pub fn show_columns(scope: &Scope, table: Name) -> Result<Output> {
     Output::list("col_name", plan.output().iter().map(|column| &*column.name))
 }
 
-pub fn describe(scope: &Scope, query: &Query) -> Result<Output> {
-    let plan = scope.analyze(query)?.plan;
-    let types: Vec<_> = plan.output().iter().map(|column| column.data_type.to_string()).collect();
-    let rows = plan.output().iter().zip(&types);
-    Output::table(
-        ["col_name", "data_type", "comment"].map(|name| (name, DataType::String)),
-        rows.map(|(column, name)| [(*column.name).into(), name.as_str().into(), Datum::Null]),
-    )
+pub fn table(scope: &Scope, name: Name) -> Result<Output> {
+    let catalog = scope.session.catalog();
+    let object = catalog.find(&name, &scope.database).map(|(_, object)| object);
+    columns(scope, &Query::table(name), object)
 }
 
-pub fn show_functions(pattern: Option<&str>) -> Result<Output> {
+/// The columns of `query`, with what the definition of the `table` that it reads says of them.
+pub fn columns(scope: &Scope, query: &Query, table: Option<&Object>) -> Result<Output> {
+    let analysis = scope.analyze(query)?;
+    let chars =
+        analysis.char_columns.iter().map(|(name, length)| (&**name, format!("char({length})")));
+    let constraints = table.iter().flat_map(|table| table.constraints());
+    let varchars = constraints.filter_map(|(name, constraint)| match constraint {
+        Constraint::Varchar(length) => Some((&**name, format!("varchar({length})"))),
+        _ => None,
+    });
+    let declared: HashMap<_, _> = chars.chain(varchars).collect();
+    let comments = table.iter().flat_map(|table| &*table.comments);
+    let comments: HashMap<_, _> = comments.map(|(name, comment)| (&**name, &**comment)).collect();
+    let output = analysis.plan.output();
+    let types: Vec<_> = output.iter().map(|column| column.data_type.to_string()).collect();
+    let rows = output.iter().zip(&types).map(|(column, data_type)| {
+        let name = &*column.name;
+        let comment = comments.get(name).map_or(Datum::Null, |comment| (*comment).into());
+        [name.into(), declared.get(name).unwrap_or(data_type).as_str().into(), comment]
+    });
+    Output::table(["col_name", "data_type", "comment"].map(|name| (name, DataType::String)), rows)
+}
+
+pub fn show_functions(
+    scope: &Scope,
+    built_in: bool,
+    temporary: bool,
+    pattern: Option<&str>,
+) -> Result<Output> {
+    let catalog = scope.session.catalog();
     let names = all_functions().iter().flat_map(|function| function.names).copied();
-    let names = names.filter(|name| !name.starts_with('$') && matches(pattern, name));
+    let names = names.filter(|name| built_in && !name.starts_with('$'));
+    let names = names.chain(catalog.functions.keys().filter(|_| temporary).map(String::as_str));
+    let names = names.filter(|name| matches(pattern, name));
     let mut names: Vec<&str> = names.collect();
     names.sort_unstable();
+    names.dedup();
     Output::list("function", names)
 }
 
-pub fn function(name: &Name, extended: bool) -> Result<Output> {
+pub fn function(scope: &Scope, name: &Name, extended: bool) -> Result<Output> {
     let plain = name.parts.join(".").to_lowercase();
+    let catalog = scope.session.catalog();
+    if let (None, Some(function)) =
+        (find_function(&plain), find_temporary(&catalog.functions, name))
+    {
+        let mut lines =
+            vec![format!("Function: {}", function.name.last()), "Type:     SCALAR".into()];
+        for (at, parameter) in function.parameters.iter().enumerate() {
+            let heading = if at == 0 { "Input:" } else { "" };
+            let data_type = parameter.data_type.to_string().to_uppercase();
+            lines.push(format!("{heading:10}{} {data_type}", parameter.name));
+        }
+        let returns = result_type(scope, &catalog, name, function)?;
+        lines.push(format!("Returns:  {}", returns.to_string().to_uppercase()));
+        return Output::list("function_desc", lines.iter().map(String::as_str));
+    }
     let function = find_function(&plain).filter(|_| !plain.starts_with('$')).ok_or_else(|| {
         let message = format!("There is no function {}.", quoted(name));
         Error::new("UNRESOLVED_ROUTINE", message).at(name.span)

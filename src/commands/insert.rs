@@ -1,4 +1,4 @@
-//! `INSERT`, with Spark's store assignment.
+//! `INSERT`, with Spark's store assignment, and `TRUNCATE`.
 
 use std::sync::Arc;
 use std::time::Instant;
@@ -9,7 +9,9 @@ use firesteel_plan::{Expr, Op};
 use firesteel_planner::unresolved::Constraint;
 use firesteel_planner::{Name, Query};
 use firesteel_sources::BatchTable;
-use firesteel_types::{Column, ColumnBuilder, DataType, Datum, Field, Repr, Span, TableSource};
+use firesteel_types::{
+    Batch, Column, ColumnBuilder, DataType, Datum, Field, Repr, Span, TableSource,
+};
 
 use super::change_catalog;
 use super::tables::compute;
@@ -52,12 +54,29 @@ pub fn insert(
             return Err(Error::new("CONCURRENT_QUERY", message));
         }
         let kept = if overwrite { &[] } else { table.batches() };
-        let rows = Arc::new(BatchTable::new(fields, [kept, &added].concat()));
-        let object = catalog.find_mut(name, &scope.database)?;
-        object.definition = Arc::new(Definition::Batches { rows, constraints });
-        object.refresh();
-        Ok(stats)
+        let batches = [kept, &added].concat();
+        replace_rows(catalog, scope, name, batches).map(|()| stats)
     })
+}
+
+pub fn truncate(scope: &Scope, name: &Name) -> Result<()> {
+    change_catalog(scope, |catalog| replace_rows(catalog, scope, name, vec![]))
+        .map_err(|error| error.at(name.span))
+}
+
+fn replace_rows(
+    catalog: &mut Catalog,
+    scope: &Scope,
+    name: &Name,
+    batches: Vec<Batch>,
+) -> Result<()> {
+    let (table, constraints) = writable(catalog, scope, name)?;
+    let rows = Arc::new(BatchTable::new(table.fields().to_vec(), batches));
+    let definition = Definition::Batches { rows, constraints: constraints.clone() };
+    let object = catalog.find_mut(name, &scope.database)?;
+    object.definition = Arc::new(definition);
+    object.refresh();
+    Ok(())
 }
 
 fn writable<'a>(
@@ -72,7 +91,7 @@ fn writable<'a>(
         }
         Definition::Files(_) => Err(Error::not_implemented("Writing files")),
         _ => {
-            let message = format!("{} is a view, which takes no inserts.", quoted(name));
+            let message = format!("{} is a view, whose rows cannot be changed.", quoted(name));
             Err(Error::new("EXPECT_TABLE_NOT_VIEW.NO_ALTERNATIVE", message))
         }
     }
@@ -92,6 +111,10 @@ fn enforce(constraint: Constraint, column: &mut Column, name: &str) -> Result<()
     for value in column.iter() {
         let text = value.as_str()?;
         match text.char_indices().nth(limit as usize).map(|(end, _)| text.split_at(end)) {
+            None if constraint == Constraint::Char(limit) && !value.is_null() => {
+                let padding = " ".repeat(limit as usize - text.chars().count());
+                fitted.push([text, &padding].concat().as_str().into());
+            }
             None => fitted.push(value),
             // Spaces at the end are the one thing that may be cut off.
             Some((kept, rest)) if rest.bytes().all(|byte| byte == b' ') => fitted.push(kept.into()),
@@ -143,7 +166,7 @@ fn assign(analysis: &Analysis, fields: &[Field], columns: &[String], span: Span)
     Ok(Plan::new(Node::Project { columns: columns.collect(), input: analysis.plan.clone() }))
 }
 
-fn positions(fields: &[Field], columns: &[String]) -> Result<Vec<usize>> {
+pub fn positions(fields: &[Field], columns: &[String]) -> Result<Vec<usize>> {
     let names: Vec<_> = fields.iter().map(|field| field.name.to_lowercase()).collect();
     let positions = columns.iter().map(|column| {
         let wanted = column.to_lowercase();

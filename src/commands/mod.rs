@@ -2,9 +2,12 @@
 
 mod cache;
 mod describe;
+mod functions;
 mod insert;
 mod settings;
+mod single_row;
 mod tables;
+mod variables;
 mod views;
 
 use std::sync::Arc;
@@ -12,6 +15,7 @@ use std::sync::Arc;
 use firesteel_planner::{ExplainMode as Mode, ObjectKind, Statement};
 use firesteel_types::{Batch, ColumnBuilder, DataType, Datum, Field};
 
+pub use self::single_row::identifier_text;
 use crate::catalog::Catalog;
 use crate::explain::explain;
 use crate::planning::Scope;
@@ -94,6 +98,21 @@ pub fn run(scope: &Scope, statement: Statement) -> Result<Output> {
         Statement::Uncache { name, if_exists } => silent(cache::uncache(scope, &name, if_exists)),
         Statement::ClearCache => silent(cache::clear(scope)),
         Statement::Refresh(name) => silent(cache::refresh(scope, &name)),
+        Statement::Truncate(name) => silent(insert::truncate(scope, &name)),
+        Statement::AnalyzeTable { name, columns } => silent(tables::analyze(scope, name, &columns)),
+        Statement::DeclareVariables { names, replace, data_type, default } => {
+            silent(variables::declare(scope, &names, replace, data_type, default))
+        }
+        Statement::SetVariables { names, values } => silent(variables::set(scope, &names, values)),
+        Statement::DropVariable { name, if_exists } => {
+            silent(variables::drop(scope, &name, if_exists))
+        }
+        Statement::CreateFunction { function, replace } => {
+            silent(functions::create(scope, function, replace))
+        }
+        Statement::DropFunction { name, if_exists } => {
+            silent(functions::drop(scope, &name, if_exists))
+        }
         Statement::ShowSettings { key } => settings::show(scope, key.as_deref()),
         Statement::Set { key, value } => settings::set(scope, &key, &value),
         Statement::SetTimeZone(zone) => settings::set_time_zone(scope, zone),
@@ -102,12 +121,14 @@ pub fn run(scope: &Scope, statement: Statement) -> Result<Output> {
             describe::show(scope, kind, database.as_ref(), pattern.as_deref())
         }
         Statement::ShowColumns(name) => describe::show_columns(scope, name),
-        Statement::ShowFunctions { pattern } => describe::show_functions(pattern.as_deref()),
-        Statement::DescribeTable(name) => {
-            describe::describe(scope, &firesteel_planner::Query::table(name))
+        Statement::ShowFunctions { built_in, temporary, pattern } => {
+            describe::show_functions(scope, built_in, temporary, pattern.as_deref())
         }
-        Statement::DescribeQuery(query) => describe::describe(scope, &query),
-        Statement::DescribeFunction { name, extended } => describe::function(&name, extended),
+        Statement::DescribeTable(name) => describe::table(scope, name),
+        Statement::DescribeQuery(query) => describe::columns(scope, &query, None),
+        Statement::DescribeFunction { name, extended } => {
+            describe::function(scope, &name, extended)
+        }
     }
 }
 

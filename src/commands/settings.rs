@@ -5,8 +5,8 @@ use std::sync::Arc;
 use firesteel_types::{DataType, Settings};
 
 use super::Output;
-use crate::Result;
 use crate::planning::Scope;
+use crate::{Error, Result};
 
 pub fn show(scope: &Scope, key: Option<&str>) -> Result<Output> {
     match key {
@@ -16,6 +16,10 @@ pub fn show(scope: &Scope, key: Option<&str>) -> Result<Output> {
 }
 
 pub fn set(scope: &Scope, key: &str, value: &str) -> Result<Output> {
+    if scope.session.catalog().variables.contains_key(&key.to_lowercase()) {
+        let message = format!("`{key}` is a variable. Use SET VARIABLE.");
+        return Err(Error::new("UNSUPPORTED_FEATURE.SET_VARIABLE_USING_SET", message));
+    }
     let key = key.strip_prefix("hivevar:").unwrap_or(key);
     scope.session.set(key, value)?;
     pairs([(key, value)])

@@ -7,8 +7,9 @@ use firesteel_planner::{Name, ObjectKind, Query, TableDefinition};
 use firesteel_types::{Batch, Settings};
 
 use super::change_catalog;
+use super::insert::positions;
 use super::views::{self, in_memory, open_files, require_kind, take_path};
-use crate::catalog::{Catalog, DEFAULT_DATABASE, Definition, Key, Object, database_name, quoted};
+use crate::catalog::{Catalog, DEFAULT_DATABASE, Key, Object, database_name, quoted};
 use crate::planning::{Analysis, Scope};
 use crate::stream::fields_of;
 use crate::{Error, QueryStats, Result};
@@ -83,7 +84,7 @@ pub fn create_view(
     if_not_exists: bool,
     query: Query,
 ) -> Result<()> {
-    let define = |key: &Key| Ok((views::define(scope, name, key, query)?, ()));
+    let define = |key: &Key| Ok((Object::new(views::define(scope, name, key, query)?), ()));
     add(scope, name, ObjectKind::View, replace, if_not_exists, define)
 }
 
@@ -94,7 +95,7 @@ fn add<T: Default>(
     kind: ObjectKind,
     replace: bool,
     if_not_exists: bool,
-    define: impl FnOnce(&Key) -> Result<(Definition, T)>,
+    define: impl FnOnce(&Key) -> Result<(Object, T)>,
 ) -> Result<T> {
     require_no_warehouse(scope)?;
     let key = Key::of_table(name, &scope.database).ok_or_else(|| too_many_parts(name))?;
@@ -118,19 +119,20 @@ fn add<T: Default>(
     if !is_wanted(&scope.session.catalog())? {
         return Ok(T::default());
     }
-    let (definition, outcome) = define(&key).map_err(|error| error.at(name.span))?;
+    let (object, outcome) = define(&key).map_err(|error| error.at(name.span))?;
     change_catalog(scope, |catalog| {
         if is_wanted(catalog)? {
-            catalog.objects.insert(key.clone(), Object::new(definition));
+            catalog.objects.insert(key.clone(), object);
         }
         Ok(outcome)
     })
 }
 
-fn define(scope: &Scope, definition: TableDefinition) -> Result<(Definition, QueryStats)> {
+fn define(scope: &Scope, definition: TableDefinition) -> Result<(Object, QueryStats)> {
     let TableDefinition {
         schema,
-        constraints,
+        mut constraints,
+        comments,
         format,
         mut options,
         location,
@@ -140,19 +142,29 @@ fn define(scope: &Scope, definition: TableDefinition) -> Result<(Definition, Que
     if !partitioned_by.is_empty() {
         return Err(Error::not_implemented("A partitioned table"));
     }
-    if constraints.iter().any(|(_, constraint)| matches!(constraint, Constraint::Char(_))) {
-        return Err(Error::not_implemented("A CHAR column, whose comparisons ignore its padding,"));
-    }
+    let object = |definition| {
+        let mut object = Object::new(definition);
+        object.comments = comments.into();
+        object
+    };
     let format = format.as_deref().unwrap_or("parquet");
     let (fields, (batches, stats)) = match (take_path(&mut options).or(location), schema, query) {
         (Some(path), schema, None) => {
-            return Ok((open_files(scope, format, &path, options, schema)?, QueryStats::default()));
+            if constraints.iter().any(|(_, constraint)| matches!(constraint, Constraint::Char(_))) {
+                return Err(Error::not_implemented("A CHAR column that is read from files"));
+            }
+            return Ok((
+                object(open_files(scope, format, &path, options, schema)?),
+                QueryStats::default(),
+            ));
         }
         (Some(_), _, Some(_)) => return Err(Error::not_implemented("Writing files")),
         (None, Some(fields), None) => (fields, Default::default()),
         (None, None, Some(query)) => {
             let started = Instant::now();
             let analysis = scope.analyze_closed(&query)?;
+            let chars = analysis.char_columns.iter().cloned();
+            constraints.extend(chars.map(|(name, length)| (name, Constraint::Char(length))));
             (fields_of(&analysis.plan), compute(scope, analysis, started)?)
         }
         (None, ..) => {
@@ -160,7 +172,14 @@ fn define(scope: &Scope, definition: TableDefinition) -> Result<(Definition, Que
             return Err(Error::new("UNABLE_TO_INFER_SCHEMA", message));
         }
     };
-    Ok((in_memory(format, fields, batches, constraints)?, stats))
+    Ok((object(in_memory(format, fields, batches, constraints)?), stats))
+}
+
+/// Tables keep their statistics current by themselves, so this only checks the names.
+pub fn analyze(scope: &Scope, name: Name, columns: &[String]) -> Result<()> {
+    let span = name.span;
+    let fields = fields_of(&scope.analyze(&Query::table(name))?.plan);
+    positions(&fields, columns).map(drop).map_err(|error| error.at(span))
 }
 
 pub fn compute(

@@ -24,6 +24,10 @@ pub fn create(scope: &Scope, name: &Name, replace: bool, query: Query) -> Result
 pub fn define(scope: &Scope, name: &Name, key: &Key, query: Query) -> Result<Definition> {
     let analysis = scope.analyze_closed(&query)?;
     require_distinct_names(&fields_of(&analysis.plan))?;
+    if let Some(temporary) = analysis.reads.temporary().filter(|_| key.database.is_some()) {
+        let message = format!("A view in a database cannot use the temporary `{temporary}`.");
+        return Err(Error::new("INVALID_TEMP_OBJ_REFERENCE", message).at(name.span));
+    }
     let catalog = scope.session.catalog();
     let mut tables = Vec::new();
     for read in analysis.reads.names() {

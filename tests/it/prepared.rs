@@ -72,6 +72,25 @@ fn runs_without_planning_or_compiling_again() {
 }
 
 #[test]
+fn follows_the_variables_and_functions_that_it_uses() {
+    let session = session(Engine::Jit);
+    run(&session, "DECLARE VARIABLE field = 'a'");
+    run(&session, "DECLARE VARIABLE step = 1");
+    run(&session, "CREATE TEMPORARY FUNCTION f(x INT) RETURN x + step");
+    let sql = "SELECT f(IDENTIFIER(field)) FROM VALUES (10, 20) t(a, b)";
+    let query = session.prepare(sql).unwrap();
+    for (change, expected, is_planned_again) in [
+        ("DECLARE VARIABLE unrelated INT", "11", false),
+        ("SET VAR step = 2", "12", true),
+        ("SET VAR field = 'b'", "22", true),
+        ("CREATE OR REPLACE TEMPORARY FUNCTION f(x INT) RETURN -x", "-20", true),
+    ] {
+        run(&session, change);
+        assert_eq!(rerun(&query), (expected.to_owned(), is_planned_again), "{change}");
+    }
+}
+
+#[test]
 fn runs_from_many_threads_at_once() {
     for engine in BACK_ENDS {
         let sql = "SELECT count(*) FROM (SELECT id % :groups FROM range(30000) GROUP BY 1)";

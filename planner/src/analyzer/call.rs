@@ -86,7 +86,10 @@ impl Analyzer<'_> {
             return self
                 .outside_lambdas(|this| this.aggregate(&name, definition, call, args, span));
         }
-        let expr = self.scalar_function(&name, args, span)?;
+        let expr = match self.catalog.function(&call.name) {
+            Some(function) => self.inline(&function, args, span)?,
+            None => self.scalar_function(&name, args, span)?,
+        };
         let modifiers = [
             (call.distinct, "DISTINCT"),
             (call.filter.is_some(), "FILTER"),
@@ -281,10 +284,7 @@ impl Analyzer<'_> {
             }
         }
         let body = self.term(term, &Expansion { args: &args, mode, span, modifiers: None })?;
-        Ok(held.into_iter().rev().fold(body, |body, (id, value)| {
-            let data_type = body.data_type.clone();
-            Expr::new(Op::Let(id), [value, body], data_type).at(span)
-        }))
+        Ok(holding(held, body, span))
     }
 
     pub(super) fn term(&mut self, term: &Term, from: &Expansion<'_>) -> Result<Expr> {
@@ -323,6 +323,14 @@ impl Analyzer<'_> {
         };
         Ok(expr.at(from.span))
     }
+}
+
+/// `body`, with each of `held` evaluated once before it.
+pub fn holding(held: Vec<(ColumnId, Expr)>, body: Expr, span: Span) -> Expr {
+    held.into_iter().rev().fold(body, |body, (id, value)| {
+        let data_type = body.data_type.clone();
+        Expr::new(Op::Let(id), [value, body], data_type).at(span)
+    })
 }
 
 pub fn unsupported_syntax(name: &str, syntax: &str) -> Error {

@@ -167,6 +167,7 @@ impl Analyzer<'_> {
     /// Whether the first of `operands` is among the others.
     pub(super) fn membership(&mut self, mut operands: Vec<Expr>) -> Result<Expr> {
         self.infer_from_others(&mut operands);
+        self.pad_chars(&mut operands)?;
         let types: Vec<_> = operands.iter().map(|operand| &operand.data_type).collect();
         let common = self.common_by_position(&types).ok_or_else(|| {
             let message = format!("The values of IN have no common type: {}.", type_list(types));

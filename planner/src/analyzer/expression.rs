@@ -105,8 +105,12 @@ impl Analyzer<'_> {
             Kind::Prefix("-") => self.call("negative", args, mode),
             Kind::Prefix("+") => self.call("positive", args, mode),
             Kind::Infix(name) | Kind::Prefix(name) => self.call(name, args, mode),
-            Kind::Compare(op) => self.comparison(Op::Compare(*op), args.remove(0), args.remove(0)),
-            Kind::NullSafeEq => self.comparison(Op::NullSafeEq, args.remove(0), args.remove(0)),
+            Kind::Compare(op) => {
+                self.padded_comparison(Op::Compare(*op), args.remove(0), args.remove(0))
+            }
+            Kind::NullSafeEq => {
+                self.padded_comparison(Op::NullSafeEq, args.remove(0), args.remove(0))
+            }
             Kind::And => self.logic(Op::And, args),
             Kind::Or => self.logic(Op::Or, args),
             Kind::Not => self.logic(Op::Not, args),
@@ -178,8 +182,11 @@ impl Analyzer<'_> {
     fn simple_case(&mut self, mut args: Vec<Expr>) -> Result<Expr> {
         self.with_operand(args.remove(0), |this, operand| {
             for [tested, _] in args.as_chunks_mut().0 {
-                *tested =
-                    this.comparison(Op::Compare(CompareOp::Eq), operand.clone(), tested.clone())?;
+                *tested = this.padded_comparison(
+                    Op::Compare(CompareOp::Eq),
+                    operand.clone(),
+                    tested.clone(),
+                )?;
             }
             this.case(args)
         })

@@ -45,7 +45,7 @@ impl Analyzer<'_> {
             }
             _ => {
                 let equal = |[left, right]: &[&ScopeColumn; 2]| {
-                    self.comparison(Op::Compare(CompareOp::Eq), left.expr(), right.expr())
+                    self.padded_comparison(Op::Compare(CompareOp::Eq), left.expr(), right.expr())
                 };
                 Expr::and(keys.iter().map(equal).collect::<Result<_>>()?)
             }

@@ -1,5 +1,6 @@
 //! Calls that take lambdas, and the variables of those.
 
+use std::mem::take;
 use std::sync::Arc;
 
 use firesteel_functions::{Argument, BindHigherOrder, LambdaTypes, Request};
@@ -130,15 +131,16 @@ impl Analyzer<'_> {
         let slot = self
             .variables
             .iter()
-            .rposition(|variable| variable.name.as_ref().is_some_and(|own| same_name(own, name)))?;
+            .rposition(|variable| variable.name.as_ref().is_some_and(|own| same_name(own, name)))
+            .filter(|slot| *slot >= self.hidden_variables)?;
         Some(Expr::new(Op::Variable(slot as u32), [], self.variables[slot].data_type.clone()))
     }
 
     /// Runs `resolve` where no variable can be seen, as in the arguments of an aggregate.
     pub(super) fn outside_lambdas<T>(&mut self, resolve: impl FnOnce(&mut Self) -> T) -> T {
-        let hidden = std::mem::take(&mut self.variables);
+        let hidden = (take(&mut self.variables), take(&mut self.hidden_variables));
         let resolved = resolve(self);
-        self.variables = hidden;
+        (self.variables, self.hidden_variables) = hidden;
         resolved
     }
 }

@@ -9,6 +9,7 @@ mod join;
 mod lambda;
 mod named;
 mod names;
+mod padding;
 mod parameters;
 mod pivot;
 mod relation;
@@ -16,11 +17,13 @@ mod schema;
 mod scope;
 mod select;
 mod set_operation;
+mod sql_function;
 mod suggest;
 mod table;
 #[cfg(test)]
 mod tests;
 
+use std::cell::RefCell;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -43,6 +46,8 @@ pub struct Analyzed {
     /// In the order of [`Input::Parameter`](firesteel_plan::Input::Parameter), which for `?` is
     /// that of the text.
     pub parameters: Vec<Parameter>,
+    /// The `CHAR` columns of the result, with their lengths.
+    pub char_columns: Vec<(String, u32)>,
 }
 
 pub fn analyze(
@@ -51,14 +56,13 @@ pub fn analyze(
     context: &mut QueryContext,
 ) -> Result<Analyzed> {
     let resources = context.resources.clone();
-    let (mut plan, mut parameters) = Analyzer::run(query, catalog, context, Parameters::default())?;
-    let typed = parameters.typed()?;
-    if !typed.is_empty() {
-        // A use of a parameter may come before the one that settles its type.
-        context.resources = resources;
-        (plan, parameters) = Analyzer::run(query, catalog, context, parameters)?;
+    let (analyzed, parameters) = Analyzer::run(query, catalog, context, Parameters::default())?;
+    if analyzed.parameters.is_empty() {
+        return Ok(analyzed);
     }
-    Ok(Analyzed { plan, parameters: parameters.typed()? })
+    // A use of a parameter may come before the one that settles its type.
+    context.resources = resources;
+    Ok(Analyzer::run(query, catalog, context, parameters)?.0)
 }
 
 struct Analyzer<'a> {
@@ -75,6 +79,10 @@ struct Analyzer<'a> {
     held_ids: FxHashMap<(usize, Expr), ColumnId>,
     /// The parameters of the enclosing lambdas, from the outermost inward.
     variables: Vec<lambda::Variable>,
+    /// How many of them are outside the function that is being inlined.
+    hidden_variables: usize,
+    inlining: sql_function::Inlining,
+    char_lengths: RefCell<FxHashMap<ColumnId, u32>>,
     nondeterministic_calls: usize,
     /// How many operators enclose the current one, and how many have been seen in all.
     depth: usize,
@@ -87,7 +95,7 @@ impl<'a> Analyzer<'a> {
         catalog: &'a dyn Catalog,
         context: &'a mut QueryContext,
         parameters: Parameters,
-    ) -> Result<(Plan, Parameters)> {
+    ) -> Result<(Analyzed, Parameters)> {
         let mut analyzer = Self {
             catalog,
             context,
@@ -98,11 +106,17 @@ impl<'a> Analyzer<'a> {
             parameters,
             held_ids: FxHashMap::default(),
             variables: vec![],
+            hidden_variables: 0,
+            inlining: sql_function::Inlining::default(),
+            char_lengths: RefCell::default(),
             nondeterministic_calls: 0,
             depth: 0,
             operators: 0,
         };
-        Ok((analyzer.plan(query)?, analyzer.parameters))
+        let plan = analyzer.plan(query)?;
+        let char_columns = analyzer.char_columns_of(&plan);
+        let parameters = analyzer.parameters.typed()?;
+        Ok((Analyzed { plan, parameters, char_columns }, analyzer.parameters))
     }
 
     fn mode(&self) -> EvalMode {
@@ -119,7 +133,9 @@ impl<'a> Analyzer<'a> {
     }
 
     fn define(&self, name: &Arc<str>, expr: Expr) -> NamedExpr {
-        NamedExpr { id: self.context.new_column(), name: name.clone(), expr }
+        let id = self.context.new_column();
+        self.inherit_char_length(id, &expr);
+        NamedExpr { id, name: name.clone(), expr }
     }
 
     fn new_attribute(&self, name: impl Into<Arc<str>>, data_type: DataType) -> Attribute {

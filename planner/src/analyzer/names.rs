@@ -1,6 +1,8 @@
 //! Resolves the names in expressions: columns, aliases, fields and stars.
 
+use std::iter::{Rev, Take};
 use std::rc::Rc;
+use std::slice::Iter;
 use std::sync::Arc;
 
 use firesteel_plan::Expr;
@@ -158,11 +160,33 @@ impl Analyzer<'_> {
         &mut self.levels[innermost]
     }
 
+    /// From the innermost outward. A subquery sees the query around it, and none further out.
+    fn visible_levels(&self) -> Take<Rev<Iter<'_, Level>>> {
+        self.levels.iter().rev().take(2)
+    }
+
+    /// The value of a session variable, or of a field in one.
+    fn session_variable(&mut self, parts: &[Arc<str>]) -> Result<Option<Expr>> {
+        for length in (1..=parts.len().min(3)).rev() {
+            let Some((value, data_type)) = self.catalog.variable(&parts[..length]) else {
+                continue;
+            };
+            let mut value = Expr::literal(value, data_type.clone());
+            if data_type.is_integral() {
+                // Beside a decimal, a bare literal would count for its own digits only.
+                value = self.cast(value, &data_type, self.mode())?;
+            }
+            let mut fields = parts[length..].iter();
+            return fields.try_fold(value, |of, name| self.field(of, name)).map(Some);
+        }
+        Ok(None)
+    }
+
     fn find_column(&mut self, parts: &[Arc<str>]) -> Result<Option<Expr>> {
         if let Some(variable) = self.variable(&parts[0]) {
             return parts[1..].iter().try_fold(variable, |of, name| self.field(of, name)).map(Some);
         }
-        for (outward, level) in self.levels.iter().rev().enumerate() {
+        for (outward, level) in self.visible_levels().enumerate() {
             if let Some((column, fields)) = level.find(parts, outward > 0)? {
                 return fields.iter().try_fold(column, |of, name| self.field(of, name)).map(Some);
             }
@@ -181,9 +205,12 @@ impl Analyzer<'_> {
         if word == "grouping__id" {
             return self.grouping_call(vec![], DataType::Long);
         }
+        if let Some(value) = self.session_variable(&name.parts)? {
+            return Ok(value);
+        }
         let aliases = self.level().items.iter().filter(|item| item.is_aliased);
         let aliases = aliases.map(|item| item.column.name.to_string());
-        let columns = self.levels.iter().flat_map(|level| level.scope.visible());
+        let columns = self.level().scope.visible();
         Err(unresolved_column(name, columns.map(ScopeColumn::full_name).chain(aliases)))
     }
 
@@ -228,7 +255,7 @@ impl Analyzer<'_> {
     }
 
     fn expand_qualifier(&mut self, qualifier: &Name) -> Result<Vec<(Arc<str>, Expr)>> {
-        for level in self.levels.iter().rev() {
+        for level in self.visible_levels() {
             let columns = level.scope.columns.iter();
             let mut columns: Vec<_> =
                 columns.filter(|of| of.has_qualifier(&qualifier.parts)).collect();

@@ -81,7 +81,10 @@ pub fn widened(other: &DataType) -> DataType {
 impl Analyzer<'_> {
     pub(super) fn parameter(&mut self, marker: &Marker, span: Span) -> Result<Expr> {
         if self.view_span.is_some() {
-            return Err(Error::new("UNBOUND_SQL_PARAMETER", "A view cannot have parameters."));
+            return Err(Error::new(
+                "UNBOUND_SQL_PARAMETER",
+                "A view or a function cannot have parameter markers.",
+            ));
         }
         let position = self.parameters.position(marker, span)?;
         let data_type = self.parameters.seen[position].0.data_type.clone();

@@ -110,7 +110,9 @@ impl Analyzer<'_> {
 
         let span = self.place(item.span);
         for (name, value) in values {
-            let is_aliased = item.alias().is_some() || value.as_column().is_none();
+            let is_variable =
+                matches!(item.kind, ExpressionKind::Column(_)) && value.free_columns().is_empty();
+            let is_aliased = item.alias().is_some() || value.as_column().is_none() && !is_variable;
             let mut column = self.define(&name, value.at(span));
             let level = self.level_mut();
             let input = column.expr.as_column().filter(|id| !is_aliased && level.scope.has(*id));

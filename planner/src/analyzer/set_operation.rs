@@ -39,8 +39,11 @@ impl Analyzer<'_> {
             inputs.into_iter().map(|input| self.coerce_output(input, &types)).collect();
         let kind = match operator {
             SetOperator::Union => {
-                let column =
-                    |of: &Attribute| self.new_attribute(of.name.clone(), of.data_type.clone());
+                let column = |of: &Attribute| {
+                    let column = self.new_attribute(of.name.clone(), of.data_type.clone());
+                    self.inherit_char_length(column.id, &of.expr());
+                    column
+                };
                 let columns = inputs[0].output().iter().map(column).collect();
                 let union = Plan::new(Node::Union { columns, inputs });
                 return if all { Ok(union) } else { self.distinct(&union) };

@@ -105,6 +105,7 @@ impl Analyzer<'_> {
             Some(CatalogEntry::View(query)) => self.view(name, &query)?,
             None => return Err(self.unknown_table(name)),
         };
+        self.note_char_columns(name, &resolved.scope);
         let implied = [CATALOG_NAME.into(), self.catalog.current_database().into()];
         let implied = &implied[..3_usize.saturating_sub(name.parts.len())];
         Ok(resolved.qualified(&[implied, &name.parts].concat()))

@@ -14,6 +14,9 @@ impl Parser<'_> {
         if self.eat_any(&["TEMPORARY VIEW", "TEMP VIEW"]) {
             return self.create_view(replace);
         }
+        if self.eat_any(&["TEMPORARY FUNCTION", "TEMP FUNCTION"]) {
+            return self.create_function(replace);
+        }
         if self.eat_any(&["TABLE", "EXTERNAL TABLE"]) {
             let if_not_exists = self.eat("IF NOT EXISTS");
             let (name, definition) = (self.name()?, self.table_definition()?);
@@ -34,8 +37,6 @@ impl Parser<'_> {
             "GLOBAL TEMPORARY VIEW",
             "GLOBAL TEMP VIEW",
             "FUNCTION",
-            "TEMPORARY FUNCTION",
-            "TEMP FUNCTION",
             "TEMPORARY TABLE",
             "TEMP TABLE",
             "INDEX",
@@ -82,7 +83,7 @@ impl Parser<'_> {
         let mut table = TableDefinition::default();
         self.refuse(&["LIKE"])?;
         if self.at("(") && !self.at_subquery() {
-            table.schema = Some(self.list(|parser| parser.table_column(&mut table.constraints))?);
+            table.schema = Some(self.list(|parser| parser.table_column(&mut table))?);
         }
         loop {
             self.refuse(&["CLUSTERED BY", "CLUSTER BY", "SKEWED BY", "ROW FORMAT", "STORED BY"])?;
@@ -103,12 +104,12 @@ impl Parser<'_> {
         Ok(table)
     }
 
-    fn table_column(&mut self, constraints: &mut Vec<(String, Constraint)>) -> Result<Field> {
+    fn table_column(&mut self, table: &mut TableDefinition) -> Result<Field> {
         self.refuse(&["CONSTRAINT", "PRIMARY KEY", "FOREIGN KEY", "CHECK (", "UNIQUE ("])?;
         let name = self.identifier()?;
         let (keyword, length) = (self.peek(), self.ahead(2).text.parse());
         let data_type = self.data_type()?;
-        let mut add = |constraint| constraints.push((name.to_string(), constraint));
+        let mut add = |constraint| table.constraints.push((name.to_string(), constraint));
         match length {
             Ok(length) if keyword.is("VARCHAR") => add(Constraint::Varchar(length)),
             Ok(length) if keyword.is_any(&["CHAR", "CHARACTER"]) => add(Constraint::Char(length)),
@@ -119,7 +120,9 @@ impl Parser<'_> {
             self.refuse(&["UNIQUE", "CHECK", "REFERENCES"])?;
             if self.eat("NOT NULL") {
                 add(Constraint::NotNull);
-            } else if self.after("COMMENT", Self::string)?.is_none() {
+            } else if let Some(comment) = self.after("COMMENT", Self::string)? {
+                table.comments.push((name.to_string(), comment));
+            } else {
                 return Ok(Field::new(name, data_type));
             }
         }
@@ -133,7 +136,7 @@ impl Parser<'_> {
         if self.ends_item(1) {
             return Ok(self.identifier()?.to_string());
         }
-        let field = self.table_column(&mut table.constraints)?;
+        let field = self.table_column(table)?;
         let name = field.name.to_string();
         table.schema.get_or_insert_default().push(field);
         Ok(name)
@@ -168,6 +171,17 @@ impl Parser<'_> {
     }
 
     pub(super) fn drop_object(&mut self) -> Result<Statement> {
+        if self.eat_any(&["TEMPORARY", "TEMP"]) {
+            let is_variable = self.eat_any(&["VARIABLE", "VAR"]);
+            if !is_variable && !self.eat("FUNCTION") {
+                return Err(self.expected("VARIABLE or FUNCTION"));
+            }
+            let (if_exists, name) = (self.eat("IF EXISTS"), self.name()?);
+            return Ok(match is_variable {
+                true => Statement::DropVariable { name, if_exists },
+                false => Statement::DropFunction { name, if_exists },
+            });
+        }
         let kinds = [
             ("TABLE", ObjectKind::Table),
             ("VIEW", ObjectKind::View),
@@ -176,7 +190,7 @@ impl Parser<'_> {
             ("NAMESPACE", ObjectKind::Database),
         ];
         let Some(kind) = self.choose(&kinds) else {
-            let known = ["FUNCTION", "TEMPORARY", "TEMP", "INDEX", "PROCEDURE"];
+            let known = ["FUNCTION", "INDEX", "PROCEDURE"];
             return Err(self.other_form("DROP", &known, "TABLE, VIEW or DATABASE"));
         };
         let (if_exists, name) = (self.eat("IF EXISTS"), self.name()?);

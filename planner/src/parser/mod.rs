@@ -12,6 +12,7 @@ mod lexer;
 mod literal;
 mod query;
 mod relation;
+mod script;
 mod statement;
 #[cfg(test)]
 mod tests;
@@ -20,6 +21,7 @@ use std::sync::Arc;
 
 use firesteel_types::{DataType, Error, Field, Result, Span, with_stack};
 
+use crate::unresolved::{Expression, ExpressionKind};
 use crate::{Name, Statement};
 use lexer::{Lexer, Token, TokenKind};
 pub(crate) use literal::invalid_literal;
@@ -34,6 +36,17 @@ const MAX_HEIGHT: usize = 4096;
 pub fn parse_statement(sql: &str) -> Result<Statement> {
     parse_all(sql, Parser::statement)
 }
+
+/// Like [`parse_statement`], where `evaluate` gives the text of an `IDENTIFIER`'s argument that is
+/// not a literal.
+pub fn parse_statement_with<'a>(sql: &'a str, evaluate: Evaluate<'a>) -> Result<Statement> {
+    parse_all(sql, |parser| {
+        parser.evaluate = Some(evaluate);
+        parser.statement()
+    })
+}
+
+type Evaluate<'a> = &'a mut dyn FnMut(&Expression) -> Result<String>;
 
 /// Parses a list of columns such as `id BIGINT, tags ARRAY<STRING>`.
 pub fn parse_schema(text: &str) -> Result<Vec<Field>> {
@@ -70,6 +83,7 @@ struct Parser<'a> {
     depth: usize,
     /// How many `?` have been read.
     positional_parameters: usize,
+    evaluate: Option<Evaluate<'a>>,
 }
 
 impl Token<'_> {
@@ -100,7 +114,15 @@ impl<'a> Parser<'a> {
         while tokens.pop_if(|last| last.is(";")).is_some() {}
         let start = tokens.last().map_or(0, Token::end);
         tokens.push(Token { kind: TokenKind::End, text: "", start });
-        Ok(Self { sql, tokens, partners, position: 0, depth: 0, positional_parameters: 0 })
+        Ok(Self {
+            sql,
+            tokens,
+            partners,
+            position: 0,
+            depth: 0,
+            positional_parameters: 0,
+            evaluate: None,
+        })
     }
 
     fn peek(&self) -> Token<'a> {
@@ -281,14 +303,18 @@ impl<'a> Parser<'a> {
 
     /// The rest of `IDENTIFIER('a.' || 'b')`.
     fn identifier_clause(&mut self) -> Result<Vec<Arc<str>>> {
-        let (start, mut text) = (self.start(), String::new());
-        while self.peek().kind == TokenKind::String {
-            text += &self.string()?;
-            self.eat("||");
-        }
-        if !self.eat(")") {
-            return Err(self.unsupported("IDENTIFIER of anything but string literals"));
-        }
+        let (start, argument) = (self.start(), self.expression()?);
+        self.expect(")")?;
+        let text = match (&argument.kind, &mut self.evaluate) {
+            (ExpressionKind::Literal(text, DataType::String), _) => {
+                text.datum().as_str()?.to_owned()
+            }
+            (_, Some(evaluate)) => evaluate(&argument)?,
+            (_, None) => {
+                let feature = "Here, IDENTIFIER of anything but a string literal";
+                return Err(Error::not_implemented(feature).at(argument.span));
+            }
+        };
         let parts = |parser: &mut Parser<'_>| {
             let mut parts = vec![parser.identifier()?];
             while parser.eat(".") {

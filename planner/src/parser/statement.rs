@@ -7,9 +7,9 @@ use super::lexer::TokenKind;
 use crate::unresolved::{CommonTable, ExplainMode, Name, ObjectKind, Statement};
 
 /// How those of Spark's statements start that are not built.
-const UNSUPPORTED: [&str; 20] = [
-    "ADD", "ALTER", "ANALYZE", "BEGIN", "CALL", "COMMENT", "DECLARE", "DELETE", "EXECUTE", "LIST",
-    "LOAD", "MERGE", "MSCK", "REPAIR", "REPLACE", "TRUNCATE", "UPDATE", "MAP", "REDUCE", "GRANT",
+const UNSUPPORTED: [&str; 17] = [
+    "ADD", "ALTER", "BEGIN", "CALL", "COMMENT", "DELETE", "EXECUTE", "LIST", "LOAD", "MERGE",
+    "MSCK", "REPAIR", "REPLACE", "UPDATE", "MAP", "REDUCE", "GRANT",
 ];
 
 impl Parser<'_> {
@@ -30,9 +30,11 @@ impl Parser<'_> {
         }
         let rule: fn(&mut Self) -> Result<Statement> = match &*self.peek().text.to_ascii_uppercase()
         {
+            "ANALYZE" => Self::analyze_table,
             "CACHE" => Self::cache,
             "CLEAR" => |parser| parser.expect("CACHE").map(|()| Statement::ClearCache),
             "CREATE" => Self::create,
+            "DECLARE" => Self::declare,
             "DESC" | "DESCRIBE" => Self::describe,
             "DROP" => Self::drop_object,
             "EXPLAIN" => Self::explain,
@@ -40,6 +42,7 @@ impl Parser<'_> {
             "RESET" => |parser| Ok(Statement::Reset { key: parser.rest().map(unquoted) }),
             "SET" => Self::set,
             "SHOW" => Self::show,
+            "TRUNCATE" => Self::truncate,
             "UNCACHE" => Self::uncache,
             "USE" => Self::use_database,
             _ => return Err(self.expected("a statement")),
@@ -108,6 +111,26 @@ impl Parser<'_> {
         self.name().map(Statement::Refresh)
     }
 
+    fn truncate(&mut self) -> Result<Statement> {
+        self.expect("TABLE")?;
+        let name = self.name()?;
+        self.refuse(&["PARTITION"]).map(|()| Statement::Truncate(name))
+    }
+
+    fn analyze_table(&mut self) -> Result<Statement> {
+        if !self.eat("TABLE") {
+            return Err(self.other_form("ANALYZE", &["TABLES"], "`TABLE`"));
+        }
+        let name = self.name()?;
+        self.refuse(&["PARTITION"])?;
+        self.expect("COMPUTE STATISTICS")?;
+        let mut columns = vec![];
+        if !self.eat_any(&["NOSCAN", "FOR ALL COLUMNS"]) && self.eat("FOR COLUMNS") {
+            columns = self.separated(|parser| Ok(parser.identifier()?.to_string()))?;
+        }
+        Ok(Statement::AnalyzeTable { name, columns })
+    }
+
     fn use_database(&mut self) -> Result<Statement> {
         if self.ahead(1).is_identifier() {
             self.eat_any(&["DATABASE", "SCHEMA", "NAMESPACE"]);
@@ -127,7 +150,10 @@ impl Parser<'_> {
             return self.time_zone().map(Statement::SetTimeZone);
         }
         if self.ahead(1).is_identifier() || self.ahead(1).is("(") {
-            let known = ["VAR", "VARIABLE", "CATALOG", "ROLE", "PATH"];
+            if self.eat_any(&["VAR", "VARIABLE"]) {
+                return self.set_variables();
+            }
+            let known = ["CATALOG", "ROLE", "PATH"];
             return Err(self.other_form("SET", &known, "a key and `=`"));
         }
         let rest = self.rest().filter(|rest| *rest != "-v");
@@ -155,9 +181,15 @@ impl Parser<'_> {
             }
             return Ok(Statement::ShowColumns(table));
         }
-        if self.eat_any(&["FUNCTIONS", "ALL FUNCTIONS", "SYSTEM FUNCTIONS"]) {
+        let functions = [
+            ("FUNCTIONS", (true, true)),
+            ("ALL FUNCTIONS", (true, true)),
+            ("SYSTEM FUNCTIONS", (true, false)),
+            ("USER FUNCTIONS", (false, true)),
+        ];
+        if let Some((built_in, temporary)) = self.choose(&functions) {
             self.database()?;
-            return Ok(Statement::ShowFunctions { pattern: self.pattern()? });
+            return Ok(Statement::ShowFunctions { built_in, temporary, pattern: self.pattern()? });
         }
         let kinds = [
             ("TABLES", ObjectKind::Table),
@@ -176,7 +208,6 @@ impl Parser<'_> {
                 "PROCEDURES",
                 "TABLE",
                 "TBLPROPERTIES",
-                "USER",
             ];
             return Err(self.other_form("SHOW", &known, "TABLES, VIEWS, COLUMNS or FUNCTIONS"));
         };
@@ -208,7 +239,8 @@ impl Parser<'_> {
                 let extended = self.eat("EXTENDED");
                 let name = match self.peek().kind {
                     TokenKind::Symbol => Name::new(self.rest().unwrap_or_default()),
-                    _ => Name::new(self.string_or_name()?),
+                    TokenKind::String => Name::new(self.string()?),
+                    _ => self.name()?,
                 };
                 return Ok(Statement::DescribeFunction { name, extended });
             }

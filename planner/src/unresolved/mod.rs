@@ -14,4 +14,7 @@ pub use query::{
     CommonTable, Grouping, GroupingElement, Hint, JoinCondition, JoinType, Pivot, Query, Relation,
     Select, SetOperator, Unpivot,
 };
-pub use statement::{Constraint, ExplainMode, ObjectKind, Options, Statement, TableDefinition};
+pub use statement::{
+    Assigned, Constraint, ExplainMode, FunctionParameter, ObjectKind, Options, SqlFunction,
+    Statement, TableDefinition,
+};

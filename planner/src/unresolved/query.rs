@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use firesteel_types::{Span, with_stack};
 
-use super::{Expression, Name, Options, Ordering, Window};
+use super::{Expression, ExpressionKind, Name, Options, Ordering, Window};
 
 /// An immutable tree that is cheap to clone.
 #[derive(Clone, Debug)]
@@ -181,6 +181,20 @@ impl Query {
     pub fn table(name: Name) -> Self {
         let span = name.span;
         Self::new(Relation::Table { name, options: vec![] }, span)
+    }
+
+    /// One row of `values`, none of which can see another.
+    pub fn row(values: Vec<Expression>) -> Self {
+        let span = values.first().map(|first| first.span).unwrap_or_default();
+        let unnamed = |value: Expression| {
+            let span = value.span;
+            Expression::new(ExpressionKind::Alias(vec!["".into()]), [value], span)
+        };
+        let items = values.into_iter().map(unnamed).collect();
+        let (hints, distinct, grouping, having, windows) = Default::default();
+        let input = Self::new(Relation::OneRow, span);
+        let select = Select { hints, distinct, items, grouping, having, windows, input };
+        Self::new(Relation::Select(Box::new(select)), span)
     }
 
     pub fn relation(&self) -> &Relation {

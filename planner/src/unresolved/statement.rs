@@ -1,8 +1,10 @@
 //! The statements that a session runs.
 
-use firesteel_types::Field;
+use std::sync::Arc;
 
-use super::{Name, Query};
+use firesteel_types::{DataType, Field};
+
+use super::{Expression, Name, Query};
 
 /// Keys and values as they were written, in order.
 pub type Options = Vec<(String, String)>;
@@ -69,6 +71,34 @@ pub enum Statement {
     },
     ClearCache,
     Refresh(Name),
+    Truncate(Name),
+    AnalyzeTable {
+        name: Name,
+        columns: Vec<String>,
+    },
+    /// Has a type, a default or both.
+    DeclareVariables {
+        names: Vec<Name>,
+        replace: bool,
+        data_type: Option<DataType>,
+        default: Option<Expression>,
+    },
+    SetVariables {
+        names: Vec<Name>,
+        values: Assigned,
+    },
+    DropVariable {
+        name: Name,
+        if_exists: bool,
+    },
+    CreateFunction {
+        function: SqlFunction,
+        replace: bool,
+    },
+    DropFunction {
+        name: Name,
+        if_exists: bool,
+    },
     /// `SET` lists the settings, and `SET key` shows one.
     ShowSettings {
         key: Option<String>,
@@ -91,6 +121,8 @@ pub enum Statement {
     },
     ShowColumns(Name),
     ShowFunctions {
+        built_in: bool,
+        temporary: bool,
         pattern: Option<String>,
     },
     DescribeTable(Name),
@@ -123,6 +155,8 @@ pub struct TableDefinition {
     pub schema: Option<Vec<Field>>,
     /// Each with the name of its column.
     pub constraints: Vec<(String, Constraint)>,
+    /// Likewise.
+    pub comments: Vec<(String, String)>,
     pub format: Option<String>,
     pub options: Options,
     pub location: Option<String>,
@@ -138,4 +172,28 @@ pub enum Constraint {
     Char(u32),
     /// At most this many characters.
     Varchar(u32),
+}
+
+/// What `SET VARIABLE` assigns.
+#[derive(Clone, Debug)]
+pub enum Assigned {
+    /// `None` is `DEFAULT`.
+    Each(Vec<Option<Expression>>),
+    Row(Query),
+}
+
+/// A scalar function that is defined by an expression over its parameters.
+#[derive(Clone, Debug)]
+pub struct SqlFunction {
+    pub name: Name,
+    pub parameters: Vec<FunctionParameter>,
+    pub returns: Option<DataType>,
+    pub body: Expression,
+}
+
+#[derive(Clone, Debug)]
+pub struct FunctionParameter {
+    pub name: Arc<str>,
+    pub data_type: DataType,
+    pub default: Option<Expression>,
 }

@@ -1,0 +1,34 @@
+//! The variables and functions of a session, which are in no database.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use firesteel_planner::Name;
+use firesteel_planner::unresolved::Expression;
+use firesteel_types::{DataType, Value};
+
+pub struct Variable {
+    pub data_type: DataType,
+    pub value: Value,
+    /// What `SET VARIABLE name = DEFAULT` evaluates.
+    pub default: Expression,
+}
+
+/// By name in lower case. An entry is replaced, never changed, so its address is its version.
+pub type Temporaries<T> = BTreeMap<String, Arc<T>>;
+
+/// The key for `parts`; `None` unless the qualifier is absent, `session` or `system.session`.
+pub fn temporary_key(parts: &[Arc<str>]) -> Option<String> {
+    let (name, qualifier) = parts.split_last()?;
+    let mut pairs = qualifier.iter().rev().zip(["session", "system"]);
+    let is_temporary = qualifier.len() <= 2 && pairs.all(|(a, b)| a.eq_ignore_ascii_case(b));
+    is_temporary.then(|| name.to_lowercase())
+}
+
+pub fn find_temporary<'a, T>(among: &'a Temporaries<T>, name: &Name) -> Option<&'a Arc<T>> {
+    among.get(&temporary_key(&name.parts)?)
+}
+
+pub fn are_unchanged<T>(read: &Temporaries<T>, current: &Temporaries<T>) -> bool {
+    read.iter().all(|(key, old)| current.get(key).is_some_and(|new| Arc::ptr_eq(old, new)))
+}

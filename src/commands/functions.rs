@@ -1,0 +1,87 @@
+//! `CREATE TEMPORARY FUNCTION` and `DROP TEMPORARY FUNCTION`.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use firesteel_functions::find_function;
+use firesteel_planner::unresolved::{Expression, ExpressionKind, FunctionCall, SqlFunction};
+use firesteel_planner::{Name, Query};
+use firesteel_types::{DataType, Value};
+
+use super::change_catalog;
+use crate::catalog::{Catalog, Resolver, quoted, temporary_key};
+use crate::planning::Scope;
+use crate::{Error, Result};
+
+pub fn create(scope: &Scope, function: SqlFunction, replace: bool) -> Result<()> {
+    let function = Arc::new(function);
+    let name = &function.name;
+    let key = key_of(name)?;
+    check_parameters(&function).map_err(|error| error.at(name.span))?;
+    let put = |catalog: &mut Catalog| {
+        if !replace && catalog.functions.contains_key(&key) {
+            let message = format!("The function {} exists. Add OR REPLACE.", quoted(name));
+            return Err(Error::new("ROUTINE_ALREADY_EXISTS", message).at(name.span));
+        }
+        catalog.functions.insert(key.clone(), Arc::clone(&function));
+        Ok(())
+    };
+    let mut trial = Catalog::clone(&scope.session.catalog());
+    put(&mut trial)?;
+    result_type(scope, &trial, name, &function)?;
+    change_catalog(scope, put)
+}
+
+/// Analyzes a call that leaves out all it can, which finds any mistake in the body or a default.
+pub fn result_type(
+    scope: &Scope,
+    catalog: &Catalog,
+    name: &Name,
+    function: &SqlFunction,
+) -> Result<DataType> {
+    let span = name.span;
+    let name = Name { parts: vec!["session".into(), Arc::clone(name.last())], span };
+    let null = Expression::leaf(ExpressionKind::Literal(Value::Null, DataType::Null), span);
+    let required = function.parameters.iter().filter(|parameter| parameter.default.is_none());
+    let call = ExpressionKind::Call(Arc::new(FunctionCall::plain(name)));
+    let call = Expression::new(call, vec![null; required.count()], span);
+    let analysis = scope.analyze_with(&Query::row(vec![call]), Resolver::new(scope, catalog))?;
+    Ok(analysis.plan.output()[0].data_type.clone())
+}
+
+fn check_parameters(function: &SqlFunction) -> Result<()> {
+    let (mut seen, mut follows_default) = (HashSet::new(), false);
+    for parameter in &function.parameters {
+        let name = &parameter.name;
+        if !seen.insert(name.to_lowercase()) {
+            let message = format!("The function has two parameters called `{name}`.");
+            return Err(Error::new("DUPLICATE_ROUTINE_PARAMETER_NAMES", message));
+        }
+        if follows_default && parameter.default.is_none() {
+            let class = "USER_DEFINED_FUNCTIONS.NOT_A_VALID_DEFAULT_PARAMETER_POSITION";
+            let message = format!("`{name}` needs a default, as the parameter before it has one.");
+            return Err(Error::new(class, message));
+        }
+        follows_default = parameter.default.is_some();
+    }
+    Ok(())
+}
+
+pub fn drop(scope: &Scope, name: &Name, if_exists: bool) -> Result<()> {
+    let key = key_of(name)?;
+    change_catalog(scope, |catalog| {
+        let (class, reason) = match catalog.functions.remove(&key) {
+            None if find_function(&key).is_some() => ("FORBIDDEN_OPERATION", "is built in"),
+            None if !if_exists => ("ROUTINE_NOT_FOUND", "does not exist"),
+            _ => return Ok(()),
+        };
+        Err(Error::new(class, format!("The function {} {reason}.", quoted(name))).at(name.span))
+    })
+}
+
+fn key_of(name: &Name) -> Result<String> {
+    temporary_key(&name.parts).ok_or_else(|| {
+        let message = format!("A temporary function is in no database, and {} is.", quoted(name));
+        Error::new("INVALID_TEMP_OBJ_QUALIFIER", message).at(name.span)
+    })
+}
