@@ -28,6 +28,7 @@ mod machine;
 mod parameters;
 mod planning;
 mod prepared;
+mod recursion;
 mod session;
 mod show;
 mod stream;

@@ -16,6 +16,7 @@ use parking_lot::Mutex;
 
 use crate::catalog::{Reads, Resolver};
 use crate::commands::identifier_text;
+use crate::recursion::add_computations;
 use crate::stream::Shape;
 use crate::{BatchStream, Error, Parameters, Result, Session};
 
@@ -91,7 +92,8 @@ impl Scope {
         let mut context =
             QueryContext::new(Settings::clone(&self.settings), threads, memory_limit)?;
         let analyzed = firesteel_planner::analyze(query, &resolver, &mut context)?;
-        let Analyzed { plan, parameters, char_columns } = analyzed;
+        let Analyzed { plan, parameters, char_columns, recursions } = analyzed;
+        add_computations(self, recursions, &mut context.resources)?;
         Ok(Analysis { plan, parameters, char_columns, context, reads: resolver.into_reads() })
     }
 
@@ -115,7 +117,7 @@ impl Scope {
         Ok(Arc::new(Planned { scope, shape, parameters, reads, job, optimized, reuse }))
     }
 
-    fn job_of(
+    pub fn job_of(
         &self,
         optimized: &Plan,
         context: &QueryContext,

@@ -13,6 +13,7 @@ mod kernel;
 mod native;
 mod pipeline;
 mod probe;
+mod repeat;
 mod rows;
 mod services;
 mod strings;

@@ -77,6 +77,7 @@ impl<'a> Emitter<'a> {
                 Operator::Expand { slots, projections } => {
                     next = self.expand(slots, projections, next)
                 }
+                Operator::Repeat { times, position } => next = self.repeat(times, *position, next),
                 Operator::Limit { position, .. } => self.limit(*position, next, exit),
             }
         }

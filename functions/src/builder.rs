@@ -7,7 +7,8 @@ use firesteel_types::{Error, Result};
 use crate::declare::Bind;
 use crate::typed::Body;
 use crate::{
-    AggregateOverload, Definition, Function, HigherOrder, LambdaTypes, Overload, Request, Term,
+    AggregateOverload, Definition, Function, Generator, HigherOrder, LambdaTypes, Overload,
+    Request, Term,
 };
 
 /// A function that still lacks its definition. The methods that add one finish it.
@@ -108,6 +109,24 @@ impl Declaration {
         bind: impl Fn(&Request<'_>) -> Result<AggregateOverload> + Send + Sync + 'static,
     ) -> Function {
         self.define(Definition::Aggregate(arity.into().guard(Box::new(bind))))
+    }
+
+    /// A function that can only be used over a window.
+    pub fn window(
+        self,
+        arity: impl Into<Arity>,
+        bind: impl Fn(&Request<'_>) -> Result<Term> + Send + Sync + 'static,
+    ) -> Function {
+        self.define(Definition::Window(arity.into().guard(Box::new(bind))))
+    }
+
+    /// A function that gives rows.
+    pub fn generator(
+        self,
+        arity: impl Into<Arity>,
+        bind: impl Fn(&Request<'_>) -> Result<Generator> + Send + Sync + 'static,
+    ) -> Function {
+        self.define(Definition::Generator(arity.into().guard(Box::new(bind))))
     }
 
     fn define(self, definition: Definition) -> Function {

@@ -6,7 +6,7 @@ use firesteel_types::{DataType, IntRange, Result, Settings, Value, parse_time_zo
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 
-use crate::{AggregateOverload, HigherOrder, LambdaTypes, Overload, Term};
+use crate::{AggregateOverload, Generator, HigherOrder, LambdaTypes, Overload, Term};
 
 /// What to do about overflow and bad values.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -96,6 +96,15 @@ pub enum Definition {
     },
     /// An aggregate with a state of its own.
     Aggregate(Bind<AggregateOverload>),
+    /// Needs `OVER`; its term holds [`Term::Window`].
+    Window(Bind<Term>),
+    Generator(Bind<Generator>),
+}
+
+impl Definition {
+    pub fn is_aggregate(&self) -> bool {
+        matches!(self, Self::Aggregate(_) | Self::Expansion { is_aggregate: true, .. })
+    }
 }
 
 pub struct Function {

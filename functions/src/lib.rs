@@ -23,6 +23,7 @@ mod task;
 pub mod temporal;
 mod term;
 pub mod typed;
+mod window;
 
 pub use aggregate::{Accumulator, AggregateOverload, AggregateState, Aggregator, KeyOrder};
 pub use builder::{Arity, Declaration};
@@ -37,3 +38,4 @@ pub use registry::{all_functions, find_function};
 pub use task::{TaskIdentity, begin_task, fresh_entropy};
 pub use temporal::interval;
 pub use term::Term;
+pub use window::{Generator, WindowFunction};

@@ -2,7 +2,7 @@
 
 use firesteel_types::{CompareOp, DataType, Value};
 
-use crate::{Accumulator, EvalMode};
+use crate::{Accumulator, EvalMode, WindowFunction};
 
 /// An expression over a call's arguments, which the analyzer builds with the usual coercions. An
 /// argument that is used twice is still evaluated once.
@@ -26,6 +26,8 @@ pub enum Term {
     Now,
     /// The group's accumulated value, of the given type. The call's DISTINCT and FILTER apply to it.
     Accumulate(Accumulator, Vec<Term>, DataType),
+    /// A value of the given type, over the call's window.
+    Window(WindowFunction, Vec<Term>, DataType),
 }
 
 impl Term {

@@ -9,8 +9,10 @@ mod resources;
 mod row;
 pub mod stages;
 mod tree;
+mod window;
 
 pub use bound::{Bound, BoundOp, Facts};
 pub use expr::{Call, ColumnId, Expr, Input, Op, Subquery, SubqueryKind};
 pub use pushdown::to_predicate;
-pub use resources::{Resources, TableId};
+pub use resources::{Computation, Resources, RunInputs, TableId};
+pub use window::{FrameEdge, Window, WindowCall};

@@ -7,7 +7,7 @@ use firesteel_functions::Accumulator;
 use firesteel_types::{DataType, Span};
 use serde::{Deserialize, Serialize};
 
-use crate::{ColumnId, Expr, TableId};
+use crate::{ColumnId, Expr, TableId, Window};
 
 /// An immutable tree that is cheap to clone. Each node knows its output columns.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -76,6 +76,18 @@ pub enum Node {
     Expand {
         columns: Vec<Attribute>,
         projections: Vec<Vec<Expr>>,
+        input: Plan,
+    },
+    /// Gives each input row `times` times, a `BIGINT` that is not NULL, with the position of the
+    /// copy from 0 as a last column.
+    Repeat {
+        times: Expr,
+        position: Attribute,
+        input: Plan,
+    },
+    /// Gives each input row with the results of the calls after it.
+    Window {
+        window: Window<Expr>,
         input: Plan,
     },
     Sort {
@@ -210,6 +222,8 @@ impl Plan {
             | Node::Project { input, .. }
             | Node::Aggregate { input, .. }
             | Node::Expand { input, .. }
+            | Node::Repeat { input, .. }
+            | Node::Window { input, .. }
             | Node::Sort { input, .. }
             | Node::Limit { input, .. } => vec![input],
             Node::Join { left, right, .. } => vec![left, right],
@@ -272,6 +286,15 @@ fn output_of(node: &Node) -> Vec<Attribute> {
             let nullable = nullable_over(input);
             with_nullability(columns, |at| projections.iter().any(|row| nullable(&row[at])))
         }
+        Node::Repeat { position, input, .. } => {
+            [input.output(), std::slice::from_ref(position)].concat()
+        }
+        Node::Window { window, input } => input
+            .output()
+            .iter()
+            .chain(window.calls.iter().map(|call| &call.column))
+            .cloned()
+            .collect(),
         Node::Union { columns, inputs } => {
             with_nullability(columns, |at| inputs.iter().any(|input| input.output()[at].nullable))
         }

@@ -1,17 +1,35 @@
 //! What a plan refers to by id, because it is not plain data.
 
+use std::fmt::Debug;
 use std::sync::Arc;
 
-use firesteel_types::TableSource;
+use firesteel_types::{CancelToken, Result, TableSource, Value};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct TableId(pub u32);
 
+/// What one run of a query shares with the runs that it starts.
+#[derive(Clone, Debug)]
+pub struct RunInputs {
+    pub parameters: Vec<Value>,
+    /// In microseconds since 1970.
+    pub started: i64,
+    pub cancel: CancelToken,
+}
+
+/// Makes the rows of a table anew for each scan, when that starts.
+pub trait Computation: Debug + Send + Sync {
+    /// No rows past `limit` are needed.
+    fn compute(&self, run: &RunInputs, limit: Option<u64>) -> Result<Arc<dyn TableSource>>;
+}
+
 /// Goes with a query from analysis to its last task.
 #[derive(Clone, Debug, Default)]
 pub struct Resources {
     tables: Vec<Arc<dyn TableSource>>,
+    /// These tables only describe their rows, which are computed.
+    pub computations: Vec<(TableId, Arc<dyn Computation>)>,
 }
 
 impl Resources {
@@ -23,6 +41,14 @@ impl Resources {
             self.tables.len() - 1
         });
         TableId(index as u32)
+    }
+
+    pub fn replace_table(&mut self, id: TableId, table: Arc<dyn TableSource>) {
+        self.tables[id.0 as usize] = table;
+    }
+
+    pub fn computation(&self, id: TableId) -> Option<&dyn Computation> {
+        self.computations.iter().find(|(table, _)| *table == id).map(|(_, found)| &**found)
     }
 
     pub fn table(&self, id: TableId) -> &Arc<dyn TableSource> {

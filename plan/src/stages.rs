@@ -8,7 +8,7 @@ use firesteel_types::{DataType, Field, Repr, ScanColumn, Span, Value};
 use serde::{Deserialize, Serialize};
 
 use crate::logical::{RowLimit, SortKey};
-use crate::{ColumnId, Expr, Facts, TableId};
+use crate::{ColumnId, Expr, Facts, TableId, Window};
 
 /// A position in [`Job::buffers`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -80,7 +80,7 @@ pub enum Source {
         slots: Vec<Slot>,
         rows: Vec<Vec<Value>>,
     },
-    /// The rows of a `Local`, `Gather`, `Hash` or `Sorted` buffer.
+    /// The rows of a `Local`, `Window`, `Gather`, `Hash` or `Sorted` buffer.
     Buffer(BufferId),
     /// Those rows of a join table that some [marking](Probe::marks) probe matched, or that none did.
     /// For a shared table this starts a stage; for a local one it follows the probes in theirs.
@@ -129,6 +129,12 @@ pub enum Step {
     Expand {
         slots: Vec<Slot>,
         projections: Vec<Vec<Expr>>,
+    },
+    /// Hands each row on `times` times, with the position of the copy from 0. Both are `BIGINT`s
+    /// that are not NULL.
+    Repeat {
+        times: Expr,
+        position: ColumnId,
     },
     /// Counts the rows of one task. If `partial`, it keeps the offset's rows too.
     Limit {
@@ -201,12 +207,26 @@ pub struct Buffer {
     pub delivery: Delivery,
 }
 
+impl Buffer {
+    /// The columns that its readers get.
+    pub fn output(&self) -> impl Iterator<Item = &Slot> {
+        let results = match &self.delivery {
+            Delivery::Window { results, .. } => results.as_slice(),
+            _ => &[],
+        };
+        self.slots.iter().chain(results)
+    }
+}
+
 /// Keys are positions among the buffer's slots. Those that are hashed are compared by their bits,
 /// so floats must be normalized.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Delivery {
     /// To later pipelines of the same task. It has one writer.
     Local,
+    /// As `Local`, but sorted for the window and read as columns, with its `results` after the
+    /// slots. It gets whole partitions, and no slot is resident.
+    Window { window: Window<usize>, results: Vec<Slot> },
     /// To one task, in the order of the stages and tasks that wrote them.
     Gather,
     /// A hash shuffle.
@@ -227,7 +247,7 @@ pub enum Delivery {
 impl Delivery {
     /// Whether the rows stay in the task that writes them.
     pub fn is_local(&self) -> bool {
-        matches!(self, Self::Local | Self::JoinTable { local: true, .. })
+        matches!(self, Self::Local | Self::Window { .. } | Self::JoinTable { local: true, .. })
     }
 }
 

@@ -5,11 +5,11 @@ use std::collections::BTreeSet;
 use firesteel_types::with_stack;
 
 use crate::logical::{AggregateCall, Attribute, JoinKind, NamedExpr, Node, Plan};
-use crate::{ColumnId, Expr, Op};
+use crate::{ColumnId, Expr, Op, Window};
 
 /// Gives a reference to each expression of a node, or a mutable one if followed by `mut`.
 macro_rules! expressions_of {
-    ($node:expr, $iter:ident $(, $mutable:tt)?) => {
+    ($node:expr, $iter:ident, $inputs:ident $(, $mutable:tt)?) => {
         match $node {
             Node::Scan { .. } | Node::Range { .. } | Node::Limit { .. } | Node::Union { .. } => {
                 vec![]
@@ -29,6 +29,8 @@ macro_rules! expressions_of {
                 }))
                 .collect()
             }
+            Node::Repeat { times, .. } => vec![times],
+            Node::Window { window, .. } => window.$inputs(),
             Node::Sort { keys, .. } => keys.$iter().map(|key| &$($mutable)? key.value).collect(),
         }
     };
@@ -42,6 +44,8 @@ impl Node {
             | Node::Project { input, .. }
             | Node::Aggregate { input, .. }
             | Node::Expand { input, .. }
+            | Node::Repeat { input, .. }
+            | Node::Window { input, .. }
             | Node::Sort { input, .. }
             | Node::Limit { input, .. } => vec![input],
             Node::Join { left, right, .. } => vec![left, right],
@@ -50,7 +54,7 @@ impl Node {
     }
 
     fn expressions_mut(&mut self) -> Vec<&mut Expr> {
-        expressions_of!(self, iter_mut, mut)
+        expressions_of!(self, iter_mut, inputs_mut, mut)
     }
 }
 
@@ -115,13 +119,21 @@ impl Plan {
         Plan::new(Node::Aggregate { keys, calls, input: self.clone() })
     }
 
+    pub fn repeat(&self, times: Expr, position: Attribute) -> Plan {
+        Plan::new(Node::Repeat { times, position, input: self.clone() })
+    }
+
+    pub fn window(&self, window: Window<Expr>) -> Plan {
+        Plan::new(Node::Window { window, input: self.clone() })
+    }
+
     pub fn column(&self, id: ColumnId) -> Option<&Attribute> {
         self.output().iter().find(|column| column.id == id)
     }
 
     /// The expressions of this node alone.
     pub fn expressions(&self) -> Vec<&Expr> {
-        expressions_of!(self.node(), iter)
+        expressions_of!(self.node(), iter, inputs)
     }
 
     /// The same node over other inputs, one for each of [`Plan::inputs`].
@@ -191,6 +203,12 @@ impl Plan {
 }
 
 impl Expr {
+    /// Its value where `guard` is true. Elsewhere it is NULL, and not evaluated.
+    pub fn only_where(&self, guard: &Expr) -> Expr {
+        let null = Expr::null(self.data_type.clone());
+        Expr::new(Op::Case, [guard.clone(), self.clone(), null], self.data_type.clone())
+    }
+
     /// Visits each use of a column that it does not define, also in its subqueries.
     pub fn for_each_column(&self, visitor: &mut dyn FnMut(ColumnId)) {
         match &self.op {

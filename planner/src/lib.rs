@@ -14,7 +14,7 @@ mod stages;
 mod testing;
 pub mod unresolved;
 
-pub use analyzer::{Analyzed, Parameter, analyze};
+pub use analyzer::{Analyzed, Parameter, Recursion, analyze};
 pub use catalog::{Catalog, CatalogEntry};
 pub use context::QueryContext;
 pub use optimizer::optimize;

@@ -18,6 +18,7 @@ mod simd;
 mod sink;
 mod spill_file;
 pub mod state;
+mod window;
 
 pub use backend::{
     CompiledPipeline, Compiler, Constants, Flow, LimitState, Morsel, MorselData, PipelineState,

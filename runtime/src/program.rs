@@ -3,7 +3,10 @@
 use std::cmp::Ordering;
 use std::sync::Arc;
 
-use firesteel_functions::{Accumulator, Definition, Environment, Kernel, Request, find_function};
+use firesteel_functions::{
+    Accumulator, Aggregator, Argument, Definition, Environment, EvalMode, Kernel, Request,
+    find_function,
+};
 use firesteel_plan::logical::RowLimit;
 use firesteel_plan::stages::{
     Accumulate, Aggregate, BufferId, Delivery, Job, JoinKey, LookupId, Pipeline, Probe, ProbeKind,
@@ -45,6 +48,7 @@ pub enum Operator {
     Compute(ColumnId, Bound),
     Probe(usize, ProbeProgram),
     Expand { slots: Vec<Slot>, projections: Vec<Vec<Bound>> },
+    Repeat { times: Bound, position: ColumnId },
     Limit { position: usize, rows: RowLimit, partial: bool },
 }
 
@@ -168,7 +172,9 @@ impl Program {
         let mut visit = |expr: &Bound| expr.visit(visitor);
         for operator in &self.operators {
             match operator {
-                Operator::Filter(expr) | Operator::Compute(_, expr) => visit(expr),
+                Operator::Filter(expr)
+                | Operator::Compute(_, expr)
+                | Operator::Repeat { times: expr, .. } => visit(expr),
                 Operator::Probe(_, probe) => {
                     probe.keys.iter().chain(&probe.residual).for_each(&mut visit)
                 }
@@ -217,6 +223,20 @@ pub fn is_cheap(expr: &Bound) -> bool {
     !expr.can_fail && fits(expr, &mut (0..16))
 }
 
+/// The aggregator of an [`Accumulator::Custom`].
+pub(crate) fn custom_aggregator(
+    name: &str,
+    args: &[Argument],
+    mode: EvalMode,
+    environment: &Environment,
+) -> Result<Arc<dyn Aggregator>> {
+    let Some(Definition::Aggregate(bind)) = find_function(name).map(|found| &found.definition)
+    else {
+        return Err(Error::internal(format!("{name} is no aggregate")));
+    };
+    Ok(bind(&Request { name, args, result: None, mode, environment })?.aggregator)
+}
+
 /// Tracks what is known of each column along a pipeline.
 struct Binder<'a> {
     job: &'a Job,
@@ -256,7 +276,12 @@ impl Binder<'_> {
             Source::Range { slot, .. } => (vec![slot.clone()], None),
             Source::Values { slots, .. } => (slots.clone(), None),
             Source::Buffer(id) | Source::JoinRows { table: id, .. } => {
-                (self.job.buffers[id.0].slots.clone(), Some(Arc::clone(&self.layouts[id.0])))
+                let buffer = &self.job.buffers[id.0];
+                let has_rows = !matches!(buffer.delivery, Delivery::Window { .. });
+                (
+                    buffer.output().cloned().collect(),
+                    has_rows.then(|| Arc::clone(&self.layouts[id.0])),
+                )
             }
         };
         self.declare(&slots, None);
@@ -286,6 +311,10 @@ impl Binder<'_> {
                     projections.iter().map(|row| self.bind_all(row)).collect::<Result<_>>()?;
                 self.facts.extend(slots.iter().map(|slot| (slot.id, slot.facts)));
                 Operator::Expand { slots: slots.clone(), projections }
+            }
+            Step::Repeat { times, position } => {
+                self.facts.insert(*position, Facts::of(&DataType::Long, false));
+                Operator::Repeat { times: self.bind(times)?, position: *position }
             }
             Step::Limit { rows, partial } => {
                 self.limits += 1;
@@ -359,19 +388,8 @@ impl Binder<'_> {
             Accumulator::Max => UpdateKind::Extreme(Ordering::Greater),
             Accumulator::AnyValue => UpdateKind::AnyValue,
             Accumulator::Custom { name, args, mode } => {
-                let Some(Definition::Aggregate(bind)) =
-                    find_function(name).map(|found| &found.definition)
-                else {
-                    return Err(Error::internal(format!("{name} is no aggregate")));
-                };
-                let request = Request {
-                    name,
-                    args,
-                    result: None,
-                    mode: *mode,
-                    environment: self.environment,
-                };
-                UpdateKind::Custom { aggregator: bind(&request)?.aggregator, merges: call.merges }
+                let aggregator = custom_aggregator(name, args, *mode, self.environment)?;
+                UpdateKind::Custom { aggregator, merges: call.merges }
             }
         };
         let filter = call.filter.as_ref().map(|filter| self.bind(filter)).transpose()?;

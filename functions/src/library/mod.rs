@@ -6,6 +6,7 @@ mod conditional;
 mod datetime;
 mod format;
 mod formats;
+mod generators;
 mod hash;
 mod math;
 mod misc;
@@ -13,6 +14,7 @@ mod nested;
 mod regexp;
 mod shorthands;
 mod string;
+mod windows;
 
 use crate::Function;
 
@@ -32,6 +34,7 @@ const FAMILIES: &[&[Declarations]] = &[
     nested::FILES,
     regexp::FILES,
     string::FILES,
+    &[generators::declare, windows::declare],
 ];
 
 pub(crate) fn declare_all() -> Vec<Function> {

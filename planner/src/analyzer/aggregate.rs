@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use firesteel_functions::{Accumulator, Definition, KeyOrder, find_function};
+use firesteel_functions::{Accumulator, Definition, KeyOrder, WindowFunction, find_function};
 use firesteel_plan::logical::{AggregateCall, NamedExpr};
 use firesteel_plan::{ColumnId, Expr};
 use firesteel_types::{DataType, Error, Result, Span};
@@ -12,7 +12,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::call::{Expansion, unsupported_syntax};
 use super::expression::is_repeatable;
 use super::grouping::SubqueryKey;
-use super::names::Clause;
+use super::names::{Clause, Level};
+use super::window::Over;
 use super::{Analyzer, reference};
 use crate::unresolved::{Expression, ExpressionKind, FunctionCall};
 
@@ -67,18 +68,23 @@ pub struct Modifiers {
     pub name: Arc<str>,
     pub distinct: bool,
     pub filter: Option<Expr>,
+    pub over: Option<Over>,
     pub span: Span,
 }
 
-impl Clause {
-    fn has_aggregates(self) -> bool {
-        matches!(self, Self::Select | Self::Having { .. } | Self::OrderBy)
+impl Level {
+    fn has_aggregates(&self) -> bool {
+        matches!(self.clause, Clause::Select | Clause::Having { .. } | Clause::OrderBy)
+            || self.windows.in_arguments
     }
+}
 
+impl Clause {
     fn refuse_aggregate(self, name: &str) -> Error {
         let (class, place) = match self {
             Self::Where => ("INVALID_WHERE_CONDITION", "in WHERE; use HAVING"),
             Self::GroupBy => ("GROUP_BY_AGGREGATE", "in GROUP BY"),
+            Self::Qualify => ("QUALIFY_AGGREGATE_NOT_ALLOWED", "in QUALIFY; use its alias"),
             Self::Values => {
                 ("INVALID_INLINE_TABLE.CANNOT_EVALUATE_EXPRESSION_IN_INLINE_TABLE", "in VALUES")
             }
@@ -97,7 +103,9 @@ impl Analyzer<'_> {
         args: &[Expression],
         span: Span,
     ) -> Result<Expr> {
-        let ordered = (!call.within_group.is_empty()).then(|| ordered_form(name)).transpose()?;
+        if !call.within_group.is_empty() {
+            ordered_form(name)?;
+        }
         let was_in_arguments =
             std::mem::replace(&mut self.level_mut().aggregation.in_arguments, true);
         let mut args = self.aggregate_arguments(name, call, args)?;
@@ -111,37 +119,59 @@ impl Analyzer<'_> {
                 format!("`{name}` has another aggregate in its arguments; use a subquery.");
             return Err(Error::new("NESTED_AGGREGATE_FUNCTION", message));
         }
+        if args.iter().any(|arg| self.levels[level].is_after_grouping(arg)) {
+            let message = format!(
+                "`{name}` cannot aggregate a window function or a generator; use a subquery."
+            );
+            return Err(Error::new("_LEGACY_ERROR_TEMP_1031", message));
+        }
         for arg in args.iter_mut().chain(&mut filter).filter(|arg| !is_repeatable(arg)) {
             let input = self.define(&name.into(), arg.clone());
             *arg = reference(&input);
             self.levels[level].aggregation.inputs.push(input);
         }
-        let modifiers =
-            Modifiers { level, name: name.into(), distinct: call.distinct, filter, span };
-        let (mode, arguments) = (self.mode(), self.arguments(name, &args));
-        let (declared, definition) = ordered.unwrap_or((name, definition));
+        let modifiers = Modifiers {
+            level,
+            name: name.into(),
+            distinct: call.distinct,
+            filter,
+            over: None,
+            span,
+        };
+        self.bind_aggregate(name, definition, call, args, &modifiers)
+    }
+
+    /// The aggregate as an expression over its accumulators.
+    pub(super) fn bind_aggregate(
+        &mut self,
+        name: &str,
+        definition: &Definition,
+        call: &FunctionCall,
+        args: Vec<Expr>,
+        modifiers: &Modifiers,
+    ) -> Result<Expr> {
+        let (mode, arguments, span) = (self.mode(), self.arguments(name, &args), modifiers.span);
+        let (declared, definition) = match call.within_group.is_empty() {
+            true => (name, definition),
+            false => ordered_form(name)?,
+        };
         match definition {
             Definition::Aggregate(bind) => {
                 let overload = bind(&self.request(name, &arguments, mode))?;
                 let args = self.cast_arguments(name, args, &overload.parameters)?;
                 let (name, bound) = (declared.into(), self.arguments(name, &args));
                 let accumulator = Accumulator::Custom { name, args: bound, mode };
-                Ok(self.accumulate(accumulator, args, overload.result, &modifiers))
+                Ok(self.accumulate(accumulator, args, overload.result, modifiers))
             }
             Definition::Expansion { bind, .. } => {
                 let term = bind(&self.request(name, &arguments, mode))?;
-                self.term(
-                    &term,
-                    &Expansion { args: &args, mode, span, modifiers: Some(&modifiers) },
-                )
+                self.term(&term, &Expansion { args: &args, mode, span, modifiers: Some(modifiers) })
             }
-            Definition::Scalar(_) | Definition::HigherOrder { .. } => {
-                Err(Error::internal(format!("{name} is no aggregate")))
-            }
+            _ => Err(Error::internal(format!("{name} is no aggregate"))),
         }
     }
 
-    fn aggregate_arguments(
+    pub(super) fn aggregate_arguments(
         &mut self,
         name: &str,
         call: &FunctionCall,
@@ -200,10 +230,15 @@ impl Analyzer<'_> {
         Ok(())
     }
 
-    fn aggregate_filter(&mut self, filter: &Expression) -> Result<Expr> {
+    pub(super) fn aggregate_filter(&mut self, filter: &Expression) -> Result<Expr> {
         let filter = self.expression(filter)?;
         let refusal = if self.level().aggregation.is_used_by(&filter) {
             ("INVALID_AGGREGATE_FILTER.CONTAINS_AGGREGATE", "FILTER cannot hold an aggregate.")
+        } else if self.level().is_after_grouping(&filter) {
+            (
+                "INVALID_AGGREGATE_FILTER.CONTAINS_WINDOW_FUNCTION",
+                "FILTER cannot hold a window function.",
+            )
         } else if !filter.is_deterministic() {
             ("INVALID_AGGREGATE_FILTER.NON_DETERMINISTIC", "FILTER must be deterministic.")
         } else {
@@ -224,7 +259,7 @@ impl Analyzer<'_> {
             self.levels.iter().rposition(|level| used.iter().any(|id| level.scope.has(*id)));
         let (owner, here) = (owner.unwrap_or(innermost), self.level().clause);
         let is_condition = matches!(here, Clause::Where | Clause::Having { .. });
-        match self.levels[owner].clause.has_aggregates() {
+        match self.levels[owner].has_aggregates() {
             true if owner == innermost || is_condition => Ok(owner),
             _ if owner == innermost => Err(here.refuse_aggregate(name)),
             _ => {
@@ -244,6 +279,10 @@ impl Analyzer<'_> {
         data_type: DataType,
         modifiers: &Modifiers,
     ) -> Expr {
+        if let Some(over) = &modifiers.over {
+            let function = WindowFunction::Accumulate(accumulator);
+            return self.window_column(function, args, data_type, modifiers, over);
+        }
         let aggregation = &mut self.levels[modifiers.level].aggregation;
         let distinct = modifiers.distinct
             && !matches!(accumulator, Accumulator::Min | Accumulator::Max | Accumulator::AnyValue);
@@ -274,7 +313,7 @@ impl Analyzer<'_> {
     pub(super) fn grouping_call(&mut self, keys: Vec<Expr>, data_type: DataType) -> Result<Expr> {
         let column = self.define(&"grouping".into(), Expr::null(data_type));
         let level = self.level_mut();
-        if !level.clause.has_aggregates() || level.aggregation.in_arguments {
+        if !level.has_aggregates() || level.aggregation.in_arguments {
             return Err(misplaced_grouping());
         }
         let calls = &mut level.aggregation.grouping_calls;
@@ -296,7 +335,7 @@ fn ordered_form(name: &str) -> Result<(&'static str, &'static Definition)> {
 }
 
 pub fn misplaced_grouping() -> Error {
-    let message =
-        "`grouping` and `grouping_id` describe the result of GROUPING SETS, ROLLUP or CUBE.";
+    let message = "`grouping` and `grouping_id` describe the result of GROUPING SETS, ROLLUP \
+                 or CUBE.";
     Error::new("UNSUPPORTED_GROUPING_EXPRESSION", message)
 }

@@ -11,6 +11,7 @@ use super::Analyzer;
 use super::aggregate::Modifiers;
 use super::coerce::{UNEXPECTED_TYPE, as_written};
 use super::expression::is_foldable;
+use super::generator::misplaced_generator;
 use super::named::is_named;
 use super::parameters::{untyped_parameter, widened};
 use super::suggest::suggestion;
@@ -43,11 +44,11 @@ pub struct Expansion<'a> {
     pub args: &'a [Expr],
     pub mode: EvalMode,
     pub span: Span,
-    /// Only for an aggregate function.
+    /// Only for an aggregate or a window function.
     pub modifiers: Option<&'a Modifiers>,
 }
 
-fn function_named(name: &str) -> Result<&'static Function> {
+pub fn function_named(name: &str) -> Result<&'static Function> {
     find_function(name).ok_or_else(|| {
         if SPARK_FUNCTIONS.split_whitespace().any(|known| known == name) {
             return Error::not_implemented(format!("The function `{name}`"));
@@ -67,9 +68,6 @@ impl Analyzer<'_> {
         args: &[Expression],
         span: Span,
     ) -> Result<Expr> {
-        if call.over.is_some() {
-            return Err(Error::not_implemented("A window function"));
-        }
         let name = call.name.to_string().to_lowercase();
         if name.starts_with('$') {
             return Err(Error::new(
@@ -77,29 +75,28 @@ impl Analyzer<'_> {
                 format!("There is no function `{name}`."),
             ));
         }
-        let definition = find_function(&name).map(|function| &function.definition);
-        if let Some(
-            definition @ (Definition::Aggregate(_)
-            | Definition::Expansion { is_aggregate: true, .. }),
-        ) = definition
-        {
-            return self
-                .outside_lambdas(|this| this.aggregate(&name, definition, call, args, span));
+        if let Some(window) = &call.over {
+            return self.outside_lambdas(|this| this.window(&name, call, args, window, span));
+        }
+        match find_function(&name).map(|function| &function.definition) {
+            Some(definition) if definition.is_aggregate() => {
+                return self
+                    .outside_lambdas(|this| this.aggregate(&name, definition, call, args, span));
+            }
+            Some(Definition::Window(_)) => {
+                let message = format!("The window function `{name}` needs an OVER clause.");
+                return Err(Error::new("WINDOW_FUNCTION_WITHOUT_OVER_CLAUSE", message));
+            }
+            Some(Definition::Generator(_)) => {
+                return Err(misplaced_generator(&name, self.level().clause));
+            }
+            _ => {}
         }
         let expr = match self.catalog.function(&call.name) {
             Some(function) => self.inline(&function, args, span)?,
             None => self.scalar_function(&name, args, span)?,
         };
-        let modifiers = [
-            (call.distinct, "DISTINCT"),
-            (call.filter.is_some(), "FILTER"),
-            (call.ignore_nulls.is_some(), "IGNORE NULLS or RESPECT NULLS"),
-            (!call.within_group.is_empty(), "WITHIN GROUP"),
-        ];
-        match modifiers.into_iter().find(|(is_given, _)| *is_given) {
-            Some((_, modifier)) => Err(unsupported_syntax(&name, modifier)),
-            None => Ok(expr),
-        }
+        call.modifier().map_or(Ok(expr), |modifier| Err(unsupported_syntax(&name, modifier)))
     }
 
     fn scalar_function(&mut self, name: &str, args: &[Expression], span: Span) -> Result<Expr> {
@@ -320,6 +317,12 @@ impl Analyzer<'_> {
                     from.modifiers.ok_or_else(|| Error::internal("a scalar accumulates"))?;
                 self.accumulate(accumulator.clone(), parts, data_type.clone(), modifiers)
             }
+            Term::Window(function, _, data_type) => {
+                let Some(modifiers @ Modifiers { over: Some(over), .. }) = from.modifiers else {
+                    return Err(Error::internal("a window function has no window"));
+                };
+                self.window_column(function.clone(), parts, data_type.clone(), modifiers, over)
+            }
         };
         Ok(expr.at(from.span))
     }
@@ -348,7 +351,8 @@ fn parts_of(term: &Term) -> Vec<&Term> {
         | Term::And(parts)
         | Term::Or(parts)
         | Term::Coalesce(parts)
-        | Term::Accumulate(_, parts, _) => parts.iter().collect(),
+        | Term::Accumulate(_, parts, _)
+        | Term::Window(_, parts, _) => parts.iter().collect(),
     }
 }
 

@@ -199,9 +199,9 @@ impl Analyzer<'_> {
         Err(not_boolean(&expr, class, what))
     }
 
-    /// The condition of `WHERE`, which unlike others cannot be a bare NULL.
-    pub(super) fn filter_condition(&mut self, expr: Expr) -> Result<Expr> {
-        let (class, clause) = ("DATATYPE_MISMATCH.FILTER_NOT_BOOLEAN", "WHERE");
+    /// The condition of `WHERE` or `QUALIFY`, which unlike others cannot be a bare NULL.
+    pub(super) fn filter_condition(&mut self, expr: Expr, clause: &str) -> Result<Expr> {
+        let class = "DATATYPE_MISMATCH.FILTER_NOT_BOOLEAN";
         if expr.data_type == DataType::Null && untyped_parameter(&expr).is_none() {
             return Err(not_boolean(&expr, class, clause));
         }

@@ -11,6 +11,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::aggregate::{Aggregation, misplaced_grouping};
 use super::expression::is_foldable;
 use super::names::Level;
+use super::window::misplaced_window;
 use super::{Analyzer, reference};
 use crate::unresolved::{Expression, ExpressionKind, GroupingElement};
 
@@ -238,6 +239,9 @@ impl Analyzer<'_> {
         if level.aggregation.is_used_by(&expr) {
             return Err(Error::new(class, "A grouping key cannot hold an aggregate.").at(span));
         }
+        if level.windows.is_used_by(&expr) {
+            return Err(misplaced_window(level.clause).at(span));
+        }
         let mut others = expr.free_columns().into_iter().filter(|id| !level.scope.has(*id));
         if others.any(|id| level.items.iter().any(|item| item.column.id == id)) {
             let class = "UNSUPPORTED_FEATURE.LATERAL_COLUMN_ALIAS_IN_GROUP_BY";
@@ -268,6 +272,7 @@ impl Analyzer<'_> {
         let items = level.items.iter().map(|item| item.column.clone());
         let (others, keys): (Vec<_>, Vec<_>) = items.partition(|item| {
             level.aggregation.is_used_by(&item.expr)
+                || level.windows.is_used_by(&item.expr)
                 || item.expr.free_columns().iter().any(|id| computed.contains(id))
         });
         if keys.is_empty() && others.iter().any(|item| level.ungrouped_column(&item.expr).is_some())

@@ -4,6 +4,8 @@ mod aggregate;
 mod call;
 mod coerce;
 mod expression;
+mod frame;
+mod generator;
 mod grouping;
 mod join;
 mod lambda;
@@ -12,6 +14,7 @@ mod names;
 mod padding;
 mod parameters;
 mod pivot;
+mod recursion;
 mod relation;
 mod schema;
 mod scope;
@@ -22,6 +25,7 @@ mod suggest;
 mod table;
 #[cfg(test)]
 mod tests;
+mod window;
 
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -37,6 +41,7 @@ use crate::{Catalog, Query, QueryContext};
 use names::Level;
 pub use parameters::Parameter;
 use parameters::Parameters;
+pub use recursion::Recursion;
 use table::CommonTables;
 
 #[derive(Clone, Debug)]
@@ -48,6 +53,8 @@ pub struct Analyzed {
     pub parameters: Vec<Parameter>,
     /// The `CHAR` columns of the result, with their lengths.
     pub char_columns: Vec<(String, u32)>,
+    /// Each needs a [`Computation`](firesteel_plan::Computation), and may read those before it.
+    pub recursions: Vec<Recursion>,
 }
 
 pub fn analyze(
@@ -71,6 +78,7 @@ struct Analyzer<'a> {
     /// The clauses whose expressions are being resolved, from the outermost query inward.
     levels: Vec<Level>,
     common_tables: Option<Rc<CommonTables>>,
+    recursions: Vec<Recursion>,
     /// The views that are being expanded, and where the statement names the outermost.
     views: Vec<String>,
     view_span: Option<Span>,
@@ -102,6 +110,7 @@ impl<'a> Analyzer<'a> {
             levels: vec![],
             common_tables: None,
             views: vec![],
+            recursions: vec![],
             view_span: None,
             parameters,
             held_ids: FxHashMap::default(),
@@ -116,7 +125,10 @@ impl<'a> Analyzer<'a> {
         let plan = analyzer.plan(query)?;
         let char_columns = analyzer.char_columns_of(&plan);
         let parameters = analyzer.parameters.typed()?;
-        Ok((Analyzed { plan, parameters, char_columns }, analyzer.parameters))
+        Ok((
+            Analyzed { plan, parameters, char_columns, recursions: analyzer.recursions },
+            analyzer.parameters,
+        ))
     }
 
     fn mode(&self) -> EvalMode {

@@ -11,8 +11,10 @@ use firesteel_types::{DataType, Error, Field, Result, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::aggregate::Aggregation;
+use super::generator::Generate;
 use super::scope::{Found, Scope, ScopeColumn, same_name};
 use super::suggest::suggestion;
+use super::window::Windows;
 use super::{Analyzer, reference};
 use crate::unresolved::{Name, Star, joined};
 
@@ -29,6 +31,7 @@ pub enum Clause {
     Having {
         aliases_first: bool,
     },
+    Qualify,
     OrderBy,
     Values,
     /// Any other place where an expression sees one row at a time.
@@ -43,6 +46,8 @@ pub struct Level {
     pub items: Vec<Item>,
     items_by_name: FxHashMap<String, Vec<usize>>,
     pub aggregation: Aggregation,
+    pub windows: Windows,
+    pub generators: Vec<Generate>,
 }
 
 pub struct Item {
@@ -54,8 +59,16 @@ pub struct Item {
 
 impl Level {
     pub fn new(scope: &Rc<Scope>, clause: Clause) -> Self {
-        let (items, items_by_name, aggregation) = Default::default();
-        Self { scope: Rc::clone(scope), clause, items, items_by_name, aggregation }
+        let (items, items_by_name, aggregation, windows, generators) = Default::default();
+        Self {
+            scope: Rc::clone(scope),
+            clause,
+            items,
+            items_by_name,
+            aggregation,
+            windows,
+            generators,
+        }
     }
 
     pub fn add_item(&mut self, item: Item) {
@@ -70,6 +83,27 @@ impl Level {
         let parts: FxHashSet<_> = computed.flat_map(|key| key.expr.free_columns()).collect();
         let mut parts = self.scope.columns.iter().filter(|column| parts.contains(&column.id));
         parts.any(|column| self.items_by_name.contains_key(&column.name.to_lowercase()))
+    }
+
+    /// Whether it uses the result of a window function or a generator.
+    pub fn is_after_grouping(&self, expr: &Expr) -> bool {
+        let mut generated = self.generators.iter().flat_map(|generate| &generate.columns);
+        self.windows.is_used_by(expr)
+            || generated.any(|column| expr.free_columns().contains(&column.id))
+    }
+
+    /// Raises `class` if `expr` is in the select list and uses an item that is computed there.
+    pub fn refuse_lateral_alias(&self, expr: &Expr, class: &'static str) -> Result<()> {
+        let items =
+            self.items.iter().map(|item| &item.column).filter(|item| !item.is_passed_through());
+        let mut others = expr.free_columns().into_iter().filter(|id| !self.scope.has(*id));
+        match others.find_map(|id| items.clone().find(|item| item.id == id)) {
+            Some(item) if self.clause == Clause::Select => {
+                let message = format!("The alias `{}` cannot be used here.", item.name);
+                Err(Error::new(class, message).at(expr.span))
+            }
+            _ => Ok(()),
+        }
     }
 
     fn item_named(&self, name: &str) -> Result<Option<&NamedExpr>> {
@@ -116,6 +150,9 @@ impl Level {
                 Ok(Some((column, _))) => aliases_first && !self.aggregation.has_key(&column),
                 _ => true,
             },
+            Clause::Qualify if !in_aggregate && !self.aggregation.keys.is_empty() => {
+                !matches!(input(), Ok(Some((column, _))) if self.aggregation.has_key(&column))
+            }
             _ => false,
         };
         let found = if items_first { item()? } else { input()? };

@@ -13,6 +13,7 @@ use super::aggregate::Modifiers;
 use super::expression::is_foldable;
 use super::names::{Clause, Level};
 use super::scope::{Resolved, ScopeColumn};
+use super::window::misplaced_window;
 use crate::evaluate;
 use crate::unresolved::{Expression, ExpressionKind, Pivot, Unpivot, joined};
 
@@ -21,6 +22,9 @@ impl Analyzer<'_> {
         let input = self.relation(&pivot.input)?;
         let level = Level::new(&input.scope, Clause::Select);
         let (cells, mut level) = self.at_level(level, |this| this.pivot_cells(pivot))?;
+        if !level.windows.is_empty() {
+            return Err(misplaced_window(Clause::Other));
+        }
         let aggregation = &mut level.aggregation;
         let args = aggregation.calls.iter().flat_map(|call| call.args.iter().chain(&call.filter));
         let args = args.chain(aggregation.inputs.iter().map(|input| &input.expr));
@@ -67,8 +71,14 @@ impl Analyzer<'_> {
 
     fn has_rows(&mut self, value: &Expression) -> Expr {
         let (level, span) = (self.levels.len() - 1, self.place(value.span));
-        let modifiers =
-            Modifiers { level, name: "count".into(), distinct: false, filter: None, span };
+        let modifiers = Modifiers {
+            level,
+            name: "count".into(),
+            distinct: false,
+            filter: None,
+            over: None,
+            span,
+        };
         let rows = self.accumulate(Accumulator::Count, vec![], DataType::Long, &modifiers);
         Expr::compare(CompareOp::Greater, rows, Expr::long(0))
     }

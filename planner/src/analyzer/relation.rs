@@ -10,6 +10,7 @@ use firesteel_types::{DataType, Error, Result, Value, with_stack};
 
 use super::Analyzer;
 use super::expression::is_foldable;
+use super::generator::is_generator;
 use super::names::Clause;
 use super::scope::{Resolved, ScopeColumn};
 use super::select::Order;
@@ -20,21 +21,9 @@ use crate::unresolved::{Expression, Name, Query, Relation};
 const MAX_DEPTH: usize = 4096;
 const MAX_OPERATORS: usize = 1_000_000;
 
-/// Spark's table-valued functions other than `range`.
-const GENERATORS: [&str; 12] = [
-    "collations",
-    "explode",
-    "explode_outer",
-    "inline",
-    "inline_outer",
-    "json_tuple",
-    "posexplode",
-    "posexplode_outer",
-    "sql_keywords",
-    "stack",
-    "variant_explode",
-    "variant_explode_outer",
-];
+/// Spark's table-valued functions that are missing here.
+const MISSING_FUNCTIONS: [&str; 4] =
+    ["collations", "sql_keywords", "variant_explode", "variant_explode_outer"];
 
 impl Analyzer<'_> {
     /// The plan whose output is the query's result.
@@ -68,13 +57,19 @@ impl Analyzer<'_> {
             Relation::Path { path, options } => self.files(None, path, options),
             Relation::Values(rows) => self.values(rows),
             Relation::Function { name, args } => self.table_function(name, args),
-            Relation::Alias { name, columns, input } => self.alias(name.as_ref(), columns, input),
+            Relation::Alias { name, columns, input } => {
+                let resolved = self.relation(input)?;
+                aliased(resolved, name.as_ref(), columns, input)
+            }
             Relation::Filter { condition, input } => {
                 let Resolved { plan, scope } = self.relation(input)?;
                 let condition =
                     self.within(&scope, Clause::Where, |this| this.expression(condition))?;
 
-                Ok(Resolved { plan: plan.filter(vec![self.filter_condition(condition)?]), scope })
+                Ok(Resolved {
+                    plan: plan.filter(vec![self.filter_condition(condition, "WHERE")?]),
+                    scope,
+                })
             }
             Relation::Select(select) => self.select(select, Order::default()),
             Relation::Join { kind, condition, lateral, left, right } => {
@@ -94,38 +89,15 @@ impl Analyzer<'_> {
             Relation::Limit { count, offset, input } => {
                 self.limit(count.as_ref(), offset.as_ref(), input)
             }
-            Relation::With { tables, recursive, body } => self.with(tables, *recursive, body),
+            Relation::With { tables, recursive, body } => {
+                self.with(tables, *recursive, |this| this.relation(body))
+            }
             Relation::Pivot(pivot) => self.pivot(pivot),
             Relation::Unpivot(unpivot) => self.unpivot(unpivot),
-            Relation::Generate { .. } => Err(Error::not_implemented("LATERAL VIEW")),
-        }
-    }
-
-    fn alias(
-        &mut self,
-        name: Option<&Arc<str>>,
-        names: &[Arc<str>],
-        query: &Query,
-    ) -> Result<Resolved> {
-        let mut input = self.relation(query)?;
-        if !names.is_empty() {
-            let count = input.scope.visible().count();
-            if count != names.len() {
-                let class = match query.relation() {
-                    Relation::Values(_) => "INVALID_INLINE_TABLE.NUM_COLUMNS_MISMATCH",
-                    Relation::Function { .. } => "NUM_TABLE_VALUE_ALIASES_MISMATCH",
-                    _ => "ASSIGNMENT_ARITY_MISMATCH",
-                };
-                let message = format!("There are {} names for {count} columns.", names.len());
-                return Err(Error::new(class, message));
+            Relation::Generate { call, outer, alias, columns, input } => {
+                self.lateral_view(call, *outer, (alias, columns), input)
             }
-            let renamed = |(column, name): (&ScopeColumn, _)| {
-                ScopeColumn::new(column.id, name, &column.data_type)
-            };
-            let columns = input.scope.visible().zip(names).map(renamed).collect();
-            input = Resolved::new(input.plan, columns);
         }
-        Ok(input.qualified(name.map_or(&[], std::slice::from_ref)))
     }
 
     /// Expressions that see no columns but those of enclosing queries.
@@ -171,7 +143,10 @@ impl Analyzer<'_> {
 
     fn table_function(&mut self, name: &Name, args: &[Expression]) -> Result<Resolved> {
         let name = name.to_string().to_lowercase();
-        if GENERATORS.contains(&name.as_str()) {
+        if is_generator(&name) {
+            return self.generated_table(&name, args);
+        }
+        if MISSING_FUNCTIONS.contains(&name.as_str()) {
             return Err(Error::not_implemented(format!("The table function `{name}`")));
         }
         if name != "range" {
@@ -250,4 +225,31 @@ impl Analyzer<'_> {
         };
         Err(Error::new(class, format!("{clause} {fault}.")).at(count.span))
     }
+}
+
+/// `input`, which `query` gave, under new names.
+pub fn aliased(
+    mut input: Resolved,
+    name: Option<&Arc<str>>,
+    names: &[Arc<str>],
+    query: &Query,
+) -> Result<Resolved> {
+    if !names.is_empty() {
+        let count = input.scope.visible().count();
+        if count != names.len() {
+            let class = match query.relation() {
+                Relation::Values(_) => "INVALID_INLINE_TABLE.NUM_COLUMNS_MISMATCH",
+                Relation::Function { .. } => "NUM_TABLE_VALUE_ALIASES_MISMATCH",
+                _ => "ASSIGNMENT_ARITY_MISMATCH",
+            };
+            let message = format!("There are {} names for {count} columns.", names.len());
+            return Err(Error::new(class, message));
+        }
+        let renamed = |(column, name): (&ScopeColumn, _)| {
+            ScopeColumn::new(column.id, name, &column.data_type)
+        };
+        let columns = input.scope.visible().zip(names).map(renamed).collect();
+        input = Resolved::new(input.plan, columns);
+    }
+    Ok(input.qualified(name.map_or(&[], std::slice::from_ref)))
 }

@@ -1,14 +1,18 @@
 //! A `SELECT`, together with the `ORDER BY` that may use its input and its aggregates.
 
+use std::mem::take;
+
 use firesteel_functions::compare;
 use firesteel_plan::logical::{NamedExpr, Node, Plan, SortKey};
 use firesteel_plan::{ColumnId, Expr};
 use firesteel_types::{DataType, Error, Result};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::generator::Generate;
 use super::grouping::{Sets, ordinal, subquery_keys, substitute};
 use super::names::{Clause, Item, Level, unresolved_column};
 use super::scope::{Resolved, ScopeColumn};
+use super::window::{Windows, misplaced_window};
 use super::{Analyzer, reference};
 use crate::unresolved::{Expression, ExpressionKind, Ordering, Select};
 
@@ -23,6 +27,7 @@ struct Clauses {
     aggregates: bool,
     sets: Option<Sets>,
     having: Option<Expr>,
+    qualify: Option<Expr>,
     order: Vec<SortKey<Expr>>,
 }
 
@@ -31,26 +36,30 @@ impl Analyzer<'_> {
         let input = self.relation(&select.input)?;
         let mut level = Level::new(&input.scope, Clause::Select);
         level.aggregation.subquery_keys = subquery_keys(select.grouping.iter().flatten());
+        level.windows.named.clone_from(&select.windows);
         let (mut clauses, mut level) = self.at_level(level, |this| this.clauses(select, order))?;
         let mut items: Vec<_> = level.items.iter().map(|item| item.column.clone()).collect();
+        let (mut windows, mut generators) = (take(&mut level.windows), take(&mut level.generators));
         let mut plan = input.plan;
         if clauses.aggregates {
-            plan = self.group(&plan, &mut level.aggregation, clauses.sets)?;
+            plan = self.group(&plan, &mut level.aggregation, clauses.sets.take())?;
             for item in &mut items {
                 let is_passed_through = item.expr.as_column() == Some(item.id);
                 item.expr = level.over_groups(&item.expr)?;
                 item.id = item.expr.as_column().filter(|_| is_passed_through).unwrap_or(item.id);
             }
-            clauses.having =
-                clauses.having.map(|having| after_grouping(&level, &having)).transpose()?;
-            for key in &mut clauses.order {
-                key.value = after_grouping(&level, &key.value)?;
+            let held = generators.iter_mut().flat_map(|generate| &mut generate.held);
+            for input in held.map(|held| &mut held.expr).chain(windows.inputs_mut()) {
+                *input = level.over_groups(input)?;
+            }
+            let keys = clauses.order.iter_mut().map(|key| &mut key.value);
+            for expr in clauses.having.iter_mut().chain(&mut clauses.qualify).chain(keys) {
+                *expr = after_grouping(&level, expr)?;
             }
         }
         let columns = items.iter().map(ScopeColumn::of).collect();
         let written = items.clone();
-        plan = define_used_items(plan, &mut items, clauses.having.as_ref());
-        plan = plan.filter(clauses.having.into_iter().collect());
+        plan = after_groups(plan, &mut items, &clauses, windows, generators)?;
         let mut defined = FxHashSet::default();
         items.retain(|item| defined.insert(item.id));
         if select.distinct {
@@ -83,21 +92,27 @@ impl Analyzer<'_> {
         self.level_mut().clause = Clause::GroupBy;
         let sets = select.grouping.as_ref().map(|elements| self.grouping(elements)).transpose()?;
         let having = select.having.as_ref().map(|having| self.having(having)).transpose()?;
+        self.level_mut().clause = Clause::Qualify;
+        let qualify = select.qualify.as_ref().map(|qualify| self.qualify(qualify)).transpose()?;
         let aggregates =
             sets.is_some() || having.is_some() || !self.level().aggregation.results.is_empty();
         self.level_mut().clause = Clause::OrderBy;
         let order = self.sort_keys(order)?;
         let aggregation = &self.level().aggregation;
-        if !aggregates
+        if (!aggregates || !self.level().windows.is_empty())
             && let Some(key) = order.iter().find(|key| aggregation.is_used_by(&key.value))
         {
-            let message = "ORDER BY can only have an aggregate if the query aggregates.";
+            let message = "ORDER BY can only have an aggregate if the query aggregates and has no \
+                 window function; use an alias.";
             return Err(Error::new("UNSUPPORTED_EXPR_FOR_OPERATOR", message).at(key.value.span));
         }
-        Ok(Clauses { aggregates, sets: sets.flatten(), having, order })
+        Ok(Clauses { aggregates, sets: sets.flatten(), having, qualify, order })
     }
 
     fn select_item(&mut self, item: &Expression) -> Result<()> {
+        if self.generator_item(item)? {
+            return Ok(());
+        }
         let values = match &item.kind {
             ExpressionKind::Star(star) => self.expand_star(star)?,
             ExpressionKind::Alias(names) if names.len() > 1 => {
@@ -133,6 +148,15 @@ impl Analyzer<'_> {
         }
         let span = condition.span;
         self.cast(condition, &DataType::Boolean, self.mode()).map_err(|error| error.at(span))
+    }
+
+    fn qualify(&mut self, qualify: &Expression) -> Result<Expr> {
+        let condition = self.expression(qualify)?;
+        if self.level().windows.is_empty() {
+            let message = "QUALIFY needs a window function, in it or in the select list.";
+            return Err(Error::new("QUALIFY_REQUIRES_WINDOW_FUNCTION", message).at(condition.span));
+        }
+        self.filter_condition(condition, "QUALIFY")
     }
 
     fn sort_keys(&mut self, order: Order<'_>) -> Result<Vec<SortKey<Expr>>> {
@@ -196,24 +220,65 @@ fn order_over_items(
     Ok(())
 }
 
-/// Adds to `plan` the items that `having` or other items use, which from then on are passed through.
-fn define_used_items(mut plan: Plan, items: &mut [NamedExpr], having: Option<&Expr>) -> Plan {
-    let mut used = FxHashSet::default();
-    for expr in items.iter().map(|item| &item.expr).chain(having) {
-        expr.for_each_column(&mut |id| {
-            used.insert(id);
-        });
-    }
-    let (mut layers, mut layer_of) = (Vec::<Vec<NamedExpr>>::new(), FxHashMap::default());
-    for item in items.iter_mut().filter(|item| item.expr.as_column() != Some(item.id)) {
-        if used.contains(&item.id) {
-            let below = item.expr.free_columns().into_iter().filter_map(|id| layer_of.get(&id));
-            let layer = below.max().map_or(0, |layer: &usize| layer + 1);
-            layer_of.insert(item.id, layer);
-            layers.resize(layers.len().max(layer + 1), vec![]);
-            layers[layer].push(item.clone());
-            item.expr = reference(item);
+/// Applies `HAVING`, the generators, the windows and `QUALIFY`. An item that something uses is
+/// defined before them all if it can be, and else before `QUALIFY`.
+fn after_groups(
+    mut plan: Plan,
+    items: &mut [NamedExpr],
+    Clauses { having, qualify, .. }: &Clauses,
+    mut windows: Windows,
+    mut generators: Vec<Generate>,
+) -> Result<Plan> {
+    let uses = |expr: &Expr, columns: &FxHashSet<ColumnId>| {
+        !columns.is_empty() && expr.free_columns().iter().any(|id| columns.contains(id))
+    };
+    let columns_of = |generators: &[Generate]| -> FxHashSet<_> {
+        generators.iter().flat_map(|generate| &generate.columns).map(|column| column.id).collect()
+    };
+    let mut late: FxHashSet<_> = windows.columns().chain(columns_of(&generators)).collect();
+    let needs_windows =
+        |generate: &Generate| generate.held.iter().any(|arg| windows.is_used_by(&arg.expr));
+    let last_generators =
+        generators.split_off(generators.iter().take_while(|it| !needs_windows(it)).count());
+    let mut after_windows = columns_of(&last_generators);
+    for item in items.iter().filter(|item| !item.is_passed_through()) {
+        if uses(&item.expr, &late) {
+            late.insert(item.id);
+            after_windows.insert(item.id);
         }
+    }
+    if let Some(having) = having.as_ref().filter(|having| uses(having, &late)) {
+        return Err(misplaced_window(Clause::Having { aliases_first: true }).at(having.span));
+    }
+    if let Some(input) = windows.inputs_mut().find(|input| uses(input, &after_windows)) {
+        return Err(Error::not_implemented("A window over the alias of another window's result")
+            .at(input.span));
+    }
+
+    let users = items.iter().map(|item| &item.expr).chain(having).chain(qualify);
+    let mut used: FxHashSet<_> = users.flat_map(Expr::free_columns).collect();
+    used.extend(windows.inputs_mut().flat_map(|input| input.free_columns()));
+    let items =
+        items.iter_mut().filter(|item| used.contains(&item.id) && !item.is_passed_through());
+    let (late_items, early_items) = items.partition(|item| late.contains(&item.id));
+    plan = define_items(plan, early_items).filter(having.iter().cloned().collect());
+    plan = generators.into_iter().fold(plan, |plan, generate| generate.extend(plan));
+    plan = last_generators
+        .into_iter()
+        .fold(windows.extend(plan), |plan, generate| generate.extend(plan));
+    Ok(define_items(plan, late_items).filter(qualify.iter().cloned().collect()))
+}
+
+/// Adds `items` to `plan`, which from then on are passed through.
+fn define_items(mut plan: Plan, items: Vec<&mut NamedExpr>) -> Plan {
+    let (mut layers, mut layer_of) = (Vec::<Vec<NamedExpr>>::new(), FxHashMap::default());
+    for item in items {
+        let below = item.expr.free_columns().into_iter().filter_map(|id| layer_of.get(&id));
+        let layer = below.max().map_or(0, |layer: &usize| layer + 1);
+        layer_of.insert(item.id, layer);
+        layers.resize(layers.len().max(layer + 1), vec![]);
+        layers[layer].push(item.clone());
+        item.expr = reference(item);
     }
     for layer in layers {
         plan = plan.extend(layer);

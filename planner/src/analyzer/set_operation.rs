@@ -1,8 +1,9 @@
 //! `UNION`, `INTERSECT`, `EXCEPT` and `DISTINCT`.
 
-use firesteel_plan::logical::{Attribute, JoinKind, Node, Plan, RowCount, RowLimit};
+use firesteel_functions::Accumulator;
+use firesteel_plan::logical::{AggregateCall, Attribute, JoinKind, Node, Plan, RowCount, RowLimit};
 use firesteel_plan::{Expr, Op};
-use firesteel_types::{DataType, Error, Result};
+use firesteel_types::{DataType, Error, Result, Span};
 
 use super::Analyzer;
 use super::coerce::type_list;
@@ -15,8 +16,19 @@ impl Analyzer<'_> {
         all: bool,
         queries: &[Query],
     ) -> Result<Plan> {
+        let inputs = queries.iter().map(|query| self.plan(query)).collect::<Result<_>>()?;
+        self.combine(operator, all, inputs, queries)
+    }
+
+    /// The set operation on the plans of `queries`.
+    pub(super) fn combine(
+        &mut self,
+        operator: SetOperator,
+        all: bool,
+        inputs: Vec<Plan>,
+        queries: &[Query],
+    ) -> Result<Plan> {
         let keyword = format!("{operator:?}").to_uppercase();
-        let inputs = queries.iter().map(|query| self.plan(query)).collect::<Result<Vec<_>>>()?;
         let width = inputs[0].output().len();
         if let Some(other) = inputs.iter().position(|input| input.output().len() != width) {
             let count = inputs[other].output().len();
@@ -39,16 +51,10 @@ impl Analyzer<'_> {
             inputs.into_iter().map(|input| self.coerce_output(input, &types)).collect();
         let kind = match operator {
             SetOperator::Union => {
-                let column = |of: &Attribute| {
-                    let column = self.new_attribute(of.name.clone(), of.data_type.clone());
-                    self.inherit_char_length(column.id, &of.expr());
-                    column
-                };
-                let columns = inputs[0].output().iter().map(column).collect();
-                let union = Plan::new(Node::Union { columns, inputs });
+                let union = self.union(inputs);
                 return if all { Ok(union) } else { self.distinct(&union) };
             }
-            _ if all => return Err(Error::not_implemented(format!("{keyword} ALL"))),
+            _ if all => return self.with_duplicates(operator, [&inputs[0], &inputs[1]]),
             SetOperator::Intersect => JoinKind::LeftSemi,
             SetOperator::Except => JoinKind::LeftAnti,
         };
@@ -56,6 +62,40 @@ impl Analyzer<'_> {
         let same =
             pairs.map(|(left, right)| Expr::test(Op::NullSafeEq, [left.expr(), right.expr()]));
         self.distinct(&inputs[0].join(kind, &inputs[1], same.collect()))
+    }
+
+    fn union(&self, inputs: Vec<Plan>) -> Plan {
+        let column = |of: &Attribute| {
+            let column = self.new_attribute(of.name.clone(), of.data_type.clone());
+            self.inherit_char_length(column.id, &of.expr());
+            column
+        };
+        let columns = inputs[0].output().iter().map(column).collect();
+        Plan::new(Node::Union { columns, inputs })
+    }
+
+    /// `INTERSECT ALL` or `EXCEPT ALL`: counts each distinct row on both sides, and repeats it.
+    fn with_duplicates(&mut self, operator: SetOperator, sides: [&Plan; 2]) -> Result<Plan> {
+        refuse_maps(sides[0])?;
+        let tag = |is_left| vec![self.define(&"is_left".into(), Expr::boolean(is_left))];
+        let both = self.union(vec![sides[0].extend(tag(true)), sides[1].extend(tag(false))]);
+        let (columns, tags) = both.output().split_at(sides[0].output().len());
+        let count = |filter| AggregateCall {
+            id: self.context.new_column(),
+            name: "count".into(),
+            accumulator: Accumulator::Count,
+            args: vec![],
+            distinct: false,
+            filter: Some(filter),
+            data_type: DataType::Long,
+            span: Span::default(),
+        };
+        let calls = vec![count(tags[0].expr()), count(Expr::test(Op::Not, [tags[0].expr()]))];
+        let name = if operator == SetOperator::Intersect { "least" } else { "-" };
+        let times =
+            self.call(name, calls.iter().map(AggregateCall::column).collect(), self.mode())?;
+        let keys = columns.iter().map(Attribute::passed_through).collect();
+        Ok(both.aggregate(keys, calls).repeat(times, self.new_position()).select(columns))
     }
 
     pub(super) fn coerce_output(&mut self, plan: Plan, types: &[DataType]) -> Plan {
@@ -73,17 +113,19 @@ impl Analyzer<'_> {
     }
 
     pub(super) fn distinct(&self, plan: &Plan) -> Result<Plan> {
-        let has_map =
-            |of: &&Attribute| of.data_type.contains(&|part| matches!(part, DataType::Map(..)));
-        if let Some(column) = plan.output().iter().find(has_map) {
-            let message =
-                format!("The column `{}` holds maps, which cannot be compared.", column.name);
-            return Err(Error::new("UNSUPPORTED_FEATURE.SET_OPERATION_ON_MAP_TYPE", message));
-        }
+        refuse_maps(plan)?;
         if plan.output().is_empty() {
             let rows = RowLimit { offset: RowCount::Fixed(0), count: Some(RowCount::Fixed(1)) };
             return Ok(Plan::new(Node::Limit { rows, input: plan.clone() }));
         }
         Ok(plan.aggregate(plan.output().iter().map(Attribute::passed_through).collect(), vec![]))
     }
+}
+
+fn refuse_maps(plan: &Plan) -> Result<()> {
+    let has_map =
+        |of: &&Attribute| of.data_type.contains(&|part| matches!(part, DataType::Map(..)));
+    let Some(column) = plan.output().iter().find(has_map) else { return Ok(()) };
+    let message = format!("The column `{}` holds maps, which cannot be compared.", column.name);
+    Err(Error::new("UNSUPPORTED_FEATURE.SET_OPERATION_ON_MAP_TYPE", message))
 }

@@ -9,6 +9,7 @@ use firesteel_plan::logical::{Attribute, Node, Plan};
 use firesteel_types::{Error, Field, Result, TableSource};
 
 use super::Analyzer;
+use super::recursion::PreviousLevel;
 use super::scope::{Resolved, same_name};
 use super::suggest::suggestion;
 use crate::unresolved::{CommonTable, Name, Query};
@@ -32,6 +33,8 @@ pub struct CommonTables {
 struct Definition {
     table: CommonTable,
     is_used: Cell<bool>,
+    /// What its own name stands for, while its recursive step is analyzed.
+    previous: PreviousLevel,
 }
 
 impl Analyzer<'_> {
@@ -39,15 +42,18 @@ impl Analyzer<'_> {
         &mut self,
         tables: &[CommonTable],
         recursive: bool,
-        body: &Query,
+        body: impl FnOnce(&mut Self) -> Result<Resolved>,
     ) -> Result<Resolved> {
-        let define =
-            |table: &CommonTable| Definition { table: table.clone(), is_used: Cell::new(false) };
+        let define = |table: &CommonTable| Definition {
+            table: table.clone(),
+            is_used: Cell::new(false),
+            previous: PreviousLevel::default(),
+        };
         let (visible, levels, outer) = (tables.len(), self.levels.len(), self.common_tables.take());
         let tables = tables.iter().map(define).collect();
         let with = Rc::new(CommonTables { tables, visible, recursive, levels, outer });
         self.common_tables = Some(Rc::clone(&with));
-        let resolved = self.relation(body)?;
+        let resolved = body(self)?;
         for position in (0..visible).rev() {
             // One that nothing uses still has its errors reported.
             if !with.tables[position].is_used.get() {
@@ -60,13 +66,16 @@ impl Analyzer<'_> {
 
     /// Analyzes it anew, seeing only what its definition sees.
     fn common_table(&mut self, with: &CommonTables, position: usize) -> Result<Resolved> {
-        let Definition { table, is_used } = &with.tables[position];
+        let Definition { table, is_used, previous } = &with.tables[position];
         let (tables, outer) = (Rc::clone(&with.tables), with.outer.clone());
         let before = CommonTables { tables, visible: position, outer, ..*with };
         let around = self.common_tables.replace(Rc::new(before));
         let (inner_levels, calls) =
             (self.levels.split_off(with.levels), self.nondeterministic_calls);
-        let resolved = self.relation(&table.query)?;
+        let resolved = match with.recursive {
+            true => self.recursive_table(table, previous)?,
+            false => self.relation(&table.query)?,
+        };
         self.levels.extend(inner_levels);
         self.common_tables = around;
         if is_used.replace(true) && self.nondeterministic_calls > calls {
@@ -76,7 +85,7 @@ impl Analyzer<'_> {
         Ok(resolved)
     }
 
-    fn enclosing_withs(&self) -> impl Iterator<Item = Rc<CommonTables>> + use<> {
+    pub(super) fn enclosing_withs(&self) -> impl Iterator<Item = Rc<CommonTables>> + use<> {
         std::iter::successors(self.common_tables.clone(), |with| with.outer.clone())
     }
 
@@ -93,8 +102,10 @@ impl Analyzer<'_> {
         let is_it =
             |of: &Definition| name.parts.len() == 1 && same_name(of.table.name.last(), name.last());
         for with in self.enclosing_withs() {
-            if with.recursive && with.tables.get(with.visible).is_some_and(is_it) {
-                return Err(Error::not_implemented("A recursive common table"));
+            if with.recursive
+                && let Some(own) = with.tables.get(with.visible).filter(|own| is_it(own))
+            {
+                return self.previous_level(&own.table, &own.previous);
             }
             if let Some(position) = with.tables[..with.visible].iter().rposition(is_it) {
                 return self.common_table(&with, position);
@@ -149,7 +160,7 @@ impl Analyzer<'_> {
         Ok(self.scan(table, &path.into()))
     }
 
-    fn scan(&mut self, source: Arc<dyn TableSource>, name: &Arc<str>) -> Resolved {
+    pub(super) fn scan(&mut self, source: Arc<dyn TableSource>, name: &Arc<str>) -> Resolved {
         let statistics = &source.statistics().columns;
         let column = |(position, field): (usize, &Field)| {
             let nullable = !statistics.get(position).is_some_and(|of| of.guarantees.no_nulls);

@@ -19,6 +19,8 @@ use crate::QueryContext;
 
 /// For a table that does not know its size.
 const DEFAULT_ROWS: f64 = 100_000.0;
+/// The rows that a generator gives for each one.
+const DEFAULT_COPIES: f64 = 4.0;
 /// For a LIMIT that is a parameter.
 const DEFAULT_LIMIT: f64 = 1000.0;
 
@@ -112,6 +114,12 @@ impl<'a> Estimator<'a> {
                 Estimate::by_position(input.rows * projections.len() as f64, output, |at| {
                     ColumnEstimate::mixed(projections.iter().map(|row| input.of(&row[at])))
                 })
+            }
+            Node::Repeat { input, .. } | Node::Window { input, .. } => {
+                let repeats = matches!(plan.node(), Node::Repeat { .. });
+                let input = self.estimate(input);
+                let rows = input.rows * if repeats { DEFAULT_COPIES } else { 1.0 };
+                Estimate::by_position(rows, output, |at| input.of(&output[at].expr()))
             }
             Node::Sort { input, .. } => Estimate::clone(&self.estimate(input)),
             Node::Limit { rows, input } => {

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use firesteel_functions::{Accumulator, Environment, EvalMode, cast};
+use firesteel_functions::{Accumulator, Environment, EvalMode, WindowFunction, cast};
 use firesteel_plan::logical::{AggregateCall, NamedExpr, Plan, RowCount, RowLimit, SortKey};
-use firesteel_plan::{ColumnId, Expr, Input, Op, SubqueryKind};
+use firesteel_plan::{ColumnId, Expr, FrameEdge, Input, Op, SubqueryKind, Window};
 use firesteel_types::{DataType, Settings, Value, with_stack};
 use rustc_hash::FxHashMap;
 
@@ -123,6 +123,33 @@ impl Printer {
         let args = if args.is_empty() { "*".to_owned() } else { self.exprs(args) };
         let filter = filter.as_ref().map(|filter| format!(" FILTER (WHERE {})", self.expr(filter)));
         format!("{name}({distinct}{args}){}", filter.unwrap_or_default())
+    }
+
+    pub fn repeat(&self, times: &Expr, position: ColumnId) -> String {
+        format!("{} times AS {}", self.expr(times), self.column(position))
+    }
+
+    /// The partition keys, the sort keys and the calls.
+    pub fn window(&self, window: &Window<Expr>) -> String {
+        let calls = list(&window.calls, |call| {
+            let mut text = match &call.function {
+                WindowFunction::Accumulate(accumulator) => {
+                    self.call(accumulator, false, &call.args, &call.filter)
+                }
+                other => format!("{other:?}({})", self.exprs(call.args.iter().chain(&call.filter))),
+            };
+            let [start, end] = call.frame.each_ref().map(|edge| match edge {
+                FrameEdge::Key(key) => self.expr(key),
+                other => format!("{other:?}"),
+            });
+            text.extend(call.function.uses_frame().then(|| format!(" FROM {start} TO {end}")));
+            format!("{text} AS {}", self.column(call.column.id))
+        });
+        format!(
+            "[{}], [{}], [{calls}]",
+            self.exprs(&window.partition_by),
+            self.sort_keys(&window.order_by)
+        )
     }
 
     pub fn literal(&self, value: &Value, data_type: &DataType) -> String {

@@ -64,6 +64,10 @@ fn label(plan: &Plan, printer: &Printer) -> String {
         Node::Expand { projections, .. } => {
             format!("Expand [{}], [{}]", output(), printer.rows(projections))
         }
+        Node::Repeat { times, position, .. } => {
+            format!("Repeat {}", printer.repeat(times, position.id))
+        }
+        Node::Window { window, .. } => format!("Window {}", printer.window(window)),
         Node::Sort { keys, .. } => format!("Sort [{}]", printer.sort_keys(keys)),
         Node::Limit { rows, .. } => format!("Limit {}", row_limit(rows)),
         Node::Union { .. } => format!("Union [{}]", output()),

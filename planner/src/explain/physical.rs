@@ -99,13 +99,7 @@ impl Writer {
             },
             Kind::Aggregate(grouping @ Grouping { exchange: Some(exchange), .. }) => {
                 let keys = list(&grouping.keys, |key| self.printer.column(key.id));
-                let label = match exchange {
-                    Exchange::Gather => "Exchange single".to_owned(),
-                    Exchange::Hash { partitions } => {
-                        format!("Exchange hash([{keys}], {partitions})")
-                    }
-                };
-                let below = self.boundary(spot, label);
+                let below = self.boundary(spot, exchange_label(*exchange, &keys));
                 self.fused(below, self.aggregate("Partial", grouping))
             }
             Kind::Sort { limit: None, .. } => self.boundary(spot, "Exchange range".to_owned()),
@@ -115,7 +109,11 @@ impl Writer {
                 rows.count
                     .map_or(below, |_| self.fused(below, format!("LocalLimit {}", row_limit(rows))))
             }
-            Kind::Aggregate(_) => self.new_pipeline(spot.depth),
+            Kind::Window { window, exchange: Some(exchange) } => self.boundary(
+                spot,
+                exchange_label(*exchange, &self.printer.exprs(&window.partition_by)),
+            ),
+            Kind::Aggregate(_) | Kind::Window { .. } => self.new_pipeline(spot.depth),
             _ => spot,
         }
     }
@@ -141,6 +139,10 @@ impl Writer {
             }
             Kind::Aggregate(grouping) => self.aggregate("Complete", grouping),
             Kind::Expand(rows) => format!("Expand [{}], [{}]", output(), printer.rows(rows)),
+            Kind::Repeat { times, position } => {
+                format!("Repeat {}", printer.repeat(times, *position))
+            }
+            Kind::Window { window, .. } => format!("Window {}", printer.window(window)),
             Kind::Sort { keys, limit: None } => format!("Sort [{}]", printer.sort_keys(keys)),
             Kind::Sort { keys, limit: Some(rows) } => {
                 format!("TopN {} [{}]", row_limit(rows), printer.sort_keys(keys))
@@ -194,6 +196,13 @@ fn strategy(join: &Join, candidate: &Candidate) -> String {
         Strategy::Shuffled { .. } => "ShuffledHashJoin",
     };
     format!("{name} Build{:?}", candidate.build)
+}
+
+fn exchange_label(exchange: Exchange, keys: &str) -> String {
+    match exchange {
+        Exchange::Gather => "Exchange single".to_owned(),
+        Exchange::Hash { partitions } => format!("Exchange hash([{keys}], {partitions})"),
+    }
 }
 
 fn milliseconds(nanoseconds: f64) -> String {

@@ -102,6 +102,9 @@ impl Writer<'_> {
             Step::Expand { slots, projections } => {
                 format!("expand [{}], [{}]", self.slots(slots), printer.rows(projections))
             }
+            Step::Repeat { times, position } => {
+                format!("repeat {}", printer.repeat(times, *position))
+            }
             Step::Limit { rows, partial } => {
                 format!("{}limit {}", if *partial { "partial " } else { "" }, row_limit(rows))
             }
@@ -113,6 +116,12 @@ impl Writer<'_> {
         let column = |at: usize| self.printer.column(buffer.slots[at].id);
         let delivery = match &buffer.delivery {
             Delivery::Local => "local".to_owned(),
+            Delivery::Window { window, .. } => {
+                format!(
+                    "window({})",
+                    self.printer.window(&window.map(&mut |at| buffer.slots[*at].expr()))
+                )
+            }
             Delivery::Gather => "gather".to_owned(),
             Delivery::Hash { keys, partitions } => {
                 format!("hash([{}], {partitions})", list(keys, |key| column(*key)))

@@ -30,9 +30,7 @@ pub fn coalesce(value: Expr, fallback: Expr) -> Expr {
 
 /// `value` where `guard` is true or absent, and else NULL.
 pub fn guarded(guard: Option<&Expr>, value: Expr) -> Expr {
-    let Some(guard) = guard else { return value };
-    let data_type = value.data_type.clone();
-    Expr::new(Op::Case, [guard.clone(), value, Expr::null(data_type.clone())], data_type)
+    guard.map(|guard| value.only_where(guard)).unwrap_or(value)
 }
 
 /// Defines `expr` as a new column.

@@ -41,6 +41,7 @@ pub fn max_rows(plan: &Plan) -> Option<u64> {
         Node::Filter { input, .. }
         | Node::Project { input, .. }
         | Node::Sort { input, .. }
+        | Node::Window { input, .. }
         | Node::Aggregate { input, .. } => max_rows(input),
         _ => None,
     })
@@ -75,9 +76,10 @@ pub fn is_unique(plan: &Plan, columns: &[ColumnId], context: &QueryContext) -> b
         }
         Node::Values { rows, .. } => rows.len() <= 1,
         Node::Limit { rows, .. } if matches!(fixed_limit(rows), Some((_, ..=1))) => true,
-        Node::Filter { input, .. } | Node::Sort { input, .. } | Node::Limit { input, .. } => {
-            unique(input, columns)
-        }
+        Node::Filter { input, .. }
+        | Node::Sort { input, .. }
+        | Node::Limit { input, .. }
+        | Node::Window { input, .. } => unique(input, columns),
         Node::Project { columns: defined, input } => unique(input, &sources(defined)),
         Node::Aggregate { keys, input, .. } => {
             keys.iter().all(|key| columns.contains(&key.id)) || unique(input, &sources(keys))
@@ -93,7 +95,7 @@ pub fn is_unique(plan: &Plan, columns: &[ColumnId], context: &QueryContext) -> b
                 _ => unique(left, columns),
             }
         }
-        Node::Join { .. } | Node::Expand { .. } | Node::Union { .. } => false,
+        Node::Join { .. } | Node::Expand { .. } | Node::Repeat { .. } | Node::Union { .. } => false,
     }
 }
 

@@ -12,6 +12,7 @@ mod lexer;
 mod literal;
 mod query;
 mod relation;
+mod sample;
 mod script;
 mod statement;
 #[cfg(test)]

@@ -92,11 +92,15 @@ impl Parser<'_> {
             }
             let has_columns = parser.at("(") && !parser.at_subquery();
             let columns = if has_columns { parser.list(Self::identifier)? } else { vec![] };
-            parser.refuse(&["MAX RECURSION LEVEL"])?;
+            let max_levels = parser.after("MAX RECURSION LEVEL", Self::count)?;
+            if max_levels.is_some() && !recursive {
+                let message = "MAX RECURSION LEVEL needs WITH RECURSIVE.";
+                return Err(Error::new("_LEGACY_ERROR_TEMP_0035", message).at(name.span));
+            }
             parser.eat("AS");
             let input = parser.parenthesized(Self::query)?;
             let alias = Relation::Alias { name: Some(Arc::clone(name.last())), columns, input };
-            Ok(CommonTable { query: Query::new(alias, name.span), name })
+            Ok(CommonTable { query: Query::new(alias, name.span), name, max_levels })
         })?;
         Ok((recursive, tables))
     }
@@ -200,8 +204,8 @@ impl Parser<'_> {
         let grouping = self.after("GROUP BY", Self::grouping)?;
         let having = self.after("HAVING", Self::expression)?;
         let windows = self.named_windows()?;
-        self.refuse(&["QUALIFY"])?;
-        let select = Select { hints, distinct, items, grouping, having, windows, input };
+        let qualify = self.after("QUALIFY", Self::expression)?;
+        let select = Select { hints, distinct, items, grouping, having, windows, qualify, input };
         Ok(self.relation_node(Relation::Select(Box::new(select)), start))
     }
 

@@ -74,7 +74,6 @@ impl Parser<'_> {
             } else if self.at("LATERAL VIEW") {
                 self.lateral_view(left)?
             } else {
-                self.refuse(&["TABLESAMPLE"])?;
                 let natural = self.eat("NATURAL");
                 match self.choose(&JOINS) {
                     Some(kind) => self.join(kind, natural, left, start)?,
@@ -118,7 +117,7 @@ impl Parser<'_> {
             return self.values();
         } else if self.at_subquery() {
             let input = self.parenthesized(Self::query)?;
-            self.refuse(&["TABLESAMPLE"])?;
+            let input = self.sampled(input)?;
             let (name, columns) = self.table_alias()?.unzip();
             let alias = Relation::Alias { name, columns: columns.unwrap_or_default(), input };
             return Ok(self.relation_node(alias, start));
@@ -152,7 +151,7 @@ impl Parser<'_> {
 
     pub(super) fn aliased(&mut self, input: Query) -> Result<Query> {
         let start = input.span.start;
-        self.refuse(&["TABLESAMPLE"])?;
+        let input = self.sampled(input)?;
         let Some((name, columns)) = self.table_alias()? else { return Ok(input) };
         Ok(self.relation_node(Relation::Alias { name: Some(name), columns, input }, start))
     }

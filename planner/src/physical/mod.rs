@@ -10,7 +10,7 @@ pub(crate) mod tests;
 
 use firesteel_plan::logical::{AggregateCall, Attribute, NamedExpr, Node, Plan, RowLimit, SortKey};
 use firesteel_plan::stages::BufferId;
-use firesteel_plan::{ColumnId, Expr, Input, Op, SubqueryKind};
+use firesteel_plan::{ColumnId, Expr, Input, Op, SubqueryKind, Window};
 use firesteel_types::{Error, Result, with_stack};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -91,6 +91,11 @@ impl Planner<'_> {
             Node::Expand { columns, projections, input } => {
                 (Kind::Expand(self.rows(columns, projections)?), vec![self.plan(input, None)?])
             }
+            Node::Repeat { times, position, input } => {
+                let repeat = Kind::Repeat { times: self.expr(times)?, position: position.id };
+                (repeat, vec![self.plan(input, None)?])
+            }
+            Node::Window { window, input } => self.window(window.clone(), input)?,
             Node::Sort { keys, input } => {
                 let key =
                     |key: &SortKey<Expr>| Ok(SortKey { value: self.expr(&key.value)?, ..*key });
@@ -155,17 +160,34 @@ impl Planner<'_> {
         }
         let keys = self.named(keys)?;
         let input = self.plan(input, None)?;
-        let exchange = if input.distribution.keeps_together(&keys) {
-            None
-        } else if keys.is_empty() {
-            Some(Exchange::Gather)
-        } else {
-            // Far too low an estimate of the groups must not leave a large input to one thread.
-            let groups = self.estimator.rows(plan).max(input.rows / 256.0);
-            let bytes = cost::table_bytes(groups, cost::width(plan.output()));
-            Some(Exchange::Hash { partitions: cost::partitions(bytes, self.context) })
-        };
+        // Far too low an estimate of the groups must not leave a large input to one thread.
+        let groups = self.estimator.rows(plan).max(input.rows / 256.0);
+        let bytes = cost::table_bytes(groups, cost::width(plan.output()));
+        let exchange = self.exchange(&input, keys.iter().map(|key| &key.expr), bytes);
         Ok((Kind::Aggregate(Grouping { keys, calls, exchange }), vec![input]))
+    }
+
+    fn window(&mut self, mut window: Window<Expr>, input: &Plan) -> Result<(Kind, Vec<Operator>)> {
+        for expr in window.inputs_mut() {
+            *expr = self.expr(expr)?;
+        }
+        let input = self.plan(input, None)?;
+        let bytes = cost::table_bytes(input.rows, cost::width(&input.output));
+        let exchange = self.exchange(&input, window.partition_by.iter(), bytes);
+        Ok((Kind::Window { window, exchange }, vec![input]))
+    }
+
+    /// What it takes for the rows of `input` that agree in `keys` to meet, if they do not yet.
+    fn exchange<'e>(
+        &self,
+        input: &Operator,
+        mut keys: impl Iterator<Item = &'e Expr> + Clone,
+        bytes: f64,
+    ) -> Option<Exchange> {
+        (!input.distribution.keeps_together(keys.clone())).then(|| match keys.next() {
+            None => Exchange::Gather,
+            Some(_) => Exchange::Hash { partitions: cost::partitions(bytes, self.context) },
+        })
     }
 
     fn needed_of(&self, plan: &Plan) -> Vec<Attribute> {
@@ -225,7 +247,15 @@ impl Planner<'_> {
 /// Works out the distribution and the cost of anything but a join.
 fn operator(kind: Kind, inputs: Vec<Operator>, output: Vec<Attribute>, rows: f64) -> Operator {
     let distribution = match &kind {
-        Kind::Filter(_) => inputs[0].distribution.clone(),
+        Kind::Filter(_) | Kind::Repeat { .. } => inputs[0].distribution.clone(),
+        Kind::Window { window, exchange } => match exchange {
+            None => inputs[0].distribution.clone(),
+            Some(Exchange::Gather) => Distribution::Single,
+            Some(_) => {
+                let holders = |key: &Expr| Vec::from_iter(key.as_column());
+                Distribution::Hashed(window.partition_by.iter().map(holders).collect())
+            }
+        },
         Kind::Project(columns) => inputs[0].distribution.through(columns),
         Kind::Aggregate(Grouping { keys, exchange, .. }) => match exchange {
             None => inputs[0].distribution.through(keys),
@@ -244,7 +274,7 @@ fn operator(kind: Kind, inputs: Vec<Operator>, output: Vec<Attribute>, rows: f64
                 + cost::build(rows, width)
                 + merging
         }
-        Kind::Sort { limit: None, .. } => cost::sort(rows, width),
+        Kind::Sort { limit: None, .. } | Kind::Window { .. } => cost::sort(rows, width),
         _ => rows.max(input_rows) * cost::STEP,
     };
     let cost = work + inputs.iter().map(|input| input.cost).sum::<f64>();

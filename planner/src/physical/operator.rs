@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use firesteel_plan::logical::{AggregateCall, Attribute, JoinKind, NamedExpr, RowLimit, SortKey};
-use firesteel_plan::{ColumnId, Expr, TableId};
+use firesteel_plan::stages::Delivery;
+use firesteel_plan::{ColumnId, Expr, TableId, Window};
 use firesteel_types::{TableSource, with_stack};
 
 #[derive(Debug)]
@@ -43,6 +44,15 @@ pub enum Kind {
     Join(Join),
     Aggregate(Grouping),
     Expand(Vec<Vec<Expr>>),
+    Repeat {
+        times: Expr,
+        position: ColumnId,
+    },
+    /// Without an exchange if the input has each partition in one task.
+    Window {
+        window: Window<Expr>,
+        exchange: Option<Exchange>,
+    },
     /// With a limit, a top-N.
     Sort {
         keys: Vec<SortKey<Expr>>,
@@ -65,8 +75,8 @@ pub enum Distribution {
 
 impl Distribution {
     /// Whether rows that agree in `keys` meet.
-    pub fn keeps_together(&self, keys: &[NamedExpr]) -> bool {
-        let is_key = |id: &ColumnId| keys.iter().any(|key| key.expr.as_column() == Some(*id));
+    pub fn keeps_together<'a>(&self, keys: impl Iterator<Item = &'a Expr> + Clone) -> bool {
+        let is_key = |id: &ColumnId| keys.clone().any(|key| key.as_column() == Some(*id));
         match self {
             Self::Any => false,
             Self::Single => true,
@@ -114,6 +124,16 @@ pub struct Grouping {
 pub enum Exchange {
     Gather,
     Hash { partitions: u32 },
+}
+
+impl Exchange {
+    /// `keys` are positions among the slots of the buffer.
+    pub fn delivery(self, keys: Vec<usize>) -> Delivery {
+        match self {
+            Self::Gather => Delivery::Gather,
+            Self::Hash { partitions } => Delivery::Hash { keys, partitions },
+        }
+    }
 }
 
 /// An input of a join. What comes in pairs is in this order.

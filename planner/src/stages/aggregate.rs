@@ -97,12 +97,7 @@ impl Cutter<'_> {
             calls: aggregate.calls.iter().zip(results).map(merge).collect(),
             input_rows: aggregate.input_rows,
         };
-        let delivery = match exchange {
-            Exchange::Gather => Delivery::Gather,
-            Exchange::Hash { partitions } => {
-                Delivery::Hash { keys: (0..keys.len()).collect(), partitions }
-            }
-        };
+        let delivery = exchange.delivery((0..keys.len()).collect());
         let buffer = self.buffer(states, delivery);
         self.stages.extend(stream.finish(Some(&aggregate), buffer));
         stream.start_stage(Source::Buffer(buffer), vec![]);
@@ -162,7 +157,7 @@ impl Cutter<'_> {
 }
 
 /// The range of any sum of at most `most_rows` terms, or all that the result's bits hold.
-fn sum_range(
+pub(super) fn sum_range(
     term: Option<IntRange>,
     most_rows: Option<u64>,
     result: &DataType,

@@ -9,6 +9,7 @@ mod stream;
 #[cfg(test)]
 mod tests;
 mod validate;
+mod window;
 
 use firesteel_plan::logical::{Attribute, NamedExpr, RowCount, RowLimit, SortKey};
 use firesteel_plan::stages::{Buffer, BufferId, Delivery, Job, Slot, Source, Stage, Step};
@@ -101,6 +102,12 @@ impl Cutter<'_> {
             Kind::Expand(projections) => {
                 input().and_then(|input| self.expand(input, rows, output, projections))
             }
+            Kind::Repeat { times, position } => {
+                input().map(|input| self.repeat(input, rows, times, *position))
+            }
+            Kind::Window { window, exchange } => {
+                input().and_then(|input| self.window(input, operator, window, *exchange))
+            }
             Kind::Sort { keys, limit } => {
                 input().and_then(|input| self.sort(input, operator, keys, *limit))
             }
@@ -147,6 +154,22 @@ impl Cutter<'_> {
         stream.columns.add(columns);
         stream.rows = RowFacts::at_most(most);
         Ok(stream)
+    }
+
+    fn repeat(
+        &mut self,
+        mut stream: Stream,
+        rows: f64,
+        times: &Expr,
+        position: ColumnId,
+    ) -> Stream {
+        let times = self.lowering.value(times, Place { columns: &stream.columns, rows });
+        stream.push(Step::Repeat { times, position });
+        let facts = Facts::of(&DataType::Long, false);
+        let slot = Slot { id: position, data_type: DataType::Long, facts };
+        stream.columns.add([Held { slot, dictionary: None }]);
+        stream.rows = RowFacts::default();
+        stream
     }
 
     fn union(

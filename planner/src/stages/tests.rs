@@ -247,3 +247,17 @@ fn each_input_of_a_long_union_gets_the_steps_above_it() {
     let job = job(&format!("SELECT max(units) FROM ({union})"));
     assert_eq!(pipelines(&job).filter(|pipeline| pipeline.aggregate.is_some()).count(), 2001);
 }
+
+#[test]
+fn windows_over_the_same_keys_share_a_shuffle() {
+    let sql = "SELECT rank() OVER (PARTITION BY item ORDER BY price),
+               max(price) OVER (PARTITION BY item, price) FROM sales";
+    insta::assert_snapshot!(text(&job(sql)));
+}
+
+#[test]
+fn a_generator_stays_in_its_pipeline() {
+    let job = job("SELECT posexplode(array(item, 1)) FROM sales");
+    assert_eq!(pipelines(&job).count(), 1);
+    insta::assert_snapshot!(text(&job));
+}

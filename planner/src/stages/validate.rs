@@ -52,7 +52,9 @@ fn validate_buffers(job: &Job, writers: &[Vec<Position>]) -> Result<()> {
         require(!writers.is_empty(), "each buffer is written")?;
         let types = buffer.slots.iter().map(|slot| &slot.data_type);
         match buffer.delivery {
-            Delivery::Local => require(writers.len() == 1, "a local buffer has one writer")?,
+            Delivery::Local | Delivery::Window { .. } => {
+                require(writers.len() == 1, "a local buffer has one writer")?
+            }
             Delivery::Scalar => require(buffer.slots.len() == 1, "a scalar is one column")?,
             Delivery::Result => {
                 let output = job.output.iter().map(|field| &field.data_type);
@@ -82,15 +84,11 @@ fn validate_stage(job: &Job, stage: &Stage) -> Result<()> {
             Some(Delivery::Hash { partitions: same, .. }),
         ) => partitions == same,
         (Some(Delivery::Hash { .. } | Delivery::Gather | Delivery::Sorted { .. }), Some(later)) => {
-            is_local(later)
+            later.is_local()
         }
         _ => false,
     };
     require(inputs.all(fits), "the pipelines of a stage read the same partitions")
-}
-
-fn is_local(delivery: &Delivery) -> bool {
-    matches!(delivery, Delivery::Local | Delivery::JoinTable { local: true, .. })
 }
 
 struct Checker<'a> {
@@ -131,7 +129,9 @@ impl<'a> Checker<'a> {
             Source::Scan(scan) => self.scan(scan),
             Source::Range { slot, .. } => self.define_all([slot]),
             Source::Values { slots, .. } => self.define_all(slots),
-            Source::Buffer(id) => self.define_all(self.used(*id)?),
+            Source::Buffer(id) => {
+                self.used(*id).and(self.define_all(self.job.buffers[id.0].output()))
+            }
             Source::JoinRows { table, .. } => {
                 let marked = self.last_markers[table.0].is_some_and(|at| self.follows(*table, at));
                 require(marked, "a table's rows are read after they are marked")?;
@@ -171,6 +171,10 @@ impl<'a> Checker<'a> {
                     row.iter().try_for_each(|value| self.expr(value))?;
                 }
                 self.define_all(slots)
+            }
+            Step::Repeat { times, position } => {
+                self.expr(times)?;
+                self.define(*position, &DataType::Long)
             }
             Step::Limit { .. } => Ok(()),
         }
@@ -214,7 +218,7 @@ impl<'a> Checker<'a> {
     }
 
     fn follows(&self, buffer: BufferId, (stage, index): Position) -> bool {
-        match is_local(&self.job.buffers[buffer.0].delivery) {
+        match self.job.buffers[buffer.0].delivery.is_local() {
             true => stage == self.position.0 && index < self.position.1,
             false => stage < self.position.0,
         }

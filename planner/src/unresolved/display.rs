@@ -392,5 +392,6 @@ fn write_select(f: &mut Formatter<'_>, select: &Select) -> fmt::Result {
     write!(f, " {}", list(&select.items))?;
     select.grouping.iter().try_for_each(|grouping| write!(f, " group by {}", list(grouping)))?;
     select.having.iter().try_for_each(|having| write!(f, " having {having}"))?;
-    select.windows.iter().try_for_each(|(name, window)| write!(f, " window {name} as {window}"))
+    select.windows.iter().try_for_each(|(name, window)| write!(f, " window {name} as {window}"))?;
+    select.qualify.iter().try_for_each(|qualify| write!(f, " qualify {qualify}"))
 }

@@ -132,6 +132,17 @@ impl FunctionCall {
         let (distinct, filter, within_group, ignore_nulls, over) = Default::default();
         Self { name, distinct, filter, within_group, ignore_nulls, over }
     }
+
+    /// The first part that only an aggregate or a window function can have, other than `OVER`.
+    pub fn modifier(&self) -> Option<&'static str> {
+        let modifiers = [
+            (self.distinct, "DISTINCT"),
+            (self.filter.is_some(), "FILTER"),
+            (self.ignore_nulls.is_some(), "IGNORE NULLS or RESPECT NULLS"),
+            (!self.within_group.is_empty(), "WITHIN GROUP"),
+        ];
+        modifiers.into_iter().find_map(|(is_given, modifier)| is_given.then_some(modifier))
+    }
 }
 
 pub type Ordering = firesteel_plan::logical::SortKey<Expression>;

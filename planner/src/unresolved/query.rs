@@ -95,6 +95,7 @@ pub struct Select {
     pub grouping: Option<Grouping>,
     pub having: Option<Expression>,
     pub windows: Vec<(Arc<str>, Window)>,
+    pub qualify: Option<Expression>,
     pub input: Query,
 }
 
@@ -152,6 +153,8 @@ pub enum SetOperator {
 pub struct CommonTable {
     pub name: Name,
     pub query: Query,
+    /// `MAX RECURSION LEVEL`.
+    pub max_levels: Option<u32>,
 }
 
 #[derive(Clone, Debug)]
@@ -191,9 +194,9 @@ impl Query {
             Expression::new(ExpressionKind::Alias(vec!["".into()]), [value], span)
         };
         let items = values.into_iter().map(unnamed).collect();
-        let (hints, distinct, grouping, having, windows) = Default::default();
+        let (hints, distinct, grouping, having, windows, qualify) = Default::default();
         let input = Self::new(Relation::OneRow, span);
-        let select = Select { hints, distinct, items, grouping, having, windows, input };
+        let select = Select { hints, distinct, items, grouping, having, windows, qualify, input };
         Self::new(Relation::Select(Box::new(select)), span)
     }
 

@@ -79,6 +79,7 @@ impl Interpreter<'_, '_> {
                 }
                 Ok(Flow::Continue)
             }
+            Operator::Repeat { times, position } => self.repeat(times, *position, rest, chunk),
             Operator::Limit { position, .. } => {
                 let limit = &mut self.state.limits[*position];
                 let skipped = limit.skip.min(chunk.rows as u64);
@@ -90,6 +91,28 @@ impl Interpreter<'_, '_> {
                 Ok(if reached { Flow::Finished } else { flow })
             }
         })
+    }
+
+    fn repeat(
+        &mut self,
+        times: &Bound,
+        position: ColumnId,
+        rest: &[Operator],
+        chunk: &Chunk<'_>,
+    ) -> Result<Flow> {
+        let times = self.evaluator.evaluate(times, chunk)?.values.to_ints::<i64>();
+        let mut copies =
+            times.iter().zip(0..).flat_map(|(times, row)| (0..*times).map(move |at| (row, at)));
+        loop {
+            self.state.stop.check()?;
+            let (rows, positions): (Vec<u32>, Vec<i64>) = copies.by_ref().take(BATCH_ROWS).unzip();
+            let repeated = chunk.child(Some(&rows), Stored::Nothing);
+            repeated.define(position, positions.into());
+            let flow = self.push(rest, &repeated)?;
+            if flow == Flow::Finished || rows.len() < BATCH_ROWS {
+                return Ok(flow);
+            }
+        }
     }
 
     fn sink(&mut self, chunk: &Chunk<'_>) -> Result<()> {

@@ -267,14 +267,11 @@ impl TaskPlanner<'_> {
             return Ok((vec![], filter));
         }
         let columns = scan.columns.iter().map(|(column, _)| *column).collect();
-        Ok((
-            table.splits(&ScanRequest {
-                columns,
-                predicates,
-                limit: run.rows_needed(scan.limit)?,
-            })?,
-            filter,
-        ))
+        let limit = run.rows_needed(scan.limit)?;
+        let computation = run.prepared.resources.computation(scan.table);
+        let computed = computation.map(|rows| rows.compute(&run.inputs, limit)).transpose()?;
+        let request = ScanRequest { columns, predicates, limit };
+        Ok((computed.as_ref().unwrap_or(table).splits(&request)?, filter))
     }
 }
 

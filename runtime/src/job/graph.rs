@@ -42,7 +42,7 @@ impl Graph {
                 for buffer in buffers_used(pipeline, program) {
                     let users = &mut users[buffer.0];
                     match job.buffers[buffer.0].delivery {
-                        Delivery::Local | Delivery::JoinTable { local: true, .. } => {}
+                        ref delivery if delivery.is_local() => {}
                         Delivery::JoinTable { .. } | Delivery::Scalar => {
                             let add =
                                 || graph.add(Dataset::Broadcast(buffer), users.writers.clone());

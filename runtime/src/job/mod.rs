@@ -12,10 +12,11 @@ mod task;
 use std::fmt::Write;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use firesteel_functions::{Accumulator, Environment};
 use firesteel_plan::stages::{BufferId, Delivery, Job, Pipeline};
-use firesteel_plan::{Bound, Facts, Resources};
+use firesteel_plan::{Bound, Facts, Resources, RunInputs};
 use firesteel_types::{CancelToken, Engine, Result, Settings, Value};
 
 pub(crate) use self::code_cache::CodeCache;
@@ -105,7 +106,13 @@ impl PreparedJob {
 
     /// Nothing runs until the first batch is asked for.
     pub fn start(self: &Arc<Self>, parameters: Vec<Value>, cancel: CancelToken) -> JobRun {
-        JobRun::new(Arc::clone(self), parameters, cancel)
+        let started = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_micros() as i64;
+        self.start_with(RunInputs { parameters, started, cancel })
+    }
+
+    /// Like `start`, for a run that is part of another.
+    pub fn start_with(self: &Arc<Self>, inputs: RunInputs) -> JobRun {
+        JobRun::new(Arc::clone(self), inputs)
     }
 
     /// The compiler's listing of each pipeline, for join tables of any shape.

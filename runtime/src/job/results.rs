@@ -5,8 +5,9 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
+use firesteel_plan::RunInputs;
 use firesteel_plan::stages::{BufferId, Delivery};
-use firesteel_types::{Batch, CancelToken, Result, Value};
+use firesteel_types::{Batch, Result};
 
 use super::PreparedJob;
 use super::block::{Block, Piece};
@@ -48,13 +49,9 @@ enum Fetched {
 }
 
 impl JobRun {
-    pub(super) fn new(
-        prepared: Arc<PreparedJob>,
-        parameters: Vec<Value>,
-        cancel: CancelToken,
-    ) -> Self {
+    pub(super) fn new(prepared: Arc<PreparedJob>, inputs: RunInputs) -> Self {
         let (faults, threads) = (prepared.faults, Arc::clone(&prepared.runtime.threads));
-        let run = Arc::new(Run::new(prepared, parameters, cancel));
+        let run = Arc::new(Run::new(prepared, inputs));
         let executor = Executor::new(Arc::clone(&run), faults, threads);
         Self { run, executor, next: (0, 0), fetched: VecDeque::new() }
     }

@@ -2,11 +2,10 @@
 
 use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, OnceLock};
-use std::time::SystemTime;
 
-use firesteel_plan::Input;
 use firesteel_plan::logical::{RowCount, RowLimit};
 use firesteel_plan::stages::{BufferId, Delivery, LookupId};
+use firesteel_plan::{Input, RunInputs};
 use firesteel_types::{CancelToken, Column, Datum, Error, Result, Value};
 use parking_lot::Mutex;
 
@@ -33,9 +32,7 @@ pub(super) struct RunCounters {
 /// What the tasks of a run share.
 pub(super) struct Run {
     pub prepared: Arc<PreparedJob>,
-    parameters: Vec<Value>,
-    /// In microseconds since 1970.
-    started: i64,
+    pub inputs: RunInputs,
     pub stop: Stop,
     pub memory: Arc<MemoryPool>,
     /// The memory that was free when it started.
@@ -48,11 +45,9 @@ pub(super) struct Run {
 }
 
 impl Run {
-    pub fn new(prepared: Arc<PreparedJob>, parameters: Vec<Value>, cancel: CancelToken) -> Self {
+    pub fn new(prepared: Arc<PreparedJob>, inputs: RunInputs) -> Self {
         Self {
-            parameters,
-            started: SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_micros() as i64,
-            stop: Stop { cancelled: cancel, abandoned: CancelToken::default() },
+            stop: Stop { cancelled: inputs.cancel.clone(), abandoned: CancelToken::default() },
             memory: prepared.runtime.memory().child(),
             headroom: prepared.runtime.memory().free(),
             spill_file: Arc::new(SpillFile::new(prepared.spill_folder.clone())),
@@ -60,6 +55,7 @@ impl Run {
             resident_strings: Mutex::default(),
             counters: RunCounters::default(),
             prepared,
+            inputs,
         }
     }
 
@@ -75,8 +71,8 @@ impl Run {
 
     pub fn input(&self, input: Input, blocks: Blocks<'_>) -> Value {
         match input {
-            Input::Parameter(position) => self.parameters[position].clone(),
-            Input::Now => Value::new(self.started),
+            Input::Parameter(position) => self.inputs.parameters[position].clone(),
+            Input::Now => Value::new(self.inputs.started),
             Input::Scalar(buffer) => {
                 blocks.scalar(buffer).expect("a stage waits for its subqueries").clone()
             }
@@ -112,7 +108,7 @@ impl Run {
     fn row_count(&self, count: RowCount) -> Result<u64> {
         let class = match count {
             RowCount::Fixed(count) => return Ok(count),
-            RowCount::Parameter(position) => match self.parameters[position] {
+            RowCount::Parameter(position) => match self.inputs.parameters[position] {
                 Value::Int(count @ 0..) => return Ok(count as u64),
                 Value::Null => "INVALID_LIMIT_LIKE_EXPRESSION.IS_NULL",
                 _ => "INVALID_LIMIT_LIKE_EXPRESSION.IS_NEGATIVE",

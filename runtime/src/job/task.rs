@@ -11,8 +11,9 @@ use super::block::{Block, Blocks};
 use super::finalize::{ShufflePass, StageInput, StageTasks};
 use super::run::Run;
 use super::runner::Runner;
-use crate::ProbeState;
 use crate::state::{JoinTable, KeyShare, RowBlock, RowSlice};
+use crate::window::WindowPass;
+use crate::{ProbeState, Reservation};
 
 pub(super) fn run(
     run: &Run,
@@ -79,6 +80,7 @@ struct BuildPiece {
 /// What an earlier pipeline of the same pass has written.
 enum Local {
     Rows(RowBlock),
+    Columns { batch: Batch, _memory: Vec<Reservation> },
     Table { table: Arc<JoinTable>, marks: Vec<i8> },
 }
 
@@ -119,6 +121,13 @@ impl Pass<'_> {
                     JoinTable::build(&[&rows], rows.layout(), keys, false, &self.run.memory)?;
                 Local::Table { marks: vec![0; table.len()], table: Arc::new(table) }
             }
+            Delivery::Window { window, results } => {
+                let Run { prepared, memory, stop, .. } = self.run;
+                let environment = &prepared.environment;
+                let (batch, memory) =
+                    WindowPass { window, results, environment, memory, stop }.run(rows)?;
+                Local::Columns { batch, _memory: memory }
+            }
             _ => Local::Rows(rows),
         };
         self.locals.insert(runner.pipeline.target, local);
@@ -147,6 +156,14 @@ impl Pass<'_> {
             }
             (Source::Buffer(id), _) if let Some(Local::Rows(rows)) = self.locals.get(id) => {
                 rows.all_slices().try_for_each(|slice| runner.feed_rows(slice, None))
+            }
+            (Source::Buffer(id), _)
+                if let Some(Local::Columns { batch, .. }) = self.locals.get(id) =>
+            {
+                runner.feed_batch(batch.clone(), None)?;
+                // It has one reader, and the next window needs the room.
+                self.locals.remove(id);
+                Ok(())
             }
             (Source::JoinRows { table, matched }, _)
                 if let Some(Local::Table { table, marks }) = self.locals.get(table) =>

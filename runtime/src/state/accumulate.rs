@@ -39,6 +39,11 @@ pub enum UpdateKind {
     },
 }
 
+pub(crate) fn sum_overflow() -> Error {
+    let message = "A sum overflows. Use try_sum to get NULL instead, or sum doubles.";
+    Error::new("ARITHMETIC_OVERFLOW", message)
+}
+
 impl Update {
     pub(super) fn counts_all_rows(&self) -> bool {
         let skips = self.filter.is_some() || self.args.iter().any(|arg| arg.facts.nullable);
@@ -46,8 +51,7 @@ impl Update {
     }
 
     pub fn overflow(&self) -> Error {
-        let message = "A sum overflows. Use try_sum to get NULL instead, or sum doubles.";
-        Error::new("ARITHMETIC_OVERFLOW", message).at(self.span)
+        sum_overflow().at(self.span)
     }
 
     /// Whether `value` is more extreme than the one that is `kept`.

@@ -18,6 +18,7 @@ mod sorted_run;
 mod stored_rows;
 mod transpose;
 
+pub(crate) use accumulate::sum_overflow;
 pub use accumulate::{Update, UpdateKind};
 pub use directory::{Directory, DirectoryHeader};
 pub use groups::{DenseIndex, GroupIndex, GroupTable, Grouping};
@@ -29,6 +30,6 @@ pub use row::RowSlice;
 pub use row_writer::{Cursor, RowWriter};
 pub(crate) use row_writer::{Heap, RowBlock};
 pub(crate) use segment::Spiller;
-pub(crate) use sort::SortOrder;
+pub(crate) use sort::{SortOrder, compare_by_key};
 pub(crate) use sorted_run::{RangeBounds, SortedRun};
 pub(crate) use stored_rows::{KeyShare, StoredRows};

@@ -4,10 +4,10 @@ use std::cmp::Ordering;
 use std::sync::Arc;
 
 use firesteel_plan::logical::SortKey;
-use firesteel_types::{Datum, Repr, Result, compare_datums};
+use firesteel_types::{Column, DataType, Datum, Repr, Result, compare_datums};
 
 use super::row::Row;
-use super::{RowLayout, RowWriter};
+use super::{RowBlock, RowLayout, RowWriter, transpose};
 
 #[derive(Debug)]
 pub(crate) struct SortOrder {
@@ -80,11 +80,7 @@ impl SortOrder {
     fn compare_rows(&self, a: Row, b: Row) -> Ordering {
         let compare_key = |key: &SortKey<usize>| {
             let field = &self.layout.fields[key.value];
-            let (a, b) = (a.get(field), b.get(field));
-            let reversed =
-                if a.is_null() || b.is_null() { !key.nulls_first } else { key.descending };
-            let order = compare_datums(a, b, &field.slot.data_type);
-            if reversed { order.reverse() } else { order }
+            compare_by_key(key, a.get(field), b.get(field), &field.slot.data_type)
         };
         self.keys.iter().map(compare_key).find(|order| order.is_ne()).unwrap_or(Ordering::Equal)
     }
@@ -110,6 +106,13 @@ impl SortOrder {
         entries
     }
 
+    /// Each field of all the rows, in order.
+    pub fn sorted_columns(&self, rows: &RowBlock) -> Result<Vec<Column>> {
+        let entries = self.sorted(rows.all_slices().flat_map(|slice| slice.iter()), usize::MAX);
+        let rows = entries.iter().map(|entry| entry.row);
+        self.layout.fields.iter().map(|field| transpose::gather(field, rows.clone())).collect()
+    }
+
     /// Frees all but the first `limit` rows, for a top-N. Resident strings are copied only if the
     /// writer `has_copies` of them.
     pub fn keep_first(&self, writer: &mut RowWriter, limit: usize, has_copies: bool) -> Result<()> {
@@ -120,6 +123,18 @@ impl SortOrder {
         *writer = kept;
         Ok(())
     }
+}
+
+/// The order of two values of a sort key.
+pub(crate) fn compare_by_key(
+    key: &SortKey<usize>,
+    a: Datum<'_>,
+    b: Datum<'_>,
+    data_type: &DataType,
+) -> Ordering {
+    let reversed = if a.is_null() || b.is_null() { !key.nulls_first } else { key.descending };
+    let order = compare_datums(a, b, data_type);
+    if reversed { order.reverse() } else { order }
 }
 
 /// Bits that compare as Spark's floats do.

@@ -19,9 +19,11 @@ pub fn apply(plan: &Plan, _: &Optimizer<'_>) -> Option<Plan> {
             fixed_limit(rows).and_then(|(_, count)| empty_if(count == 0 || is_empty(input)))
         }
         Node::Aggregate { keys, input, .. } => empty_if(!keys.is_empty() && is_empty(input)),
-        Node::Project { input, .. } | Node::Expand { input, .. } | Node::Sort { input, .. } => {
-            empty_if(is_empty(input))
-        }
+        Node::Project { input, .. }
+        | Node::Expand { input, .. }
+        | Node::Repeat { input, .. }
+        | Node::Window { input, .. }
+        | Node::Sort { input, .. } => empty_if(is_empty(input)),
         Node::Union { columns, inputs } => inputs.iter().any(is_empty).then(|| {
             let inputs: Vec<_> = inputs.iter().filter(|input| !is_empty(input)).cloned().collect();
             empty_if(inputs.is_empty())

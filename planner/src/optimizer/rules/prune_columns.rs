@@ -1,7 +1,7 @@
 //! Removes the columns that nothing uses, and joins that only add such columns.
 
-use firesteel_plan::Expr;
 use firesteel_plan::logical::{Attribute, JoinKind, NamedExpr, Node, Plan};
+use firesteel_plan::{Expr, Window};
 use firesteel_types::{Result, with_stack};
 
 use crate::QueryContext;
@@ -42,6 +42,9 @@ impl Pruner<'_> {
             Node::Project { columns, input } => {
                 let mut needed = columns.iter().filter(|column| is_used(column.id));
                 needed.all(NamedExpr::is_passed_through).then_some(input)
+            }
+            Node::Window { window, input } => {
+                (!window.calls.iter().any(|call| is_used(call.column.id))).then_some(input)
             }
             Node::Join { kind: JoinKind::Mark(mark), left, .. } => {
                 (!is_used(mark.id)).then_some(left)
@@ -116,6 +119,10 @@ impl Pruner<'_> {
                 projections: pick_each(projections),
                 input: input.clone(),
             },
+            Node::Window { window, input } if wanted[input.output().len()..].contains(&false) => {
+                let calls = pick(&window.calls, &wanted[input.output().len()..]);
+                return Some(input.window(Window { calls, ..window.clone() }));
+            }
             _ => return None,
         }))
     }

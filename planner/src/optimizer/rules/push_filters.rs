@@ -5,8 +5,8 @@ use firesteel_plan::logical::{Attribute, JoinKind, Node, Plan};
 
 use crate::optimizer::executor::Optimizer;
 use crate::optimizer::expressions::{
-    Substitution, alike_in_all, definitions, has_subquery, repeats_in_lambda, substitute_all,
-    terms_of, uses_any, uses_only,
+    Substitution, alike_in_all, definitions, equality_is_identity, has_subquery, repeats_in_lambda,
+    substitute_all, terms_of, uses_any, uses_only,
 };
 
 /// A term that repeats a computed column does not grow past this many nodes; else a chain of
@@ -42,6 +42,15 @@ pub fn apply(plan: &Plan, _: &Optimizer<'_>) -> Option<Plan> {
         Node::Expand { columns, projections, input: source } => {
             let alike = alike_in_all(columns, projections);
             below(source, alike.clone(), &|term| !uses_any(term, |id| !alike.contains_key(&id)))
+        }
+        Node::Repeat { position, input: source, .. } => {
+            below(source, Substitution::default(), &|term| !uses_any(term, |id| id == position.id))
+        }
+        Node::Window { window, input: source } if !window.partition_by.is_empty() => {
+            let keys =
+                window.partition_by.iter().filter(|key| equality_is_identity(&key.data_type));
+            let is_key = |id| keys.clone().any(|key| key.as_column() == Some(id));
+            below(source, Substitution::default(), &|term| !uses_any(term, |id| !is_key(id)))
         }
         Node::Union { columns, inputs } => push(&|term| !has_subquery(term), &|terms| {
             input.with_inputs(inputs.iter().map(|branch| {

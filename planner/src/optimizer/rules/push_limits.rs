@@ -13,6 +13,7 @@ pub fn apply(plan: &Plan, _: &Optimizer<'_>) -> Option<Plan> {
         max_rows(source).is_none_or(|most| most > needed).then(|| first_rows(source, needed))
     };
     let new_input = match input.node() {
+        Node::Project { input: source, .. } if repeats_rows(source) => return None,
         Node::Project { columns, input: source } => {
             let deterministic = columns.iter().all(|column| column.expr.is_deterministic());
             return deterministic.then(|| input.with_inputs([plan.with_inputs([source.clone()])]));
@@ -24,4 +25,12 @@ pub fn apply(plan: &Plan, _: &Optimizer<'_>) -> Option<Plan> {
         _ => return None,
     };
     Some(plan.with_inputs([new_input]))
+}
+
+/// Below a generator's projection, each row holds the whole collection, which a limit would copy.
+fn repeats_rows(mut plan: &Plan) -> bool {
+    while let Node::Filter { input, .. } | Node::Project { input, .. } = plan.node() {
+        plan = input;
+    }
+    matches!(plan.node(), Node::Repeat { .. })
 }

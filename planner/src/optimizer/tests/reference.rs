@@ -81,6 +81,13 @@ impl Reference<'_> {
                     result.push(row);
                 }
             }
+            Node::Repeat { times, input, .. } => {
+                for (row, scope) in self.scopes(input, outer)? {
+                    let copies = 0..self.values([times], &scope)?[0].datum().as_i128();
+                    result.extend(copies.map(|at| [&row[..], &[Value::Int(at)]].concat()));
+                }
+            }
+            Node::Window { .. } => return Err(Error::not_implemented("A window")),
             Node::Sort { keys, input } => return self.sort(keys, input, outer),
             Node::Limit { rows, input } => {
                 let number = |count| if let RowCount::Fixed(n) = count { n as usize } else { 0 };

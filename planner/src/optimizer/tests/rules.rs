@@ -236,8 +236,24 @@ fn constants_stay_if_folding_is_off() {
 }
 
 #[test]
-fn a_correlated_limit_that_needs_a_window_is_refused() {
-    let sql = "SELECT (SELECT amount FROM lines WHERE ord = id ORDER BY price LIMIT 1) FROM orders";
+fn a_correlated_limit_that_is_a_parameter_is_refused() {
+    let sql =
+        "SELECT (SELECT amount FROM lines WHERE ord = id ORDER BY price LIMIT :n) FROM orders";
     let (plan, context) = analyzed(SHOP, sql);
     assert_eq!(crate::optimize(plan, &context).unwrap_err().class(), "NOT_IMPLEMENTED");
+}
+
+#[test]
+fn windows_and_generators() {
+    let ranked = "SELECT ord, amount, rank() OVER (PARTITION BY ord ORDER BY amount) AS place,
+                  sum(product) OVER () AS unused FROM lines";
+    let firing = [
+        &format!("SELECT place FROM ({ranked}) WHERE ord = 1 AND amount > 2"),
+        "SELECT x FROM lines, LATERAL explode(array(amount, 1)) AS e(x) WHERE ord = 1 AND x > 2",
+        "SELECT (SELECT amount FROM lines WHERE ord = id ORDER BY product LIMIT 1) FROM orders WHERE id > 1",
+    ];
+    let plans = plans("prune_columns", &firing, &[]);
+    insta::with_settings!({ prepend_module_to_snapshot => false, omit_expression => true }, {
+        insta::assert_snapshot!(plans);
+    });
 }

@@ -16,6 +16,7 @@ use firesteel_types::{Error, Result, with_stack};
 
 use super::as_expand;
 use super::domain::domain;
+use super::limit::numbered_rows;
 use super::renumber::renumber;
 use crate::QueryContext;
 use crate::optimizer::expressions::{
@@ -126,10 +127,11 @@ impl<'a> Decorrelator<'a> {
                 Ok(Lifted { plan, ..all })
             }
             Node::Aggregate { input, .. } => self.lift_groups(plan, input),
-            Node::Sort { input, .. } => {
+            Node::Window { input, .. } => self.lift_window(plan, input),
+            Node::Sort { input, .. } | Node::Repeat { input, .. } => {
                 let mut input = self.lift(input)?;
-                let sort = self.bound(plan, &mut input, Columns::new())?;
-                Ok(Lifted { plan: sort.with_inputs([input.plan]), terms: input.terms })
+                let node = self.bound(plan, &mut input, Columns::new())?;
+                Ok(Lifted { plan: node.with_inputs([input.plan]), terms: input.terms })
             }
             Node::Limit { rows, input } => self.lift_limit(plan, rows, input),
             Node::Union { columns, inputs } => self.lift_union(plan, columns, inputs),
@@ -247,15 +249,28 @@ impl<'a> Decorrelator<'a> {
         Ok(Lifted { plan: Plan::new(node).with_inputs([input.plan]), terms })
     }
 
+    /// `node` with stand-ins, and its input lifted so that only equalities choose among its rows.
+    fn over_equalities(&self, node: &Plan, input: &Plan) -> Result<(Node, Lifted)> {
+        let mut input = self.lift(input)?;
+        let is_stuck =
+            |term: &&Expr| uses(term, &input.plan) && self.sides(term, &input.plan).is_none();
+        let stuck = self.outer_columns(input.terms.iter().filter(is_stuck));
+        Ok((self.bound(node, &mut input, stuck)?.node().clone(), input))
+    }
+
+    /// Also partitions by the inner sides of the terms.
+    fn lift_window(&self, plan: &Plan, input: &Plan) -> Result<Lifted> {
+        let (Node::Window { mut window, .. }, input) = self.over_equalities(plan, input)? else {
+            return Err(Error::internal("only a window has partitions"));
+        };
+        let sides = input.terms.iter().filter_map(|term| self.sides(term, &input.plan));
+        window.partition_by.extend(sides.map(|(_, inner)| inner.clone()));
+        Ok(Lifted { plan: input.plan.window(window), ..input })
+    }
+
     /// Also groups by the inner sides of the terms, so that each outer row finds its own groups.
     fn lift_groups(&self, aggregate: &Plan, input: &Plan) -> Result<Lifted> {
-        let mut input = self.lift(input)?;
-        let stuck = input
-            .terms
-            .iter()
-            .filter(|term| uses(term, &input.plan) && self.sides(term, &input.plan).is_none());
-        let stuck = self.outer_columns(stuck);
-        let mut node = self.bound(aggregate, &mut input, stuck)?.node().clone();
+        let (mut node, input) = self.over_equalities(aggregate, input)?;
         let Node::Aggregate { keys, .. } = &mut node else {
             return Err(Error::internal("only an aggregate has groups"));
         };
@@ -306,7 +321,7 @@ impl<'a> Decorrelator<'a> {
         }
         let sorted = input.any(&mut |node| matches!(node.node(), Node::Sort { .. }));
         let (Some((0, 1)), [column], false) = (fixed_limit(rows), plan.output(), sorted) else {
-            return Err(Error::not_implemented("LIMIT or OFFSET in a correlated subquery"));
+            return self.lift(&numbered_rows(rows, input, self.context)?);
         };
         let input = renumber(input, self.context);
         let any = accumulate(Accumulator::AnyValue, input.output()[0].expr(), self.context);

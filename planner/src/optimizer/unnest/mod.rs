@@ -3,12 +3,13 @@
 
 mod decorrelate;
 mod domain;
+mod limit;
 mod renumber;
 mod subqueries;
 
 use firesteel_plan::logical::{Attribute, JoinKind, Node, Plan};
 use firesteel_plan::{Expr, Op, Subquery, SubqueryKind};
-use firesteel_types::{Error, Result};
+use firesteel_types::{Error, Result, with_stack};
 
 use self::decorrelate::{Decorrelator, has_one_row};
 use self::subqueries::Host;
@@ -106,6 +107,12 @@ fn unnest_lateral(
 ) -> Result<Plan> {
     let (nested, terms): (Vec<_>, _) = terms_of(condition).into_iter().partition(must_unnest);
     let right = unnest_filter(right, &Expr::and(nested), optimizer)?;
+    if *kind == JoinKind::Inner
+        && right.any(&mut |node| matches!(node.node(), Node::Repeat { .. }))
+        && let Some(generated) = over_each_row(&right, left)
+    {
+        return Ok(generated.filter(terms));
+    }
     let decorrelator = Decorrelator::new(left, &right, optimizer.context);
     if *kind == JoinKind::Inner && decorrelator.is_correlated() && has_one_row(&right) {
         let (joined, present) = decorrelator.append_row(left, &right)?;
@@ -113,4 +120,22 @@ fn unnest_lateral(
     }
     let lifted = decorrelator.lift(&right)?;
     Ok(left.join(kind.clone(), &lifted.plan, [lifted.terms, terms].concat()))
+}
+
+/// If `plan` makes its rows from nothing, as a generator does: the same steps over those of `host`.
+fn over_each_row(plan: &Plan, host: &Plan) -> Option<Plan> {
+    let below = |input| with_stack(|| over_each_row(input, host));
+    match plan.node() {
+        Node::Values { columns, rows } => {
+            (columns.is_empty() && rows.len() == 1).then(|| host.clone())
+        }
+        Node::Project { columns, input } => {
+            let new = columns.iter().filter(|column| !column.is_passed_through());
+            Some(below(input)?.extend(new.cloned().collect()))
+        }
+        Node::Filter { input, .. } | Node::Repeat { input, .. } => {
+            Some(plan.with_inputs([below(input)?]))
+        }
+        _ => None,
+    }
 }

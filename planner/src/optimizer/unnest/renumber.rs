@@ -21,7 +21,12 @@ pub fn renumber(plan: &Plan, context: &QueryContext) -> Plan {
             Node::Values { columns, .. }
             | Node::Expand { columns, .. }
             | Node::Union { columns, .. } => columns.iter_mut().collect(),
-            Node::Range { column, .. } | Node::Join { kind: JoinKind::Mark(column), .. } => {
+            Node::Window { window, .. } => {
+                window.calls.iter_mut().map(|call| &mut call.column).collect()
+            }
+            Node::Range { column, .. }
+            | Node::Repeat { position: column, .. }
+            | Node::Join { kind: JoinKind::Mark(column), .. } => {
                 vec![column]
             }
             _ => vec![],

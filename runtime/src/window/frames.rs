@@ -1,0 +1,125 @@
+//! Finds the partitions, the peers and the frames among sorted rows.
+
+use std::cmp::Ordering;
+use std::ops::Range;
+
+use firesteel_plan::logical::SortKey;
+use firesteel_plan::{FrameEdge, Window};
+use firesteel_types::{Column, Datum, compare_datums};
+
+use crate::state::{RowLayout, compare_by_key};
+
+pub(super) type Rows = Range<u32>;
+
+pub(super) struct Partitions<'a> {
+    pub columns: &'a [Column],
+    pub rows: usize,
+    layout: &'a RowLayout,
+    order_by: &'a [SortKey<usize>],
+    /// Where each partition starts, and where the last ends.
+    bounds: Vec<u32>,
+    /// The same for the groups of rows that tie.
+    peer_bounds: Vec<u32>,
+}
+
+/// Where a row stands.
+pub(super) struct Position {
+    pub row: u32,
+    pub partition: Rows,
+    pub peers: Rows,
+    /// The number of groups of peers before it in its partition.
+    pub group: u32,
+}
+
+impl Position {
+    pub fn before(&self) -> u32 {
+        self.row - self.partition.start
+    }
+
+    pub fn before_peers(&self) -> u32 {
+        self.peers.start - self.partition.start
+    }
+}
+
+impl<'a> Partitions<'a> {
+    pub fn new(
+        window: &'a Window<usize>,
+        columns: &'a [Column],
+        layout: &'a RowLayout,
+        rows: usize,
+    ) -> Self {
+        let mut is_bound = vec![false; rows + 1];
+        (is_bound[0], is_bound[rows]) = (true, true);
+        let mut split_by = |keys: &mut dyn Iterator<Item = usize>| -> Vec<u32> {
+            for key in keys {
+                let (column, data_type) = (&columns[key], &layout.fields[key].slot.data_type);
+                for (row, is_bound) in is_bound[..rows].iter_mut().enumerate().skip(1) {
+                    *is_bound = *is_bound
+                        || compare_datums(column.get(row - 1), column.get(row), data_type).is_ne();
+                }
+            }
+            (0..=rows as u32).filter(|row| is_bound[*row as usize]).collect()
+        };
+        let bounds = split_by(&mut window.partition_by.iter().copied());
+        let peer_bounds = split_by(&mut window.order_by.iter().map(|key| key.value));
+        Self { columns, rows, layout, order_by: &window.order_by, bounds, peer_bounds }
+    }
+
+    /// A value for each row, in order.
+    pub fn map<T>(&self, mut value: impl FnMut(&Position) -> T) -> Vec<T> {
+        let mut values = Vec::with_capacity(self.rows);
+        let mut groups = self.peer_bounds.windows(2).map(|pair| pair[0]..pair[1]).peekable();
+        for pair in self.bounds.windows(2) {
+            let own = std::iter::from_fn(|| groups.next_if(|peers| peers.start < pair[1]));
+            for (peers, group) in own.zip(0..) {
+                let mut position = Position { row: 0, partition: pair[0]..pair[1], peers, group };
+                for row in position.peers.clone() {
+                    position.row = row;
+                    values.push(value(&position));
+                }
+            }
+        }
+        values
+    }
+
+    /// The frame of each row.
+    pub fn frames(&self, [start, end]: &[FrameEdge<usize>; 2]) -> Vec<Rows> {
+        let (mut first, mut last) = (0, 0);
+        self.map(|at| {
+            first = self.edge(start, false, at, first);
+            last = self.edge(end, true, at, last);
+            first..last.max(first)
+        })
+    }
+
+    /// The first row of a frame, or the one after its last. Neither lies before the `previous`.
+    fn edge(&self, edge: &FrameEdge<usize>, is_end: bool, at: &Position, previous: u32) -> u32 {
+        let Range { start, end } = at.partition;
+        let own_key = || self.columns[self.order_by[0].value].get(at.row as usize);
+        let limit = match edge {
+            FrameEdge::Unbounded => return if is_end { end } else { start },
+            FrameEdge::Peers => return if is_end { at.peers.end } else { at.peers.start },
+            FrameEdge::Rows(offset) => {
+                let row = i64::from(at.row) + offset + i64::from(is_end);
+                return row.clamp(start.into(), end.into()) as u32;
+            }
+            FrameEdge::Key(limits) => self.columns[*limits].get(at.row as usize),
+            FrameEdge::KeyPlus(distance) => match own_key() {
+                Datum::Int(key) => Datum::Int(key.saturating_add(*distance)),
+                null => null,
+            },
+        };
+        let key = &self.order_by[0];
+        let (keys, field) = (&self.columns[key.value], &self.layout.fields[key.value]);
+        let is_past = |row: &u32| match compare_by_key(
+            key,
+            keys.get(*row as usize),
+            limit,
+            &field.slot.data_type,
+        ) {
+            Ordering::Equal => !is_end,
+            order => order.is_gt(),
+        };
+        (previous.max(start)..end).find(is_past).unwrap_or(end)
+    }
+}

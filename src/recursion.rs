@@ -1,0 +1,107 @@
+//! Runs a recursive common table, one query for each level.
+
+use std::fmt;
+use std::sync::Arc;
+
+use firesteel_plan::logical::Plan;
+use firesteel_plan::{Computation, Resources, RunInputs};
+use firesteel_planner::{QueryContext, Recursion, optimize};
+use firesteel_runtime::Reuse;
+use firesteel_sources::BatchTable;
+use firesteel_types::{Batch, Column, TableSource};
+use parking_lot::Mutex;
+
+use crate::planning::Scope;
+use crate::stream::fields_of;
+use crate::{Error, Result};
+
+const LEVEL_LIMIT: &str = "spark.sql.cteRecursionLevelLimit";
+const DEFAULT_LEVEL_LIMIT: i64 = 100;
+
+/// Makes the recursive tables of a query readable, for it and for each other.
+pub fn add_computations(
+    scope: &Scope,
+    recursions: Vec<Recursion>,
+    resources: &mut Resources,
+) -> Result<()> {
+    for mut recursion in recursions {
+        recursion.context.resources.computations.clone_from(&resources.computations);
+        let table = recursion.table;
+        resources.computations.push((table, Arc::new(Levels::new(scope.clone(), recursion)?)));
+    }
+    Ok(())
+}
+
+struct Levels {
+    scope: Scope,
+    recursion: Mutex<Recursion>,
+    /// Negative for no limit.
+    max_levels: i64,
+}
+
+impl Levels {
+    fn new(scope: Scope, recursion: Recursion) -> Result<Self> {
+        let max_levels = match (recursion.max_levels, scope.settings.given().get(LEVEL_LIMIT)) {
+            (Some(levels), _) => levels.into(),
+            (None, None) => DEFAULT_LEVEL_LIMIT,
+            (None, Some(text)) => text.trim().parse().map_err(|_| {
+                let message = format!("{LEVEL_LIMIT} must be a whole number, not '{text}'.");
+                Error::new("INVALID_CONF_VALUE.TYPE_MISMATCH", message)
+            })?,
+        };
+        Ok(Self { scope, recursion: Mutex::new(recursion), max_levels })
+    }
+
+    fn too_many_levels(&self) -> Error {
+        let message = format!(
+            "The recursion has more than {} levels. If it does end, raise MAX RECURSION \
+                 LEVEL or {LEVEL_LIMIT}.",
+            self.max_levels
+        );
+        Error::new("RECURSION_LEVEL_LIMIT_EXCEEDED", message)
+    }
+
+    /// Each level is planned for the rows that it reads.
+    fn run(
+        &self,
+        plan: &Plan,
+        context: &QueryContext,
+        inputs: &RunInputs,
+    ) -> Result<impl Iterator<Item = Result<Batch>> + use<>> {
+        let job = self.scope.job_of(&optimize(plan.clone(), context)?, context, Reuse::Once)?;
+        Ok(job.start_with(inputs.clone()))
+    }
+}
+
+impl fmt::Debug for Levels {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.recursion.fmt(f)
+    }
+}
+
+impl Computation for Levels {
+    fn compute(&self, inputs: &RunInputs, limit: Option<u64>) -> Result<Arc<dyn TableSource>> {
+        let Recursion { anchor, step, previous, mut context, .. } = self.recursion.lock().clone();
+        let (fields, memory) = (fields_of(&anchor), self.scope.session.runtime().memory());
+        let (mut batches, mut reserved, mut rows) = (Vec::new(), Vec::new(), 0);
+        for level in 0.. {
+            let (first, rows_before) = (batches.len(), rows);
+            for batch in self.run(if level == 0 { &anchor } else { &step }, &context, inputs)? {
+                let batch = batch?;
+                reserved.push(memory.reserve(batch.columns.iter().map(Column::byte_size).sum())?);
+                rows += batch.rows as u64;
+                batches.push(batch);
+            }
+            if rows == rows_before {
+                break;
+            } else if level == self.max_levels {
+                return Err(self.too_many_levels());
+            } else if limit.is_some_and(|limit| rows >= limit) {
+                break;
+            }
+            let last_level = BatchTable::new(fields.clone(), batches[first..].to_vec());
+            context.resources.replace_table(previous, Arc::new(last_level));
+        }
+        Ok(Arc::new(BatchTable::new(fields, batches)))
+    }
+}
