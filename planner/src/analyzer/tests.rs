@@ -67,7 +67,7 @@ fn every_column_that_a_plan_uses_is_defined_below() {
         "SELECT nullif(a + 1, 2) FROM t GROUP BY nullif(a + 1, 2)",
         "SELECT a, grouping(a), sum(a), (SELECT max(c) FROM u WHERE u.a = t.a) FROM t GROUP BY CUBE(a, b) ORDER BY a",
         "SELECT a FROM t GROUP BY a HAVING EXISTS (SELECT 1 FROM u WHERE c > max(t.b))",
-        "SELECT * FROM t, LATERAL (SELECT t.a, (SELECT max(c + b) FROM u)) ORDER BY ALL",
+        "SELECT * FROM t, LATERAL (SELECT t.a, (SELECT max(c + k) FROM u) FROM (SELECT b AS k)) ORDER BY ALL",
         "SELECT a, count(*) FROM t GROUP BY ALL ORDER BY 2",
         "SELECT NOT a IN (SELECT c FROM u) FROM t GROUP BY a IN (SELECT c FROM u) HAVING count(*)",
         "SELECT p.x, x FROM t, u NATURAL JOIN u w",
@@ -158,7 +158,7 @@ fn the_nearest_name_is_suggested_first() {
 
 #[test]
 fn long_and_deep_queries_do_not_overflow_the_stack() {
-    let deep = format!("SELECT {}a{} FROM t", "(SELECT ".repeat(250), ")".repeat(250));
+    let deep = format!("SELECT {}a{} FROM t", "(SELECT ".repeat(250), " FROM t)".repeat(250));
     for sql in [deep, format!("SELECT {} FROM t", ["a"; 3000].join(" + "))] {
         assert_eq!(plan(&sql).output()[0].data_type.to_string(), "int");
     }

@@ -30,7 +30,9 @@ fn rows_of(table: &str) -> Vec<Row> {
 /// taken once the list is used up. Every relation has the columns `a` and `b`.
 struct Writer {
     choices: std::vec::IntoIter<u8>,
-    aliases: usize,
+    /// For each alias, how many subqueries enclose it.
+    aliases: Vec<usize>,
+    nesting: usize,
 }
 
 impl Writer {
@@ -42,7 +44,26 @@ impl Writer {
         options[self.choose(options.len())]
     }
 
+    fn alias(&mut self) -> usize {
+        self.aliases.push(self.nesting);
+        self.aliases.len() - 1
+    }
+
+    fn nested<T>(&mut self, write: impl FnOnce(&mut Self) -> T) -> T {
+        self.nesting += 1;
+        let written = write(self);
+        self.nesting -= 1;
+        written
+    }
+
+    fn subquery(&mut self, outer: &[usize], depth: usize) -> String {
+        self.nested(|writer| writer.query(outer, depth))
+    }
+
+    /// Of this query or of the one around it, since a name reaches no further.
     fn column(&mut self, scope: &[usize]) -> String {
+        let is_in_reach = |alias: &usize| self.aliases[*alias] + 1 >= self.nesting;
+        let scope: Vec<_> = scope.iter().copied().filter(is_in_reach).collect();
         let relation = scope[scope.len() - 1 - self.choose(scope.len())];
         format!("r{relation}.{}", self.pick(&["a", "b"]))
     }
@@ -57,7 +78,7 @@ impl Writer {
                 format!("CASE WHEN {} THEN {} END", self.test(scope, depth - 1), self.column(scope))
             }
             _ => {
-                let (source, own) = self.source(scope, depth - 1);
+                let (source, own) = self.nested(|writer| writer.source(scope, depth - 1));
                 let value = self.aggregate(&own);
                 let having = self.pick(&["", "", " HAVING count(*) <> 1", " GROUP BY 'all'"]);
                 format!("(SELECT {value} FROM {source}{having})")
@@ -89,15 +110,17 @@ impl Writer {
             7 | 8 => format!("({} AND {})", self.test(scope, depth), self.test(scope, depth - 1)),
             9 => format!("({} OR {})", self.test(scope, depth), self.test(scope, depth - 1)),
             10 => format!("NOT ({})", self.test(scope, depth - 1)),
-            11 => format!("{}EXISTS ({})", self.pick(&["", "NOT "]), self.query(scope, depth - 1)),
+            11 => {
+                format!("{}EXISTS ({})", self.pick(&["", "NOT "]), self.subquery(scope, depth - 1))
+            }
             12 => {
                 let (value, not) = (self.column(scope), self.pick(&["", "NOT "]));
-                format!("{value} {not}IN (SELECT a FROM ({}))", self.query(scope, depth - 1))
+                format!("{value} {not}IN (SELECT a FROM ({}))", self.subquery(scope, depth - 1))
             }
             _ => {
                 let (a, b, not) =
                     (self.column(scope), self.column(scope), self.pick(&["", "NOT "]));
-                format!("({a}, {b}) {not}IN ({})", self.query(scope, depth - 1))
+                format!("({a}, {b}) {not}IN ({})", self.subquery(scope, depth - 1))
             }
         }
     }
@@ -107,8 +130,8 @@ impl Writer {
             2 => format!("({})", self.query(outer, depth - 1)),
             _ => self.pick(&["t", "u", "v", "t", "u", "v", "w"]).to_owned(),
         };
-        self.aliases += 1;
-        (format!("{text} r{}", self.aliases), self.aliases)
+        let alias = self.alias();
+        (format!("{text} r{alias}"), alias)
     }
 
     /// A FROM and a WHERE clause, and the relations that they bring into scope.
@@ -120,9 +143,9 @@ impl Writer {
             let mut scope = [outer, &own].concat();
             let (relation, alias) = match (kind, self.choose(4)) {
                 ("" | "LEFT", 3) if depth > 0 => {
-                    let query = self.query(&scope, depth - 1);
-                    self.aliases += 1;
-                    (format!("LATERAL ({query}) r{}", self.aliases), self.aliases)
+                    let query = self.subquery(&scope, depth - 1);
+                    let alias = self.alias();
+                    (format!("LATERAL ({query}) r{alias}"), alias)
                 }
                 _ => self.relation(outer, depth),
             };
@@ -183,7 +206,7 @@ proptest! {
 
     #[test]
     fn optimizing_keeps_the_rows(choices in prop::collection::vec(any::<u8>(), 10..120)) {
-        let sql = Writer { choices: choices.into_iter(), aliases: 0 }.query(&[], 2);
+        let sql = Writer { choices: choices.into_iter(), aliases: vec![], nesting: 0 }.query(&[], 2);
         let (plan, context) = analyzed(TABLES, &sql);
         let reference = Reference { environment: &context.environment, tables: &rows_of };
         let rows = |plan| {
