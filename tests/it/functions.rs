@@ -1,4 +1,4 @@
-//! The examples in the functions' declarations, through SQL.
+//! The examples in the functions' declarations, through SQL, and the reference that lists them.
 
 use firesteel::Engine;
 use firesteel_functions::all_functions;
@@ -32,4 +32,44 @@ fn examples_hold_when_interpreted() {
 #[test]
 fn examples_hold_when_compiled() {
     check_examples(Engine::Jit, "false");
+}
+
+const REFERENCE_HEAD: &str = "# Functions
+
+This page is made from the functions' declarations by `UPDATE_DOCS=1 cargo test --test it functions`.
+`DESCRIBE FUNCTION name` shows all of a function's examples.
+
+| Name | Meaning | Example | Value |
+| --- | --- | --- | --- |
+";
+
+#[test]
+fn the_reference_is_current() {
+    let code = |text: &str| match text.replace('\n', "\\n") {
+        text if text.is_empty() => text,
+        text if text.contains('`') => format!("`` {text} ``"),
+        text => format!("`{text}`"),
+    };
+    let mut functions: Vec<_> =
+        all_functions().iter().filter(|function| !function.names[0].starts_with('$')).collect();
+    functions.sort_by_key(|function| function.names[0]);
+    let rows = functions.iter().map(|function| {
+        let (names, (example, value)) =
+            (function.names.iter().map(|name| code(name)), function.examples[0]);
+        let cells = [
+            names.collect::<Vec<_>>().join(", "),
+            function.doc.to_owned(),
+            code(example),
+            code(value),
+        ];
+        format!("| {} |\n", cells.map(|cell| cell.replace('|', "\\|")).join(" | "))
+    });
+    let (page, path) = (
+        REFERENCE_HEAD.to_owned() + &rows.collect::<String>(),
+        concat!(env!("CARGO_MANIFEST_DIR"), "/docs/functions.md"),
+    );
+    if std::env::var_os("UPDATE_DOCS").is_some() {
+        std::fs::write(path, &page).unwrap();
+    }
+    assert!(std::fs::read_to_string(path).unwrap() == page, "Run this test with UPDATE_DOCS=1.");
 }
