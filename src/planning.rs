@@ -7,7 +7,7 @@ use firesteel_functions::Environment;
 use firesteel_plan::logical::Plan;
 use firesteel_plan::stages::Job;
 use firesteel_planner::{
-    Analyzed, Parameter, Query, QueryContext, Statement, cut_into_stages, optimize,
+    Analyzed, Parameter, Query, QueryContext, Statement, Thrift, cut_into_stages, optimize,
     parse_statement_with, plan_physical,
 };
 use firesteel_runtime::{JobRun, PreparedJob, Reuse};
@@ -58,14 +58,17 @@ pub struct Planned {
 
 impl Planned {
     pub fn start(&self, parameters: Vec<Value>, cancel: &CancelToken) -> JobRun {
-        let job = Arc::clone(&self.job.lock());
-        job.start(parameters, cancel.clone())
+        self.job().start(parameters, cancel.clone())
     }
 
-    /// Shuffles every join that can be, in all later runs.
-    pub fn stop_broadcasting(&self) -> Result<()> {
+    pub fn job(&self) -> Arc<PreparedJob> {
+        Arc::clone(&self.job.lock())
+    }
+
+    /// Plans the query again, for all later runs.
+    pub fn economize(&self, thrift: Thrift) -> Result<()> {
         let (plan, mut context) = self.optimized.lock().clone();
-        context.settings.broadcast_threshold = Some(-1);
+        context.thrift = thrift;
         *self.job.lock() = self.scope.job_of(&plan, &context, self.reuse)?;
         Ok(())
     }

@@ -9,6 +9,7 @@ use arrow_array::{ArrayRef, RecordBatch, RecordBatchOptions};
 use arrow_schema::{Schema, SchemaRef};
 use firesteel_functions::Environment;
 use firesteel_plan::logical::Plan;
+use firesteel_planner::Thrift;
 use firesteel_runtime::{JobRun, JobStats};
 use firesteel_types::arrow::{to_arrow, to_arrow_type};
 use firesteel_types::{Batch, CancelToken, DataType, Field, Value};
@@ -127,7 +128,7 @@ pub struct BatchStream {
 enum Source {
     Job {
         run: Box<JobRun>,
-        /// What it takes to start again, which is possible once and only before the first rows.
+        /// What it takes to start again, which is possible only before the first rows.
         restart: Option<(Arc<Planned>, Vec<Value>)>,
     },
     Output(Option<Batch>, QueryStats),
@@ -139,18 +140,18 @@ impl Source {
             Self::Job { run, restart } => (run, restart.take()),
             Self::Output(rows, _) => return Ok(rows.take()),
         };
-        match (run.next().transpose(), restart) {
-            (Err(error), Some((planned, parameters)))
-                if error.class() == "UNABLE_TO_ACQUIRE_MEMORY.BROADCAST" =>
-            {
+        let mut next = run.next().transpose();
+        let Some((planned, parameters)) = restart else { return next };
+        for thrift in [Thrift::ShuffledJoins, Thrift::GatheredLoops] {
+            if next.as_ref().is_err_and(|error| error.class() == "UNABLE_TO_ACQUIRE_MEMORY") {
                 let started = Instant::now();
-                planned.stop_broadcasting()?;
+                planned.economize(thrift)?;
                 *plan_time += started.elapsed();
-                **run = planned.start(parameters, cancel);
-                run.next().transpose()
+                **run = planned.start(parameters.clone(), cancel);
+                next = run.next().transpose();
             }
-            (next, _) => next,
         }
+        next
     }
 }
 

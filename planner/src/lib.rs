@@ -16,7 +16,7 @@ pub mod unresolved;
 
 pub use analyzer::{Analyzed, Parameter, Recursion, analyze};
 pub use catalog::{Catalog, CatalogEntry};
-pub use context::QueryContext;
+pub use context::{QueryContext, Thrift};
 pub use optimizer::optimize;
 pub use parser::{parse_schema, parse_statement, parse_statement_with, statement_end};
 pub use physical::{PhysicalPlan, plan_physical};

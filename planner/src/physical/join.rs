@@ -9,6 +9,7 @@ use super::{
     Candidate, Distribution, Join, KeyPair, Kind, Operator, Planner, SentFilter, Side, Strategy,
     Trace, cost,
 };
+use crate::Thrift;
 
 impl Planner<'_> {
     pub(super) fn join(
@@ -36,7 +37,10 @@ impl Planner<'_> {
     fn candidates(&self, join: &Join, sides: [&Plan; 2], inputs: &[Operator]) -> Vec<Candidate> {
         let default_threshold = self.context.memory_limit as f64 / 4.0;
         let threshold = self.context.settings.broadcast_threshold;
-        let threshold = threshold.map_or(default_threshold, |bytes| bytes as f64);
+        let threshold = match self.context.thrift {
+            Thrift::None => threshold.map_or(default_threshold, |bytes| bytes as f64),
+            _ => -1.0,
+        };
         let input_cost: f64 = inputs.iter().map(|input| input.cost).sum();
         let mut candidates = Vec::new();
         for build in [Side::Right, Side::Left] {

@@ -35,8 +35,7 @@ pub(super) struct Run {
     pub inputs: RunInputs,
     pub stop: Stop,
     pub memory: Arc<MemoryPool>,
-    /// The memory that was free when it started.
-    headroom: u64,
+    headroom: OnceLock<u64>,
     pub spill_file: Arc<SpillFile>,
     lookups: Vec<OnceLock<Result<Column>>>,
     /// The interpreter copies even resident strings, and compiled code may point on to the copies.
@@ -49,7 +48,7 @@ impl Run {
         Self {
             stop: Stop { cancelled: inputs.cancel.clone(), abandoned: CancelToken::default() },
             memory: prepared.runtime.memory().child(),
-            headroom: prepared.runtime.memory().free(),
+            headroom: OnceLock::new(),
             spill_file: Arc::new(SpillFile::new(prepared.spill_folder.clone())),
             lookups: prepared.lookups.iter().map(|_| OnceLock::new()).collect(),
             resident_strings: Mutex::default(),
@@ -59,14 +58,19 @@ impl Run {
         }
     }
 
+    /// The memory that other queries and cached tables left when it first asked.
+    fn headroom(&self) -> u64 {
+        *self.headroom.get_or_init(|| self.memory.free() + self.memory.used())
+    }
+
     /// The memory that one pass of one task may plan on.
     pub fn pass_budget(&self) -> u64 {
-        (self.headroom / (4 * self.prepared.runtime.threads() as u64)).max(1 << 20)
+        (self.headroom() / (4 * self.prepared.runtime.threads() as u64)).max(1 << 20)
     }
 
     /// Whether a task that ends may leave its output in memory, where nothing can spill it later.
     pub fn has_room_for_blocks(&self) -> bool {
-        self.memory.free() > self.headroom / 3 * 2
+        self.memory.free() > self.headroom() / 3 * 2
     }
 
     pub fn input(&self, input: Input, blocks: Blocks<'_>) -> Value {
@@ -136,7 +140,7 @@ impl Run {
         self.lookups[id.0].get_or_init(evaluate).clone()
     }
 
-    /// The session answers this error by planning the query again with shuffled joins.
+    /// The session answers this error by planning the query again with fewer broadcasts.
     fn check_broadcast_fits(&self, stored: &[&StoredRows]) -> Result<()> {
         let sizes = stored.iter().flat_map(|rows| rows.sizes());
         let needed: u64 = sizes.map(|(rows, bytes)| indexed_size(rows, bytes)).sum();
@@ -144,15 +148,14 @@ impl Run {
             let message = format!(
                 "The build side of a broadcast join needs {needed} bytes, more than the memory limit leaves."
             );
-            return Err(Error::new("UNABLE_TO_ACQUIRE_MEMORY.BROADCAST", message));
+            return Err(Error::new("UNABLE_TO_ACQUIRE_MEMORY", message));
         }
         Ok(())
     }
 
     fn broadcast(&self, buffer: BufferId, blocks: Blocks<'_>) -> Result<Piece> {
         let (prepared, stored) = (&self.prepared, blocks.rows(buffer));
-        if matches!(prepared.delivery(buffer), Delivery::JoinTable { keys, .. } if !keys.is_empty())
-        {
+        if let Delivery::JoinTable { .. } = prepared.delivery(buffer) {
             self.check_broadcast_fits(&stored)?;
         }
         let load = |rows: &&StoredRows| {
