@@ -8,6 +8,7 @@ mod cli;
 mod differential;
 mod functions;
 mod library;
+mod memory;
 mod prepared;
 mod recovery;
 mod sql_files;

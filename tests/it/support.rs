@@ -4,7 +4,7 @@ use std::fs::File;
 use std::path::Path;
 
 use firesteel::arrow_array::cast::AsArray;
-use firesteel::{BatchStream, DataFrame, Engine, Result, Session, SessionBuilder};
+use firesteel::{BatchStream, DataFrame, Engine, QueryStats, Result, Session, SessionBuilder};
 use parquet::arrow::ArrowWriter;
 use parquet::file::properties::WriterProperties;
 
@@ -47,6 +47,13 @@ pub fn try_run(session: &Session, sql: &str) -> Result<String> {
 #[track_caller]
 pub fn run(session: &Session, sql: &str) -> String {
     try_run(session, sql).unwrap()
+}
+
+/// The result as text, with what it took.
+pub fn measure(session: &Session, sql: &str) -> (String, QueryStats) {
+    let mut stream = session.sql(sql).unwrap().stream().unwrap();
+    stream.by_ref().for_each(|batch| drop(batch.unwrap()));
+    (try_run(session, sql).unwrap(), stream.stats())
 }
 
 /// The error's class, without its subclass.
