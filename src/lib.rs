@@ -33,6 +33,7 @@ mod session;
 mod show;
 mod stream;
 mod text;
+pub mod udf;
 
 pub use firesteel_types::{Engine, Error, Position, Result};
 pub use {arrow_array, arrow_schema};

@@ -16,6 +16,7 @@ pub struct Declaration {
     names: &'static [&'static str],
     doc: &'static str,
     examples: Vec<(&'static str, &'static str)>,
+    parameters: &'static [(&'static str, Option<&'static str>)],
 }
 
 /// How many arguments a function takes: `2`, `1..=3` or `1..`.
@@ -37,7 +38,7 @@ impl Function {
     /// assert_eq!(repeat.examples.len(), 1);
     /// ```
     pub fn named(names: &'static [&'static str]) -> Declaration {
-        Declaration { names, doc: "", examples: Vec::new() }
+        Declaration { names, doc: "", examples: Vec::new(), parameters: &[] }
     }
 }
 
@@ -50,6 +51,16 @@ impl Declaration {
     pub fn example(mut self, sql: &'static str, value: &'static str) -> Self {
         self.examples.push((sql, value));
         self
+    }
+
+    /// Lets arguments be passed under these names, each with its default as SQL if it has one.
+    pub fn parameters(self, parameters: &'static [(&'static str, Option<&'static str>)]) -> Self {
+        Self { parameters, ..self }
+    }
+
+    /// A function that the parser or the analyzer builds.
+    pub fn syntax(self) -> Function {
+        self.define(Definition::Syntax)
     }
 
     /// A scalar function whose whole signature is that of a Rust closure; see [`Body`].
@@ -130,7 +141,8 @@ impl Declaration {
     }
 
     fn define(self, definition: Definition) -> Function {
-        Function { names: self.names, doc: self.doc, examples: self.examples, definition }
+        let Self { names, doc, examples, parameters } = self;
+        Function { names, doc, examples, parameters, definition }
     }
 }
 

@@ -1,12 +1,15 @@
 //! The declaration of a function, and the request that its bind step answers.
 
+use std::fmt;
 use std::sync::Arc;
 
 use firesteel_types::{DataType, IntRange, Result, Settings, Value, parse_time_zone};
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 
-use crate::{AggregateOverload, Generator, HigherOrder, LambdaTypes, Overload, Term};
+use crate::{
+    AggregateOverload, Generator, HigherOrder, LambdaTypes, Overload, Term, find_function,
+};
 
 /// What to do about overflow and bad values.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -27,6 +30,23 @@ pub struct Environment {
     pub time_zone: TimeZone,
     pub time_zone_name: Arc<str>,
     pub last_map_key_wins: bool,
+    /// Those that the query calls. None has the name of a built-in one.
+    pub user_functions: Vec<Arc<UserFunction>>,
+}
+
+/// A function that a program has registered.
+pub struct UserFunction {
+    /// In lower case.
+    pub name: Arc<str>,
+    pub parameters: Vec<DataType>,
+    pub result: DataType,
+    pub definition: Definition,
+}
+
+impl fmt::Debug for UserFunction {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.name)
+    }
 }
 
 impl Environment {
@@ -36,7 +56,20 @@ impl Environment {
             time_zone: parse_time_zone(&settings.time_zone)?,
             time_zone_name: settings.time_zone.as_str().into(),
             last_map_key_wins: settings.last_map_key_wins,
+            user_functions: Vec::new(),
         })
+    }
+
+    pub fn in_time_zone(&self, name: &Arc<str>) -> Result<Self> {
+        let (time_zone, time_zone_name) = (parse_time_zone(name)?, Arc::clone(name));
+        Ok(Self { time_zone, time_zone_name, ..self.clone() })
+    }
+
+    /// Of the built-in or user's function that has the lower-case `name`.
+    pub fn definition(&self, name: &str) -> Option<&Definition> {
+        let of_user = || self.user_functions.iter().find(|function| *function.name == *name);
+        let built_in = find_function(name).map(|function| &function.definition);
+        built_in.or_else(|| Some(&of_user()?.definition))
     }
 }
 
@@ -76,7 +109,7 @@ pub struct Request<'a> {
     pub environment: &'a Environment,
 }
 
-pub(crate) type Bind<T> = Box<dyn Fn(&Request<'_>) -> Result<T> + Send + Sync>;
+pub type Bind<T> = Box<dyn Fn(&Request<'_>) -> Result<T> + Send + Sync>;
 
 /// The request has an argument for each lambda too, whose type means nothing.
 pub type BindHigherOrder =
@@ -99,6 +132,8 @@ pub enum Definition {
     /// Needs `OVER`; its term holds [`Term::Window`].
     Window(Bind<Term>),
     Generator(Bind<Generator>),
+    /// Built by the parser or the analyzer, as it needs more than its arguments.
+    Syntax,
 }
 
 impl Definition {
@@ -113,5 +148,7 @@ pub struct Function {
     pub doc: &'static str,
     /// SQL expressions, each with its value as a string.
     pub examples: Vec<(&'static str, &'static str)>,
+    /// Empty unless arguments may be passed by name. Each has its default as SQL, if it has one.
+    pub parameters: &'static [(&'static str, Option<&'static str>)],
     pub definition: Definition,
 }

@@ -29,7 +29,8 @@ pub use aggregate::{Accumulator, AggregateOverload, AggregateState, Aggregator, 
 pub use builder::{Arity, Declaration};
 pub use bumpalo::Bump;
 pub use declare::{
-    Argument, BindHigherOrder, Definition, Environment, EvalMode, Function, Request,
+    Argument, Bind, BindHigherOrder, Definition, Environment, EvalMode, Function, Request,
+    UserFunction,
 };
 pub use emit::{Emit, FloatOp, IntOp, Reg, RegType};
 pub use kernel::{Kernel, Nulls, Overload};

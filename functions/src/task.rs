@@ -39,6 +39,10 @@ pub fn begin_task(identity: TaskIdentity) {
     CURRENT.set(Task { identity, states: Vec::new() });
 }
 
+pub(crate) fn current_task() -> TaskIdentity {
+    CURRENT.with_borrow(|task| task.identity)
+}
+
 /// Names one state in each task.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) struct StateKey(u64);

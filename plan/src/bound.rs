@@ -7,7 +7,6 @@ use std::sync::Arc;
 
 use firesteel_functions::{
     Argument, Bump, Definition, Environment, Kernel, Nulls, Overload, Request, cast, compare,
-    find_function,
 };
 use firesteel_types::{
     CompareOp, DataType, Error, IntRange, Repr, Result, Span, Value, with_stack,
@@ -162,8 +161,10 @@ impl Expr {
         let mut arguments: Vec<_> = args.iter().map(Bound::argument).collect();
         arguments.resize(self.args.len(), Argument::of(DataType::Null));
         let (name, mode, result) = (&*call.name, call.mode, Some(&self.data_type));
-        let request = Request { name, args: &arguments, result, mode, environment };
-        let overload = match find_function(name).map(|function| &function.definition) {
+        let own = call.time_zone.as_ref().map(|zone| environment.in_time_zone(zone)).transpose()?;
+        let own = own.as_ref().unwrap_or(environment);
+        let request = Request { name, args: &arguments, result, mode, environment: own };
+        let overload = match environment.definition(name) {
             Some(Definition::Scalar(bind)) => bind(&request)?,
             Some(Definition::HigherOrder { bind, .. }) => {
                 let function = bind(&request, &mut Typed(lambdas))?;

@@ -79,6 +79,15 @@ pub struct Call {
     pub nulls: Nulls,
     pub can_fail: bool,
     pub deterministic: bool,
+    /// In place of the query's, for a call in a view that was made in another.
+    pub time_zone: Option<Arc<str>>,
+}
+
+impl Call {
+    /// One that is deterministic, in the query's time zone.
+    pub fn new(name: &str, mode: EvalMode, nulls: Nulls, can_fail: bool) -> Self {
+        Self { name: name.into(), mode, nulls, can_fail, deterministic: true, time_zone: None }
+    }
 }
 
 /// Correlated if `plan` uses columns that it does not define.

@@ -98,11 +98,37 @@ pub enum Node {
         rows: RowLimit,
         input: Plan,
     },
+    /// Gives the rows of `input`, and says how to join or divide them. Only a repartition has `keys`.
+    Hint {
+        hint: Hint,
+        keys: Vec<Expr>,
+        input: Plan,
+    },
     /// UNION ALL. The inputs' columns match `columns` by position and type.
     Union {
         columns: Vec<Attribute>,
         inputs: Vec<Plan>,
     },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Hint {
+    /// For the nearest join above, of which these rows are one side.
+    Join(JoinMethod),
+    /// Into this many partitions, or as many as suit the data. Rows with equal keys go to the same
+    /// one; without keys, rows are dealt out evenly.
+    Repartition(Option<u32>),
+    /// Into at most this many partitions.
+    Coalesce(u32),
+}
+
+/// Where the two sides of a join ask for different ones, the earlier wins.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum JoinMethod {
+    Broadcast,
+    SortMerge,
+    ShuffledHash,
+    NestedLoop,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -225,6 +251,7 @@ impl Plan {
             | Node::Repeat { input, .. }
             | Node::Window { input, .. }
             | Node::Sort { input, .. }
+            | Node::Hint { input, .. }
             | Node::Limit { input, .. } => vec![input],
             Node::Join { left, right, .. } => vec![left, right],
             Node::Union { inputs, .. } => inputs.iter().collect(),
@@ -261,9 +288,10 @@ fn output_of(node: &Node) -> Vec<Attribute> {
             with_nullability(columns, |at| rows.iter().any(|row| row[at].nullable(&|_| true)))
         }
         Node::Range { column, .. } => vec![column.clone()],
-        Node::Filter { input, .. } | Node::Sort { input, .. } | Node::Limit { input, .. } => {
-            input.output().to_vec()
-        }
+        Node::Filter { input, .. }
+        | Node::Sort { input, .. }
+        | Node::Limit { input, .. }
+        | Node::Hint { input, .. } => input.output().to_vec(),
         Node::Project { columns, input } => define(columns, &nullable_over(input)),
         Node::Join { kind, left, right, .. } => join_output(kind, left.output(), right.output()),
         Node::Aggregate { keys, calls, input } => {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use firesteel_types::with_stack;
 
-use crate::logical::{AggregateCall, Attribute, JoinKind, NamedExpr, Node, Plan};
+use crate::logical::{AggregateCall, Attribute, Hint, JoinKind, JoinMethod, NamedExpr, Node, Plan};
 use crate::{ColumnId, Expr, Op, Window};
 
 /// Gives a reference to each expression of a node, or a mutable one if followed by `mut`.
@@ -30,6 +30,7 @@ macro_rules! expressions_of {
                 .collect()
             }
             Node::Repeat { times, .. } => vec![times],
+            Node::Hint { keys, .. } => keys.$iter().collect(),
             Node::Window { window, .. } => window.$inputs(),
             Node::Sort { keys, .. } => keys.$iter().map(|key| &$($mutable)? key.value).collect(),
         }
@@ -47,6 +48,7 @@ impl Node {
             | Node::Repeat { input, .. }
             | Node::Window { input, .. }
             | Node::Sort { input, .. }
+            | Node::Hint { input, .. }
             | Node::Limit { input, .. } => vec![input],
             Node::Join { left, right, .. } => vec![left, right],
             Node::Union { inputs, .. } => inputs.iter_mut().collect(),
@@ -125,6 +127,22 @@ impl Plan {
 
     pub fn window(&self, window: Window<Expr>) -> Plan {
         Plan::new(Node::Window { window, input: self.clone() })
+    }
+
+    pub fn hinted(&self, hint: Hint, keys: Vec<Expr>) -> Plan {
+        Plan::new(Node::Hint { hint, keys, input: self.clone() })
+    }
+
+    /// What a hint asks of the join that has this as one of its sides.
+    pub fn join_hint(&self) -> Option<JoinMethod> {
+        let mut plan = self;
+        loop {
+            plan = match (plan.node(), &plan.inputs()[..]) {
+                (Node::Hint { hint: Hint::Join(method), .. }, _) => return Some(*method),
+                (_, [only]) => only,
+                _ => return None,
+            };
+        }
     }
 
     pub fn column(&self, id: ColumnId) -> Option<&Attribute> {

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use firesteel_types::{DataType, Result, TableSource, Value};
+use firesteel_functions::UserFunction;
+use firesteel_types::{DataType, Result, Settings, TableSource, Value};
 
 use crate::unresolved::SqlFunction;
 use crate::{Name, Query};
@@ -32,8 +33,8 @@ pub trait Catalog {
         None
     }
 
-    /// A function that is defined in SQL. While it is unchanged, it is the same `Arc`.
-    fn function(&self, _name: &Name) -> Option<Arc<SqlFunction>> {
+    /// A function that is not built in. While it is unchanged, it is the same `Arc`.
+    fn function(&self, _name: &Name) -> Option<Arc<Routine>> {
         None
     }
 
@@ -46,5 +47,31 @@ pub trait Catalog {
 pub enum CatalogEntry {
     Table(Arc<dyn TableSource>),
     /// Analyzed anew at each use.
-    View(Query),
+    View(Query, Arc<Origin>),
+}
+
+#[derive(Debug)]
+pub enum Routine {
+    /// Inlined at each call.
+    Sql(Box<SqlFunction>, Arc<Origin>),
+    Rust(Arc<UserFunction>),
+}
+
+/// What a view or a function keeps from the moment at which it was made.
+#[derive(Debug)]
+pub struct Origin {
+    pub ansi: bool,
+    pub time_zone: Arc<str>,
+    /// The tables that it named without their database, now with it.
+    pub tables: Vec<Name>,
+}
+
+impl Origin {
+    pub fn new(settings: &Settings, tables: Vec<Name>) -> Arc<Self> {
+        Arc::new(Self {
+            ansi: settings.ansi,
+            time_zone: settings.time_zone.as_str().into(),
+            tables,
+        })
+    }
 }

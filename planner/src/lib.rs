@@ -15,7 +15,7 @@ mod testing;
 pub mod unresolved;
 
 pub use analyzer::{Analyzed, Parameter, Recursion, analyze};
-pub use catalog::{Catalog, CatalogEntry};
+pub use catalog::{Catalog, CatalogEntry, Origin, Routine};
 pub use context::{QueryContext, Thrift};
 pub use optimizer::optimize;
 pub use parser::{parse_schema, parse_statement, parse_statement_with, statement_end};

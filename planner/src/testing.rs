@@ -9,7 +9,7 @@ use firesteel_types::{
 };
 
 use crate::{
-    Analyzed, Catalog, CatalogEntry, Name, QueryContext, Statement, analyze, parse_schema,
+    Analyzed, Catalog, CatalogEntry, Name, Origin, QueryContext, Statement, analyze, parse_schema,
     parse_statement,
 };
 
@@ -52,7 +52,9 @@ impl TestCatalog {
         let entry = |line: &str| {
             let (name, rest) = line.split_at(line.find(['(', ' ']).unwrap());
             let entry = match rest.strip_prefix(" as ").map(parse_statement) {
-                Some(Ok(Statement::Query(query))) => CatalogEntry::View(query),
+                Some(Ok(Statement::Query(query))) => {
+                    CatalogEntry::View(query, Origin::new(&context().settings, vec![]))
+                }
                 Some(other) => panic!("{other:?} is no query"),
                 None => CatalogEntry::Table(Arc::new(TestTable::new(rest.trim()))),
             };

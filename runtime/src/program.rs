@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use firesteel_functions::{
     Accumulator, Aggregator, Argument, Definition, Environment, EvalMode, Kernel, Request,
-    find_function,
 };
 use firesteel_plan::logical::RowLimit;
 use firesteel_plan::stages::{
@@ -230,8 +229,7 @@ pub(crate) fn custom_aggregator(
     mode: EvalMode,
     environment: &Environment,
 ) -> Result<Arc<dyn Aggregator>> {
-    let Some(Definition::Aggregate(bind)) = find_function(name).map(|found| &found.definition)
-    else {
+    let Some(Definition::Aggregate(bind)) = environment.definition(name) else {
         return Err(Error::internal(format!("{name} is no aggregate")));
     };
     Ok(bind(&Request { name, args, result: None, mode, environment })?.aggregator)

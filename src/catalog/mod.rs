@@ -8,8 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use firesteel_planner::unresolved::{Constraint, SqlFunction};
-use firesteel_planner::{Name, Query};
+use firesteel_planner::{Constraint, Name, Origin, Query, Routine};
 use firesteel_sources::BatchTable;
 
 pub use self::files::Files;
@@ -58,16 +57,9 @@ pub fn database_name(parts: &[Arc<str>]) -> Option<String> {
 pub type Constraints = Vec<(String, Constraint)>;
 
 pub enum Definition {
-    View {
-        query: Query,
-        /// What it found in a database by a name without a qualifier.
-        tables: Vec<Key>,
-    },
+    View { query: Query, origin: Arc<Origin> },
     Files(Files),
-    Batches {
-        rows: Arc<BatchTable>,
-        constraints: Constraints,
-    },
+    Batches { rows: Arc<BatchTable>, constraints: Constraints },
 }
 
 #[derive(Clone)]
@@ -125,7 +117,7 @@ pub struct Catalog {
     pub objects: BTreeMap<Key, Object>,
     pub databases: BTreeSet<String>,
     pub variables: Temporaries<Variable>,
-    pub functions: Temporaries<SqlFunction>,
+    pub functions: Temporaries<Routine>,
 }
 
 impl Default for Catalog {

@@ -6,16 +6,15 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use firesteel_functions::find_function;
-use firesteel_planner::unresolved::SqlFunction;
-use firesteel_planner::{CatalogEntry, Constraint, Name, Query};
+use firesteel_planner::{CatalogEntry, Constraint, Name, Origin, Query, Routine};
 use firesteel_runtime::CachedTable;
 use firesteel_types::{DataType, Span, TableSource, Value, with_stack};
 use parking_lot::ReentrantMutex;
 
 use super::temporary::{Temporaries, are_unchanged};
-use super::{Catalog, Definition, Files, Key, Object, Variable, quoted, temporary_key};
+use super::{Catalog, Definition, Files, Object, Variable, temporary_key};
 use crate::planning::Scope;
-use crate::{Error, QueryStats, Result};
+use crate::{QueryStats, Result};
 
 /// All that a query reads, as it was when it was analyzed.
 #[derive(Clone, Default)]
@@ -23,7 +22,7 @@ pub struct Reads {
     objects: BTreeMap<Vec<Arc<str>>, Read>,
     files: Vec<Arc<dyn TableSource>>,
     variables: Temporaries<Variable>,
-    functions: Temporaries<SqlFunction>,
+    functions: Temporaries<Routine>,
 }
 
 #[derive(Clone)]
@@ -68,6 +67,16 @@ impl Reads {
     /// The name of one of the variables and functions, if there are any.
     pub fn temporary(&self) -> Option<&String> {
         self.variables.keys().chain(self.functions.keys()).next()
+    }
+
+    /// What a view or a function that reads this keeps of `scope`.
+    pub fn origin(&self, scope: &Scope) -> Arc<Origin> {
+        let catalog = scope.session.catalog();
+        let tables = self.names().filter(|name| name.qualifier().is_empty()).filter_map(|name| {
+            let database = catalog.find(name, &scope.database)?.0.database.as_deref()?;
+            Some(Name { parts: vec![database.into(), Arc::clone(name.last())], ..name.clone() })
+        });
+        Origin::new(&scope.settings, tables.collect())
     }
 
     /// The names as they were written, those in views included.
@@ -142,23 +151,6 @@ impl<'a> Resolver<'a> {
         Ok(Loaded { table: Arc::new(table), reads: Arc::new(reads), char_columns })
     }
 
-    /// The analyzer looks up a view's names as if they were the statement's own.
-    fn require_same_tables(&self, view: &Name, tables: &[Key]) -> Result<()> {
-        for table in tables {
-            let found = self.catalog.find(&Name::new(&*table.name), &self.scope.database);
-            if found.map(|(key, _)| key)
-                != self.catalog.objects.contains_key(table).then_some(table)
-            {
-                let (view, name) = (quoted(view), &table.name);
-                let feature = format!(
-                    "Reading {view} where `{name}` is not the table that it was for the view"
-                );
-                return Err(Error::not_implemented(feature));
-            }
-        }
-        Ok(())
-    }
-
     fn open(&self, files: &Files) -> Result<Arc<dyn TableSource>> {
         let source = files.source(self.scope)?;
         let opened = &mut self.reads.borrow_mut().files;
@@ -180,13 +172,12 @@ impl firesteel_planner::Catalog for Resolver<'_> {
         let read = Read { name: name.clone(), content, version };
         self.reads.borrow_mut().objects.insert(name.parts.clone(), read);
 
-        if let Definition::View { tables, .. } = &*object.definition {
-            self.require_same_tables(&name, tables)?;
-        }
         let cache = object.cache.as_ref().filter(|_| !self.loading.contains(&object.version));
         Ok(Some(match (&*object.definition, cache) {
             (_, Some(cache)) => CatalogEntry::Table(self.cached(&name, object, cache)?),
-            (Definition::View { query, .. }, None) => CatalogEntry::View(query.clone()),
+            (Definition::View { query, origin }, None) => {
+                CatalogEntry::View(query.clone(), Arc::clone(origin))
+            }
             (Definition::Files(files), None) => CatalogEntry::Table(self.open(files)?),
             (Definition::Batches { rows, .. }, None) => CatalogEntry::Table(Arc::clone(rows) as _),
         }))
@@ -227,7 +218,7 @@ impl firesteel_planner::Catalog for Resolver<'_> {
         Some((variable.value.clone(), variable.data_type.clone()))
     }
 
-    fn function(&self, name: &Name) -> Option<Arc<SqlFunction>> {
+    fn function(&self, name: &Name) -> Option<Arc<Routine>> {
         let key = temporary_key(&name.parts)?;
         let is_hidden = || name.qualifier().is_empty() && find_function(&key).is_some();
         let function = self.catalog.functions.get(&key).filter(|_| !is_hidden())?;

@@ -3,12 +3,12 @@
 use std::collections::HashMap;
 
 use firesteel_functions::{all_functions, find_function};
-use firesteel_planner::{Constraint, Name, ObjectKind, Query};
+use firesteel_planner::{Constraint, Name, ObjectKind, Query, Routine};
 use firesteel_types::{DataType, Datum};
 
 use super::Output;
-use super::functions::result_type;
-use crate::catalog::{Object, find_temporary, quoted};
+use super::functions::analyze_call;
+use crate::catalog::{Catalog, Object, find_temporary, quoted};
 use crate::planning::Scope;
 use crate::{Error, Result};
 
@@ -99,15 +99,7 @@ pub fn function(scope: &Scope, name: &Name, extended: bool) -> Result<Output> {
     if let (None, Some(function)) =
         (find_function(&plain), find_temporary(&catalog.functions, name))
     {
-        let mut lines =
-            vec![format!("Function: {}", function.name.last()), "Type:     SCALAR".into()];
-        for (at, parameter) in function.parameters.iter().enumerate() {
-            let heading = if at == 0 { "Input:" } else { "" };
-            let data_type = parameter.data_type.to_string().to_uppercase();
-            lines.push(format!("{heading:10}{} {data_type}", parameter.name));
-        }
-        let returns = result_type(scope, &catalog, name, function)?;
-        lines.push(format!("Returns:  {}", returns.to_string().to_uppercase()));
+        let lines = describe_routine(scope, &catalog, name, function)?;
         return Output::list("function_desc", lines.iter().map(String::as_str));
     }
     let function = find_function(&plain).filter(|_| !plain.starts_with('$')).ok_or_else(|| {
@@ -119,6 +111,38 @@ pub fn function(scope: &Scope, name: &Name, extended: bool) -> Result<Output> {
         lines.push(format!("Example: {example} gives {value}"));
     }
     Output::list("function_desc", lines.iter().map(String::as_str))
+}
+
+fn describe_routine(
+    scope: &Scope,
+    catalog: &Catalog,
+    name: &Name,
+    routine: &Routine,
+) -> Result<Vec<String>> {
+    let typed = |name: &str, of: &DataType| {
+        format!("{name} {}", of.to_string().to_uppercase()).trim_start().to_owned()
+    };
+    let (kind, inputs, results): (_, Vec<_>, Vec<_>) = match routine {
+        Routine::Sql(function, _) => {
+            let plan = analyze_call(scope, catalog, name, function)?.plan;
+            (
+                if function.table.is_some() { "TABLE" } else { "SCALAR" },
+                function.parameters.iter().map(|of| typed(&of.name, &of.data_type)).collect(),
+                plan.output().iter().map(|of| typed(&of.name, &of.data_type)).collect(),
+            )
+        }
+        Routine::Rust(function) => (
+            if function.definition.is_aggregate() { "AGGREGATE" } else { "SCALAR" },
+            function.parameters.iter().map(|of| typed("", of)).collect(),
+            vec![typed("", &function.result)],
+        ),
+    };
+    let mut lines = vec![format!("Function: {}", name.last()), format!("Type:     {kind}")];
+    for (heading, items) in [("Input:", inputs), ("Returns:", results)] {
+        let headings = std::iter::once(heading).chain(std::iter::repeat(""));
+        lines.extend(headings.zip(items).map(|(heading, item)| format!("{heading:10}{item}")));
+    }
+    Ok(lines)
 }
 
 /// In `pattern`, `*` is any text, `|` separates alternatives, and case does not count.

@@ -4,49 +4,56 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use firesteel_functions::find_function;
-use firesteel_planner::unresolved::{Expression, ExpressionKind, FunctionCall, SqlFunction};
-use firesteel_planner::{Name, Query};
+use firesteel_planner::unresolved::{
+    Expression, ExpressionKind, FunctionCall, Relation, SqlFunction,
+};
+use firesteel_planner::{Name, Origin, Query, Routine};
 use firesteel_types::{DataType, Value};
 
 use super::change_catalog;
 use crate::catalog::{Catalog, Resolver, quoted, temporary_key};
-use crate::planning::Scope;
+use crate::planning::{Analysis, Scope};
 use crate::{Error, Result};
 
 pub fn create(scope: &Scope, function: SqlFunction, replace: bool) -> Result<()> {
-    let function = Arc::new(function);
     let name = &function.name;
     let key = key_of(name)?;
     check_parameters(&function).map_err(|error| error.at(name.span))?;
-    let put = |catalog: &mut Catalog| {
+    let put = |catalog: &mut Catalog, origin| {
         if !replace && catalog.functions.contains_key(&key) {
             let message = format!("The function {} exists. Add OR REPLACE.", quoted(name));
             return Err(Error::new("ROUTINE_ALREADY_EXISTS", message).at(name.span));
         }
-        catalog.functions.insert(key.clone(), Arc::clone(&function));
+        catalog
+            .functions
+            .insert(key.clone(), Arc::new(Routine::Sql(function.clone().into(), origin)));
         Ok(())
     };
     let mut trial = Catalog::clone(&scope.session.catalog());
-    put(&mut trial)?;
-    result_type(scope, &trial, name, &function)?;
-    change_catalog(scope, put)
+    put(&mut trial, Origin::new(&scope.settings, vec![]))?;
+    let origin = analyze_call(scope, &trial, name, &function)?.reads.origin(scope);
+    change_catalog(scope, |catalog| put(catalog, origin))
 }
 
 /// Analyzes a call that leaves out all it can, which finds any mistake in the body or a default.
-pub fn result_type(
+pub fn analyze_call(
     scope: &Scope,
     catalog: &Catalog,
     name: &Name,
     function: &SqlFunction,
-) -> Result<DataType> {
+) -> Result<Analysis> {
     let span = name.span;
     let name = Name { parts: vec!["session".into(), Arc::clone(name.last())], span };
     let null = Expression::leaf(ExpressionKind::Literal(Value::Null, DataType::Null), span);
     let required = function.parameters.iter().filter(|parameter| parameter.default.is_none());
-    let call = ExpressionKind::Call(Arc::new(FunctionCall::plain(name)));
-    let call = Expression::new(call, vec![null; required.count()], span);
-    let analysis = scope.analyze_with(&Query::row(vec![call]), Resolver::new(scope, catalog))?;
-    Ok(analysis.plan.output()[0].data_type.clone())
+    let args = vec![null; required.count()];
+    let query = if function.table.is_some() {
+        Query::new(Relation::Function { name, args }, span)
+    } else {
+        let call = ExpressionKind::Call(Arc::new(FunctionCall::plain(name)));
+        Query::row(vec![Expression::new(call, args, span)])
+    };
+    scope.analyze_with(&query, Resolver::new(scope, catalog))
 }
 
 fn check_parameters(function: &SqlFunction) -> Result<()> {

@@ -29,7 +29,6 @@ pub fn define(scope: &Scope, name: &Name, key: &Key, query: Query) -> Result<Def
         return Err(Error::new("INVALID_TEMP_OBJ_REFERENCE", message).at(name.span));
     }
     let catalog = scope.session.catalog();
-    let mut tables = Vec::new();
     for read in analysis.reads.names() {
         let Some((found, _)) = catalog.find(read, &scope.database) else { continue };
         let is_bare = read.qualifier().is_empty();
@@ -42,9 +41,8 @@ pub fn define(scope: &Scope, name: &Name, key: &Key, query: Query) -> Result<Def
                 format!("A view in a database cannot read the temporary {}.", quoted(read));
             return Err(Error::new("INVALID_TEMP_OBJ_REFERENCE", message).at(name.span));
         }
-        tables.extend((is_bare && found.database.is_some()).then(|| found.clone()));
     }
-    Ok(Definition::View { query, tables })
+    Ok(Definition::View { query, origin: analysis.reads.origin(scope) })
 }
 
 pub fn create_using(

@@ -34,6 +34,7 @@ pub fn may_give_null(from: &DataType, to: &DataType, mode: EvalMode) -> bool {
         time_zone: TimeZone::UTC,
         time_zone_name: Default::default(),
         last_map_key_wins: false,
+        user_functions: Vec::new(),
     };
     let cast = Cast { from: &Argument::of(from.clone()), to, mode, environment };
     cast.overload().is_none_or(|overload| overload.nulls != Nulls::Propagate)

@@ -12,26 +12,32 @@ pub(super) fn declare() -> Vec<Function> {
                  `value`).",
             )
             .example("sum(col) FROM explode(array(3, 4))", "7")
+            .parameters(&[("collection", None)])
             .generator(1, explode),
         Function::named(&["explode_outer"])
             .doc("Like `explode`, but a row of NULLs if there is no element.")
             .example("count(*) FROM explode_outer(array())", "1")
+            .parameters(&[("collection", None)])
             .generator(1, |call| explode(call).map(outer)),
         Function::named(&["posexplode"])
             .doc("Like `explode`, with the position from 0 as a first column, `pos`.")
             .example("pos FROM posexplode(array('a', 'b')) WHERE col = 'b'", "1")
+            .parameters(&[("collection", None)])
             .generator(1, explode_with_position),
         Function::named(&["posexplode_outer"])
             .doc("Like `posexplode`, but a row of NULLs if there is no element.")
             .example("pos IS NULL FROM posexplode_outer(map())", "true")
+            .parameters(&[("collection", None)])
             .generator(1, |call| explode_with_position(call).map(outer)),
         Function::named(&["inline"])
             .doc("A row for each struct of an array, with a column for each field.")
             .example("a + b FROM inline(array(named_struct('a', 1, 'b', 2)))", "3")
+            .parameters(&[("input", None)])
             .generator(1, inline),
         Function::named(&["inline_outer"])
             .doc("Like `inline`, but a row of NULLs if there is no struct.")
             .example("count(*) FROM inline_outer(CAST(NULL AS ARRAY<STRUCT<a: INT>>))", "1")
+            .parameters(&[("input", None)])
             .generator(1, |call| inline(call).map(outer)),
         Function::named(&["stack"])
             .doc(

@@ -14,6 +14,7 @@ mod nested;
 mod regexp;
 mod shorthands;
 mod string;
+mod syntax;
 mod windows;
 
 use crate::Function;
@@ -34,7 +35,7 @@ const FAMILIES: &[&[Declarations]] = &[
     nested::FILES,
     regexp::FILES,
     string::FILES,
-    &[generators::declare, windows::declare],
+    &[generators::declare, syntax::declare, windows::declare],
 ];
 
 pub(crate) fn declare_all() -> Vec<Function> {

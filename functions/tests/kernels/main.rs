@@ -18,6 +18,7 @@ fn environment(mode: EvalMode, zone: &str) -> Environment {
         time_zone: parse_time_zone(zone).unwrap(),
         time_zone_name: zone.into(),
         last_map_key_wins: false,
+        user_functions: Vec::new(),
     }
 }
 

@@ -1,5 +1,7 @@
 //! Binds function calls, and builds the terms that some functions stand for.
 
+use std::sync::Arc;
+
 use firesteel_functions::coercion::can_cast_implicitly;
 use firesteel_functions::{
     Argument, Definition, EvalMode, Function, Overload, Request, Term, all_functions, find_function,
@@ -12,11 +14,11 @@ use super::aggregate::Modifiers;
 use super::coerce::{UNEXPECTED_TYPE, as_written};
 use super::expression::is_foldable;
 use super::generator::misplaced_generator;
-use super::named::is_named;
+use super::named::positional;
 use super::parameters::{untyped_parameter, widened};
 use super::suggest::suggestion;
-use crate::evaluate;
-use crate::unresolved::{Expression, FunctionCall};
+use crate::unresolved::{Expression, FunctionCall, Name};
+use crate::{Routine, evaluate};
 
 /// Beside a decimal, these take an integer literal for a decimal of its own length. An integer that
 /// is constant without being a literal does not count as one.
@@ -60,6 +62,18 @@ pub fn function_named(name: &str) -> Result<&'static Function> {
     })
 }
 
+/// In lower case, and without the qualifier that only a built-in function can have.
+pub fn built_in_name(name: &Name) -> Result<String> {
+    let written = name.to_string().to_lowercase();
+    let plain = ["system.builtin.", "builtin."].iter().find_map(|at| written.strip_prefix(at));
+    match plain.unwrap_or(&written) {
+        hidden if hidden.starts_with('$') => {
+            Err(Error::new("UNRESOLVED_ROUTINE", format!("There is no function `{hidden}`.")))
+        }
+        plain => Ok(plain.to_owned()),
+    }
+}
+
 impl Analyzer<'_> {
     /// A call as it was written.
     pub(super) fn function(
@@ -68,51 +82,83 @@ impl Analyzer<'_> {
         args: &[Expression],
         span: Span,
     ) -> Result<Expr> {
-        let name = call.name.to_string().to_lowercase();
-        if name.starts_with('$') {
-            return Err(Error::new(
-                "UNRESOLVED_ROUTINE",
-                format!("There is no function `{name}`."),
-            ));
+        let routine = self.catalog.function(&call.name);
+        let (name, definition) = match routine.as_deref() {
+            Some(Routine::Sql(function, origin)) => {
+                let name = function.name.last();
+                return match call.modifier().or(call.over.as_ref().map(|_| "OVER")) {
+                    Some(modifier) => Err(unsupported_syntax(name, modifier)),
+                    None => self.inline(function, origin, args, span),
+                };
+            }
+            Some(Routine::Rust(function)) => {
+                let called = &mut self.context.environment.user_functions;
+                if !called.iter().any(|known| Arc::ptr_eq(known, function)) {
+                    called.push(Arc::clone(function));
+                }
+                (function.name.to_string(), &function.definition)
+            }
+            None => {
+                let name = built_in_name(&call.name)?;
+                let definition = &function_named(&name)?.definition;
+                (name, definition)
+            }
+        };
+        let args = &positional(&name, args)?;
+        if call.over.is_some() {
+            return self.outside_lambdas(|this| this.window(&name, definition, call, args, span));
         }
-        if let Some(window) = &call.over {
-            return self.outside_lambdas(|this| this.window(&name, call, args, window, span));
-        }
-        match find_function(&name).map(|function| &function.definition) {
-            Some(definition) if definition.is_aggregate() => {
+        let expr = match definition {
+            _ if definition.is_aggregate() => {
                 return self
                     .outside_lambdas(|this| this.aggregate(&name, definition, call, args, span));
             }
-            Some(Definition::Window(_)) => {
+            Definition::Window(_) => {
                 let message = format!("The window function `{name}` needs an OVER clause.");
                 return Err(Error::new("WINDOW_FUNCTION_WITHOUT_OVER_CLAUSE", message));
             }
-            Some(Definition::Generator(_)) => {
+            Definition::Generator(_) => {
                 return Err(misplaced_generator(&name, self.level().clause));
             }
-            _ => {}
-        }
-        let expr = match self.catalog.function(&call.name) {
-            Some(function) => self.inline(&function, args, span)?,
-            None => self.scalar_function(&name, args, span)?,
+            Definition::HigherOrder { values, bind } => {
+                self.higher_order(&name, *values, bind, args, span)?
+            }
+            Definition::Syntax => self.syntax_function(&name, args)?,
+            _ => self.scalar_function(&name, args, span)?,
         };
         call.modifier().map_or(Ok(expr), |modifier| Err(unsupported_syntax(&name, modifier)))
     }
 
-    fn scalar_function(&mut self, name: &str, args: &[Expression], span: Span) -> Result<Expr> {
+    fn syntax_function(&mut self, name: &str, written: &[Expression]) -> Result<Expr> {
         let text = |text: &str| Ok(Expr::literal(Value::new(text), DataType::String));
-        if args.iter().any(is_named) {
-            function_named(name)?;
-            let args = self.in_position(name, args)?;
-            return self.call_at(name, args, self.mode(), span);
+        if matches!(name, "window" | "session_window") {
+            let misplaced =
+                || Error::not_implemented(format!("Outside SELECT and GROUP BY, `{name}`"));
+            return self.level().time_window.clone().ok_or_else(misplaced);
         }
+        let args = self.expanded(written)?;
+        match (name, args.len()) {
+            ("grouping", 1) => self.grouping_call(args, DataType::Byte),
+            ("grouping_id", _) => self.grouping_call(args, DataType::Long),
+            ("between", 3) => self.between(args),
+            ("in", 1..) => self.membership(args),
+            ("when", 2..) => self.case(args),
+            ("current_database" | "current_schema", 0) => text(&self.catalog.current_database()),
+            ("current_catalog", 0) => text(super::table::CATALOG_NAME),
+            ("range", _) => {
+                let message = "`range` gives a table, so it belongs in FROM.";
+                Err(Error::new("NOT_A_SCALAR_FUNCTION", message))
+            }
+            (_, count) => {
+                let message = format!("`{name}` does not take {count} arguments.");
+                Err(Error::new("WRONG_NUM_ARGS.WITHOUT_SUGGESTION", message))
+            }
+        }
+    }
+
+    fn scalar_function(&mut self, name: &str, args: &[Expression], span: Span) -> Result<Expr> {
         if name == "struct" {
             return self.named_values(args).and_then(|fields| self.named_struct(fields));
-        }
-        if let Some(Definition::HigherOrder { values, bind }) =
-            find_function(name).map(|function| &function.definition)
-        {
-            return self.higher_order(name, *values, bind, args, span);
         }
         if name == "arrays_zip" {
             return self.arrays_zip(args, span);
@@ -121,14 +167,7 @@ impl Analyzer<'_> {
         if let ("from_json" | "from_csv", Some(schema)) = (name, args.get_mut(1)) {
             *schema = self.schema(schema.clone())?;
         }
-        match (name, args.len()) {
-            ("grouping", 1) => self.grouping_call(args, DataType::Byte),
-            ("grouping_id", _) => self.grouping_call(args, DataType::Long),
-            ("between", 3) => self.between(args),
-            ("current_database" | "current_schema", 0) => text(&self.catalog.current_database()),
-            ("current_catalog", 0) => text(super::table::CATALOG_NAME),
-            _ => self.call_at(name, args, self.mode(), span),
-        }
+        self.call_at(name, args, self.mode(), span)
     }
 
     /// Its fields have the names of the arguments that have any.
@@ -162,7 +201,13 @@ impl Analyzer<'_> {
             self.infer_operands(name, &mut args);
         }
         let arguments = self.arguments(name, &args);
-        match &function_named(name)?.definition {
+        let mut of_users = self.context.environment.user_functions.iter();
+        let of_user = of_users.find(|function| *function.name == *name).cloned();
+        let definition = match &of_user {
+            Some(function) => &function.definition,
+            None => &function_named(name)?.definition,
+        };
+        match definition {
             Definition::Scalar(bind) => {
                 let overload = bind(&self.request(name, &arguments, mode))?;
                 let mut args = self.cast_arguments(name, args, &overload.parameters)?;
@@ -176,7 +221,7 @@ impl Analyzer<'_> {
                 }
                 let Overload { result, nulls, can_fail, deterministic, .. } = overload;
                 self.nondeterministic_calls += usize::from(!deterministic);
-                let call = Call { name: name.into(), mode, nulls, can_fail, deterministic };
+                let call = Call { deterministic, ..Call::new(name, mode, nulls, can_fail) };
                 Ok(Expr::new(Op::Call(call), args, result).at(span))
             }
             Definition::Expansion { bind, is_aggregate: false } => {

@@ -52,8 +52,7 @@ pub fn named_moment(text: &Expr, to: &DataType) -> Option<Expr> {
     let cast = |expr, to: &DataType| Expr::new(Op::Cast(EvalMode::Ansi), [expr], to.clone());
     let now = Expr::new(Op::Input(Input::Now), [], DataType::Timestamp);
     let day = |name: &str| {
-        let (mode, nulls) = (EvalMode::Ansi, Nulls::Propagate);
-        let call = Call { name: name.into(), mode, nulls, can_fail: true, deterministic: true };
+        let call = Call::new(name, EvalMode::Ansi, Nulls::Propagate, true);
         let args =
             [cast(now.clone(), &DataType::Date), Expr::literal(Value::Int(1), DataType::Int)];
         Expr::new(Op::Call(call), args, DataType::Date)

@@ -9,7 +9,8 @@ use firesteel_plan::Expr;
 use firesteel_plan::logical::{Attribute, NamedExpr, Plan};
 use firesteel_types::{CompareOp, DataType, Error, Result, Span};
 
-use super::call::{Expansion, function_named, unsupported_syntax};
+use super::call::{Expansion, built_in_name, function_named, unsupported_syntax};
+use super::named::positional;
 use super::names::{Clause, Item};
 use super::scope::{Resolved, ScopeColumn};
 use super::{Analyzer, reference};
@@ -52,27 +53,9 @@ pub fn misplaced_generator(name: &str, clause: Clause) -> Error {
 }
 
 /// The name of the function, if `expression` is a call of one.
-fn called(expression: &Expression) -> Option<String> {
+pub fn called(expression: &Expression) -> Option<String> {
     let ExpressionKind::Call(call) = &expression.kind else { return None };
-    call.over.is_none().then(|| call.name.to_string().to_lowercase())
-}
-
-/// The value of an argument, which may be passed under the name of the function's parameter.
-fn positional(function: &str, arg: &Expression) -> Result<Expression> {
-    let ExpressionKind::NamedArgument(name) = &arg.kind else { return Ok(arg.clone()) };
-    let parameter = match function.trim_end_matches("_outer") {
-        "explode" | "posexplode" => "collection",
-        "inline" => "input",
-        _ => {
-            let message = format!("`{function}` takes no arguments by name.");
-            return Err(Error::new("NAMED_PARAMETERS_NOT_SUPPORTED", message));
-        }
-    };
-    if **name != *parameter {
-        let message = format!("The parameter of `{function}` is `{parameter}`, not `{name}`.");
-        return Err(Error::new("UNRECOGNIZED_PARAMETER_NAME", message));
-    }
-    Ok(arg.args[0].clone())
+    built_in_name(&call.name).ok().filter(|_| call.over.is_none())
 }
 
 impl Analyzer<'_> {
@@ -146,8 +129,7 @@ impl Analyzer<'_> {
             let message = format!("`{name}` is no generator.");
             return Err(Error::new("UNSUPPORTED_GENERATOR.NOT_GENERATOR", message));
         };
-        let args = args.iter().map(|arg| positional(name, arg)).collect::<Result<Vec<_>>>()?;
-        let args = self.expanded(&args)?;
+        let args = self.expanded(&positional(name, args)?)?;
         let (mode, arguments) = (self.mode(), self.arguments(name, &args));
         let mut generator = bind(&self.request(name, &arguments, mode))?;
         if outer || generator.outer {

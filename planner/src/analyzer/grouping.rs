@@ -247,23 +247,20 @@ impl Analyzer<'_> {
             let class = "UNSUPPORTED_FEATURE.LATERAL_COLUMN_ALIAS_IN_GROUP_BY";
             return Err(Error::new(class, "A grouping key cannot use a lateral alias.").at(span));
         }
-        self.add_key(&key.column_name(), expr).map_err(|error| error.at(span))
+        Ok(self.add_key(&key.column_name(), expr))
     }
 
-    fn add_key(&mut self, name: &Arc<str>, expr: Expr) -> Result<usize> {
-        if expr.data_type.contains(&|part| matches!(part, DataType::Map(..))) {
-            return Err(Error::not_implemented("Grouping by a map"));
-        }
+    fn add_key(&mut self, name: &Arc<str>, expr: Expr) -> usize {
         let mut key = self.define(name, expr);
         let level = self.level_mut();
         if let Some(known) = level.aggregation.key_position(&key.expr) {
-            return Ok(known);
+            return known;
         }
         key.id = key.expr.as_column().filter(|id| level.scope.has(*id)).unwrap_or(key.id);
         let Aggregation { keys, key_positions, .. } = &mut level.aggregation;
         key_positions.insert(key.expr.clone(), keys.len());
         keys.push(key);
-        Ok(keys.len() - 1)
+        keys.len() - 1
     }
 
     /// Groups by every item that needs neither an aggregate nor another item.
@@ -281,7 +278,10 @@ impl Analyzer<'_> {
                 "GROUP BY ALL finds no key for a column outside the aggregates; list the keys.";
             return Err(Error::new("UNRESOLVED_ALL_IN_GROUP_BY", message));
         }
-        keys.into_iter().try_for_each(|key| self.add_key(&key.name, key.expr).map(|_| ()))
+        for key in keys {
+            self.add_key(&key.name, key.expr);
+        }
+        Ok(())
     }
 
     /// Aggregates `input` as `aggregation` has been told to.

@@ -121,8 +121,7 @@ impl Analyzer<'_> {
         let lambdas = lambdas.resolved;
         let mut args = self.cast_arguments(name, values, &function.parameters)?;
         args.extend(lambdas);
-        let (name, nulls) = (name.into(), function.nulls);
-        let call = Call { name, mode, nulls, can_fail: true, deterministic: true };
+        let call = Call::new(name, mode, function.nulls, true);
         Ok(Expr::new(Op::Call(call), args, function.result).at(span))
     }
 

@@ -7,10 +7,12 @@ mod expression;
 mod frame;
 mod generator;
 mod grouping;
+mod hints;
 mod join;
 mod lambda;
 mod named;
 mod names;
+mod origin;
 mod padding;
 mod parameters;
 mod pivot;
@@ -25,6 +27,7 @@ mod suggest;
 mod table;
 #[cfg(test)]
 mod tests;
+mod time_window;
 mod window;
 
 use std::cell::RefCell;
@@ -37,7 +40,7 @@ use firesteel_plan::{ColumnId, Expr};
 use firesteel_types::{DataType, Error, Result, Span};
 use rustc_hash::FxHashMap;
 
-use crate::{Catalog, Query, QueryContext};
+use crate::{Catalog, Origin, Query, QueryContext};
 use names::Level;
 pub use parameters::Parameter;
 use parameters::Parameters;
@@ -82,6 +85,10 @@ struct Analyzer<'a> {
     /// The views that are being expanded, and where the statement names the outermost.
     views: Vec<String>,
     view_span: Option<Span>,
+    /// Of the innermost view or function that is being expanded.
+    origin: Option<Arc<Origin>>,
+    /// Those of the innermost `SELECT`, while its `FROM` is resolved.
+    join_hints: hints::JoinHints,
     parameters: Parameters,
     /// Equal calls hold their arguments under equal ids, so that they stay equal.
     held_ids: FxHashMap<(usize, Expr), ColumnId>,
@@ -112,6 +119,8 @@ impl<'a> Analyzer<'a> {
             views: vec![],
             recursions: vec![],
             view_span: None,
+            origin: None,
+            join_hints: vec![],
             parameters,
             held_ids: FxHashMap::default(),
             variables: vec![],

@@ -48,6 +48,8 @@ pub struct Level {
     pub aggregation: Aggregation,
     pub windows: Windows,
     pub generators: Vec<Generate>,
+    /// The column of the scope that `window` or `session_window` has added.
+    pub time_window: Option<Expr>,
 }
 
 pub struct Item {
@@ -68,6 +70,7 @@ impl Level {
             aggregation,
             windows,
             generators,
+            time_window: None,
         }
     }
 
@@ -277,7 +280,11 @@ impl Analyzer<'_> {
     /// The columns or fields that a star stands for, with their names.
     pub(super) fn expand_star(&mut self, star: &Star) -> Result<Vec<(Arc<str>, Expr)>> {
         let mut columns = match &star.qualifier {
-            None => self.level().scope.visible().map(|of| (of.name.clone(), of.expr())).collect(),
+            None => {
+                let Level { scope, time_window, .. } = self.level();
+                let columns = scope.visible().map(|of| (of.name.clone(), of.expr()));
+                columns.filter(|(_, value)| Some(value) != time_window.as_ref()).collect()
+            }
             Some(qualifier) => self.expand_qualifier(qualifier)?,
         };
         let mut excluded = vec![vec![]; if star.except.is_empty() { 0 } else { columns.len() }];

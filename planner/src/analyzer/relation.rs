@@ -9,13 +9,14 @@ use firesteel_plan::{Expr, Input, Op};
 use firesteel_types::{DataType, Error, Result, Value, with_stack};
 
 use super::Analyzer;
+use super::call::built_in_name;
 use super::expression::is_foldable;
 use super::generator::is_generator;
 use super::names::Clause;
 use super::scope::{Resolved, ScopeColumn};
 use super::select::Order;
-use crate::evaluate;
 use crate::unresolved::{Expression, Name, Query, Relation};
+use crate::{Routine, evaluate};
 
 /// Limits on a query once its views and common tables are written out.
 const MAX_DEPTH: usize = 4096;
@@ -42,7 +43,7 @@ impl Analyzer<'_> {
             return Err(self.error("FAILED_TO_PARSE_TOO_COMPLEX", message, query.span));
         }
         let span = self.place(query.span);
-        let resolved = with_stack(|| self.operator_plan(query.relation()));
+        let resolved = with_stack(|| self.with_join_hint(query.relation(), Self::operator_plan));
         self.depth -= 1;
         resolved.map_err(|error| error.at(span))
     }
@@ -78,7 +79,7 @@ impl Analyzer<'_> {
             Relation::SetOperation { operator, all, inputs } => {
                 self.set_operation(*operator, *all, inputs).map(Resolved::unqualified)
             }
-            // One partition in order is what SORT BY and DISTRIBUTE BY ask for, and more.
+            // One order for all rows is what SORT BY asks for, and more.
             Relation::Sort { keys, distribute_by, input, .. } => {
                 let order = Order { keys, distribute_by };
                 match input.relation() {
@@ -142,7 +143,10 @@ impl Analyzer<'_> {
     }
 
     fn table_function(&mut self, name: &Name, args: &[Expression]) -> Result<Resolved> {
-        let name = name.to_string().to_lowercase();
+        if let Some(Routine::Sql(function, origin)) = self.catalog.function(name).as_deref() {
+            return self.inline_table(function, origin, args, self.place(name.span));
+        }
+        let name = built_in_name(name)?;
         if is_generator(&name) {
             return self.generated_table(&name, args);
         }

@@ -3,18 +3,19 @@
 use std::mem::take;
 
 use firesteel_functions::compare;
-use firesteel_plan::logical::{NamedExpr, Node, Plan, SortKey};
+use firesteel_plan::logical::{Hint, NamedExpr, Node, Plan, SortKey};
 use firesteel_plan::{ColumnId, Expr};
 use firesteel_types::{DataType, Error, Result};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::generator::Generate;
 use super::grouping::{Sets, ordinal, subquery_keys, substitute};
+use super::hints::{as_column_if_text, result_hint};
 use super::names::{Clause, Item, Level, unresolved_column};
 use super::scope::{Resolved, ScopeColumn};
 use super::window::{Windows, misplaced_window};
 use super::{Analyzer, reference};
-use crate::unresolved::{Expression, ExpressionKind, Ordering, Select};
+use crate::unresolved::{self, Expression, ExpressionKind, Ordering, Select};
 
 #[derive(Clone, Copy, Default)]
 pub struct Order<'a> {
@@ -28,13 +29,34 @@ struct Clauses {
     sets: Option<Sets>,
     having: Option<Expr>,
     qualify: Option<Expr>,
-    order: Vec<SortKey<Expr>>,
+    order: Arrangement,
+}
+
+/// How a result is divided, and then sorted.
+struct Arrangement {
+    hints: Vec<(Hint, Vec<Expr>)>,
+    sort_keys: Vec<SortKey<Expr>>,
+}
+
+impl Arrangement {
+    fn keys_mut(&mut self) -> impl Iterator<Item = &mut Expr> {
+        let sort_keys = self.sort_keys.iter_mut().map(|key| &mut key.value);
+        self.hints.iter_mut().flat_map(|(_, keys)| keys).chain(sort_keys)
+    }
+
+    fn apply(self, plan: Plan) -> Plan {
+        let input = self.hints.into_iter().fold(plan, |plan, (hint, keys)| plan.hinted(hint, keys));
+        let keys = self.sort_keys;
+        if keys.is_empty() { input } else { Plan::new(Node::Sort { keys, input }) }
+    }
 }
 
 impl Analyzer<'_> {
     pub(super) fn select(&mut self, select: &Select, order: Order<'_>) -> Result<Resolved> {
-        let input = self.relation(&select.input)?;
+        let input = self.hinted_input(&select.hints, &select.input)?;
+        let (input, time_window) = self.with_time_window(select, input)?;
         let mut level = Level::new(&input.scope, Clause::Select);
+        level.time_window = time_window;
         level.aggregation.subquery_keys = subquery_keys(select.grouping.iter().flatten());
         level.windows.named.clone_from(&select.windows);
         let (mut clauses, mut level) = self.at_level(level, |this| this.clauses(select, order))?;
@@ -52,7 +74,7 @@ impl Analyzer<'_> {
             for input in held.map(|held| &mut held.expr).chain(windows.inputs_mut()) {
                 *input = level.over_groups(input)?;
             }
-            let keys = clauses.order.iter_mut().map(|key| &mut key.value);
+            let keys = clauses.order.keys_mut();
             for expr in clauses.having.iter_mut().chain(&mut clauses.qualify).chain(keys) {
                 *expr = after_grouping(&level, expr)?;
             }
@@ -63,16 +85,16 @@ impl Analyzer<'_> {
         let mut defined = FxHashSet::default();
         items.retain(|item| defined.insert(item.id));
         if select.distinct {
-            order_over_items(&mut clauses.order, &written, &plan, &defined)?;
+            order_over_items(clauses.order.keys_mut(), &written, &plan, &defined)?;
             plan = self.distinct(&plan.project(items))?;
         } else {
-            let used = clauses.order.iter().flat_map(|key| key.value.free_columns());
+            let used = clauses.order.keys_mut().flat_map(|key| key.free_columns());
             let missing: FxHashSet<_> = used.filter(|id| !defined.contains(id)).collect();
             let missing = plan.output().iter().filter(|column| missing.contains(&column.id));
             items.extend(missing.map(|column| column.passed_through()));
             plan = plan.project(items);
         }
-        Ok(Resolved::new(sorted(plan, clauses.order), columns))
+        Ok(Resolved::new(clauses.order.apply(plan), columns))
     }
 
     /// Sorts by the columns of any other relation.
@@ -81,8 +103,8 @@ impl Analyzer<'_> {
         for column in input.scope.visible() {
             level.add_item(Item { column: column.passed_through(), is_aliased: false });
         }
-        let (keys, _) = self.at_level(level, |this| this.sort_keys(order))?;
-        Ok(Resolved { plan: sorted(input.plan, keys), scope: input.scope })
+        let (order, _) = self.at_level(level, |this| this.arrangement(&[], order))?;
+        Ok(Resolved { plan: order.apply(input.plan), scope: input.scope })
     }
 
     fn clauses(&mut self, select: &Select, order: Order<'_>) -> Result<Clauses> {
@@ -97,14 +119,14 @@ impl Analyzer<'_> {
         let aggregates =
             sets.is_some() || having.is_some() || !self.level().aggregation.results.is_empty();
         self.level_mut().clause = Clause::OrderBy;
-        let order = self.sort_keys(order)?;
+        let mut order = self.arrangement(&select.hints, order)?;
         let aggregation = &self.level().aggregation;
         if (!aggregates || !self.level().windows.is_empty())
-            && let Some(key) = order.iter().find(|key| aggregation.is_used_by(&key.value))
+            && let Some(key) = order.keys_mut().find(|key| aggregation.is_used_by(key))
         {
             let message = "ORDER BY can only have an aggregate if the query aggregates and has no \
                  window function; use an alias.";
-            return Err(Error::new("UNSUPPORTED_EXPR_FOR_OPERATOR", message).at(key.value.span));
+            return Err(Error::new("UNSUPPORTED_EXPR_FOR_OPERATOR", message).at(key.span));
         }
         Ok(Clauses { aggregates, sets: sets.flatten(), having, qualify, order })
     }
@@ -159,8 +181,27 @@ impl Analyzer<'_> {
         self.filter_condition(condition, "QUALIFY")
     }
 
+    fn arrangement(
+        &mut self,
+        written: &[unresolved::Hint],
+        order: Order<'_>,
+    ) -> Result<Arrangement> {
+        let mut hints = vec![];
+        // The first hint has the last word.
+        for hint in written.iter().rev() {
+            if let Some((hint, keys)) = result_hint(hint)? {
+                let keys: Vec<_> = keys.iter().map(as_column_if_text).collect();
+                hints.push((hint, self.expressions(&keys)?));
+            }
+        }
+        let keys = self.expressions(order.distribute_by)?;
+        if !keys.is_empty() && order.keys.is_empty() {
+            hints.push((Hint::Repartition(None), keys));
+        }
+        Ok(Arrangement { hints, sort_keys: self.sort_keys(order)? })
+    }
+
     fn sort_keys(&mut self, order: Order<'_>) -> Result<Vec<SortKey<Expr>>> {
-        self.expressions(order.distribute_by)?;
         let mut keys = vec![];
         for SortKey { value, descending, nulls_first } in order.keys {
             let (level, span) = (self.level(), self.place(value.span));
@@ -184,10 +225,6 @@ impl Analyzer<'_> {
     }
 }
 
-fn sorted(input: Plan, keys: Vec<SortKey<Expr>>) -> Plan {
-    if keys.is_empty() { input } else { Plan::new(Node::Sort { keys, input }) }
-}
-
 /// To `HAVING` and `ORDER BY`, an input column that is not grouped does not exist.
 fn after_grouping(level: &Level, key: &Expr) -> Result<Expr> {
     let Some((id, span)) = level.ungrouped_column(key) else { return level.over_groups(key) };
@@ -198,8 +235,8 @@ fn after_grouping(level: &Level, key: &Expr) -> Result<Expr> {
 }
 
 /// After `DISTINCT`, only the items are left of `input` to sort by.
-fn order_over_items(
-    order: &mut [SortKey<Expr>],
+fn order_over_items<'a>(
+    keys: impl Iterator<Item = &'a mut Expr>,
     items: &[NamedExpr],
     input: &Plan,
     defined: &FxHashSet<ColumnId>,
@@ -209,7 +246,7 @@ fn order_over_items(
         let item = computed.get(part).filter(|_| part.as_literal().is_none());
         item.map(|item| reference(item))
     };
-    for SortKey { value, .. } in order {
+    for value in keys {
         *value = substitute(value, &item).map_or_else(|| value.clone(), |new| new.at(value.span));
         let used = value.free_columns().into_iter().filter(|id| !defined.contains(id));
         if let Some(lost) = used.filter_map(|id| input.column(id)).next() {

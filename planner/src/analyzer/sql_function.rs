@@ -1,16 +1,19 @@
 //! Inlines the functions that are defined in SQL.
 
-use std::mem::{replace, take};
+use std::mem::replace;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use firesteel_plan::{Expr, Op};
+use firesteel_plan::logical::{JoinKind, Node, Plan};
+use firesteel_plan::{ColumnId, Expr, Op};
 use firesteel_types::{Error, Result, Span};
 
 use super::Analyzer;
+use super::named::{Given, in_parameter_order};
 use super::names::{Clause, Level};
-use super::scope::{Scope, ScopeColumn, same_name};
-use super::suggest::suggestion;
+use super::origin::OwnZone;
+use super::scope::{Resolved, Scope, ScopeColumn};
+use crate::Origin;
 use crate::unresolved::{Expression, ExpressionKind as Kind, SqlFunction};
 
 /// Functions that each call another twice grow exponentially.
@@ -21,19 +24,21 @@ const MAX_INLINED_HEIGHT: usize = 4096;
 /// The calls whose bodies are being resolved, from the outermost inward, and a count of all calls.
 #[derive(Default)]
 pub struct Inlining {
-    open: Vec<Arc<SqlFunction>>,
+    /// The name of each, and the height of its body.
+    open: Vec<(String, usize)>,
     calls: usize,
 }
 
 impl Inlining {
-    fn enter(&mut self, function: &Arc<SqlFunction>) -> Result<()> {
-        if self.open.iter().any(|open| Arc::ptr_eq(open, function)) {
-            let message = format!("The function `{}` calls itself.", function.name.last());
+    fn enter(&mut self, function: &SqlFunction) -> Result<()> {
+        let name = function.name.last().to_lowercase();
+        if self.open.iter().any(|(open, _)| *open == name) {
+            let message = format!("The function `{name}` calls itself.");
             return Err(Error::new("CYCLIC_FUNCTION_REFERENCE", message));
         }
-        self.open.push(Arc::clone(function));
+        self.open.push((name, function.body.height() + 1));
         self.calls += 1;
-        let height: usize = self.open.iter().map(|open| open.body.height() + 1).sum();
+        let height: usize = self.open.iter().map(|(_, height)| height).sum();
         if self.calls > MAX_INLINED_CALLS || height > MAX_INLINED_HEIGHT {
             let message = format!(
                 "With its functions written out, the query has more than {MAX_INLINED_CALLS} \
@@ -48,41 +53,114 @@ impl Inlining {
 impl Analyzer<'_> {
     pub(super) fn inline(
         &mut self,
-        function: &Arc<SqlFunction>,
+        function: &SqlFunction,
+        origin: &Arc<Origin>,
         args: &[Expression],
         span: Span,
     ) -> Result<Expr> {
-        let given = in_parameter_order(function, args)?.into_iter();
-        let given = given.map(|arg| arg.map(|arg| self.expression(arg)).transpose());
-        let given = given.collect::<Result<_>>()?;
-
-        // Like a view, a function sees nothing of its caller, and has a text of its own.
-        self.inlining.enter(function)?;
-        let around =
-            (take(&mut self.levels), self.common_tables.take(), self.view_span.replace(span));
-        let visible = replace(&mut self.hidden_variables, self.variables.len());
-        let inlined = self.function_body(function, given, span);
-        (self.levels, self.common_tables, self.view_span) = around;
-        self.hidden_variables = visible;
-        self.inlining.open.pop();
-        inlined
+        if function.table.is_some() {
+            let message = format!("`{}` gives a table, so it belongs in FROM.", function.name);
+            return Err(Error::new("NOT_A_SCALAR_FUNCTION", message));
+        }
+        let (scope, held) = self.parameter_values(function, origin, args, span)?;
+        let (body, zone) = self.in_body(function, origin, span, |this| {
+            let body = this.closed_expression(scope, &function.body)?;
+            match &function.returns {
+                Some(returns) => Ok(this.cast(body, returns, this.mode())?.at(span)),
+                None => Ok(body),
+            }
+        })?;
+        // A subquery becomes a join, which gets a copy of each argument that it uses.
+        if held.iter().any(|(_, value)| !value.is_deterministic())
+            && body.any(&mut |part| matches!(part.op, Op::Subquery(_)))
+        {
+            let feature = "An argument that is not deterministic, for a function with a subquery,";
+            return Err(Error::not_implemented(feature));
+        }
+        Ok(super::call::holding(held, zone.apply_to(body), span))
     }
 
-    fn function_body(
+    /// A call in `FROM`: the function's query, for the one row of its arguments.
+    pub(super) fn inline_table(
         &mut self,
         function: &SqlFunction,
-        given: Vec<Option<Expr>>,
+        origin: &Arc<Origin>,
+        args: &[Expression],
         span: Span,
-    ) -> Result<Expr> {
+    ) -> Result<Resolved> {
+        let (Some(declared), Kind::ScalarSubquery(query)) = (&function.table, &function.body.kind)
+        else {
+            let message = format!("`{}` gives a value, not a table.", function.name);
+            return Err(Error::new("NOT_A_TABLE_FUNCTION", message));
+        };
+        let (mut scope, held) = self.within(&Rc::default(), Clause::Other, |this| {
+            this.parameter_values(function, origin, args, span)
+        })?;
+        let mut row = vec![];
+        for (column, (_, value)) in scope.columns.iter_mut().zip(held) {
+            row.push(self.define(&column.name, value));
+            column.id = row[row.len() - 1].id;
+        }
+        let (body, zone) = self.in_body(function, origin, span, |this| {
+            let body = this.within(&Rc::new(scope), Clause::Other, |this| this.plan(query))?;
+            if declared.is_empty() {
+                return Ok(body);
+            }
+            if declared.len() != body.output().len() {
+                let class = "USER_DEFINED_FUNCTIONS.RETURN_COLUMN_COUNT_MISMATCH";
+                let (wanted, found) = (declared.len(), body.output().len());
+                let message = format!("The function has {wanted} columns, and its query {found}.");
+                return Err(Error::new(class, message));
+            }
+            let columns = body.output().iter().zip(declared).map(|(column, field)| {
+                let value = this.cast(column.expr(), &field.data_type, this.mode())?;
+                Ok(this.define(&field.name, value))
+            });
+            Ok(body.project(columns.collect::<Result<_>>()?))
+        })?;
+        let (left, right) = (Plan::one_row().project(row), zone.apply_to_plan(body));
+        let (kind, condition) = (JoinKind::Inner, Expr::boolean(true));
+        let Resolved { scope, .. } = Resolved::unqualified(right.clone());
+        let plan = Plan::new(Node::Join { kind, condition, lateral: true, left, right });
+        Ok(Resolved { plan, scope }.qualified(std::slice::from_ref(function.name.last())))
+    }
+
+    fn in_body<T>(
+        &mut self,
+        function: &SqlFunction,
+        origin: &Arc<Origin>,
+        span: Span,
+        resolve: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<(T, OwnZone)> {
+        self.inlining.enter(function)?;
+        let visible = replace(&mut self.hidden_variables, self.variables.len());
+        let resolved = self.under(origin, span, resolve);
+        self.hidden_variables = visible;
+        self.inlining.open.pop();
+        resolved
+    }
+
+    /// The parameters as the body sees them, and the value of each.
+    fn parameter_values(
+        &mut self,
+        function: &SqlFunction,
+        origin: &Arc<Origin>,
+        args: &[Expression],
+        span: Span,
+    ) -> Result<(Scope, Vec<(ColumnId, Expr)>)> {
+        let defaults: Vec<_> =
+            function.parameters.iter().map(|of| (&*of.name, of.default.as_ref())).collect();
+        let given = in_parameter_order(function.name.last(), &defaults, args)?;
         let (mut scope, mut held) = (Scope::default(), vec![]);
         let qualifier: Rc<[_]> = [Arc::clone(function.name.last())].into();
         for (position, (parameter, given)) in function.parameters.iter().zip(given).enumerate() {
-            let value = match (given, &parameter.default) {
-                (Some(value), _) => value,
-                (None, Some(default)) => self.closed_expression(Scope::default(), default)?,
-                (None, None) => {
-                    let message = format!("The call gives no value for `{}`.", parameter.name);
-                    return Err(Error::new("REQUIRED_PARAMETER_NOT_FOUND", message));
+            let value = match given {
+                Given::Argument(value) => self.expression(value)?,
+                Given::Default(default) => {
+                    let (value, zone) = self.in_body(function, origin, span, |this| {
+                        this.closed_expression(Scope::default(), default)
+                    })?;
+                    zone.apply_to(value)
                 }
             };
             let value = self.cast(value, &parameter.data_type, self.mode())?.at(span);
@@ -94,18 +172,7 @@ impl Analyzer<'_> {
             scope.columns.push(ScopeColumn { qualifier: Rc::clone(&qualifier), ..column });
             held.push((id, value));
         }
-        let mut body = self.closed_expression(scope, &function.body)?;
-        if let Some(returns) = &function.returns {
-            body = self.cast(body, returns, self.mode())?.at(span);
-        }
-        // A subquery becomes a join, which gets a copy of each argument that it uses.
-        if held.iter().any(|(_, value)| !value.is_deterministic())
-            && body.any(&mut |part| matches!(part.op, Op::Subquery(_)))
-        {
-            let feature = "An argument that is not deterministic, for a function with a subquery,";
-            return Err(Error::not_implemented(feature));
-        }
-        Ok(super::call::holding(held, body, span))
+        Ok((scope, held))
     }
 
     fn closed_expression(&mut self, scope: Scope, expression: &Expression) -> Result<Expr> {
@@ -118,41 +185,4 @@ impl Analyzer<'_> {
         }
         Ok(expr)
     }
-}
-
-/// The argument for each parameter, whether it is passed by position or by name.
-fn in_parameter_order<'a>(
-    function: &SqlFunction,
-    args: &'a [Expression],
-) -> Result<Vec<Option<&'a Expression>>> {
-    let (name, parameters) = (function.name.last(), &function.parameters);
-    let is_positional = |arg: &&Expression| !matches!(arg.kind, Kind::NamedArgument(_));
-    let mut ordered: Vec<_> = args.iter().take_while(is_positional).map(Some).collect();
-    let (positional, most) = (ordered.len(), parameters.len());
-    let least = parameters.iter().filter(|parameter| parameter.default.is_none()).count();
-    if positional > most || positional == args.len() && positional < least {
-        let least = if least < most { format!("{least} to ") } else { String::new() };
-        let message = format!("`{name}` takes {least}{most} arguments, not {}.", args.len());
-        return Err(Error::new("WRONG_NUM_ARGS.WITHOUT_SUGGESTION", message));
-    }
-    ordered.resize(most, None);
-    for arg in &args[positional..] {
-        let Kind::NamedArgument(key) = &arg.kind else {
-            let message = "An argument without a name follows one with a name.";
-            return Err(Error::new("UNEXPECTED_POSITIONAL_ARGUMENT", message));
-        };
-        let Some(at) = parameters.iter().position(|of| same_name(&of.name, key)) else {
-            let hint = suggestion(key, parameters.iter().map(|of| of.name.to_string()));
-            let message = format!("`{name}` has no parameter `{key}`.{hint}");
-            return Err(Error::new("UNRECOGNIZED_PARAMETER_NAME", message));
-        };
-        if ordered[at].replace(&arg.args[0]).is_some() {
-            let class = match at < positional {
-                true => "DUPLICATE_ROUTINE_PARAMETER_ASSIGNMENT.BOTH_POSITIONAL_AND_NAMED",
-                false => "DUPLICATE_ROUTINE_PARAMETER_ASSIGNMENT.DOUBLE_NAMED_ARGUMENT_REFERENCE",
-            };
-            return Err(Error::new(class, format!("The call gives two values for `{key}`.")));
-        }
-    }
-    Ok(ordered)
 }

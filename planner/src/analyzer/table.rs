@@ -1,7 +1,6 @@
 //! What the name of a table stands for: a common table, a view, a table or files.
 
 use std::cell::Cell;
-use std::mem::{replace, take};
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -13,7 +12,7 @@ use super::recursion::PreviousLevel;
 use super::scope::{Resolved, same_name};
 use super::suggest::suggestion;
 use crate::unresolved::{CommonTable, Name, Query};
-use crate::{CatalogEntry, Options};
+use crate::{CatalogEntry, Options, Origin};
 
 pub const CATALOG_NAME: &str = "spark_catalog";
 
@@ -111,9 +110,10 @@ impl Analyzer<'_> {
                 return self.common_table(&with, position);
             }
         }
+        let name = &self.original_name(name);
         let resolved = match self.catalog.find(name)? {
             Some(CatalogEntry::Table(table)) => self.scan(table, name.last()),
-            Some(CatalogEntry::View(query)) => self.view(name, &query)?,
+            Some(CatalogEntry::View(query, origin)) => self.view(name, &query, &origin)?,
             None => return Err(self.unknown_table(name)),
         };
         self.note_char_columns(name, &resolved.scope);
@@ -131,8 +131,7 @@ impl Analyzer<'_> {
         Error::new("TABLE_OR_VIEW_NOT_FOUND", format!("There is no table or view `{name}`.{hint}"))
     }
 
-    /// A view sees nothing of the query that uses it.
-    fn view(&mut self, name: &Name, query: &Query) -> Result<Resolved> {
+    fn view(&mut self, name: &Name, query: &Query, origin: &Arc<Origin>) -> Result<Resolved> {
         let key = name.to_string().to_lowercase();
         if self.views.contains(&key) {
             return Err(Error::new(
@@ -141,13 +140,10 @@ impl Analyzer<'_> {
             ));
         }
         self.views.push(key);
-        let span = Some(self.place(name.span));
-        let around =
-            (take(&mut self.levels), self.common_tables.take(), replace(&mut self.view_span, span));
-        let resolved = self.relation(query)?;
-        (self.levels, self.common_tables, self.view_span) = around;
+        let (Resolved { plan, scope }, zone) =
+            self.under(origin, name.span, |this| this.relation(query))?;
         self.views.pop();
-        Ok(resolved)
+        Ok(Resolved { plan: zone.apply_to_plan(plan), scope })
     }
 
     pub(super) fn files(

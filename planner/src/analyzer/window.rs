@@ -9,7 +9,7 @@ use firesteel_types::{DataType, Error, Result, Span};
 use rustc_hash::FxHashMap;
 
 use super::aggregate::Modifiers;
-use super::call::{Expansion, function_named, unsupported_syntax};
+use super::call::{Expansion, unsupported_syntax};
 use super::expression::is_repeatable;
 use super::names::Clause;
 use super::scope::same_name;
@@ -150,12 +150,12 @@ impl Analyzer<'_> {
     pub(super) fn window(
         &mut self,
         name: &str,
+        definition: &Definition,
         call: &FunctionCall,
         args: &[Expression],
-        window: &unresolved::Window,
         span: Span,
     ) -> Result<Expr> {
-        let definition = &function_named(name)?.definition;
+        let window = call.over.as_ref().ok_or_else(|| Error::internal("a window has no OVER"))?;
         let clause = self.level().clause;
         if !matches!(clause, Clause::Select | Clause::Qualify) {
             return Err(misplaced_window(clause));

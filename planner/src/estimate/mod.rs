@@ -121,7 +121,9 @@ impl<'a> Estimator<'a> {
                 let rows = input.rows * if repeats { DEFAULT_COPIES } else { 1.0 };
                 Estimate::by_position(rows, output, |at| input.of(&output[at].expr()))
             }
-            Node::Sort { input, .. } => Estimate::clone(&self.estimate(input)),
+            Node::Sort { input, .. } | Node::Hint { input, .. } => {
+                Estimate::clone(&self.estimate(input))
+            }
             Node::Limit { rows, input } => {
                 let mut estimate = Estimate::clone(&self.estimate(input));
                 estimate.rows = match rows.count {

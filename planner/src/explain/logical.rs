@@ -69,6 +69,7 @@ fn label(plan: &Plan, printer: &Printer) -> String {
         }
         Node::Window { window, .. } => format!("Window {}", printer.window(window)),
         Node::Sort { keys, .. } => format!("Sort [{}]", printer.sort_keys(keys)),
+        Node::Hint { hint, keys, .. } => format!("Hint {hint:?} [{}]", printer.exprs(keys)),
         Node::Limit { rows, .. } => format!("Limit {}", row_limit(rows)),
         Node::Union { .. } => format!("Union [{}]", output()),
     }

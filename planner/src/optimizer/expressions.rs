@@ -1,6 +1,6 @@
 //! What rules ask about expressions, and how they build them.
 
-use firesteel_functions::{Accumulator, Bump, Definition, EvalMode, Request, find_function};
+use firesteel_functions::{Accumulator, Bump, Definition, EvalMode, Request};
 use firesteel_plan::logical::{AggregateCall, Attribute, NamedExpr, Plan};
 use firesteel_plan::{ColumnId, Expr, Op, Subquery};
 use firesteel_types::{CompareOp, DataType, Error, Result, Span, Value, with_stack};
@@ -66,8 +66,7 @@ pub fn or_empty_result(
     let empty = match &call.accumulator {
         Accumulator::Count => Value::Int(0),
         Accumulator::Custom { name, args, mode } => {
-            let definition = find_function(name).map(|function| &function.definition);
-            let Some(Definition::Aggregate(bind)) = definition else {
+            let Some(Definition::Aggregate(bind)) = context.environment.definition(name) else {
                 return Err(Error::internal(format!("{name} is no aggregate function")));
             };
             let (result, environment) = (Some(&call.data_type), &context.environment);

@@ -41,6 +41,7 @@ pub fn max_rows(plan: &Plan) -> Option<u64> {
         Node::Filter { input, .. }
         | Node::Project { input, .. }
         | Node::Sort { input, .. }
+        | Node::Hint { input, .. }
         | Node::Window { input, .. }
         | Node::Aggregate { input, .. } => max_rows(input),
         _ => None,
@@ -78,6 +79,7 @@ pub fn is_unique(plan: &Plan, columns: &[ColumnId], context: &QueryContext) -> b
         Node::Limit { rows, .. } if matches!(fixed_limit(rows), Some((_, ..=1))) => true,
         Node::Filter { input, .. }
         | Node::Sort { input, .. }
+        | Node::Hint { input, .. }
         | Node::Limit { input, .. }
         | Node::Window { input, .. } => unique(input, columns),
         Node::Project { columns: defined, input } => unique(input, &sources(defined)),

@@ -54,6 +54,10 @@ pub fn parse_schema(text: &str) -> Result<Vec<Field>> {
     parse_all(text, |parser| parser.separated(Parser::field))
 }
 
+pub fn parse_expression(text: &str) -> Result<Expression> {
+    parse_all(text, Parser::named_expression)
+}
+
 pub fn parse_type(text: &str) -> Result<DataType> {
     parse_all(text, Parser::data_type)
 }

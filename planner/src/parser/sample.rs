@@ -5,7 +5,13 @@ use std::sync::Arc;
 use firesteel_types::{CompareOp, DataType, Error, Result, Value};
 
 use super::Parser;
-use crate::unresolved::{ExpressionKind as Kind, FunctionCall, Name, Query, Relation};
+use super::lexer::TokenKind;
+use crate::unresolved::{Expression, ExpressionKind as Kind, FunctionCall, Name, Query, Relation};
+
+enum Size {
+    Rows(Expression),
+    Share(f64),
+}
 
 impl Parser<'_> {
     pub(super) fn sampled(&mut self, input: Query) -> Result<Query> {
@@ -15,39 +21,50 @@ impl Parser<'_> {
         }
         self.refuse(&["SYSTEM"])?;
         self.eat("BERNOULLI");
-        let sample = self.parenthesized(|parser| {
-            if parser.eat("BUCKET") {
-                let chosen = parser.count()?;
-                parser.expect("OUT OF")?;
-                let share = f64::from(chosen) / f64::from(parser.count()?);
-                parser.refuse(&["ON"])?;
-                return parser.random_share(share, input, start);
+        let size = self.parenthesized(Self::sample_size)?;
+        let seed = self.at("REPEATABLE (").then(|| {
+            self.advance();
+            self.parenthesized(Self::number_literal)
+        });
+        let seed = seed.transpose()?;
+        let sample = match size {
+            Size::Rows(count) => Relation::Limit { count: Some(count), offset: None, input },
+            Size::Share(share) if (0.0..=1.0).contains(&share) => {
+                let rand = Kind::Call(Arc::new(FunctionCall::plain(Name::new("rand"))));
+                let draw = self.node(rand, Vec::from_iter(seed), start)?;
+                let share = self.literal(Value::new(share), DataType::Double, start);
+                let condition = self.node(Kind::Compare(CompareOp::Less), [draw, share], start)?;
+                Relation::Filter { condition, input }
             }
-            if parser.ahead(1).is("PERCENT") {
-                let percent: f64 =
-                    parser.peek().text.parse().map_err(|_| parser.expected("a number"))?;
-                parser.advance();
-                parser.advance();
-                return parser.random_share(percent / 100.0, input, start);
+            Size::Share(_) => {
+                let message = "A sample is between none and all of the rows.";
+                let error = Error::new("INVALID_TABLESAMPLE_FRACTION", message);
+                return Err(error.at(self.since(start)));
             }
-            let count = Some(parser.expression()?);
-            parser.expect("ROWS")?;
-            Ok(Relation::Limit { count, offset: None, input })
-        })?;
-        // The rows that a seed would pick depend on which task reads them first.
-        self.refuse(&["REPEATABLE ("])?;
+        };
         Ok(self.relation_node(sample, start))
     }
 
-    fn random_share(&self, share: f64, input: Query, start: u32) -> Result<Relation> {
-        if !(0.0..=1.0).contains(&share) {
-            let message = "A sample is between none and all of the rows.";
-            return Err(Error::new("INVALID_TABLESAMPLE_FRACTION", message).at(self.since(start)));
+    fn number_literal(&mut self) -> Result<Expression> {
+        let is_number = self.ahead(usize::from(self.at("-"))).kind == TokenKind::Number;
+        if is_number { self.number() } else { Err(self.expected("a number")) }
+    }
+
+    fn sample_size(&mut self) -> Result<Size> {
+        if self.eat("BUCKET") {
+            let chosen = self.count()?;
+            self.expect("OUT OF")?;
+            let share = f64::from(chosen) / f64::from(self.count()?);
+            return self.refuse(&["ON"]).map(|()| Size::Share(share));
         }
-        let draw =
-            self.node(Kind::Call(Arc::new(FunctionCall::plain(Name::new("rand")))), [], start)?;
-        let share = self.literal(Value::new(share), DataType::Double, start);
-        let condition = self.node(Kind::Compare(CompareOp::Less), [draw, share], start)?;
-        Ok(Relation::Filter { condition, input })
+        let is_negative = self.at("-");
+        if self.ahead(1 + usize::from(is_negative)).is("PERCENT") {
+            let sign = if self.eat("-") { -1.0 } else { 1.0 };
+            let percent: f64 = self.peek().text.parse().map_err(|_| self.expected("a number"))?;
+            self.position += 2;
+            return Ok(Size::Share(sign * percent / 100.0));
+        }
+        let count = self.expression()?;
+        self.expect("ROWS").map(|()| Size::Rows(count))
     }
 }

@@ -61,19 +61,23 @@ impl Parser<'_> {
             return Err(self.unsupported("A function that is a Java class"));
         }
         let parameters = self.list_or_empty(Self::function_parameter)?;
-        self.refuse(&["RETURNS TABLE"])?;
+        let columns = |parser: &mut Self| match parser.at("(") {
+            true => parser.list(Self::field),
+            false => Ok(vec![]),
+        };
+        let table = self.after("RETURNS TABLE", columns)?;
         let returns = self.after("RETURNS", Self::data_type)?;
         while self.eat_any(&CHARACTERISTICS) || self.after("COMMENT", Self::string)?.is_some() {}
         self.refuse(&["LANGUAGE", "SPECIFIC", "SQL SECURITY", "RETURNS NULL", "CALLED ON"])?;
         self.expect("RETURN")?;
         let start = self.start();
-        let body = if self.at("SELECT") || self.at("WITH") {
+        let body = if table.is_some() || self.at("SELECT") || self.at("WITH") {
             let query = self.query()?;
             self.node(ExpressionKind::ScalarSubquery(query), [], start)?
         } else {
             self.expression()?
         };
-        let function = SqlFunction { name, parameters, returns, body };
+        let function = SqlFunction { name, parameters, returns, table, body };
         Ok(Statement::CreateFunction { function, replace })
     }
 

@@ -74,6 +74,7 @@ impl Planner<'_> {
             Node::Join { kind, condition, left, right, .. } => {
                 return self.join(plan, kind, condition, [left, right]);
             }
+            Node::Hint { input, .. } => return self.plan(input, limit),
             Node::Scan { table, name, columns } => {
                 (Kind::Scan(self.table_scan((*table, name, columns), rows, &[], limit)), vec![])
             }

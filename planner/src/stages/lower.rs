@@ -78,13 +78,7 @@ impl<'a> Lowering<'a> {
         if !data_type.is_floating() && !data_type.is_nested() {
             return key;
         }
-        let call = Call {
-            name: "$normalize".into(),
-            mode: self.context.environment.mode,
-            nulls: Nulls::Propagate,
-            can_fail: false,
-            deterministic: true,
-        };
+        let call = Call::new("$normalize", self.context.environment.mode, Nulls::Propagate, false);
         Expr::new(Op::Call(call), [key.expr], data_type).into()
     }
 

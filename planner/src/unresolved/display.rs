@@ -70,6 +70,11 @@ impl Expression {
         match &self.kind {
             ExpressionKind::Alias(names) => Arc::clone(&names[0]),
             ExpressionKind::Column(name) => Arc::clone(name.last()),
+            ExpressionKind::Call(call)
+                if let name @ ("window" | "session_window") = &*call.name.last().to_lowercase() =>
+            {
+                name.into()
+            }
             ExpressionKind::Cast { .. } if self.casts_a_column() => self.args[0].column_name(),
             _ => Text { expression: self, as_name: true }.to_string().into(),
         }

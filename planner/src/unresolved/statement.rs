@@ -182,12 +182,14 @@ pub enum Assigned {
     Row(Query),
 }
 
-/// A scalar function that is defined by an expression over its parameters.
+/// A function that is defined by an expression or a query over its parameters.
 #[derive(Clone, Debug)]
 pub struct SqlFunction {
     pub name: Name,
     pub parameters: Vec<FunctionParameter>,
     pub returns: Option<DataType>,
+    /// The columns of `RETURNS TABLE`, which may leave them to its query. Then `body` is a subquery.
+    pub table: Option<Vec<Field>>,
     pub body: Expression,
 }
 

@@ -9,6 +9,7 @@ mod parsing;
 mod parts;
 mod periods;
 mod shift;
+mod spans;
 mod time_of_day;
 mod truncate;
 mod units;
@@ -24,6 +25,7 @@ pub(super) const FILES: &[super::Declarations] = &[
     parts::declare,
     periods::declare,
     shift::declare,
+    spans::declare,
     time_of_day::declare,
     truncate::declare,
     zones::declare,

@@ -8,7 +8,7 @@ use firesteel_types::{DataType, Datum, Error, Result};
 
 use crate::decimal::Digits;
 use crate::library::hash::murmur3;
-use crate::task::{StateKey, TaskIdentity};
+use crate::task::{StateKey, TaskIdentity, current_task};
 use crate::typed::Output;
 use crate::{Function, Nulls, Overload, Request, Term};
 
@@ -38,6 +38,14 @@ pub(super) fn declare() -> Vec<Function> {
             .doc("uuid([seed]): a random UUID of version 4.")
             .example("uuid() LIKE '________-____-4___-____-____________'", "true")
             .scalar(0..=1, uuid),
+        Function::named(&["spark_partition_id"])
+            .doc("The number of the partition that the row is in, from 0.")
+            .example("spark_partition_id()", "0")
+            .scalar(0, |_| {
+                Ok(changing(Overload::rows(vec![], DataType::Int, |_, _| {
+                    Ok(Datum::Int(current_task().partition as i128))
+                })))
+            }),
         Function::named(&["monotonically_increasing_id"])
             .doc("A bigint that no other row gets, and that grows from row to row within a task.")
             .example("monotonically_increasing_id()", "0")

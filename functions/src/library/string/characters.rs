@@ -46,6 +46,13 @@ pub(super) fn declare() -> Vec<Function> {
             .example("mask('Ab-12')", "Xx-nn")
             .example("mask('Ab-12', NULL, '*', '0', '_')", "A*_00")
             .example("mask('Ab-12', digitChar => '#')", "Xx-##")
+            .parameters(&[
+                ("str", None),
+                ("upperChar", Some("'X'")),
+                ("lowerChar", Some("'x'")),
+                ("digitChar", Some("'n'")),
+                ("otherChar", Some("CAST(NULL AS STRING)")),
+            ])
             .scalar(1..=5, mask),
         Function::named(&["luhn_check"])
             .doc("Whether the string has only digits and passes Luhn's test, as card numbers do.")

@@ -23,6 +23,7 @@ pub fn apply(plan: &Plan, _: &Optimizer<'_>) -> Option<Plan> {
         | Node::Expand { input, .. }
         | Node::Repeat { input, .. }
         | Node::Window { input, .. }
+        | Node::Hint { input, .. }
         | Node::Sort { input, .. } => empty_if(is_empty(input)),
         Node::Union { columns, inputs } => inputs.iter().any(is_empty).then(|| {
             let inputs: Vec<_> = inputs.iter().filter(|input| !is_empty(input)).cloned().collect();

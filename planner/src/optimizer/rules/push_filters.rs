@@ -33,7 +33,9 @@ pub fn apply(plan: &Plan, _: &Optimizer<'_>) -> Option<Plan> {
         Node::Filter { condition: first, input } => {
             Some(input.filter([first.conjuncts(), condition.conjuncts()].concat()))
         }
-        Node::Sort { input: source, .. } => below(source, Substitution::default(), &|_| true),
+        Node::Sort { input: source, .. } | Node::Hint { input: source, .. } => {
+            below(source, Substitution::default(), &|_| true)
+        }
         Node::Project { columns, input: source } => below(source, definitions(columns), &|_| true),
         Node::Aggregate { keys, calls, input: source } if !keys.is_empty() => {
             let on_keys = |term: &Expr| !uses_any(term, |id| calls.iter().any(|c| c.id == id));

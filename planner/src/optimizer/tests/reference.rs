@@ -88,6 +88,7 @@ impl Reference<'_> {
                 }
             }
             Node::Window { .. } => return Err(Error::not_implemented("A window")),
+            Node::Hint { input, .. } => return self.rows(input, outer),
             Node::Sort { keys, input } => return self.sort(keys, input, outer),
             Node::Limit { rows, input } => {
                 let number = |count| if let RowCount::Fixed(n) = count { n as usize } else { 0 };

@@ -128,7 +128,7 @@ impl<'a> Decorrelator<'a> {
             }
             Node::Aggregate { input, .. } => self.lift_groups(plan, input),
             Node::Window { input, .. } => self.lift_window(plan, input),
-            Node::Sort { input, .. } | Node::Repeat { input, .. } => {
+            Node::Sort { input, .. } | Node::Repeat { input, .. } | Node::Hint { input, .. } => {
                 let mut input = self.lift(input)?;
                 let node = self.bound(plan, &mut input, Columns::new())?;
                 Ok(Lifted { plan: node.with_inputs([input.plan]), terms: input.terms })

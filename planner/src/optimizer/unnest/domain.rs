@@ -34,7 +34,9 @@ fn covering(mut plan: &Plan, columns: &[ColumnId]) -> Plan {
     let mut terms = Vec::new();
     loop {
         plan = match plan.node() {
-            Node::Sort { input, .. } | Node::Limit { input, .. } => input,
+            Node::Sort { input, .. } | Node::Limit { input, .. } | Node::Hint { input, .. } => {
+                input
+            }
             Node::Project { input, .. } if has_all(input) => input,
             Node::Filter { condition, input } => {
                 terms.splice(..0, terms_of(condition).into_iter().filter(|t| t.is_deterministic()));

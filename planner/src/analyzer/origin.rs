@@ -1,0 +1,89 @@
+//! Views and functions keep the ANSI mode, the time zone and the tables that they were made with.
+
+use std::mem::replace;
+use std::sync::Arc;
+
+use firesteel_functions::{EvalMode, Nulls, cast};
+use firesteel_plan::logical::Plan;
+use firesteel_plan::{Call, Expr, Op, Subquery};
+use firesteel_types::{DataType, Result, Span};
+
+use super::Analyzer;
+use super::scope::same_name;
+use crate::{Name, Origin};
+
+/// The time zone of a view or a function, if it is not that of what uses it.
+pub struct OwnZone(Option<Arc<str>>);
+
+impl Analyzer<'_> {
+    /// Runs `resolve` on the text of a view or a function, which sees nothing of the query that
+    /// names it at `span`.
+    pub(super) fn under<T>(
+        &mut self,
+        origin: &Arc<Origin>,
+        span: Span,
+        resolve: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<(T, OwnZone)> {
+        let mut environment = self.context.environment.clone();
+        let zone = Some(Arc::clone(&origin.time_zone));
+        let zone = zone.filter(|zone| *zone != environment.time_zone_name);
+        if let Some(zone) = &zone {
+            environment = environment.in_time_zone(zone)?;
+        }
+        environment.mode = if origin.ansi { EvalMode::Ansi } else { EvalMode::Legacy };
+        let span = self.place(span);
+        let mut outside = replace(&mut self.context.environment, environment);
+        let around = (
+            std::mem::take(&mut self.levels),
+            self.common_tables.take(),
+            self.view_span.replace(span),
+            self.origin.replace(Arc::clone(origin)),
+        );
+        let resolved = resolve(self);
+        (self.levels, self.common_tables, self.view_span, self.origin) = around;
+        outside.user_functions = std::mem::take(&mut self.context.environment.user_functions);
+        self.context.environment = outside;
+        Ok((resolved?, OwnZone(zone)))
+    }
+
+    /// `name` with the database that it had for the enclosing view or function.
+    pub(super) fn original_name(&self, name: &Name) -> Name {
+        let mut tables = self.origin.iter().flat_map(|origin| &origin.tables);
+        let known = tables.find(|of| name.parts.len() == 1 && same_name(of.last(), name.last()));
+        Name { span: name.span, ..known.unwrap_or(name).clone() }
+    }
+}
+
+impl OwnZone {
+    /// Gives the zone to each call and cast that has none of its own yet.
+    pub fn apply_to_plan(&self, plan: Plan) -> Plan {
+        let mut pin = |node: &Plan| node.map_expressions(&mut |expr| self.pinned(expr));
+        self.0.as_ref().and_then(|_| plan.transform_up(&mut pin)).unwrap_or(plan)
+    }
+
+    pub fn apply_to(&self, expr: Expr) -> Expr {
+        self.pinned(&expr).unwrap_or(expr)
+    }
+
+    fn pinned(&self, expr: &Expr) -> Option<Expr> {
+        let zone = self.0.as_ref()?;
+        let has_instant = |of: &Expr| of.data_type.contains(&|part| *part == DataType::Timestamp);
+        let pin = |call| Op::Call(Call { time_zone: Some(Arc::clone(zone)), ..call });
+        expr.transform_up(&mut |part| {
+            let op = match &part.op {
+                Op::Call(call) if call.time_zone.is_none() => pin(call.clone()),
+                Op::Cast(mode) if has_instant(part) || has_instant(&part.args[0]) => {
+                    let gives_null =
+                        cast::may_give_null(&part.args[0].data_type, &part.data_type, *mode);
+                    let nulls = if gives_null { Nulls::PropagateOrNull } else { Nulls::Propagate };
+                    pin(Call::new("$cast", *mode, nulls, true))
+                }
+                Op::Subquery(Subquery { kind, plan }) => {
+                    Op::Subquery(Subquery { kind: *kind, plan: self.apply_to_plan(plan.clone()) })
+                }
+                _ => return None,
+            };
+            Some(Expr { op, ..part.clone() })
+        })
+    }
+}

@@ -1,0 +1,195 @@
+//! `window` and `session_window`. Each adds a column of its name to the input of a `SELECT`.
+
+use std::sync::Arc;
+
+use firesteel_functions::interval::parse_calendar;
+use firesteel_functions::temporal::MICROS_PER_DAY;
+use firesteel_functions::{Accumulator, WindowFunction};
+use firesteel_plan::logical::{NamedExpr, Plan, SortKey};
+use firesteel_plan::{Expr, FrameEdge, Op, Window, WindowCall};
+use firesteel_types::{CompareOp, DataType, Error, Result, Span, Value, with_stack};
+
+use super::generator::called;
+use super::grouping::ordinal;
+use super::names::Clause;
+use super::scope::{Resolved, ScopeColumn, same_name};
+use super::{Analyzer, reference};
+use crate::unresolved::{Expression, ExpressionKind, GroupingElement, Select};
+
+fn is_time_window(expression: &Expression) -> bool {
+    matches!(&expression.kind, ExpressionKind::Call(call)
+        if ["window", "session_window"].iter().any(|name| same_name(name, call.name.last())))
+}
+
+fn find_calls<'a>(expression: &'a Expression, calls: &mut Vec<&'a Expression>) {
+    match is_time_window(expression) {
+        true => calls.push(expression),
+        false => with_stack(|| expression.args.iter().for_each(|arg| find_calls(arg, calls))),
+    }
+}
+
+/// The plain grouping keys, where a position stands for its item.
+fn keys_of(select: &Select) -> impl Iterator<Item = &Expression> {
+    let item = |key| select.items.get(usize::try_from(ordinal(key)? - 1).ok()?);
+    select.grouping.iter().flatten().filter_map(move |element| match element {
+        GroupingElement::Key(key) => Some(item(key).unwrap_or(key).unaliased()),
+        _ => None,
+    })
+}
+
+impl Analyzer<'_> {
+    /// The input with the column for the time window of `select`, if it has one, and that column.
+    pub(super) fn with_time_window(
+        &mut self,
+        select: &Select,
+        input: Resolved,
+    ) -> Result<(Resolved, Option<Expr>)> {
+        let mut calls = vec![];
+        select.items.iter().chain(keys_of(select)).for_each(|item| find_calls(item, &mut calls));
+        let Some((call, name)) = calls.first().and_then(|call| Some((*call, called(call)?))) else {
+            return Ok((input, None));
+        };
+        let text = call.to_string();
+        if let Some(other) = calls.iter().find(|other| !same_name(&other.to_string(), &text)) {
+            let message = "A query can have only one `window` or `session_window`.";
+            return Err(self.error("_LEGACY_ERROR_TEMP_1039", message, other.span));
+        }
+        let span = self.place(call.span);
+        let spans = self.within(&input.scope, Clause::Other, |this| {
+            let args = this.expressions(&call.args)?;
+            match (&*name, &args[..]) {
+                ("window", [time, lengths @ ..]) if (1..=3).contains(&lengths.len()) => {
+                    this.fixed_spans(&input.plan, time.clone(), lengths)
+                }
+                ("session_window", [time, gap]) => {
+                    let keys = keys_of(select).filter(|key| !is_time_window(key));
+                    let keys = keys.map(|key| this.expression(key)).collect::<Result<_>>()?;
+                    this.sessions(&input.plan, keys, time.clone(), gap.clone())
+                }
+                _ => {
+                    let message = format!("`{name}` does not take {} arguments.", args.len());
+                    Err(Error::new("WRONG_NUM_ARGS.WITHOUT_SUGGESTION", message))
+                }
+            }
+        });
+        let (plan, value) = spans.map_err(|error| error.at(span))?;
+        let added = self.define(&name.as_str().into(), value.at(span));
+        let mut columns = input.scope.columns.clone();
+        columns.iter_mut().for_each(|column| column.hidden |= same_name(&column.name, &name));
+        columns.push(ScopeColumn::of(&added));
+        let column = reference(&added);
+        let present = Expr::test(Op::Not, [Expr::test(Op::IsNull, [column.clone()])]);
+        Ok((Resolved::new(plan.extend(vec![added]).filter(vec![present]), columns), Some(column)))
+    }
+
+    /// A timestamp, or the last one of an earlier time window.
+    fn time_column(&mut self, mut time: Expr) -> Result<NamedExpr> {
+        if let DataType::Struct(_) = time.data_type {
+            time = self.call("window_time", vec![time], self.mode())?;
+        }
+        if time.data_type != DataType::TimestampNtz {
+            time = self.cast_arguments("window", vec![time], &[DataType::Timestamp])?.remove(0);
+        }
+        Ok(self.define(&"time".into(), time))
+    }
+
+    /// In microseconds.
+    fn span_length(&self, length: &Expr) -> Result<i64> {
+        let length = self.folded(length.clone());
+        let invalid = |cause: Error| Error::new("CANNOT_PARSE_INTERVAL", cause.message());
+        match (length.as_literal(), &length.data_type) {
+            (Some(text @ Value::Bytes(_)), DataType::String) => {
+                let interval = parse_calendar(text.datum().as_str()?);
+                let interval = interval.map_err(invalid)?;
+                let days = i64::from(interval.days).checked_mul(MICROS_PER_DAY);
+                let micros = days.and_then(|days| days.checked_add(interval.micros));
+                micros.filter(|_| interval.months == 0).ok_or_else(|| {
+                    let message = "The lengths of a window are in weeks or shorter units.";
+                    Error::new("_LEGACY_ERROR_TEMP_3231", message).at(length.span)
+                })
+            }
+            (Some(Value::Int(micros)), DataType::Int | DataType::Long) => Ok(*micros as i64),
+            _ => {
+                let message = "The lengths of a window are constant strings, such as '5 minutes'.";
+                Err(Error::new("_LEGACY_ERROR_TEMP_1207", message).at(length.span))
+            }
+        }
+    }
+
+    /// A copy of each row for each span that may hold it, and that span.
+    fn fixed_spans(&mut self, input: &Plan, time: Expr, lengths: &[Expr]) -> Result<(Plan, Expr)> {
+        let time = self.time_column(time)?;
+        let lengths = lengths.iter().map(|length| self.span_length(length));
+        let lengths = lengths.collect::<Result<Vec<_>>>()?;
+        let duration = lengths[0];
+        let slide = lengths.get(1).copied().unwrap_or(duration);
+        let offset = lengths.get(2).copied().unwrap_or(0);
+        if duration <= 0 || slide <= 0 {
+            let message = "The duration and the slide of a window must be positive.";
+            return Err(Error::new("DATATYPE_MISMATCH.VALUE_OUT_OF_RANGE", message));
+        }
+        if slide > duration || offset.unsigned_abs() >= slide.unsigned_abs() {
+            let message = "A window's offset is below its slide, which is at most its duration.";
+            return Err(Error::new("DATATYPE_MISMATCH.PARAMETER_CONSTRAINT_VIOLATION", message));
+        }
+        let (mut plan, mut nth) = (input.extend(vec![time.clone()]), Expr::long(0));
+        if slide < duration {
+            let position = self.new_position();
+            nth = position.expr();
+            plan = plan.repeat(Expr::long((duration - 1) / slide + 1), position);
+        }
+        let [duration, slide, offset] = [duration, slide, offset].map(Expr::long);
+        let args = vec![reference(&time), duration, slide, offset, nth];
+        Ok((plan, self.call("$span", args, self.mode())?))
+    }
+
+    /// The rows that have a time and a positive gap, and the span of each one's session.
+    fn sessions(
+        &mut self,
+        input: &Plan,
+        keys: Vec<Expr>,
+        time: Expr,
+        mut gap: Expr,
+    ) -> Result<(Plan, Expr)> {
+        let (time, mode) = (self.time_column(time)?, self.mode());
+        match gap.data_type {
+            DataType::String => gap = self.call("$session_gap", vec![gap], mode)?,
+            DataType::CalendarInterval => {}
+            _ => {
+                let message = "The gap of `session_window` is a string, such as '5 minutes'.";
+                return Err(Error::new("_LEGACY_ERROR_TEMP_1040", message));
+            }
+        }
+        let at = reference(&time);
+        let until = self.call("+", vec![at.clone(), gap], mode)?;
+        let until = self.define(&"until".into(), until);
+        let lasts = Expr::compare(CompareOp::Greater, reference(&until), at.clone());
+        let mut plan = input.extend(vec![time]).extend(vec![until.clone()]).filter(vec![lasts]);
+
+        let mut latest = |value: Expr, keys: &[Expr], last_row: FrameEdge<Expr>| {
+            let column = self.new_attribute("latest", value.data_type.clone());
+            let call = WindowCall {
+                column: column.clone(),
+                function: WindowFunction::Accumulate(Accumulator::Max),
+                args: vec![value],
+                filter: None,
+                frame: [FrameEdge::Unbounded, last_row],
+                span: Span::default(),
+            };
+            let order_by =
+                vec![SortKey { value: at.clone(), descending: false, nulls_first: true }];
+            plan = plan.window(Window { partition_by: keys.to_vec(), order_by, calls: vec![call] });
+            column.expr()
+        };
+        let reached = latest(reference(&until), &keys, FrameEdge::Rows(-1));
+        let opens = Expr::or(vec![
+            Expr::test(Op::IsNull, [reached.clone()]),
+            Expr::compare(CompareOp::Greater, at.clone(), reached),
+        ]);
+        let start = latest(at.only_where(&opens), &keys, FrameEdge::Peers);
+        let session = [keys, vec![start.clone()]].concat();
+        let end = latest(reference(&until), &session, FrameEdge::Unbounded);
+        let span = self.named_struct(vec![(Arc::from("start"), start), (Arc::from("end"), end)])?;
+        Ok((plan, span))
+    }
+}

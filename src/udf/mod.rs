@@ -1,0 +1,114 @@
+//! Scalar and aggregate functions that are written in Rust.
+//!
+//! ```
+//! let session = firesteel::Session::new()?;
+//! session.register_function("initials", |name: &str| -> String {
+//!     name.split_whitespace().filter_map(|word| word.chars().next()).collect()
+//! })?;
+//! let table = session.sql("SELECT initials('Ada Lovelace') AS short")?.show_string(1)?;
+//! assert!(table.contains("AL"));
+//! # Ok::<(), firesteel::Error>(())
+//! ```
+//!
+//! A function's SQL types are those of its Rust types; see [`Value`]. Arguments are cast to them as
+//! they are for a built-in function. An `Err` or a panic ends the query with `FAILED_EXECUTE_UDF`.
+//!
+//! Functions run on the session's threads, several at a time, and again for the same rows if a task
+//! is repeated.
+
+mod aggregate;
+mod scalar;
+mod value;
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+
+use firesteel_functions::{Bind, Definition, UserFunction, find_function};
+use firesteel_planner::Routine;
+use firesteel_types::DataType;
+
+pub use self::aggregate::Aggregate;
+pub use self::scalar::Function;
+pub use self::value::{Date, Decimal, Output, Timestamp, Value};
+use crate::{Error, Session};
+
+/// The outcome of a user's code, with any error.
+pub type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
+
+impl Session {
+    /// Makes a closure the temporary function `name`, in place of any other of that name.
+    ///
+    /// Equal arguments must give equal results, as the optimizer may move, repeat or share calls.
+    /// The name of a built-in function is refused with `ROUTINE_ALREADY_EXISTS`.
+    pub fn register_function<Signature>(
+        &self,
+        name: &str,
+        function: impl Function<Signature>,
+    ) -> crate::Result<()> {
+        self.add_function(scalar::declare(key_for(name)?, function, true))
+    }
+
+    /// Like [`Self::register_function`], for one that is called anew for each row, such as one that
+    /// reads a clock or draws random numbers.
+    pub fn register_nondeterministic_function<Signature>(
+        &self,
+        name: &str,
+        function: impl Function<Signature>,
+    ) -> crate::Result<()> {
+        self.add_function(scalar::declare(key_for(name)?, function, false))
+    }
+
+    /// Makes `aggregate` the temporary function `name`, which also works with `DISTINCT`, with
+    /// `FILTER` and over windows.
+    pub fn register_aggregate(&self, name: &str, aggregate: impl Aggregate) -> crate::Result<()> {
+        self.add_function(aggregate::declare(key_for(name)?, aggregate))
+    }
+
+    fn add_function(&self, function: UserFunction) -> crate::Result<()> {
+        let (key, routine) = (function.name.to_string(), Routine::Rust(Arc::new(function)));
+        self.change(|state| {
+            Arc::make_mut(&mut state.catalog).functions.insert(key, routine.into())
+        });
+        Ok(())
+    }
+}
+
+fn key_for(name: &str) -> crate::Result<Arc<str>> {
+    let key = name.to_lowercase();
+    if find_function(&key).is_some() {
+        let message = format!("`{name}` is a built-in function. Choose another name.");
+        return Err(Error::new("ROUTINE_ALREADY_EXISTS", message));
+    }
+    Ok(key.into())
+}
+
+/// A function that has one `answer` for all calls whose arguments suit `parameters`.
+fn declared<T: Clone + Send + Sync + 'static>(
+    name: Arc<str>,
+    (parameters, result): (Vec<DataType>, DataType),
+    kind: fn(Bind<T>) -> Definition,
+    answer: T,
+) -> UserFunction {
+    let wanted = parameters.clone();
+    let definition = kind(Box::new(move |call| {
+        if call.args.len() != wanted.len() {
+            return Err(call.wrong_count(&wanted.len().to_string()));
+        }
+        call.accept_all(&wanted).map(|_| answer.clone())
+    }));
+    UserFunction { name, parameters, result, definition }
+}
+
+/// Runs a user's code, whose failure is not one of the engine.
+fn guarded<T>(function: &str, code: impl FnOnce() -> Result<T>) -> crate::Result<T> {
+    let cause = match catch_unwind(AssertUnwindSafe(code)) {
+        Ok(Ok(value)) => return Ok(value),
+        Ok(Err(error)) => format!("failed: {error}"),
+        Err(panic) => {
+            let text = panic.downcast_ref::<String>().map(String::as_str);
+            let text = text.or(panic.downcast_ref::<&str>().copied());
+            format!("panicked: {}", text.unwrap_or("no message"))
+        }
+    };
+    Err(Error::new("FAILED_EXECUTE_UDF", format!("The function `{function}` {cause}")))
+}
