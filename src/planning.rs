@@ -95,7 +95,7 @@ impl Scope {
         let mut context =
             QueryContext::new(Settings::clone(&self.settings), threads, memory_limit)?;
         let analyzed = firesteel_planner::analyze(query, &resolver, &mut context)?;
-        let Analyzed { plan, parameters, char_columns, recursions } = analyzed;
+        let Analyzed { plan, parameters, char_columns, recursions, .. } = analyzed;
         add_computations(self, recursions, &mut context.resources)?;
         Ok(Analysis { plan, parameters, char_columns, context, reads: resolver.into_reads() })
     }

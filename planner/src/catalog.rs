@@ -6,7 +6,7 @@ use firesteel_functions::UserFunction;
 use firesteel_types::{DataType, Result, Settings, TableSource, Value};
 
 use crate::unresolved::SqlFunction;
-use crate::{Name, Query};
+use crate::{FrameCatalog, Name, Query};
 
 pub trait Catalog {
     /// What `name` stands for, whatever its case; `None` if nothing has that name.
@@ -35,6 +35,10 @@ pub trait Catalog {
 
     /// A function that is not built in. While it is unchanged, it is the same `Arc`.
     fn function(&self, _name: &Name) -> Option<Arc<Routine>> {
+        None
+    }
+
+    fn frames(&self) -> Option<&dyn FrameCatalog> {
         None
     }
 

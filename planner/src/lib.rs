@@ -14,11 +14,14 @@ mod stages;
 mod testing;
 pub mod unresolved;
 
-pub use analyzer::{Analyzed, Parameter, Recursion, analyze};
+pub use analyzer::{Analyzed, FrameCatalog, Outline, Parameter, Recursion, analyze};
 pub use catalog::{Catalog, CatalogEntry, Origin, Routine};
 pub use context::{QueryContext, Thrift};
 pub use optimizer::optimize;
-pub use parser::{parse_schema, parse_statement, parse_statement_with, statement_end};
+pub use parser::{
+    parse_expression, parse_name, parse_schema, parse_statement, parse_statement_with, parse_type,
+    statement_end,
+};
 pub use physical::{PhysicalPlan, plan_physical};
 pub use stages::cut_into_stages;
 pub use unresolved::{

@@ -68,7 +68,7 @@ impl Analyzer<'_> {
                     values.extend(self.expand_star(star)?);
                     continue;
                 }
-                Kind::Alias(_) | Kind::Column(_) => field.column_name(),
+                _ if field.is_column() || field.alias().is_some() => field.column_name(),
                 Kind::Field(name) => Arc::clone(name),
                 _ => default(values.len()).into(),
             };
@@ -134,6 +134,7 @@ impl Analyzer<'_> {
                 Ok(subquery(SubqueryKind::Exists, self.plan(query)?, args, DataType::Boolean))
             }
             Kind::InSubquery(query) => self.in_subquery(args, query),
+            Kind::Frame(kind) => self.frame_expression(kind, args),
             other => Err(Error::internal(format!("{other:?} is no operator"))),
         }
     }

@@ -3,6 +3,7 @@
 mod aggregate;
 mod call;
 mod coerce;
+mod dataframe;
 mod expression;
 mod frame;
 mod generator;
@@ -41,6 +42,7 @@ use firesteel_types::{DataType, Error, Result, Span};
 use rustc_hash::FxHashMap;
 
 use crate::{Catalog, Origin, Query, QueryContext};
+pub use dataframe::{FrameCatalog, Outline};
 use names::Level;
 pub use parameters::Parameter;
 use parameters::Parameters;
@@ -58,6 +60,8 @@ pub struct Analyzed {
     pub char_columns: Vec<(String, u32)>,
     /// Each needs a [`Computation`](firesteel_plan::Computation), and may read those before it.
     pub recursions: Vec<Recursion>,
+    /// Of the first frame in the query.
+    pub outline: Option<Outline>,
 }
 
 pub fn analyze(
@@ -97,6 +101,7 @@ struct Analyzer<'a> {
     /// How many of them are outside the function that is being inlined.
     hidden_variables: usize,
     inlining: sql_function::Inlining,
+    frames: dataframe::Frames,
     char_lengths: RefCell<FxHashMap<ColumnId, u32>>,
     nondeterministic_calls: usize,
     /// How many operators enclose the current one, and how many have been seen in all.
@@ -126,6 +131,7 @@ impl<'a> Analyzer<'a> {
             variables: vec![],
             hidden_variables: 0,
             inlining: sql_function::Inlining::default(),
+            frames: dataframe::Frames::default(),
             char_lengths: RefCell::default(),
             nondeterministic_calls: 0,
             depth: 0,
@@ -134,10 +140,8 @@ impl<'a> Analyzer<'a> {
         let plan = analyzer.plan(query)?;
         let char_columns = analyzer.char_columns_of(&plan);
         let parameters = analyzer.parameters.typed()?;
-        Ok((
-            Analyzed { plan, parameters, char_columns, recursions: analyzer.recursions },
-            analyzer.parameters,
-        ))
+        let (outline, recursions) = (analyzer.frames.outline(), analyzer.recursions);
+        Ok((Analyzed { plan, parameters, char_columns, recursions, outline }, analyzer.parameters))
     }
 
     fn mode(&self) -> EvalMode {

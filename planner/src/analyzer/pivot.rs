@@ -38,7 +38,7 @@ impl Analyzer<'_> {
     }
 
     /// One column for each value and aggregate.
-    fn pivot_cells(&mut self, pivot: &Pivot) -> Result<Vec<NamedExpr>> {
+    pub(super) fn pivot_cells(&mut self, pivot: &Pivot) -> Result<Vec<NamedExpr>> {
         let columns = self.expressions(&pivot.columns)?;
         if let Some(column) = columns.iter().find(|column| !column.data_type.is_orderable()) {
             let message =

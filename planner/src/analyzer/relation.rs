@@ -93,6 +93,7 @@ impl Analyzer<'_> {
             Relation::With { tables, recursive, body } => {
                 self.with(tables, *recursive, |this| this.relation(body))
             }
+            Relation::Frame(frame) => self.data_frame(frame),
             Relation::Pivot(pivot) => self.pivot(pivot),
             Relation::Unpivot(unpivot) => self.unpivot(unpivot),
             Relation::Generate { call, outer, alias, columns, input } => {

@@ -54,8 +54,13 @@ pub fn parse_schema(text: &str) -> Result<Vec<Field>> {
     parse_all(text, |parser| parser.separated(Parser::field))
 }
 
+/// Parses an item of a select list.
 pub fn parse_expression(text: &str) -> Result<Expression> {
     parse_all(text, Parser::named_expression)
+}
+
+pub fn parse_name(text: &str) -> Result<Name> {
+    parse_all(text, Parser::name)
 }
 
 pub fn parse_type(text: &str) -> Result<DataType> {

@@ -85,7 +85,15 @@ impl Expression {
         while let ExpressionKind::Cast { .. } = inside.kind {
             inside = &inside.args[0];
         }
-        matches!(inside.kind, ExpressionKind::Column(_))
+        inside.is_column()
+    }
+
+    /// Whether it is a column, by its name or of a frame.
+    pub fn is_column(&self) -> bool {
+        match &self.kind {
+            ExpressionKind::Frame(kind) => matches!(**kind, super::FrameExpression::Column { .. }),
+            kind => matches!(kind, ExpressionKind::Column(_)),
+        }
     }
 }
 
@@ -213,6 +221,7 @@ fn write_expression(
         ScalarSubquery(query) => write!(f, "{}", inline(query)),
         Exists(query) => write!(f, "EXISTS {}", inline(query)),
         InSubquery(query) => write!(f, "(({}) IN {})", list(args), inline(query)),
+        Frame(kind) => kind.write(f, args),
     }
 }
 
@@ -330,7 +339,8 @@ fn write_operator<'q>(
     f: &mut Formatter<'_>,
     query: &'q Query,
 ) -> Result<Vec<&'q Query>, fmt::Error> {
-    let (written, inputs) = match query.relation() {
+    let (written, inputs) = match query.unmarked().relation() {
+        Relation::Frame(frame) => return frame.step.write(f),
         Relation::OneRow => (f.write_str("OneRow"), vec![]),
         Relation::Table { name, .. } => (write!(f, "Table {name}"), vec![]),
         Relation::Path { path, .. } => (write!(f, "Files '{path}'"), vec![]),

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use firesteel_types::{CompareOp, DataType, Span, Value, with_stack};
 
-use super::Query;
+use super::{FrameExpression, Query};
 
 /// An identifier with its qualifiers, without quotes and in the case in which it was written.
 #[derive(Clone, Debug)]
@@ -93,6 +93,7 @@ pub enum ExpressionKind {
     Exists(Query),
     /// Whether the arguments are a row of the query.
     InSubquery(Query),
+    Frame(Arc<FrameExpression>),
 }
 
 /// `qualifier.* EXCEPT (except)`.

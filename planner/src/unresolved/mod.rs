@@ -2,6 +2,7 @@
 
 mod display;
 mod expression;
+mod frame;
 mod query;
 mod statement;
 
@@ -10,6 +11,7 @@ pub use expression::{
     Expression, ExpressionKind, FrameBound, FunctionCall, Name, Ordering, Parameter, Quantifier,
     Star, Window, WindowFrame,
 };
+pub use frame::{Frame, FrameExpression, FrameId, Passing, Place, Step};
 pub use query::{
     CommonTable, Grouping, GroupingElement, Hint, JoinCondition, JoinType, Pivot, Query, Relation,
     Select, SetOperator, Unpivot,

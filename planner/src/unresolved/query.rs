@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use firesteel_types::{Span, with_stack};
 
-use super::{Expression, ExpressionKind, Name, Options, Ordering, Window};
+use super::{Expression, ExpressionKind, Frame, Name, Options, Ordering, Window};
 
 /// An immutable tree that is cheap to clone.
 #[derive(Clone, Debug)]
@@ -84,6 +84,7 @@ pub enum Relation {
         columns: Vec<Arc<str>>,
         input: Query,
     },
+    Frame(Box<Frame>),
 }
 
 /// A projection, which aggregates if it has a grouping, a `HAVING` or an aggregate function.
@@ -175,6 +176,14 @@ pub struct Unpivot {
     pub input: Query,
 }
 
+impl Select {
+    /// With no clause but its list.
+    pub fn plain(items: Vec<Expression>, input: Query) -> Self {
+        let (hints, distinct, grouping, having, windows, qualify) = Default::default();
+        Self { hints, distinct, items, grouping, having, windows, qualify, input }
+    }
+}
+
 impl Query {
     pub fn new(relation: Relation, span: Span) -> Self {
         Self { relation: Arc::new(relation), span }
@@ -194,9 +203,7 @@ impl Query {
             Expression::new(ExpressionKind::Alias(vec!["".into()]), [value], span)
         };
         let items = values.into_iter().map(unnamed).collect();
-        let (hints, distinct, grouping, having, windows, qualify) = Default::default();
-        let input = Self::new(Relation::OneRow, span);
-        let select = Select { hints, distinct, items, grouping, having, windows, qualify, input };
+        let select = Select::plain(items, Self::new(Relation::OneRow, span));
         Self::new(Relation::Select(Box::new(select)), span)
     }
 

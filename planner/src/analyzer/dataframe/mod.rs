@@ -1,0 +1,225 @@
+//! The frames of a query: where each occurs, and which column one of theirs has become.
+
+mod outline;
+mod steps;
+mod struct_fields;
+
+use std::mem::take;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use firesteel_plan::logical::{Attribute, Node, Plan};
+use firesteel_plan::{ColumnId, Expr};
+use firesteel_types::{Error, Result, Span, TableSource};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+pub use self::outline::Outline;
+use super::Analyzer;
+use super::scope::{Resolved, Scope, ScopeColumn, same_name};
+use crate::unresolved::{Frame, FrameExpression, FrameId, Place, Step};
+
+/// What the analyzer asks about the frames in a query.
+pub trait FrameCatalog {
+    /// Until the matching [`Self::leave`], names mean what they meant when `frame` was made.
+    fn enter(&self, frame: &Frame) -> Result<()>;
+
+    fn leave(&self);
+
+    /// The table of a [`Step::Source`].
+    fn source(&self, frame: &Frame) -> Result<Arc<dyn TableSource>>;
+
+    /// The rows of its [`Step::Reveal`], if the frame is cached.
+    fn cached(&self, frame: &Frame) -> Result<Option<Arc<dyn TableSource>>>;
+
+    /// Of a frame that the one which is being made was called on.
+    fn input_outline(&self, frame: FrameId) -> Option<&Outline>;
+
+    /// Whether such outlines stand in for their frames. The plan then only serves to check the new
+    /// frame, in a time that does not grow with the number of steps before it.
+    fn skips_inputs(&self) -> bool;
+}
+
+#[derive(Default)]
+pub struct Frames {
+    /// In the order in which they begin, so that the first input of one is the next.
+    occurrences: Vec<Occurrence>,
+    by_id: FxHashMap<FrameId, Vec<usize>>,
+    current: Option<usize>,
+    /// The column that stands for one which an operator has replaced.
+    successors: FxHashMap<ColumnId, ColumnId>,
+    /// Of the columns of the inputs that have outlines.
+    origins: FxHashMap<ColumnId, Place>,
+    /// By the address of the scan of a cache: that scan, and the plan that it replaces.
+    uncached: FxHashMap<usize, [Plan; 2]>,
+    /// The plan of the first frame.
+    plan: Option<Plan>,
+}
+
+struct Occurrence {
+    frame: FrameId,
+    parent: Option<usize>,
+    /// Empty until the frame has been analyzed.
+    scope: Rc<Scope>,
+    /// The occurrence whose rows it has one by one.
+    rows_of: Option<usize>,
+}
+
+impl Frames {
+    fn begin(&mut self, frame: FrameId) -> usize {
+        let (number, parent) = (self.occurrences.len(), self.current);
+        self.occurrences.push(Occurrence { frame, parent, scope: Rc::default(), rows_of: None });
+        self.by_id.entry(frame).or_default().push(number);
+        self.current = Some(number);
+        number
+    }
+
+    /// `id` and the columns that have stood for it since.
+    fn line_of(&self, id: ColumnId) -> impl Iterator<Item = ColumnId> {
+        std::iter::successors(Some(id), |id| self.successors.get(id).copied())
+    }
+
+    /// What the column at `place` is in `scope`, for each occurrence of its frame that leads there.
+    fn candidates(&self, place: &Place, scope: &Scope) -> Vec<(usize, ColumnId)> {
+        let candidate = |number: &usize| {
+            let own = &self.occurrences[*number].scope;
+            let is_it = |column: &&ScopeColumn| same_name(&column.name, &place.name);
+            let column = own.columns.get(place.position).filter(is_it);
+            let column = column.or_else(|| own.first_named(&place.name))?;
+            Some((*number, self.line_of(column.id).find(|id| scope.has(*id))?))
+        };
+        self.by_id.get(&place.frame).into_iter().flatten().filter_map(candidate).collect()
+    }
+
+    /// Whether `first` is a side of a join whose other side only has `second` further down.
+    fn outranks(&self, first: usize, second: usize) -> bool {
+        let parent = |number: &usize| self.occurrences[*number].parent;
+        let mut above = std::iter::successors(parent(&second), parent).skip(1);
+        above.any(|ancestor| Some(ancestor) == parent(&first))
+    }
+
+    fn find(&self, place: &Place, origin: &Place, scope: &Scope) -> Result<ColumnId> {
+        let mut found = self.candidates(place, scope);
+        if !self.by_id.contains_key(&place.frame) {
+            found = self.candidates(origin, scope);
+        }
+        let wins = |(first, _): &&(usize, ColumnId)| {
+            found.iter().all(|(other, _)| first == other || self.outranks(*first, *other))
+        };
+        let name = &place.name;
+        match found.iter().find(wins) {
+            Some((_, id)) => Ok(*id),
+            None if found.is_empty() => {
+                let message = format!(
+                    "This `{name}` is a column of another frame, or one that has since been \
+                     replaced or left out. `col(\"{name}\")` finds a column by its name."
+                );
+                Err(Error::new("CANNOT_RESOLVE_DATAFRAME_COLUMN", message))
+            }
+            None => {
+                let message = format!(
+                    "`{name}` is ambiguous, because its frame is on both sides of a join. Give \
+                     each side an `alias`, and take the column from that."
+                );
+                Err(Error::new("AMBIGUOUS_COLUMN_REFERENCE", message))
+            }
+        }
+    }
+
+    /// The one column of `scope` that began at `origin`, as far as the inputs' outlines tell.
+    fn find_by_origin(&self, origin: &Place, scope: &Scope) -> Option<ColumnId> {
+        let ids = scope.columns.iter().map(|column| column.id);
+        let mut ids = ids.filter(|id| self.origins.get(id) == Some(origin));
+        ids.next().filter(|first| ids.all(|other| other == *first))
+    }
+}
+
+impl<'a> Analyzer<'a> {
+    fn frame_catalog(&self) -> Result<&'a dyn FrameCatalog> {
+        self.catalog.frames().ok_or_else(|| Error::internal("the catalog knows no frames"))
+    }
+
+    pub(super) fn data_frame(&mut self, frame: &Frame) -> Result<Resolved> {
+        let catalog = self.frame_catalog()?;
+        let (number, outline) = (self.frames.begin(frame.id), catalog.input_outline(frame.id));
+        let resolved = match outline.filter(|_| catalog.skips_inputs()) {
+            Some(outline) => self.stand_in(outline),
+            None => {
+                catalog.enter(frame)?;
+                // A view may be defined by a frame that reads an earlier view of the same name.
+                let around = (take(&mut self.views), self.view_span);
+                if !matches!(frame.step, Step::Statement(_)) {
+                    self.view_span = Some(self.place(Span::default()));
+                }
+                let resolved = self.step(frame, number);
+                (self.views, self.view_span) = around;
+                catalog.leave();
+                self.reading_cache(resolved?, catalog.cached(frame)?)
+            }
+        };
+        let frames = &mut self.frames;
+        if let Some(outline) = outline {
+            frames.origins.extend(outline.origins_in(&resolved.scope));
+        }
+        frames.occurrences[number].scope = Rc::clone(&resolved.scope);
+        frames.current = frames.occurrences[number].parent;
+        if number == 0 {
+            frames.plan = Some(resolved.plan.clone());
+        }
+        Ok(resolved)
+    }
+
+    /// The same columns under the same ids, from `cache` if that has their types.
+    fn reading_cache(&mut self, input: Resolved, cache: Option<Arc<dyn TableSource>>) -> Resolved {
+        let types = input.scope.columns.iter().map(|column| &column.data_type);
+        let Some(cache) = cache.filter(|it| types.eq(it.fields().iter().map(|f| &f.data_type)))
+        else {
+            return input;
+        };
+        let mut seen = FxHashSet::default();
+        let columns = input.scope.columns.iter().zip(attributes(&input.plan, &input.scope));
+        let columns = columns.enumerate().filter(|(_, (column, _))| seen.insert(column.id));
+        let columns = columns.map(|(position, (_, attribute))| (position, attribute)).collect();
+        let table = self.context.resources.add_table(cache);
+        let scan = Plan::new(Node::Scan { table, name: "cache".into(), columns });
+        self.frames.uncached.insert(scan.address(), [scan.clone(), input.plan]);
+        Resolved { plan: scan, scope: input.scope }
+    }
+
+    pub(super) fn frame_expression(
+        &mut self,
+        kind: &FrameExpression,
+        mut args: Vec<Expr>,
+    ) -> Result<Expr> {
+        match kind {
+            FrameExpression::Column { place, origin } => self.frame_column(place, origin),
+            FrameExpression::WithField(path) => {
+                self.with_field(args.remove(0), &path.parts, args.pop().as_ref())
+            }
+            FrameExpression::WithoutField(path) => {
+                self.with_field(args.remove(0), &path.parts, None)
+            }
+        }
+    }
+
+    fn frame_column(&self, place: &Place, origin: &Place) -> Result<Expr> {
+        let (frames, scope) = (&self.frames, &self.level().scope);
+        let is_skipped =
+            self.frame_catalog()?.skips_inputs() && !frames.by_id.contains_key(&place.frame);
+        let known = is_skipped.then(|| frames.find_by_origin(origin, scope)).flatten();
+        let id = known.map_or_else(|| frames.find(place, origin, scope), Ok)?;
+        let column = scope.columns.iter().find(|column| column.id == id);
+        column.map(ScopeColumn::expr).ok_or_else(|| Error::internal("a frame's column is lost"))
+    }
+}
+
+/// One for each column of `scope`, under its name there.
+fn attributes(plan: &Plan, scope: &Scope) -> impl Iterator<Item = Attribute> {
+    let never_null = plan.output().iter().filter(|column| !column.nullable);
+    let never_null: FxHashSet<_> = never_null.map(|column| column.id).collect();
+    scope.columns.iter().map(move |ScopeColumn { id, name, data_type, .. }| Attribute {
+        id: *id,
+        name: Arc::clone(name),
+        data_type: data_type.clone(),
+        nullable: !never_null.contains(id),
+    })
+}

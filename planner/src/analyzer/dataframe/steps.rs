@@ -1,0 +1,229 @@
+//! The steps of frames.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use firesteel_plan::ColumnId;
+use firesteel_plan::logical::{Attribute, Node, Plan};
+use firesteel_types::{Error, Result, with_stack};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::Query;
+use crate::analyzer::names::{Clause, Level};
+use crate::analyzer::scope::{Resolved, Scope, ScopeColumn, same_name};
+use crate::analyzer::window::misplaced_window;
+use crate::analyzer::{Analyzer, reference};
+use crate::unresolved::{Expression, Frame, GroupingElement, Passing, Pivot, Step};
+
+/// What `drop` takes for a column that the frame does not have.
+const NO_SUCH_COLUMN: [&str; 2] = ["UNRESOLVED_COLUMN", "CANNOT_RESOLVE_DATAFRAME_COLUMN"];
+
+impl Analyzer<'_> {
+    /// `number` is the frame's occurrence.
+    pub(super) fn step(&mut self, frame: &Frame, number: usize) -> Result<Resolved> {
+        let input = number + 1;
+        let (resolved, rows_of) = match &frame.step {
+            Step::Source(name) => (self.scan(self.frame_catalog()?.source(frame)?, name), None),
+            Step::Statement(query) => (self.inside_frame(query)?, None),
+            Step::Operator(query, passing) => {
+                let resolved = self.inside_frame(query)?;
+                let resolved = self.continuing(input, resolved, *passing);
+                (resolved, (*passing == Passing::Rows).then_some(input))
+            }
+            Step::WithColumns(select) => (self.with_columns(select, input)?, Some(input)),
+            Step::Drop { names, columns, input: query } => {
+                (self.without_columns(names, columns, query)?, Some(input))
+            }
+            Step::Rename { names, input: query } => {
+                let Resolved { plan, scope } = self.relation(query)?;
+                (Resolved::new(plan, renamed(&scope, names)), Some(input))
+            }
+            Step::Pivot { keys, pivot } => (self.pivot_by(keys, pivot)?, None),
+            Step::Widen(query) => (self.widened(query, input)?, None),
+            Step::Narrow(query) => {
+                let plan = self.inside_frame(query)?.plan;
+                (Resolved { plan, scope: self.scope_of(input + 1) }, Some(input + 1))
+            }
+            Step::Reveal(query) => {
+                let Resolved { plan, scope } = self.relation(query)?;
+                let shown = |column: &ScopeColumn| ScopeColumn { hidden: false, ..column.clone() };
+                (Resolved::new(plan, scope.columns.iter().map(shown).collect()), None)
+            }
+        };
+        self.frames.occurrences[number].rows_of = rows_of;
+        Ok(resolved)
+    }
+
+    /// A frame and its operator count as one toward the limit on depth.
+    fn inside_frame(&mut self, query: &Query) -> Result<Resolved> {
+        self.depth -= 1;
+        let resolved = self.relation(query);
+        self.depth += 1;
+        resolved
+    }
+
+    fn scope_of(&self, occurrence: usize) -> Rc<Scope> {
+        let occurrence = self.frames.occurrences.get(occurrence);
+        occurrence.map(|occurrence| Rc::clone(&occurrence.scope)).unwrap_or_default()
+    }
+
+    /// Unlike in a subquery of SQL, a column that an operator keeps also keeps its qualifier.
+    fn continuing(&mut self, input: usize, result: Resolved, passing: Passing) -> Resolved {
+        let before = self.scope_of(input);
+        if Rc::ptr_eq(&before, &result.scope) {
+            return result;
+        }
+        let mut sources: FxHashMap<_, _> = before.columns.iter().map(|it| (it.id, it)).collect();
+        if passing == Passing::Positions {
+            for (old, new) in before.visible().zip(result.scope.visible()) {
+                if old.id != new.id {
+                    self.frames.successors.insert(old.id, new.id);
+                    sources.insert(new.id, old);
+                }
+            }
+        }
+        let column = |column: &ScopeColumn| match sources.get(&column.id) {
+            Some(source) if column.qualifier.is_empty() => {
+                ScopeColumn { qualifier: Rc::clone(&source.qualifier), ..column.clone() }
+            }
+            _ => column.clone(),
+        };
+        Resolved::new(result.plan, result.scope.columns.iter().map(column).collect())
+    }
+
+    fn with_columns(&mut self, select: &Query, input: usize) -> Result<Resolved> {
+        let Resolved { plan, scope: new } = self.inside_frame(select)?;
+        let before = self.scope_of(input);
+        let mut replacing = FxHashSet::default();
+        let column = |old: &ScopeColumn| match new.first_named(&old.name) {
+            Some(new) if !old.hidden => {
+                replacing.insert(new.id);
+                new.clone()
+            }
+            _ => old.clone(),
+        };
+        let mut columns: Vec<_> = before.columns.iter().map(column).collect();
+        columns.extend(new.columns.iter().filter(|new| !replacing.contains(&new.id)).cloned());
+        let plan = self.exposing(&plan, columns.iter().map(|column| column.id).collect());
+        let exposed: FxHashSet<_> = plan.output().iter().map(|column| column.id).collect();
+        if columns.iter().any(|column| !exposed.contains(&column.id)) {
+            let message = "An aggregate beside the other columns needs `over`, or use `group_by`.";
+            return Err(Error::new("MISSING_GROUP_BY", message));
+        }
+        Ok(Resolved::new(plan, columns))
+    }
+
+    fn without_columns(
+        &mut self,
+        names: &[Arc<str>],
+        columns: &[Expression],
+        input: &Query,
+    ) -> Result<Resolved> {
+        let Resolved { plan, scope } = self.relation(input)?;
+        let dropped = self.within(&scope, Clause::Other, |this| {
+            let id = |column| match this.expression(column) {
+                Err(error) if NO_SUCH_COLUMN.iter().any(|it| error.class().starts_with(it)) => None,
+                found => found.map(|column| column.as_column()).transpose(),
+            };
+            columns.iter().filter_map(id).collect::<Result<FxHashSet<_>>>()
+        })?;
+        let names: FxHashSet<_> = names.iter().map(|name| name.to_lowercase()).collect();
+        let kept = scope.columns.iter().filter(|column| {
+            !dropped.contains(&column.id) && !names.contains(&column.name.to_lowercase())
+        });
+        Ok(Resolved::new(plan, kept.cloned().collect()))
+    }
+
+    fn pivot_by(&mut self, keys: &[Expression], pivot: &Pivot) -> Result<Resolved> {
+        let input = self.relation(&pivot.input)?;
+        let ((mut items, cells), mut level) =
+            self.at_level(Level::new(&input.scope, Clause::GroupBy), |this| {
+                let mut items = vec![];
+                for key in keys {
+                    let value = this.expression(key)?;
+                    items.push(this.define(&key.column_name(), value));
+                }
+                let elements: Vec<_> = keys.iter().cloned().map(GroupingElement::Key).collect();
+                this.grouping(&elements)?;
+                this.level_mut().clause = Clause::Select;
+                Ok((items, this.pivot_cells(pivot)?))
+            })?;
+        if !level.windows.is_empty() {
+            return Err(misplaced_window(Clause::Other));
+        }
+        let plan = self.group(&input.plan, &mut level.aggregation, None)?;
+        for item in &mut items {
+            item.expr = level.over_groups(&item.expr)?;
+            item.id = item.expr.as_column().unwrap_or(item.id);
+        }
+        let columns = items.iter().chain(&cells).map(ScopeColumn::of).collect();
+        items.retain(|item| item.expr != reference(item));
+        items.extend(cells);
+        Ok(Resolved::new(plan.extend(items), columns))
+    }
+
+    /// A column that was left out is hidden if a later one has taken its name.
+    fn widened(&mut self, query: &Query, input: usize) -> Result<Resolved> {
+        let Resolved { plan, scope } = self.relation(query)?;
+        let identity = |column: &ScopeColumn| (column.id, Arc::clone(&column.name));
+        let visible_names = |scope: &Scope| -> Vec<_> {
+            scope.visible().map(|column| column.name.to_lowercase()).collect()
+        };
+        let mut columns = scope.columns.clone();
+        let mut known: FxHashSet<_> = columns.iter().map(identity).collect();
+        let mut taken = FxHashSet::from_iter(visible_names(&scope));
+        let below = |number: &usize| self.frames.occurrences[*number].rows_of;
+        for earlier in std::iter::successors(below(&input), below).map(|it| self.scope_of(it)) {
+            for column in earlier.columns.iter().filter(|column| known.insert(identity(column))) {
+                let hidden = column.hidden || taken.contains(&column.name.to_lowercase());
+                columns.push(ScopeColumn { hidden, ..column.clone() });
+            }
+            taken.extend(visible_names(&earlier));
+        }
+        let plan = self.exposing(&plan, columns.iter().map(|column| column.id).collect());
+        let exposed: FxHashSet<_> = plan.output().iter().map(|column| column.id).collect();
+        columns.retain(|column| exposed.contains(&column.id));
+        Ok(Resolved::new(plan, columns))
+    }
+
+    /// `plan` with those of the `wanted` columns that its projections leave out.
+    fn exposing(&self, plan: &Plan, mut wanted: FxHashSet<ColumnId>) -> Plan {
+        for column in plan.output() {
+            wanted.remove(&column.id);
+        }
+        if wanted.is_empty() {
+            return plan.clone();
+        }
+        if let Some([_, uncached]) = self.frames.uncached.get(&plan.address()) {
+            wanted.extend(plan.output().iter().map(|column| column.id));
+            return self.exposing(uncached, wanted);
+        }
+        let exposed = |input| with_stack(|| self.exposing(input, wanted.clone()));
+        match plan.node() {
+            Node::Project { columns, input } => {
+                let input = exposed(input);
+                let more = input.output().iter().filter(|column| wanted.contains(&column.id));
+                let more = more.map(Attribute::passed_through);
+                input.project(columns.iter().cloned().chain(more).collect())
+            }
+            Node::Filter { input, .. }
+            | Node::Sort { input, .. }
+            | Node::Limit { input, .. }
+            | Node::Window { input, .. }
+            | Node::Repeat { input, .. } => plan.with_inputs([exposed(input)]),
+            _ => plan.clone(),
+        }
+    }
+}
+
+fn renamed(scope: &Scope, names: &[(Arc<str>, Arc<str>)]) -> Vec<ScopeColumn> {
+    let mut columns = scope.columns.clone();
+    for column in columns.iter_mut().filter(|column| !column.hidden) {
+        for (old, new) in names {
+            if same_name(old, &column.name) {
+                *column = ScopeColumn::new(column.id, new, &column.data_type);
+            }
+        }
+    }
+    columns
+}

@@ -1,0 +1,133 @@
+//! What the DataFrame API says that SQL cannot.
+
+use std::any::Any;
+use std::fmt::{self, Display, Formatter};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use super::{Expression, Name, Pivot, Query, joined};
+
+/// Unlike that of any other frame of the process.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct FrameId(u64);
+
+impl FrameId {
+    pub fn unique() -> Self {
+        static NEXT: AtomicU64 = AtomicU64::new(0);
+        Self(NEXT.fetch_add(1, Ordering::Relaxed))
+    }
+}
+
+/// One call of the DataFrame API. The frames that it was called on are in its step.
+#[derive(Clone, Debug)]
+pub struct Frame {
+    pub id: FrameId,
+    /// What the [`FrameCatalog`](crate::FrameCatalog) keeps for it.
+    pub state: Arc<dyn Any + Send + Sync>,
+    pub step: Step,
+}
+
+#[derive(Clone, Debug)]
+pub enum Step {
+    /// A table that only the catalog knows, with a name for `EXPLAIN`.
+    Source(Arc<str>),
+    /// A query whose spans point into the frame's own text.
+    Statement(Query),
+    /// Operators of SQL over other frames.
+    Operator(Query, Passing),
+    /// A select, whose items replace the input's columns of their names or else follow them.
+    WithColumns(Query),
+    /// Without the columns that have one of `names`, and without `columns`.
+    Drop { names: Vec<Arc<str>>, columns: Vec<Expression>, input: Query },
+    /// Each pair is an old and a new name, and applies to the result of those before it.
+    Rename { names: Vec<(Arc<str>, Arc<str>)>, input: Query },
+    /// A pivot that groups by `keys`, not by all the other columns.
+    Pivot { keys: Vec<Expression>, pivot: Box<Pivot> },
+    /// The input with the columns that projections before it have left out.
+    Widen(Query),
+    /// A filter or a sort of a widened frame, with only the columns that the frame had.
+    Narrow(Query),
+    /// The input with the keys that `USING` has hidden, as a cache holds it.
+    Reveal(Query),
+}
+
+/// How the result of an operator continues its first input.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Passing {
+    /// Only through the columns that it keeps.
+    Columns,
+    /// Also row by row, so that a later filter or sort may use the columns that it leaves out.
+    Rows,
+    /// Each column stands for the input's column at its position.
+    Positions,
+}
+
+#[derive(Clone, Debug)]
+pub enum FrameExpression {
+    /// A column of one frame, and the first frame that had it.
+    Column { place: Place, origin: Place },
+    /// The struct in the first argument, with the second as the field at this path.
+    WithField(Name),
+    /// The struct in the argument, without the field at this path.
+    WithoutField(Name),
+}
+
+/// A column of a frame. The position counts hidden columns, and only tells equal names apart.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Place {
+    pub frame: FrameId,
+    pub position: usize,
+    pub name: Arc<str>,
+}
+
+impl FrameExpression {
+    pub(super) fn write(&self, f: &mut Formatter<'_>, args: &[impl Display]) -> fmt::Result {
+        match self {
+            Self::Column { place, .. } => place.name.fmt(f),
+            Self::WithField(path) => write!(f, "with_field({}, {path}, {})", args[0], args[1]),
+            Self::WithoutField(path) => write!(f, "drop_field({}, {path})", args[0]),
+        }
+    }
+}
+
+impl Query {
+    /// Itself, or the first query inside it that is more than a frame's mark.
+    pub(super) fn unmarked(&self) -> &Query {
+        match self.relation() {
+            super::Relation::Frame(frame) => match &frame.step {
+                Step::Statement(query) | Step::Operator(query, _) => query.unmarked(),
+                _ => self,
+            },
+            _ => self,
+        }
+    }
+}
+
+impl Step {
+    /// Writes its line of a plan, and gives its inputs.
+    pub(super) fn write(&self, f: &mut Formatter<'_>) -> Result<Vec<&Query>, fmt::Error> {
+        let (written, input) = match self {
+            Self::Source(name) => return write!(f, "Source {name}").map(|()| vec![]),
+            Self::Statement(query) | Self::Operator(query, _) => (f.write_str("Frame"), query),
+            Self::WithColumns(select) => (f.write_str("With columns"), select),
+            Self::Drop { names, columns, input } => {
+                let columns = columns.iter().map(Expression::column_name);
+                (write!(f, "Drop {}", joined(names.iter().cloned().chain(columns), ", ")), input)
+            }
+            Self::Rename { names, input } => {
+                let pairs = names.iter().map(|(old, new)| format!("{old} to {new}"));
+                (write!(f, "Rename {}", joined(pairs, ", ")), input)
+            }
+            Self::Pivot { keys, pivot } => {
+                let [cells, columns, values, keys] =
+                    [&pivot.aggregates, &pivot.columns, &pivot.values, keys]
+                        .map(|list| joined(list, ", "));
+                (write!(f, "Pivot {cells} for {columns} in {values} by {keys}"), &pivot.input)
+            }
+            Self::Widen(input) => (f.write_str("Widen"), input),
+            Self::Narrow(input) => (f.write_str("Narrow"), input),
+            Self::Reveal(input) => (f.write_str("Reveal"), input),
+        };
+        written.map(|()| vec![input])
+    }
+}
