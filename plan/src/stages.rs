@@ -235,7 +235,11 @@ pub enum Delivery {
     /// top-N: one partition of the first rows, those of the offset included.
     Sorted { keys: Vec<SortKey<usize>>, limit: Option<RowLimit> },
     /// A join table: for later pipelines of the same task if `local`, else broadcast to all tasks.
-    JoinTable { keys: Vec<JoinKey>, local: bool },
+    ///
+    /// A sort-merge join has the keys that it is `merged_on`. Both of its shuffles have those in
+    /// their first slots, and in their last a number that is the table's only key. The runtime sorts
+    /// the sides and merges them, giving equal keys the same number.
+    JoinTable { keys: Vec<JoinKey>, local: bool, merged_on: Vec<JoinKey> },
     /// The value of a scalar subquery: NULL for no row, and an error for several.
     Scalar,
     /// To the caller, in the order of the stages and tasks that wrote them.

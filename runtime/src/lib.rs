@@ -5,6 +5,7 @@
 
 mod backend;
 mod cache;
+mod column_bytes;
 pub mod hash;
 mod interpreter;
 mod job;

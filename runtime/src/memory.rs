@@ -28,6 +28,10 @@ impl MemoryPool {
         Arc::new(Self { parent, limit: self.limit, used: 0.into(), peak: 0.into() })
     }
 
+    pub fn limit(&self) -> u64 {
+        self.limit
+    }
+
     pub fn used(&self) -> u64 {
         self.used.load(Relaxed)
     }

@@ -33,6 +33,10 @@ impl Extent {
         self.len
     }
 
+    pub fn has_same_bytes_as(&self, other: &Self) -> bool {
+        (self.len, self.stored_len, self.checksum) == (other.len, other.stored_len, other.checksum)
+    }
+
     /// Whether a read has found that it is not what was written.
     pub fn is_damaged(&self) -> bool {
         self.damaged.load(Relaxed)
@@ -87,6 +91,11 @@ impl SpillFile {
         })
     }
 
+    #[cfg(test)]
+    pub fn damage(&self, extent: &Extent) {
+        self.at(extent.offset, |file| file.write_all(b"damage")).unwrap();
+    }
+
     fn at(&self, offset: u64, access: impl FnOnce(&mut File) -> io::Result<()>) -> io::Result<()> {
         let mut guard = self.file.lock();
         let file = match &mut *guard {
@@ -110,7 +119,7 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let file = SpillFile::new(folder.path().into());
         let [first, second] = [b"first", b"other"].map(|bytes| file.write(bytes).unwrap());
-        file.at(second.offset + 2, |file| file.write_all(b"!")).unwrap();
+        file.damage(&second);
         assert_eq!(file.read(&first).unwrap(), b"first");
         assert_eq!(file.read(&second).unwrap_err().class(), "SPILL_FAILED");
         assert!(second.is_damaged() && !first.is_damaged());

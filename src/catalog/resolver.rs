@@ -7,14 +7,14 @@ use std::time::Instant;
 
 use firesteel_functions::find_function;
 use firesteel_planner::{CatalogEntry, Constraint, Name, Origin, Query, Routine};
-use firesteel_runtime::CachedTable;
+use firesteel_runtime::{CachedTable, Reuse};
 use firesteel_types::{DataType, Span, TableSource, Value, with_stack};
 use parking_lot::ReentrantMutex;
 
 use super::temporary::{Temporaries, are_unchanged};
 use super::{Catalog, Definition, Files, Object, Variable, temporary_key};
 use crate::planning::Scope;
-use crate::{QueryStats, Result};
+use crate::{BatchStream, QueryStats, Result};
 
 /// All that a query reads, as it was when it was analyzed.
 #[derive(Clone, Default)]
@@ -144,10 +144,21 @@ impl<'a> Resolver<'a> {
         reads.objects.remove(&name.parts);
         reads.objects.values_mut().for_each(|read| read.version = None);
 
-        let mut stream = self.scope.run(analysis)?.planned_in(started.elapsed());
+        let planned = self.scope.plan(analysis, Reuse::Once)?;
+        let job = planned.job();
+        let mut stream = BatchStream::of_job(planned, vec![]).planned_in(started.elapsed());
         let (fields, runtime) = (stream.fields().to_vec(), self.scope.session.runtime());
-        let table = CachedTable::load(name.last(), fields, stream.batches(), runtime)?;
-        self.load_stats.replace(stream.stats());
+        let table = CachedTable::load(
+            name.last(),
+            fields,
+            stream.batches(),
+            job.recompute(),
+            runtime,
+            job.spill_folder(),
+        )?;
+        let mut stats = stream.stats();
+        stats.spilled_bytes += table.spilled_bytes();
+        self.load_stats.replace(stats);
         Ok(Loaded { table: Arc::new(table), reads: Arc::new(reads), char_columns })
     }
 

@@ -87,15 +87,15 @@ impl Writer {
     /// Adds what lies between an operator and one of its inputs.
     fn way_from_input(&mut self, operator: &Operator, input: usize, spot: Spot) -> Spot {
         match &operator.kind {
-            Kind::Join(join) => match *join.chosen() {
-                Candidate { strategy: Strategy::Shuffled { partitions }, .. } => {
+            Kind::Join(join) => match join.chosen().strategy.exchange(join) {
+                Some(exchange) => {
                     let keys = self.keys(join, Side::BOTH[input]);
-                    self.boundary(spot, format!("Exchange hash([{keys}], {partitions})"))
+                    self.boundary(spot, exchange_label(exchange, &keys))
                 }
-                Candidate { build, .. } if build == Side::BOTH[input] => {
+                None if join.chosen().build == Side::BOTH[input] => {
                     self.boundary(spot, "BroadcastExchange".to_owned())
                 }
-                _ => spot,
+                None => spot,
             },
             Kind::Aggregate(grouping @ Grouping { exchange: Some(exchange), .. }) => {
                 let keys = list(&grouping.keys, |key| self.printer.column(key.id));
@@ -193,7 +193,9 @@ fn strategy(join: &Join, candidate: &Candidate) -> String {
     let name = match candidate.strategy {
         Strategy::Broadcast if join.keys.is_empty() => "BroadcastNestedLoopJoin",
         Strategy::Broadcast => "BroadcastHashJoin",
+        Strategy::Shuffled { .. } if join.keys.is_empty() => "NestedLoopJoin",
         Strategy::Shuffled { .. } => "ShuffledHashJoin",
+        Strategy::SortMerge { .. } => "SortMergeJoin",
     };
     format!("{name} Build{:?}", candidate.build)
 }

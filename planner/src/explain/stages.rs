@@ -131,11 +131,16 @@ impl Writer<'_> {
                     limit.map_or("sort".to_owned(), |rows| format!("top {}", row_limit(&rows)));
                 format!("{name}({})", list(keys, |key| sort_key(key, column(key.value))))
             }
-            Delivery::JoinTable { keys, local } => {
+            Delivery::JoinTable { keys, local, merged_on } => {
+                let (kind, keys) = match (merged_on.is_empty(), local) {
+                    (false, _) => ("sorted", merged_on),
+                    (_, true) => ("local", keys),
+                    (_, false) => ("shared", keys),
+                };
                 let keys = list(keys, |key| {
                     column(key.slot) + if key.null_safe { " null-safe" } else { "" }
                 });
-                format!("{} table({keys})", if *local { "local" } else { "shared" })
+                format!("{kind} table({keys})")
             }
             Delivery::Scalar => format!("subquery{}", id.0),
             Delivery::Result => "result".to_owned(),

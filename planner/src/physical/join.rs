@@ -29,7 +29,7 @@ impl Planner<'_> {
         let mut join = Join { kind: kind.clone(), keys, residual, carried, candidates: vec![] };
         join.candidates = self.candidates(&join, sides, &inputs);
         let (Candidate { work, cost, .. }, rows) = (join.chosen(), self.estimator.rows(plan));
-        let (work, cost, distribution) = (*work, *cost, distribution(&join, &inputs));
+        let (work, cost, distribution) = (*work, *cost, self.distribution(&join, &inputs));
         Ok(Operator { kind: Kind::Join(join), inputs, output, distribution, rows, work, cost })
     }
 
@@ -58,7 +58,11 @@ impl Planner<'_> {
             };
             if join.keys.is_empty() {
                 let work = table_work + (table.rows + 1.0) * probe.rows * cost::STEP;
-                add(Strategy::Broadcast, vec![], work, 0.0, false);
+                let gathers = self.context.thrift == Thrift::GatheredLoops;
+                add(Strategy::Broadcast, vec![], work, 0.0, gathers);
+                if gathers {
+                    add(Strategy::Shuffled { partitions: 1 }, vec![], work, 0.0, false);
+                }
                 continue;
             }
 
@@ -75,9 +79,30 @@ impl Planner<'_> {
                 + cost::shuffle(probe.rows, probe_width)
                 + cost::probe(probe.rows, bytes / f64::from(partitions));
             add(Strategy::Shuffled { partitions }, vec![], work, 0.0, false);
+            let work = cost::sort(table.rows, width) + cost::sort(probe.rows, probe_width);
+            let work = work + table_work + cost::probe(probe.rows, 0.0);
+            add(Strategy::SortMerge { partitions }, vec![], work, 0.0, false);
         }
         candidates.sort_by(|a, b| a.too_large.cmp(&b.too_large).then(a.cost.total_cmp(&b.cost)));
         candidates
+    }
+
+    fn distribution(&self, join: &Join, inputs: &[Operator]) -> Distribution {
+        let Candidate { strategy, build, .. } = *join.chosen();
+        let marks = join.marks(build);
+        let one_pipeline = !marks || matches!(join.kind, JoinKind::LeftSemi | JoinKind::LeftAnti);
+        match strategy {
+            Strategy::Broadcast if !marks => build.other().of(inputs).distribution.clone(),
+            Strategy::Shuffled { .. } if one_pipeline && self.context.thrift == Thrift::None => {
+                let unpadded = |side: &Side| !side.other().keeps_unmatched(&join.kind);
+                let holders = |key: &KeyPair| {
+                    let sides = Side::BOTH.into_iter().filter(unpadded);
+                    sides.filter_map(|side| side.of(&key.sides).as_column()).collect()
+                };
+                Distribution::Hashed(join.keys.iter().map(holders).collect())
+            }
+            _ => Distribution::Any,
+        }
     }
 
     /// The filters that a shared table on `build` can send, and the work that the best one saves.
@@ -134,22 +159,4 @@ fn split_condition(condition: &Expr, sides: [&Plan; 2]) -> (Vec<KeyPair>, Option
         }
     }
     (keys, (!rest.is_empty()).then(|| Expr::and(rest)))
-}
-
-fn distribution(join: &Join, inputs: &[Operator]) -> Distribution {
-    let Candidate { strategy, build, .. } = *join.chosen();
-    let marks = join.marks(build);
-    let one_pipeline = !marks || matches!(join.kind, JoinKind::LeftSemi | JoinKind::LeftAnti);
-    match strategy {
-        Strategy::Broadcast if !marks => build.other().of(inputs).distribution.clone(),
-        Strategy::Shuffled { .. } if one_pipeline => {
-            let unpadded = |side: &Side| !side.other().keeps_unmatched(&join.kind);
-            let holders = |key: &KeyPair| {
-                let sides = Side::BOTH.into_iter().filter(unpadded);
-                sides.filter_map(|side| side.of(&key.sides).as_column()).collect()
-            };
-            Distribution::Hashed(join.keys.iter().map(holders).collect())
-        }
-        _ => Distribution::Any,
-    }
 }

@@ -221,9 +221,26 @@ pub struct Candidate {
 pub enum Strategy {
     /// One table for all tasks. Without keys, this is a nested loop.
     Broadcast,
+    /// Without keys, this is a nested loop in one task.
     Shuffled {
         partitions: u32,
     },
+    SortMerge {
+        partitions: u32,
+    },
+}
+
+impl Strategy {
+    /// How both sides of `join` reach it, if they are moved.
+    pub fn exchange(self, join: &Join) -> Option<Exchange> {
+        match self {
+            Self::Broadcast => None,
+            _ if join.keys.is_empty() => Some(Exchange::Gather),
+            Self::Shuffled { partitions } | Self::SortMerge { partitions } => {
+                Some(Exchange::Hash { partitions })
+            }
+        }
+    }
 }
 
 /// A key whose values in the table go to the scans beneath the probe side.

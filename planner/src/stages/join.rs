@@ -4,7 +4,7 @@ use firesteel_plan::Expr;
 use firesteel_plan::Facts;
 use firesteel_plan::logical::JoinKind;
 use firesteel_plan::stages::{BufferId, Delivery, JoinKey, Probe, ProbeKind, Slot, Source, Step};
-use firesteel_types::Result;
+use firesteel_types::{DataType, Result, Value};
 
 use super::facts::or_null;
 use super::lower::{Lowered, Place};
@@ -47,17 +47,24 @@ impl Cutter<'_> {
         ];
         let pairs = join.keys.iter().map(|pair| self.key_pair(pair, build_side, places));
         let (build_keys, probe_keys): (Vec<_>, Vec<_>) = pairs.unzip();
-        let stored = self.keyed_columns(&mut build, build_keys, join.carried(build_side))?;
+        let mut stored = self.keyed_columns(&mut build, build_keys, join.carried(build_side))?;
         let key = |(slot, pair): (usize, &KeyPair)| JoinKey { slot, null_safe: pair.null_safe };
-        let local = *strategy != Strategy::Broadcast;
-        let keys = join.keys.iter().enumerate().map(key).collect();
-        self.define_buffer(table, slots(&stored), Delivery::JoinTable { keys, local });
+        let (mut table_keys, mut merged_on) =
+            (join.keys.iter().enumerate().map(key).collect(), vec![]);
+        let (exchange, mut key_number) = (strategy.exchange(join), None);
 
-        let keys: Vec<Expr> = if let Strategy::Shuffled { partitions } = *strategy {
-            let hash = Delivery::Hash { keys: (0..join.keys.len()).collect(), partitions };
-            let probing = self.keyed_columns(&mut stream, probe_keys, join.carried(probe_side))?;
-            let build_rows = self.send(&mut build, &stored, hash.clone());
-            let probe_rows = self.send(&mut stream, &probing, hash);
+        let keys: Vec<Expr> = if let Some(exchange) = exchange {
+            let delivery = exchange.delivery((0..join.keys.len()).collect());
+            let mut probing =
+                self.keyed_columns(&mut stream, probe_keys, join.carried(probe_side))?;
+            if let Strategy::SortMerge { .. } = strategy {
+                let number = JoinKey { slot: stored.len(), null_safe: false };
+                merged_on = std::mem::replace(&mut table_keys, vec![number]);
+                self.add_key_number(&mut build, &mut stored);
+                key_number = Some(vec![self.add_key_number(&mut stream, &mut probing)]);
+            }
+            let build_rows = self.send(&mut build, &stored, delivery.clone());
+            let probe_rows = self.send(&mut stream, &probing, delivery);
             stream.start_stage(Source::Buffer(build_rows), vec![]);
             stream.write(None, table);
             stream.start_pipeline(Source::Buffer(probe_rows), vec![]);
@@ -66,6 +73,9 @@ impl Cutter<'_> {
             self.stages.splice(build_position..build_position, build.finish(None, table));
             probe_keys.into_iter().map(|key| key.expr).collect()
         };
+        let local = exchange.is_some();
+        let delivery = Delivery::JoinTable { keys: table_keys, local, merged_on };
+        self.define_buffer(table, slots(&stored), delivery);
 
         stream.columns.add(stored.iter().cloned());
         let place =
@@ -73,6 +83,7 @@ impl Cutter<'_> {
         let residual = join.residual.as_ref().map(|residual| self.lowering.value(residual, place));
         self.learn_from_keys(&mut stream, join, &keys, &stored)?;
         let (kind, marks) = (probe_kind(join), join.marks(build_side));
+        let keys = key_number.unwrap_or(keys);
         stream.push(Step::Probe(Probe { table, keys, residual, kind, marks }));
 
         if probe_side.keeps_unmatched(&join.kind) {
@@ -93,6 +104,14 @@ impl Cutter<'_> {
         }
         stream.rows = rows;
         Ok(stream)
+    }
+
+    /// Adds the column in which a sort-merge join numbers the keys of one side.
+    fn add_key_number(&self, stream: &mut Stream, columns: &mut Vec<Held>) -> Expr {
+        let (id, facts) = (self.context.new_column(), Facts::of(&DataType::Int, false));
+        stream.push(Step::Compute(id, Expr::literal(Value::Int(0), DataType::Int)));
+        let slot = Slot { id, data_type: DataType::Int, facts };
+        columns.push_mut(Held { slot, dictionary: None }).slot.expr()
     }
 
     /// The key of the build side and that of the probe side, whose `places` are in that order.

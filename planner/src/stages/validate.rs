@@ -83,6 +83,7 @@ fn validate_stage(job: &Job, stage: &Stage) -> Result<()> {
             Some(Delivery::Hash { partitions, .. }),
             Some(Delivery::Hash { partitions: same, .. }),
         ) => partitions == same,
+        (Some(Delivery::Gather), Some(Delivery::Gather)) => true,
         (Some(Delivery::Hash { .. } | Delivery::Gather | Delivery::Sorted { .. }), Some(later)) => {
             later.is_local()
         }
@@ -147,7 +148,7 @@ impl<'a> Checker<'a> {
             self.used(filter.table)?;
             let is_key = matches!(
                 &self.job.buffers[filter.table.0].delivery,
-                Delivery::JoinTable { keys, local: false } if filter.key < keys.len()
+                Delivery::JoinTable { keys, local: false, .. } if filter.key < keys.len()
             );
             let is_narrow =
                 self.columns.get(&filter.column).is_some_and(|it| it.repr() <= Repr::I64);

@@ -1,6 +1,6 @@
 //! Brings the pieces of a column into one form, and works out what holds for all of them.
 
-use std::sync::Arc;
+use std::mem::take;
 
 use firesteel_types::{
     Batch, Bounds, Column, ColumnBuilder, ColumnGuarantees, ColumnStatistics, DataType, Datum,
@@ -9,8 +9,10 @@ use firesteel_types::{
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
-use super::distinct::{Distinct, count_distinct};
-use super::piece::{MAX_DICTIONARY, Piece, code_repr};
+use super::distinct::{Counted, Distinct, count_distinct};
+use super::piece::{MAX_DICTIONARY, Piece, code_repr, expand};
+use super::shelf::{Kept, Shelf};
+use crate::Reservation;
 
 /// A dictionary of up to this many strings is kept even if they do not repeat, since a join with a
 /// larger table repeats them.
@@ -18,19 +20,38 @@ const SMALL_DICTIONARY: usize = 1024;
 const MAX_DICTIONARY_BYTES: usize = 64 << 20;
 
 pub struct CachedColumn {
-    pub blocks: Arc<[Column]>,
+    pub blocks: Vec<Kept>,
     pub bounds: Vec<Bounds>,
+    pub form: Form,
+    _dictionary_reservation: Reservation,
+}
+
+/// How all blocks of a column hold their values.
+pub struct Form {
+    data_type: DataType,
+    repr: Repr,
     /// If there is one, the blocks hold positions in it.
     pub dictionary: Option<Column>,
 }
 
-impl CachedColumn {
-    pub fn byte_size(&self) -> usize {
-        self.blocks.iter().chain(&self.dictionary).map(Column::byte_size).sum()
+impl Form {
+    fn unify(&self, mut stored: Column, own_dictionary: Option<&Column>) -> Result<Column> {
+        match (&self.dictionary, own_dictionary) {
+            (Some(dictionary), own) => stored.values = recode(&stored, own, dictionary),
+            (None, Some(own)) => stored.values = expand(&stored, own)?,
+            (None, None) => {}
+        }
+        Ok(Column { values: stored.values.to_repr(self.repr), valid: stored.valid })
     }
 
-    pub fn get(&self, block: usize, row: usize) -> Datum<'_> {
-        match (self.blocks[block].get(row), &self.dictionary) {
+    /// The block that `parts` make.
+    pub fn block_of(&self, parts: &[&Column]) -> Result<Column> {
+        let piece = Piece::new(parts, &self.data_type, self.dictionary.is_some())?;
+        self.unify(piece.stored, piece.dictionary.as_ref())
+    }
+
+    pub fn get<'a>(&'a self, block: &'a Column, row: usize) -> Datum<'a> {
+        match (block.get(row), &self.dictionary) {
             (Datum::Int(code), Some(dictionary)) => dictionary.get(code as usize),
             (value, _) => value,
         }
@@ -39,7 +60,11 @@ impl CachedColumn {
 
 pub struct ColumnLoader {
     data_type: DataType,
-    pieces: Vec<Piece>,
+    /// Each with its own dictionary, if it has one.
+    pieces: Vec<(Kept, Option<Kept>)>,
+    bounds: Vec<Bounds>,
+    nulls: usize,
+    text_bytes: u64,
     /// The distinct strings so far, for as long as they might make a dictionary.
     strings: Option<FxHashSet<Box<[u8]>>>,
 }
@@ -47,47 +72,63 @@ pub struct ColumnLoader {
 impl ColumnLoader {
     pub fn new(data_type: &DataType) -> Self {
         let strings = (*data_type == DataType::String).then(FxHashSet::default);
-        Self { data_type: data_type.clone(), pieces: Vec::new(), strings }
+        let (pieces, bounds, nulls, text_bytes) = Default::default();
+        Self { data_type: data_type.clone(), pieces, bounds, nulls, text_bytes, strings }
     }
 
-    /// Adds the column at `index` of each of `blocks`, and gives the bytes that this takes.
-    pub fn append(&mut self, blocks: &[Vec<Batch>], index: usize) -> Result<usize> {
+    /// Adds the column at `index` of each of `blocks`.
+    pub fn append(&mut self, blocks: &[Vec<Batch>], index: usize, shelf: &Shelf) -> Result<()> {
         let compress = |block: &Vec<Batch>| {
             let parts: Vec<_> = block.iter().map(|batch| &batch.columns[index]).collect();
             Piece::new(&parts, &self.data_type, self.strings.is_some())
         };
         let pieces: Vec<Piece> = blocks.par_iter().map(compress).collect::<Result<_>>()?;
-        for piece in pieces.iter().filter(|piece| piece.bounds.may_have_values) {
-            self.strings = self.strings.take().and_then(|strings| with_strings_of(piece, strings));
+        for piece in pieces {
+            if piece.bounds.may_have_values {
+                self.strings =
+                    self.strings.take().and_then(|strings| with_strings_of(&piece, strings));
+            }
+            let Piece { stored, dictionary, bounds, nulls, text_bytes } = piece;
+            let dictionary = dictionary.map(|strings| shelf.keep(strings)).transpose()?;
+            self.pieces.push((shelf.keep(stored)?, dictionary));
+            self.bounds.push(bounds);
+            (self.nulls, self.text_bytes) = (self.nulls + nulls, self.text_bytes + text_bytes);
         }
-        let held = pieces.iter().flat_map(|piece| piece.dictionary.iter().chain([&piece.stored]));
-        let bytes = held.map(Column::byte_size).sum();
-        self.pieces.extend(pieces);
-        Ok(bytes)
+        Ok(())
     }
 
-    pub fn finish(mut self) -> Result<(CachedColumn, ColumnStatistics)> {
-        let rows: usize = self.pieces.iter().map(|piece| piece.stored.len()).sum();
-        let nulls: usize = self.pieces.iter().map(|piece| piece.nulls).sum();
-        let text_bytes: u64 = self.pieces.iter().map(|piece| piece.text_bytes).sum();
-        let bounds: Vec<_> = self.pieces.iter().map(|piece| piece.bounds.clone()).collect();
+    pub fn finish(
+        mut self,
+        rows: usize,
+        shelf: &Shelf,
+    ) -> Result<(CachedColumn, ColumnStatistics)> {
+        let (nulls, text_bytes, bounds) = (self.nulls, self.text_bytes, take(&mut self.bounds));
         let whole = bounds.iter().cloned().reduce(Bounds::union).unwrap_or(Bounds::UNKNOWN);
         let is_integer = self.data_type.repr().is_integer();
         let range = whole.int_range().or(is_integer.then_some(IntRange::point(0)));
-        let dictionary = self.dictionary(rows - nulls)?;
+        let dictionary = self.dictionary(rows - nulls, shelf.memory.free())?;
+        let _dictionary_reservation =
+            shelf.memory.reserve(dictionary.as_ref().map_or(0, Column::byte_size))?;
         let codes = dictionary.as_ref().map(|strings| IntRange::new(0, strings.len() as i128 - 1));
         let stored = range.or(codes).map(IntRange::repr);
-        let unify = |mut piece: Piece| {
-            match &dictionary {
-                Some(dictionary) => piece.stored.values = recode(&piece, dictionary),
-                None => piece.expand()?,
-            }
-            let Column { values, valid } = piece.stored;
-            Ok(Column { values: values.to_repr(stored.unwrap_or(self.data_type.repr())), valid })
+        let repr = stored.unwrap_or(self.data_type.repr());
+        let form = Form { data_type: self.data_type.clone(), repr, dictionary };
+        let unify = |(kept, own): (Kept, Option<Kept>)| {
+            let column =
+                form.unify(kept.load()?, own.map(|own| own.load()).transpose()?.as_ref())?;
+            drop(kept);
+            shelf.keep(column)
         };
-        let blocks: Vec<Column> = self.pieces.into_par_iter().map(unify).collect::<Result<_>>()?;
+        let blocks: Vec<Kept> = self.pieces.into_par_iter().map(unify).collect::<Result<_>>()?;
+        let counted = Counted {
+            data_type: &self.data_type,
+            range: range.or(codes),
+            values: rows - nulls,
+            has_nulls: nulls > 0,
+        };
         let Distinct { count, unique, ascending } =
-            count_distinct(&blocks, range.or(codes), &self.data_type, rows - nulls);
+            count_distinct(&blocks, &counted, shelf.memory.free())?;
+        let stays = form.dictionary.is_some() || blocks.iter().all(Kept::is_in_memory);
         let is_bytes = self.data_type.repr() == Repr::Bytes;
         let statistics = ColumnStatistics {
             distinct: Some(count),
@@ -101,18 +142,18 @@ impl ColumnLoader {
                 unique,
                 ascending,
                 stored,
-                dictionary: dictionary.clone(),
-                resident: is_bytes,
+                dictionary: form.dictionary.clone(),
+                resident: is_bytes && stays,
             },
         };
-        Ok((CachedColumn { blocks: blocks.into(), bounds, dictionary }, statistics))
+        Ok((CachedColumn { blocks, bounds, form, _dictionary_reservation }, statistics))
     }
 
-    fn dictionary(&mut self, values: usize) -> Result<Option<Column>> {
+    fn dictionary(&mut self, values: usize, free_memory: u64) -> Result<Option<Column>> {
         let mut strings: Vec<_> = self.strings.take().into_iter().flatten().collect();
         let bytes: usize = strings.iter().map(|string| string.len()).sum();
         let pays = (1..=SMALL_DICTIONARY.max(values / 2)).contains(&strings.len());
-        if !pays || bytes > MAX_DICTIONARY_BYTES {
+        if !pays || bytes > MAX_DICTIONARY_BYTES.min((free_memory / 16) as usize) {
             return Ok(None);
         }
         strings.sort_unstable();
@@ -129,17 +170,17 @@ fn with_strings_of(piece: &Piece, mut all: FxHashSet<Box<[u8]>>) -> Option<FxHas
     (all.len() <= MAX_DICTIONARY).then_some(all)
 }
 
-/// The positions of the piece's strings in the table's `dictionary`.
-fn recode(piece: &Piece, dictionary: &Column) -> Values {
-    let Some(own) = &piece.dictionary else {
-        return vec![0_i8; piece.stored.len()].into();
+/// The positions in the table's `dictionary` of the strings that `stored` has as positions in its `own`.
+fn recode(stored: &Column, own: Option<&Column>, dictionary: &Column) -> Values {
+    let Some(own) = own else {
+        return vec![0_i8; stored.len()].into();
     };
     let sorted: Vec<&[u8]> = dictionary.iter().map(Datum::as_bytes).collect();
     let position = |string: Datum<'_>| sorted.partition_point(|at| *at < string.as_bytes()) as i16;
     let positions: Vec<i16> = own.iter().map(position).collect();
-    let own_codes = piece.stored.values.to_ints::<i16>();
+    let own_codes = stored.values.to_ints::<i16>();
     let mut codes: Vec<i16> = own_codes.iter().map(|code| positions[*code as usize]).collect();
-    if let Some(valid) = &piece.stored.valid {
+    if let Some(valid) = &stored.valid {
         codes.iter_mut().zip(valid.iter()).for_each(|(code, valid)| *code *= i16::from(*valid));
     }
     Values::from(codes).to_repr(code_repr(sorted.len()))

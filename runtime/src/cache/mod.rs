@@ -1,23 +1,27 @@
-//! `CACHE TABLE`: a table in memory, in the forms that scans are fastest on.
+//! `CACHE TABLE`: a table in the forms that scans are fastest on, in memory as far as it fits.
 
 mod column;
 mod distinct;
 mod piece;
+mod shelf;
 #[cfg(test)]
 mod tests;
 
 use std::fmt;
+use std::path::Path;
 use std::sync::Arc;
 
 use firesteel_types::{
     BATCH_ROWS, Batch, BatchIter, Bounds, Column, ColumnBuilder, ColumnStatistics, Field,
-    Predicate, Result, ScanRequest, Split, Support, TableSource, TableStatistics,
+    Predicate, Result, ScanColumn, ScanRequest, Split, Support, TableSource, TableStatistics,
+    Value,
 };
 use rayon::prelude::*;
 
 use self::column::{CachedColumn, ColumnLoader};
 use self::distinct::scramble;
-use crate::{Reservation, Runtime};
+use self::shelf::Shelf;
+use crate::Runtime;
 
 const BLOCK_ROWS: usize = 1 << 16;
 /// A block ends early once its strings are this large.
@@ -26,62 +30,88 @@ const BLOCK_TEXT_BYTES: u64 = 64 << 20;
 const BLOCKS_AT_ONCE: usize = 4;
 const SAMPLE_ROWS: usize = 1000;
 
+/// Runs the query of a cached table again.
+pub type Recompute = Box<dyn Fn() -> BatchIter<'static> + Send + Sync>;
+
 pub struct CachedTable {
     name: String,
     fields: Vec<Field>,
+    content: Arc<Content>,
+    statistics: TableStatistics,
+    spilled_bytes: u64,
+}
+
+struct Content {
     block_rows: Vec<usize>,
     columns: Vec<CachedColumn>,
-    statistics: TableStatistics,
-    _memory: Reservation,
+    /// Kept only if a block is on disk, where it can be damaged.
+    recompute: Option<Recompute>,
 }
 
 impl CachedTable {
-    /// Compresses `batches` as they arrive, keeping the order of their rows. Fails as soon as they
-    /// outgrow the memory limit.
+    /// Compresses `batches` as they arrive, keeping the order of their rows. What does not fit in
+    /// memory goes to `spill_folder`.
     pub fn load(
         name: &str,
         fields: Vec<Field>,
         batches: impl Iterator<Item = Result<Batch>>,
+        recompute: Option<Recompute>,
         runtime: &Runtime,
+        spill_folder: &Path,
     ) -> Result<Self> {
         let mut loaders: Vec<_> =
             fields.iter().map(|field| ColumnLoader::new(&field.data_type)).collect();
-        let mut blocks = Blocks { batches: batches.fuse(), rest: None };
-        let (mut block_rows, mut reserved) = (Vec::new(), Vec::new());
+        let (mut blocks, mut block_rows) =
+            (Blocks { batches: batches.fuse(), rest: None }, Vec::new());
+        // The first has a file of its own, which is freed once the blocks have their final form.
+        let [for_now, shelf] = [(); 2].map(|()| Shelf::new(runtime.memory(), spill_folder));
         loop {
             let waiting: Vec<_> = blocks.by_ref().take(BLOCKS_AT_ONCE).collect::<Result<_>>()?;
             if waiting.is_empty() {
                 break;
             }
             block_rows.extend(waiting.iter().map(|block| count_rows(block)));
-            let bytes: Result<usize> = runtime.install(|| {
+            runtime.install(|| {
                 let loaders = loaders.par_iter_mut().enumerate();
-                loaders.map(|(index, loader)| loader.append(&waiting, index)).sum()
-            });
-            reserved.push(runtime.memory().reserve(bytes?)?);
+                loaders.try_for_each(|(index, loader)| loader.append(&waiting, index, &for_now))
+            })?;
         }
-        let finished: Result<(Vec<CachedColumn>, Vec<ColumnStatistics>)> =
-            runtime.install(|| loaders.into_par_iter().map(ColumnLoader::finish).collect());
+        let rows: usize = block_rows.iter().sum();
+        let finished: Result<(Vec<CachedColumn>, Vec<ColumnStatistics>)> = runtime.install(|| {
+            loaders.into_par_iter().map(|loader| loader.finish(rows, &shelf)).collect()
+        });
         let (columns, column_statistics) = finished?;
         let statistics = TableStatistics {
-            rows: Some(block_rows.iter().sum::<usize>() as u64),
+            rows: Some(rows as u64),
             rows_guaranteed: true,
             columns: column_statistics,
             sample: Some(sample(&fields, &columns, &block_rows)?),
         };
-        drop(reserved);
-        let _memory =
-            runtime.memory().reserve(columns.iter().map(CachedColumn::byte_size).sum())?;
-        Ok(Self { name: name.to_owned(), fields, block_rows, columns, statistics, _memory })
+        let spilled_bytes = shelf.spilled_bytes();
+        let content = Arc::new(Content {
+            block_rows,
+            columns,
+            recompute: recompute.filter(|_| spilled_bytes > 0),
+        });
+        Ok(Self { name: name.to_owned(), fields, content, statistics, spilled_bytes })
     }
 
-    fn split(&self, block: usize, request: &ScanRequest) -> BlockSplit {
-        let columns = request.columns.iter().map(|wanted| {
-            let column = &self.columns[wanted.index];
-            let dictionary = column.dictionary.clone().filter(|_| !wanted.as_codes);
-            (Arc::clone(&column.blocks), dictionary)
-        });
-        BlockSplit { block, rows: self.block_rows[block], columns: columns.collect() }
+    pub fn spilled_bytes(&self) -> u64 {
+        self.spilled_bytes
+    }
+}
+
+impl Content {
+    fn load(&self, column: usize, block: usize) -> Result<Column> {
+        let CachedColumn { blocks, form, .. } = &self.columns[column];
+        blocks[block].load().or_else(|damage| {
+            let batches = self.recompute.as_ref().ok_or(damage)?();
+            let again =
+                Blocks { batches, rest: None }.take(block + 1).try_fold(vec![], |_, next| next)?;
+            let again = form
+                .block_of(&again.iter().map(|batch| &batch.columns[column]).collect::<Vec<_>>())?;
+            blocks[block].restore(&again).map(|()| again)
+        })
     }
 }
 
@@ -110,33 +140,47 @@ impl TableSource for CachedTable {
 
     fn splits(&self, request: &ScanRequest) -> Result<Vec<Box<dyn Split>>> {
         let may_pass = |block: &usize| {
-            let bounds = |index: usize| -> Bounds { self.columns[index].bounds[*block].clone() };
+            let bounds =
+                |index: usize| -> Bounds { self.content.columns[index].bounds[*block].clone() };
             request.predicates.iter().all(|predicate| predicate.may_pass(&bounds))
         };
-        let blocks = (0..self.block_rows.len()).filter(may_pass);
-        Ok(blocks.map(|block| Box::new(self.split(block, request)) as _).collect())
+        let columns: Arc<[ScanColumn]> = request.columns.as_slice().into();
+        let split = |block| BlockSplit {
+            content: Arc::clone(&self.content),
+            block,
+            columns: Arc::clone(&columns),
+        };
+        let blocks = (0..self.content.block_rows.len()).filter(may_pass);
+        Ok(blocks.map(|block| Box::new(split(block)) as _).collect())
     }
 }
 
 struct BlockSplit {
+    content: Arc<Content>,
     block: usize,
-    rows: usize,
-    /// All blocks of each column, and the dictionary to decode them with.
-    columns: Vec<(Arc<[Column]>, Option<Column>)>,
+    columns: Arc<[ScanColumn]>,
 }
 
 impl Split for BlockSplit {
     fn rows(&self) -> u64 {
-        self.rows as u64
+        self.content.block_rows[self.block] as u64
     }
 
     fn read(&self) -> Result<BatchIter<'_>> {
-        let decodes = self.columns.iter().any(|(_, dictionary)| dictionary.is_some());
-        let step = if decodes { BATCH_ROWS } else { BLOCK_ROWS };
-        Ok(Box::new((0..self.rows).step_by(step).map(move |start| {
-            let rows = step.min(self.rows - start);
-            let columns = self.columns.iter().map(|(blocks, dictionary)| {
-                let stored = blocks[self.block].slice(start, rows);
+        let load = |wanted: &ScanColumn| {
+            let dictionary = self.content.columns[wanted.index].form.dictionary.as_ref();
+            Ok((
+                self.content.load(wanted.index, self.block)?,
+                dictionary.filter(|_| !wanted.as_codes),
+            ))
+        };
+        let columns = self.columns.iter().map(load).collect::<Result<Vec<_>>>()?;
+        let decodes = columns.iter().any(|(_, dictionary)| dictionary.is_some());
+        let (total, step) = (self.rows() as usize, if decodes { BATCH_ROWS } else { BLOCK_ROWS });
+        Ok(Box::new((0..total).step_by(step).map(move |start| {
+            let rows = step.min(total - start);
+            let columns = columns.iter().map(|(stored, dictionary)| {
+                let stored = stored.slice(start, rows);
                 match dictionary {
                     Some(dictionary) => piece::decode(&stored, dictionary),
                     None => stored,
@@ -196,8 +240,12 @@ fn sample(fields: &[Field], columns: &[CachedColumn], block_rows: &[usize]) -> R
         places.push((block, row - block_start));
     }
     let picked = fields.iter().zip(columns).map(|(field, column)| {
-        let values = places.iter().map(|(block, row)| column.get(*block, *row));
-        ColumnBuilder::collect(field.data_type.repr(), values)
+        let mut values = Vec::with_capacity(rows);
+        for places in places.chunk_by(|a, b| a.0 == b.0) {
+            let block = column.blocks[places[0].0].load()?;
+            values.extend(places.iter().map(|(_, row)| column.form.get(&block, *row).to_value()));
+        }
+        ColumnBuilder::collect(field.data_type.repr(), values.iter().map(Value::datum))
     });
     Ok(Batch { columns: picked.collect::<Result<_>>()?, rows })
 }

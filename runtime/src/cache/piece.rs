@@ -45,15 +45,11 @@ impl Piece {
         let text_bytes = parts.iter().copied().map(text_bytes).sum();
         Ok(Self { stored, dictionary, bounds, nulls, text_bytes })
     }
+}
 
-    /// Replaces codes by their strings.
-    pub fn expand(&mut self) -> Result<()> {
-        if let Some(dictionary) = self.dictionary.take() {
-            let strings = decode(&self.stored, &dictionary);
-            self.stored.values = join_strings(&[&strings], strings.len())?;
-        }
-        Ok(())
-    }
+/// The strings of `codes`, end to end.
+pub fn expand(codes: &Column, dictionary: &Column) -> Result<Values> {
+    join_strings(&[&decode(codes, dictionary)], codes.len())
 }
 
 pub fn decode(codes: &Column, dictionary: &Column) -> Column {

@@ -1,4 +1,4 @@
-use firesteel_types::{CompareOp, DataType, Datum, IntRange, Repr, ScanColumn, Value};
+use firesteel_types::{CompareOp, DataType, Datum, IntRange, Repr};
 
 use super::*;
 use crate::state::TableShape;
@@ -27,7 +27,8 @@ fn cache(data_type: DataType, rows: usize, value: impl Fn(usize) -> Value) -> Ca
     });
     let fields = vec![Field::new("x", data_type.clone())];
     let runtime = Runtime::new(2, u64::MAX, Arc::new(NoCompiler)).unwrap();
-    let table = CachedTable::load("t", fields, batches, &runtime).unwrap();
+    let table =
+        CachedTable::load("t", fields, batches, None, &runtime, &std::env::temp_dir()).unwrap();
     let read = scan(&table, false, Vec::new());
     assert!(read.iter().flat_map(Column::iter).map(Datum::to_value).eq(values));
     table
@@ -56,7 +57,7 @@ fn all_blocks_take_the_narrowest_width_of_the_whole_column() {
     assert_eq!((guarantees.stored, only(&table).distinct), (Some(Repr::I16), Some(132)));
     assert!(guarantees.ascending && guarantees.no_nulls && !guarantees.unique);
     assert!(scan(&table, false, Vec::new()).iter().all(|block| block.values.repr() == Repr::I16));
-    assert_eq!(table.columns[0].byte_size(), 2 * ROWS);
+
     assert_eq!(blocks_where(&table, CompareOp::Less, Value::Int(65)), 1);
     assert_eq!(blocks_where(&table, CompareOp::Eq, Value::Int(65)), 2);
 }
@@ -110,19 +111,49 @@ fn the_sample_has_a_row_from_every_stretch() {
     assert!(sample.iter().map(|row| row.as_i64() / 100).eq(0..SAMPLE_ROWS as i64));
 }
 
-#[test]
-fn loading_stops_at_the_memory_limit_and_frees_what_it_held() {
+/// Two blocks of `first` and the numbers after it, as doubles and as strings.
+fn numbers(first: usize) -> BatchIter<'static> {
+    Box::new((0..2).map(move |block| {
+        let numbers = (0..BLOCK_ROWS).map(|row| first + block * BLOCK_ROWS + row);
+        let texts: Vec<_> = numbers.clone().map(|number| number.to_string()).collect();
+        let texts =
+            ColumnBuilder::collect(Repr::Bytes, texts.iter().map(|text| text.as_str().into()))?;
+        let doubles: Vec<_> = numbers.map(|number| number as f64).collect();
+        Ok(Batch { columns: vec![doubles.into(), texts], rows: BLOCK_ROWS })
+    }))
+}
+
+/// [`numbers`] from 0, under a limit that leaves room for one block of one column at most.
+fn spilled(recomputed_from: usize) -> (CachedTable, Runtime) {
     let runtime = Runtime::new(2, 1 << 20, Arc::new(NoCompiler)).unwrap();
-    let batch = Batch { columns: vec![vec![0.5; 1000].into()], rows: 1000 };
-    let load = |batches: usize| {
-        let fields = vec![Field::new("x", DataType::Double)];
-        CachedTable::load("t", fields, std::iter::repeat_n(Ok(batch.clone()), batches), &runtime)
-    };
-    let small = load(10).unwrap();
-    assert!(load(usize::MAX).unwrap_err().class().starts_with("UNABLE_TO_ACQUIRE_MEMORY"));
-    assert_eq!(runtime.memory().used(), 80_000);
-    drop(small);
+    let fields = vec![Field::new("x", DataType::Double), Field::new("text", DataType::String)];
+    let (again, folder) = (Box::new(move || numbers(recomputed_from)), std::env::temp_dir());
+    (CachedTable::load("t", fields, numbers(0), Some(again), &runtime, &folder).unwrap(), runtime)
+}
+
+#[test]
+fn what_does_not_fit_goes_to_disk_and_is_not_resident() {
+    let (table, runtime) = spilled(0);
+    assert!(table.spilled_bytes() > 0 && runtime.memory().used() < 700_000);
+    assert!(!table.statistics().columns[1].guarantees.resident);
+    let read = scan(&table, false, Vec::new());
+    assert!(
+        read.iter().flat_map(Column::iter).eq((0..2 * BLOCK_ROWS).map(|n| Datum::Float(n as f64)))
+    );
+    drop(table);
     assert_eq!(runtime.memory().used(), 0);
+}
+
+#[test]
+fn a_damaged_block_is_computed_again_unless_its_rows_have_changed() {
+    let first_text = |recomputed_from| {
+        let content = spilled(recomputed_from).0.content;
+        content.columns[1].blocks[1].damage();
+        let text = content.load(1, 1)?.get(0).to_value();
+        content.columns[1].blocks[1].load().map(|_| text)
+    };
+    assert_eq!(first_text(0).unwrap(), Value::new("65536"));
+    assert!(first_text(7).unwrap_err().message().contains("REFRESH TABLE"));
 }
 
 #[test]

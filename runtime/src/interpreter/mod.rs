@@ -14,17 +14,34 @@ use crate::state::Update;
 use crate::{Flow, Morsel, MorselData, Operator, PipelineState, Sink, SinkProgram};
 
 pub(crate) fn run(morsel: Morsel<'_>, state: &mut PipelineState<'_>) -> Result<Flow> {
+    let operators = &state.program.operators;
+    interpret(morsel, state, |interpreter, source| match morsel.selection {
+        Some(selection) => interpreter.push(operators, &source.select(selection)),
+        None => interpreter.push(operators, source),
+    })
+}
+
+/// For each row, whether the probe that the pipeline starts with has a match for it.
+pub(crate) fn find_matches(morsel: Morsel<'_>, state: &mut PipelineState<'_>) -> Result<Vec<bool>> {
+    let Some(Operator::Probe(position, probe)) = state.program.operators.first() else {
+        return Err(Error::internal("a shuffled join's pipeline does not start with its probe"));
+    };
+    interpret(morsel, state, |interpreter, source| {
+        interpreter.find_matches(*position, probe, source)
+    })
+}
+
+fn interpret<T>(
+    morsel: Morsel<'_>,
+    state: &mut PipelineState<'_>,
+    work: impl FnOnce(&mut Interpreter<'_, '_>, &Chunk<'_>) -> T,
+) -> T {
     let (program, constants) = (state.program, state.constants);
     let evaluator = Evaluator {
         input: &|input| constants.inputs[program.input_position(input)].clone(),
         lookup: &|id| constants.lookups[program.lookup_position(id)].clone(),
     };
-    let mut interpreter = Interpreter { evaluator, state };
-    let source = Chunk::of_source(morsel, &program.places);
-    match morsel.selection {
-        Some(selection) => interpreter.push(&program.operators, &source.select(selection)),
-        None => interpreter.push(&program.operators, &source),
-    }
+    work(&mut Interpreter { evaluator, state }, &Chunk::of_source(morsel, &program.places))
 }
 
 /// The value of `expr` for each of `entries`, which it knows as the column `entry`.

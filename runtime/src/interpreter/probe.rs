@@ -121,6 +121,24 @@ impl Interpreter<'_, '_> {
         }
     }
 
+    pub(super) fn find_matches(
+        &self,
+        position: usize,
+        probe: &ProbeProgram,
+        chunk: &Chunk<'_>,
+    ) -> Result<Vec<bool>> {
+        let keys = self.evaluator.evaluate_all(&probe.keys, chunk)?;
+        let mut runs = self.state.probes[position].table.candidates(&keys, chunk.rows);
+        let (mut matched, mut next) = (vec![false; chunk.rows], 0);
+        while next < runs.len() {
+            self.state.stop.check()?;
+            let mut pairs = Pairs::take(&mut runs, &mut next, |row| matched[row]);
+            self.keep_matches(&mut pairs, position, probe, &keys, chunk)?;
+            pairs.probing.iter().for_each(|row| matched[*row as usize] = true);
+        }
+        Ok(matched)
+    }
+
     /// Narrows candidates to the pairs that have equal keys and pass the residual condition.
     fn keep_matches(
         &self,

@@ -10,6 +10,7 @@ use firesteel_types::{CompareOp, Predicate, Result, ScanRequest, Split, Support,
 use super::block::Blocks;
 use super::code_cache::Code;
 use super::run::Run;
+use super::shuffled_join;
 use crate::scan_filter::ScanFilter;
 use crate::state::{
     GroupIndex, JoinTable, KeyShare, RangeBounds, SortOrder, SortedRun, TableShape,
@@ -206,8 +207,9 @@ impl TaskPlanner<'_> {
                 }
             }
         }
+        let divides_keys = hashed.is_some() && !shuffled_join::is_whole_stage(prepared, self.stage);
         let passes =
-            plan_passes(&sizes, if hashed.is_some() { self.run.pass_budget() } else { u64::MAX });
+            plan_passes(&sizes, if divides_keys { self.run.pass_budget() } else { u64::MAX });
         let sizes: Vec<u64> = passes.iter().map(|pass| pass.rows).collect();
         let rows = sizes.iter().sum();
         (StageInput::Shuffle { passes }, rows, divide_by_size(&sizes, self.task_count(rows)))

@@ -7,10 +7,11 @@ mod graph;
 mod results;
 mod run;
 mod runner;
+mod shuffled_join;
 mod task;
 
 use std::fmt::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
@@ -23,6 +24,7 @@ pub(crate) use self::code_cache::CodeCache;
 use self::code_cache::{Code, CompileCost};
 use self::graph::Graph;
 pub use self::results::{JobRun, JobStats};
+use crate::cache::Recompute;
 use crate::lineage::FaultPolicy;
 use crate::state::{JoinTable, RowLayout, TableShape};
 use crate::{Program, Runtime};
@@ -102,6 +104,18 @@ impl PreparedJob {
             prepared.code = Some(stages.collect::<Result<_>>()?);
         }
         Ok(prepared)
+    }
+
+    pub fn spill_folder(&self) -> &Path {
+        &self.spill_folder
+    }
+
+    /// Runs a job without parameters again. `None` for one with computed tables, which refer to
+    /// their session and would keep it alive.
+    pub fn recompute(self: &Arc<Self>) -> Option<Recompute> {
+        let job = Arc::clone(self);
+        let again: Recompute = Box::new(move || Box::new(job.start(vec![], CancelToken::default())));
+        self.resources.computations.is_empty().then_some(again)
     }
 
     /// Nothing runs until the first batch is asked for.

@@ -224,6 +224,18 @@ impl<'a> Runner<'a> {
         Ok(())
     }
 
+    /// For each of `rows`, whether the pipeline's first probe has a match for it. Nothing is written.
+    pub fn find_matches(&mut self, rows: RowSlice<'_>) -> Result<Vec<bool>> {
+        let mut matched = Vec::with_capacity(rows.len());
+        for start in (0..rows.len()).step_by(BATCH_ROWS) {
+            let len = BATCH_ROWS.min(rows.len() - start);
+            let morsel =
+                Morsel { data: MorselData::Rows(rows.slice(start, len)), len, selection: None };
+            matched.extend(interpreter::find_matches(morsel, &mut self.state)?);
+        }
+        Ok(matched)
+    }
+
     fn feed(&mut self, morsel: Morsel<'_>) -> Result<()> {
         self.run.stop.check()?;
         if !self.wants_more() || morsel.selection.is_some_and(<[u32]>::is_empty) {
@@ -319,7 +331,7 @@ impl<'a> Runner<'a> {
     }
 
     /// Compiled code points to resident strings without copying them; the interpreter always copies.
-    fn trusts_resident_strings(&self) -> bool {
+    pub fn trusts_resident_strings(&self) -> bool {
         self.run.prepared.engine != Engine::Interpreted
     }
 

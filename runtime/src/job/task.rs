@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use firesteel_plan::stages::{BufferId, Delivery, ProbeKind, Slot, Source};
+use firesteel_plan::stages::{BufferId, Delivery, Slot, Source};
 use firesteel_types::{Batch, ColumnBuilder, Error, Result};
 use rustc_hash::FxHashMap;
 
@@ -11,9 +11,10 @@ use super::block::{Block, Blocks};
 use super::finalize::{ShufflePass, StageInput, StageTasks};
 use super::run::Run;
 use super::runner::Runner;
-use crate::state::{JoinTable, KeyShare, RowBlock, RowSlice};
+use super::shuffled_join;
+use crate::state::{JoinTable, KeyShare, RowBlock, RowSlice, StoredRows};
 use crate::window::WindowPass;
-use crate::{ProbeState, Reservation};
+use crate::{MemoryPool, ProbeState, Reservation};
 
 pub(super) fn run(
     run: &Run,
@@ -30,51 +31,19 @@ pub(super) fn run(
         StageInput::Shuffle { passes } => &passes[share.start as usize..share.end as usize],
         _ => &whole_share,
     };
-    let builds_in_pieces = can_build_in_pieces(&runners);
+    let is_one_join = shuffled_join::is_whole_stage(&run.prepared, tasks.stage);
     for units in passes {
-        let mut built_rows = Some(0);
-        while let Some(skipped) = built_rows {
-            let piece = builds_in_pieces.then_some(BuildPiece { skipped, next: None });
-            let mut pass = Pass {
-                run,
-                input: &tasks.input,
-                units,
-                blocks,
-                locals: FxHashMap::default(),
-                piece,
-            };
+        let mut pass =
+            Pass { run, input: &tasks.input, units, blocks, locals: FxHashMap::default() };
+        if is_one_join {
+            shuffled_join::run(&mut pass, &mut runners)?;
+        } else {
             runners.iter_mut().try_for_each(|runner| pass.run(runner))?;
-            built_rows = pass.piece.and_then(|piece| piece.next);
         }
     }
     let mut block = Vec::new();
     runners.into_iter().try_for_each(|runner| runner.publish(&mut block))?;
     Ok(block)
-}
-
-/// Whether the stage is one shuffled join whose output is the same if the build side is joined a
-/// piece at a time. That is what helps when a single key has more rows than fit in memory.
-fn can_build_in_pieces(runners: &[Runner<'_>]) -> bool {
-    let Some((build, rest)) = runners.split_first() else { return false };
-    let table = build.pipeline.target;
-    let joins_pieces = |runner: &Runner<'_>| {
-        let mut probes = runner.program().probes().filter(|probe| probe.table == table);
-        let kind = probes.next().map(|probe| probe.kind);
-        let reads_table =
-            matches!(runner.pipeline.source, Source::JoinRows { table: read, .. } if read == table);
-        !runner.is_local()
-            && (reads_table || matches!(kind, Some(ProbeKind::Inner | ProbeKind::Nothing)))
-    };
-    matches!(build.delivery(), Delivery::JoinTable { local: true, .. })
-        && rest.iter().all(joins_pieces)
-}
-
-/// Which of the build side's rows a pass takes.
-#[derive(Clone, Copy)]
-struct BuildPiece {
-    skipped: usize,
-    /// Where the next piece starts, if this one had no room for all that is left.
-    next: Option<usize>,
 }
 
 /// What an earlier pipeline of the same pass has written.
@@ -85,17 +54,22 @@ enum Local {
 }
 
 /// All pipelines of a stage, on some units of its input.
-struct Pass<'a> {
-    run: &'a Run,
+pub(super) struct Pass<'a> {
+    pub run: &'a Run,
     input: &'a StageInput,
     units: &'a ShufflePass,
     blocks: Blocks<'a>,
     locals: FxHashMap<BufferId, Local>,
-    piece: Option<BuildPiece>,
 }
 
-impl Pass<'_> {
-    fn run(&mut self, runner: &mut Runner<'_>) -> Result<()> {
+impl<'a> Pass<'a> {
+    pub fn run(&mut self, runner: &mut Runner<'_>) -> Result<()> {
+        self.begin(runner)?;
+        self.feed(runner)?;
+        self.end(runner)
+    }
+
+    pub fn begin(&self, runner: &mut Runner<'_>) -> Result<()> {
         runner.begin_pass(&mut |probe, earlier| {
             let fresh = |table: &Arc<JoinTable>| ProbeState {
                 table: Arc::clone(table),
@@ -107,8 +81,10 @@ impl Pass<'_> {
                 (_, Some(shared)) => Ok(shared),
                 (_, None) => self.blocks.table(probe.table).map(fresh),
             }
-        })?;
-        self.feed(runner)?;
+        })
+    }
+
+    pub fn end(&mut self, runner: &mut Runner<'_>) -> Result<()> {
         for (table, found) in runner.marks() {
             if let Some(Local::Table { marks, .. }) = self.locals.get_mut(&table) {
                 marks.iter_mut().zip(found).for_each(|(all, mark)| *all |= mark);
@@ -116,11 +92,7 @@ impl Pass<'_> {
         }
         let Some(rows) = runner.end_pass()? else { return Ok(()) };
         let local = match runner.delivery() {
-            Delivery::JoinTable { keys, .. } => {
-                let table =
-                    JoinTable::build(&[&rows], rows.layout(), keys, false, &self.run.memory)?;
-                Local::Table { marks: vec![0; table.len()], table: Arc::new(table) }
-            }
+            Delivery::JoinTable { .. } => return self.index(runner.pipeline.target, &rows),
             Delivery::Window { window, results } => {
                 let Run { prepared, memory, stop, .. } = self.run;
                 let environment = &prepared.environment;
@@ -132,6 +104,30 @@ impl Pass<'_> {
         };
         self.locals.insert(runner.pipeline.target, local);
         Ok(())
+    }
+
+    /// Makes `rows` the local join table `id`.
+    pub fn index(&mut self, id: BufferId, rows: &RowBlock) -> Result<()> {
+        let Delivery::JoinTable { keys, .. } = self.run.prepared.delivery(id) else {
+            return Err(Error::internal("a buffer that is no join table is indexed"));
+        };
+        let table = JoinTable::build(&[rows], rows.layout(), keys, false, &self.run.memory)?;
+        self.locals
+            .insert(id, Local::Table { marks: vec![0; table.len()], table: Arc::new(table) });
+        Ok(())
+    }
+
+    pub fn forget_locals(&mut self) {
+        self.locals.clear();
+    }
+
+    /// This pass's part of the shuffle that `runner` reads.
+    pub fn shuffle(&self, runner: &Runner<'_>) -> ShuffleInput<'a> {
+        let stored = match runner.pipeline.source {
+            Source::Buffer(buffer) => self.blocks.rows(buffer),
+            _ => vec![],
+        };
+        ShuffleInput { stored, units: self.units, memory: &self.run.memory }
     }
 
     fn feed(&mut self, runner: &mut Runner<'_>) -> Result<()> {
@@ -190,39 +186,28 @@ impl Pass<'_> {
                 }
                 Ok(())
             }
-            (Source::Buffer(id), StageInput::Shuffle { .. }) => {
-                self.feed_shuffle(runner, *id, units)
+            (Source::Buffer(_), StageInput::Shuffle { .. }) => {
+                runner.expect_rows(self.units.rows)?;
+                self.shuffle(runner)
+                    .read(&mut |rows| runner.feed_rows(rows, None).map(|()| runner.wants_more()))
             }
             _ => Err(Error::internal("a pipeline's source does not fit its stage")),
         }
     }
+}
 
-    fn feed_shuffle(
-        &mut self,
-        runner: &mut Runner<'_>,
-        buffer: BufferId,
-        partitions: Range<usize>,
-    ) -> Result<()> {
-        runner.expect_rows(self.units.rows)?;
-        let (mut piece, mut seen) = (self.piece.as_mut().filter(|_| runner.is_local()), 0);
-        let mut read = |rows: RowSlice<'_>| {
-            let first = seen;
-            seen += rows.len();
-            match &mut piece {
-                Some(piece) if first < piece.skipped => return Ok(true),
-                Some(piece)
-                    if first > piece.skipped
-                        && runner.held_bytes() > self.run.pass_budget() / 2 =>
-                {
-                    piece.next = Some(first);
-                    return Ok(false);
-                }
-                _ => runner.feed_rows(rows, None)?,
-            }
-            Ok(runner.wants_more())
-        };
-        for stored in self.blocks.rows(buffer) {
-            if !stored.read(partitions.clone(), self.units.keys, &self.run.memory, &mut read)? {
+pub(super) struct ShuffleInput<'a> {
+    stored: Vec<&'a StoredRows>,
+    units: &'a ShufflePass,
+    memory: &'a Arc<MemoryPool>,
+}
+
+impl ShuffleInput<'_> {
+    /// Hands the rows to `read`, in the same order each time, while it returns true.
+    pub fn read(&self, read: &mut dyn FnMut(RowSlice<'_>) -> Result<bool>) -> Result<()> {
+        let Range { start, end } = self.units.partitions;
+        for stored in &self.stored {
+            if !stored.read(start as usize..end as usize, self.units.keys, self.memory, read)? {
                 break;
             }
         }

@@ -1,19 +1,33 @@
 //! The states of aggregates that do not fit in a row's field.
 
+use std::sync::Arc;
+
 use bumpalo::Bump;
 use firesteel_functions::AggregateState;
 use firesteel_types::{Datum, Result};
 
 use super::row::Row;
 use super::{Grouping, Heap, UpdateKind};
+use crate::{MemoryPool, Reservation};
+
+/// Its place in the list, and what the allocator adds.
+const OVERHEAD_OF_A_STATE: usize = 32;
+const RESERVED_AT_ONCE: usize = 16 << 10;
 
 /// A group has a run of states, one for each update, and its row holds where that run ends.
-#[derive(Default)]
 pub(super) struct CustomStates {
     states: Vec<Option<Box<dyn AggregateState>>>,
+    pool: Arc<MemoryPool>,
+    reserved: Vec<Reservation>,
+    /// The bytes that are reserved and that no state has taken yet.
+    spare: isize,
 }
 
 impl CustomStates {
+    pub fn new(pool: &Arc<MemoryPool>) -> Self {
+        Self { states: vec![], pool: Arc::clone(pool), reserved: vec![], spare: 0 }
+    }
+
     fn entry(
         &mut self,
         grouping: &Grouping,
@@ -39,9 +53,18 @@ impl CustomStates {
         let (Some(entry), UpdateKind::Custom { aggregator, merges }) = (entry, &update.kind) else {
             unreachable!("only a custom update has a state, and its layout has room for it")
         };
+        let before = entry.as_ref().map_or(0, |state| state.size() + OVERHEAD_OF_A_STATE);
         let state = entry.get_or_insert_with(|| aggregator.start());
         let outcome = if *merges { state.merge(args[0].as_bytes()) } else { state.update(args) };
-        outcome.map_err(|error| error.at(update.span))
+        outcome.map_err(|error| error.at(update.span))?;
+        let after = state.size() + OVERHEAD_OF_A_STATE;
+        self.spare += before as isize - after as isize;
+        if self.spare < 0 {
+            let more = self.spare.unsigned_abs().max(RESERVED_AT_ONCE);
+            self.reserved.push(self.pool.reserve(more)?);
+            self.spare += more as isize;
+        }
+        Ok(())
     }
 
     /// Stores each state in its field: finished if the grouping is complete, and else serialized.

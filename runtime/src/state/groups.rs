@@ -124,7 +124,7 @@ impl<'a> GroupTable<'a> {
             }
         }
         let writer = RowWriter::new(&grouping.layout, partitions, pool);
-        let (directory, custom) = (Directory::new(grouping.complete), CustomStates::default());
+        let (directory, custom) = (Directory::new(grouping.complete), CustomStates::new(pool));
         Ok(Self { grouping, writer, directory, array, custom })
     }
 

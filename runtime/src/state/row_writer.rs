@@ -102,6 +102,24 @@ impl RowWriter {
         Ok(())
     }
 
+    /// Adds copies of `rows`, which have this layout, and of the strings of the `chosen` fields.
+    pub(crate) fn copy_in(
+        &mut self,
+        rows: RowSlice<'_>,
+        chosen: impl Fn(&RowField) -> bool,
+    ) -> Result<()> {
+        let layout = rows.layout();
+        assert!(ptr::eq(layout, &*self.layout));
+        for row in rows.iter() {
+            let copy = self.new_row(0)?;
+            copy.copy_from(row, layout.width);
+            for field in layout.string_fields().filter(|field| chosen(field)) {
+                copy.point_to(field.offset, self.heap.keep(row.bytes(field.offset))?);
+            }
+        }
+        Ok(())
+    }
+
     pub fn layout(&self) -> &Arc<RowLayout> {
         &self.layout
     }
@@ -201,6 +219,21 @@ pub(crate) struct RowBlock {
 }
 
 impl RowBlock {
+    /// Copies of the `picked` ones of `rows`, whose strings stay where they are.
+    pub fn of_picked(
+        rows: RowSlice<'_>,
+        picked: &[u32],
+        layout: &Arc<RowLayout>,
+        pool: &Arc<MemoryPool>,
+    ) -> Result<Self> {
+        assert!(ptr::eq(rows.layout(), &**layout));
+        Ok(RowWriter::of_rows(layout, picked.iter().map(|at| rows.row(*at as usize)), pool)?.seal())
+    }
+
+    pub(super) fn rows(&self) -> impl Iterator<Item = Row> {
+        self.all_slices().flat_map(RowSlice::iter)
+    }
+
     pub fn layout(&self) -> &Arc<RowLayout> {
         &self.layout
     }

@@ -108,7 +108,7 @@ impl SortOrder {
 
     /// Each field of all the rows, in order.
     pub fn sorted_columns(&self, rows: &RowBlock) -> Result<Vec<Column>> {
-        let entries = self.sorted(rows.all_slices().flat_map(|slice| slice.iter()), usize::MAX);
+        let entries = self.sorted(rows.rows(), usize::MAX);
         let rows = entries.iter().map(|entry| entry.row);
         self.layout.fields.iter().map(|field| transpose::gather(field, rows.clone())).collect()
     }
