@@ -27,6 +27,14 @@ impl Ir<'_> {
         self.ins().ushr_imm_s(scaled, 16)
     }
 
+    /// A hash that `partition_of` maps to `partition`.
+    pub fn leading_to(&mut self, partition: Val, partitions: usize) -> Value {
+        let partition = self.convert(partition, RegType::Int).bits;
+        let (scaled, count) = (self.ins().ishl_imm_s(partition, 16), self.int(partitions as i64));
+        let rounded_up = self.ins().iadd_imm_s(scaled, partitions as i64 - 1);
+        self.ins().udiv(rounded_up, count)
+    }
+
     fn fold_product(&mut self, a: Value, b: Value) -> Value {
         let (a, b) = (self.ins().uextend(I128, a), self.ins().uextend(I128, b));
         let product = self.ins().imul(a, b);

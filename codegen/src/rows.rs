@@ -91,7 +91,12 @@ impl Emitter<'_> {
     pub fn write_row(&mut self, layout: &RowLayout, values: &[Bound], partitions: usize) {
         let hashed = layout.keys.iter().filter(|_| partitions > 1 || layout.hash_offset.is_some());
         let keys: Vec<_> = hashed.map(|key| self.evaluate(&values[*key])).collect();
-        let hash = self.ir.hash(&keys);
+        let hash = if layout.is_routed {
+            let partition = self.evaluate(&values[0]);
+            self.ir.leading_to(partition.val, partitions)
+        } else {
+            self.ir.hash(&keys)
+        };
         let row = self.ir.new_row(layout, hash, partitions);
         if let Some(offset) = layout.hash_offset {
             self.ir.store(hash, row, offset);

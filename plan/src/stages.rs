@@ -231,6 +231,11 @@ pub enum Delivery {
     Gather,
     /// A hash shuffle.
     Hash { keys: Vec<usize>, partitions: u32 },
+    /// Each row to the task whose number, from 0, is in its first slot.
+    Routed { tasks: u32 },
+    /// In their order, an equal run of the rows to each of `tasks`; or, if it `only_merges`, to no
+    /// more tasks than wrote them.
+    Divided { tasks: u32, only_merges: bool },
     /// A range shuffle: each partition is sorted, and comes before the next. With a limit it is a
     /// top-N: one partition of the first rows, those of the offset included.
     Sorted { keys: Vec<SortKey<usize>>, limit: Option<RowLimit> },
@@ -252,6 +257,18 @@ impl Delivery {
     /// Whether the rows stay in the task that writes them.
     pub fn is_local(&self) -> bool {
         matches!(self, Self::Local | Self::Window { .. } | Self::JoinTable { local: true, .. })
+    }
+
+    /// Whether the rows are the source of a later stage.
+    pub fn is_shuffle(&self) -> bool {
+        matches!(
+            self,
+            Self::Gather
+                | Self::Hash { .. }
+                | Self::Routed { .. }
+                | Self::Divided { .. }
+                | Self::Sorted { .. }
+        )
     }
 }
 

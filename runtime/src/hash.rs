@@ -82,6 +82,11 @@ pub(crate) fn partition_of(hash: u64, partitions: usize) -> usize {
     ((hash & 0xffff) as usize * partitions) >> 16
 }
 
+/// A hash that [`partition_of`] maps to `partition`.
+pub(crate) fn leading_to(partition: u32, partitions: usize) -> u64 {
+    (u64::from(partition) << 16).div_ceil(partitions as u64)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -351,7 +351,9 @@ impl Binder<'_> {
         let layout = Arc::clone(&self.layouts[pipeline.target.0]);
         let partitions = match buffer.delivery {
             Delivery::Discard => return Ok(SinkProgram::Discard),
-            Delivery::Hash { partitions, .. } => partitions as usize,
+            Delivery::Hash { partitions, .. } | Delivery::Routed { tasks: partitions } => {
+                partitions as usize
+            }
             _ => 1,
         };
         let Some(Aggregate { keys, calls, input_rows }) = &pipeline.aggregate else {

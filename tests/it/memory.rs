@@ -1,21 +1,26 @@
 //! Queries end with the right answer when memory is short.
 
-use firesteel::{Session, SessionBuilder};
+use firesteel::SessionBuilder;
 
 use crate::support::{BACK_ENDS, builder, class_of, measure, try_run};
 
 const SMALL_MEMORY: u64 = 6 << 20;
+const TINY_MEMORY: u64 = 3 << 20;
 
-fn short_of_memory(builder: SessionBuilder) -> Session {
-    builder.threads(2).memory_limit(SMALL_MEMORY).build().unwrap()
+fn short_of_memory(builder: SessionBuilder) -> SessionBuilder {
+    builder.threads(2).memory_limit(SMALL_MEMORY)
 }
 
 #[track_caller]
 fn assert_spills(sql: &str, expected: &str, configure: fn(SessionBuilder) -> SessionBuilder) {
     for engine in BACK_ENDS {
-        let (rows, stats) = measure(&short_of_memory(configure(builder(engine))), sql);
-        assert_eq!(rows, expected, "{engine:?}");
-        assert!(stats.spilled_bytes > 0 && stats.peak_memory_bytes <= SMALL_MEMORY, "{stats:?}");
+        let (rows, stats) =
+            measure(&configure(short_of_memory(builder(engine))).build().unwrap(), sql);
+        assert_eq!(rows, expected, "{engine:?}: {sql}");
+        assert!(
+            stats.spilled_bytes > 0 && stats.peak_memory_bytes <= SMALL_MEMORY,
+            "{sql}: {stats:?}"
+        );
     }
 }
 
@@ -59,10 +64,75 @@ fn an_inner_join_spills_when_one_key_has_half_of_the_rows() {
     assert_spills(sql, "150000 1", with_shuffled_joins);
 }
 
+/// Key 0 has the 60,000 even ids, and each odd id is a key of its own.
+const SKEWED: &str = "(SELECT id * (id % 2) k, id FROM range(120000))";
+
+#[test]
+fn every_kind_of_join_spills_when_one_key_has_half_of_the_build_side() {
+    // The hint makes the skewed side build. Of the keys 0 to 9, the even ones but 0 match nothing.
+    let cases = [
+        ("LEFT JOIN", "", "60009 45"),
+        ("FULL JOIN", "", "120004 45"),
+        ("LEFT SEMI JOIN", "", "6 25"),
+        ("LEFT ANTI JOIN", "", "4 20"),
+        // Only a row of the first piece, or of the last, is a match for key 0.
+        ("LEFT JOIN", "AND b.id <= a.id", "10 45"),
+        ("LEFT ANTI JOIN", "AND b.id > a.id + 119997", "9 45"),
+    ];
+    for hint in ["SHUFFLE_HASH", "MERGE"] {
+        for (kind, residual, expected) in cases {
+            let sql = format!(
+                "SELECT /*+ {hint}(b) */ count(*), sum(a.id) FROM range(10) a
+                 {kind} {SKEWED} b ON a.id = b.k {residual}"
+            );
+            assert_spills(&sql, expected, |builder| builder.memory_limit(TINY_MEMORY));
+        }
+    }
+}
+
+#[test]
+fn a_second_row_for_a_scalar_subquery_is_noticed_across_pieces() {
+    let session = short_of_memory(with_shuffled_joins(builder(BACK_ENDS[1]))).build().unwrap();
+    let sql = |ids| {
+        format!(
+            "SELECT (SELECT b.id FROM {SKEWED} b WHERE b.k = a.id AND b.id + a.id IN ({ids})) FROM range(1) a"
+        )
+    };
+    assert_eq!(try_run(&session, &sql("119998, -1")).unwrap(), "119998");
+    assert_eq!(class_of(try_run(&session, &sql("119998, 0"))), "SCALAR_SUBQUERY_TOO_MANY_ROWS");
+}
+
+#[test]
+fn a_nested_loop_join_spills() {
+    let sql = "SELECT /*+ BROADCAST(b) */ count(*), count(b.id) FROM range(3) a
+               LEFT JOIN range(400000) b ON b.id > a.id * 200000";
+    assert_spills(sql, "599999 599998", |builder| builder.memory_limit(TINY_MEMORY));
+}
+
+#[test]
+fn the_states_of_aggregates_count_against_the_limit() {
+    let sql = "SELECT count(*), sum(size(texts)) FROM (
+                 SELECT collect_list(concat(repeat('x', 200), id)) texts FROM range(50000) GROUP BY id % 1000)";
+    assert_spills(sql, "1000 50000", |builder| {
+        builder.config("spark.sql.shuffle.partitions", "16")
+    });
+}
+
+#[test]
+fn a_cached_table_spills() {
+    for engine in BACK_ENDS {
+        let session = short_of_memory(builder(engine)).build().unwrap();
+        let cache = "CACHE TABLE t AS SELECT id, md5(string(id % 70000)) text, string(id % 3) code FROM range(140000)";
+        assert!(session.sql(cache).unwrap().stream().unwrap().stats().spilled_bytes > 0);
+        let sql = "SELECT count(*), min(n), max(code) FROM (SELECT count(*) n, max(code) code FROM t GROUP BY text)";
+        assert_eq!(try_run(&session, sql).unwrap(), "70000 2 2");
+    }
+}
+
 #[test]
 fn a_result_that_one_task_makes_spills() {
     for engine in BACK_ENDS {
-        let session = short_of_memory(builder(engine));
+        let session = short_of_memory(builder(engine)).build().unwrap();
         let sql = "SELECT concat(repeat('x', 100), id) FROM range(100000)";
         let mut stream = session.sql(sql).unwrap().stream().unwrap();
         assert_eq!(stream.by_ref().map(|batch| batch.unwrap().num_rows()).sum::<usize>(), 100_000);
@@ -74,7 +144,8 @@ fn a_result_that_one_task_makes_spills() {
 fn a_spill_folder_that_cannot_be_used_is_named() {
     let file = tempfile::NamedTempFile::new().unwrap();
     let folder = file.path().join("below-a-file").display().to_string();
-    let session = short_of_memory(builder(BACK_ENDS[0]).config("spark.local.dir", &folder));
+    let session =
+        short_of_memory(builder(BACK_ENDS[0]).config("spark.local.dir", &folder)).build().unwrap();
     let error = try_run(&session, "SELECT id FROM range(1000000) ORDER BY -id").unwrap_err();
     assert_eq!(error.class(), "SPILL_FAILED");
     assert!(error.message().contains(&folder));

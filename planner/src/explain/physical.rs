@@ -113,7 +113,10 @@ impl Writer {
                 spot,
                 exchange_label(*exchange, &self.printer.exprs(&window.partition_by)),
             ),
-            Kind::Aggregate(_) | Kind::Window { .. } => self.new_pipeline(spot.depth),
+            Kind::Aggregate(_)
+            | Kind::Window { .. }
+            | Kind::Repartition { .. }
+            | Kind::Coalesce(_) => self.new_pipeline(spot.depth),
             _ => spot,
         }
     }
@@ -148,6 +151,10 @@ impl Writer {
                 format!("TopN {} [{}]", row_limit(rows), printer.sort_keys(keys))
             }
             Kind::Limit(rows) => format!("Limit {}", row_limit(rows)),
+            Kind::Repartition { keys, tasks } => {
+                format!("Repartition [{}], {tasks}", printer.exprs(keys))
+            }
+            Kind::Coalesce(tasks) => format!("Coalesce {tasks}"),
             Kind::Union(_) => format!("Union [{}]", output()),
         }
     }

@@ -126,6 +126,8 @@ impl Writer<'_> {
             Delivery::Hash { keys, partitions } => {
                 format!("hash([{}], {partitions})", list(keys, |key| column(*key)))
             }
+            Delivery::Routed { tasks } => format!("route({}, {tasks})", column(0)),
+            Delivery::Divided { tasks, .. } => format!("divide({tasks})"),
             Delivery::Sorted { keys, limit } => {
                 let name =
                     limit.map_or("sort".to_owned(), |rows| format!("top {}", row_limit(&rows)));

@@ -52,3 +52,13 @@ pub fn partitions(bytes: f64, context: &QueryContext) -> u32 {
         (wanted as u32).next_power_of_two()
     })
 }
+
+/// How many tasks suit `bytes` of rows that are repartitioned, often to become a file each.
+pub fn tasks(bytes: f64, context: &QueryContext) -> u32 {
+    const LEAST_BYTES: f64 = (4 << 20) as f64;
+    const USUAL_BYTES: f64 = (128 << 20) as f64;
+    context.settings.shuffle_partitions.unwrap_or_else(|| {
+        let for_threads = (context.threads as f64).min(bytes / LEAST_BYTES);
+        (bytes / USUAL_BYTES).max(for_threads).clamp(1.0, 4096.0) as u32
+    })
+}

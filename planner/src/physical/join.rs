@@ -1,6 +1,6 @@
 //! Lists the ways to run a join, and costs them.
 
-use firesteel_plan::logical::{JoinKind, Plan};
+use firesteel_plan::logical::{JoinKind, JoinMethod, Plan};
 use firesteel_plan::{ColumnId, Expr, Op};
 use firesteel_types::{CompareOp, Result};
 use rustc_hash::FxHashMap;
@@ -20,21 +20,42 @@ impl Planner<'_> {
         sides: [&Plan; 2],
     ) -> Result<Operator> {
         let output = self.needed_of(plan);
-        let (keys, residual) = split_condition(&self.with_subqueries(condition)?, sides);
+        let (condition, hints) = (self.with_subqueries(condition)?, self.hints(sides));
+        let (keys, residual) = match hints.contains(&Some(JoinMethod::NestedLoop)) {
+            true => (vec![], Some(condition)),
+            false => split_condition(&condition, sides),
+        };
         residual.iter().for_each(|residual| self.need(residual));
         let carried = sides.map(|side| self.needed_of(side).iter().map(|c| c.id).collect());
         keys.iter().flat_map(|key| &key.sides).for_each(|key| self.need(key));
         let inputs = vec![self.plan(sides[0], None)?, self.plan(sides[1], None)?];
 
         let mut join = Join { kind: kind.clone(), keys, residual, carried, candidates: vec![] };
-        join.candidates = self.candidates(&join, sides, &inputs);
+        join.candidates = self.candidates(&join, sides, &inputs, hints);
         let (Candidate { work, cost, .. }, rows) = (join.chosen(), self.estimator.rows(plan));
         let (work, cost, distribution) = (*work, *cost, self.distribution(&join, &inputs));
         Ok(Operator { kind: Kind::Join(join), inputs, output, distribution, rows, work, cost })
     }
 
-    /// The cheapest of those that are allowed comes first.
-    fn candidates(&self, join: &Join, sides: [&Plan; 2], inputs: &[Operator]) -> Vec<Candidate> {
+    /// What each side asks for, unless the other's wish ranks higher or memory has run out.
+    fn hints(&self, sides: [&Plan; 2]) -> [Option<JoinMethod>; 2] {
+        let hints = sides.map(Plan::join_hint);
+        let first = hints.into_iter().flatten().min();
+        let is_affordable = |method: &JoinMethod| match self.context.thrift {
+            Thrift::None => true,
+            _ => matches!(method, JoinMethod::SortMerge | JoinMethod::ShuffledHash),
+        };
+        hints.map(|hint| hint.filter(|_| hint == first).filter(is_affordable))
+    }
+
+    /// The cheapest of those that are asked for, or else of those that are allowed, comes first.
+    fn candidates(
+        &self,
+        join: &Join,
+        sides: [&Plan; 2],
+        inputs: &[Operator],
+        hints: [Option<JoinMethod>; 2],
+    ) -> Vec<Candidate> {
         let default_threshold = self.context.memory_limit as f64 / 4.0;
         let threshold = self.context.settings.broadcast_threshold;
         let threshold = match self.context.thrift {
@@ -54,7 +75,21 @@ impl Planner<'_> {
             let table_work = cost::build(table.rows, width) + rereading;
             let mut add = |strategy, filters, work: f64, saved: f64, too_large| {
                 let cost = work + (input_cost - saved).max(0.0);
-                candidates.push(Candidate { strategy, build, filters, work, cost, too_large });
+                let hinted = matches!(
+                    (strategy, build.of(&hints)),
+                    (Strategy::Broadcast, Some(JoinMethod::Broadcast))
+                        | (Strategy::Shuffled { .. }, Some(JoinMethod::ShuffledHash))
+                        | (Strategy::SortMerge { .. }, Some(JoinMethod::SortMerge))
+                );
+                candidates.push(Candidate {
+                    strategy,
+                    build,
+                    filters,
+                    work,
+                    cost,
+                    too_large,
+                    hinted,
+                });
             };
             if join.keys.is_empty() {
                 let work = table_work + (table.rows + 1.0) * probe.rows * cost::STEP;
@@ -83,7 +118,8 @@ impl Planner<'_> {
             let work = work + table_work + cost::probe(probe.rows, 0.0);
             add(Strategy::SortMerge { partitions }, vec![], work, 0.0, false);
         }
-        candidates.sort_by(|a, b| a.too_large.cmp(&b.too_large).then(a.cost.total_cmp(&b.cost)));
+        let rank = |it: &Candidate| (!it.hinted, !it.hinted && it.too_large);
+        candidates.sort_by(|a, b| rank(a).cmp(&rank(b)).then(a.cost.total_cmp(&b.cost)));
         candidates
     }
 

@@ -8,7 +8,9 @@ mod scan;
 #[cfg(test)]
 pub(crate) mod tests;
 
-use firesteel_plan::logical::{AggregateCall, Attribute, NamedExpr, Node, Plan, RowLimit, SortKey};
+use firesteel_plan::logical::{
+    AggregateCall, Attribute, Hint, NamedExpr, Node, Plan, RowLimit, SortKey,
+};
 use firesteel_plan::stages::BufferId;
 use firesteel_plan::{ColumnId, Expr, Input, Op, SubqueryKind, Window};
 use firesteel_types::{Error, Result, with_stack};
@@ -74,7 +76,16 @@ impl Planner<'_> {
             Node::Join { kind, condition, left, right, .. } => {
                 return self.join(plan, kind, condition, [left, right]);
             }
-            Node::Hint { input, .. } => return self.plan(input, limit),
+            Node::Hint { hint: Hint::Join(_), input, .. } => return self.plan(input, limit),
+            Node::Hint { hint: Hint::Coalesce(tasks), input, .. } => {
+                (Kind::Coalesce(*tasks), vec![self.plan(input, limit)?])
+            }
+            Node::Hint { hint: Hint::Repartition(tasks), keys, input } => {
+                let keys = keys.iter().map(|key| self.expr(key)).collect::<Result<_>>()?;
+                let tasks =
+                    tasks.unwrap_or_else(|| cost::tasks(rows * cost::width(&output), self.context));
+                (Kind::Repartition { keys, tasks }, vec![self.plan(input, None)?])
+            }
             Node::Scan { table, name, columns } => {
                 (Kind::Scan(self.table_scan((*table, name, columns), rows, &[], limit)), vec![])
             }
@@ -276,6 +287,7 @@ fn operator(kind: Kind, inputs: Vec<Operator>, output: Vec<Attribute>, rows: f64
                 + merging
         }
         Kind::Sort { limit: None, .. } | Kind::Window { .. } => cost::sort(rows, width),
+        Kind::Repartition { .. } | Kind::Coalesce(_) => cost::shuffle(rows, width),
         _ => rows.max(input_rows) * cost::STEP,
     };
     let cost = work + inputs.iter().map(|input| input.cost).sum::<f64>();

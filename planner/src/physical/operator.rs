@@ -59,6 +59,13 @@ pub enum Kind {
         limit: Option<RowLimit>,
     },
     Limit(RowLimit),
+    /// Divides the rows among exactly this many tasks: by their keys, or evenly without any.
+    Repartition {
+        keys: Vec<Expr>,
+        tasks: u32,
+    },
+    /// Divides the rows among at most this many tasks.
+    Coalesce(u32),
     /// The columns of each input.
     Union(Vec<Vec<Expr>>),
 }
@@ -215,6 +222,8 @@ pub struct Candidate {
     pub cost: f64,
     /// Whether the broadcast threshold rules it out.
     pub too_large: bool,
+    /// Whether a hint asks for it.
+    pub hinted: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -4,6 +4,7 @@ mod aggregate;
 mod facts;
 mod join;
 mod lower;
+mod repartition;
 mod sources;
 mod stream;
 #[cfg(test)]
@@ -112,6 +113,12 @@ impl Cutter<'_> {
                 input().and_then(|input| self.sort(input, operator, keys, *limit))
             }
             Kind::Limit(limit) => input().and_then(|input| self.limit(input, operator, *limit)),
+            Kind::Repartition { keys, tasks } => {
+                input().and_then(|input| self.repartition(input, operator, keys, *tasks))
+            }
+            Kind::Coalesce(tasks) => {
+                input().and_then(|input| self.coalesce(input, operator, *tasks))
+            }
             Kind::Union(columns) => self.union(operator, columns, &below),
         }
     }

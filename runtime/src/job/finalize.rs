@@ -41,6 +41,8 @@ pub(super) enum StageInput {
     Scan { splits: Vec<Box<dyn Split>>, filter: ScanFilter },
     /// Its units are the rows of a range or a `VALUES`.
     Generated,
+    /// Its units are the rows of a buffer.
+    Stored,
     /// Its units are the passes.
     Shuffle { passes: Vec<ShufflePass> },
     /// Its units are the partitions between the bounds.
@@ -184,9 +186,30 @@ impl TaskPlanner<'_> {
                     let shares = divide_evenly(bounds.partitions() as u64, tasks);
                     Ok((StageInput::Sorted(bounds), rows, shares))
                 }
+                &Delivery::Routed { tasks } => {
+                    let pass = |task| ShufflePass {
+                        partitions: task..task + 1,
+                        keys: KeyShare::ALL,
+                        rows: 0,
+                    };
+                    let passes = (0..tasks.into()).map(pass).collect();
+                    let shares = divide_evenly(tasks.into(), tasks.into());
+                    Ok((StageInput::Shuffle { passes }, self.stored_rows(*buffer), shares))
+                }
+                &Delivery::Divided { tasks, only_merges } => {
+                    let writers = self.blocks.rows(*buffer).len() as u64;
+                    let tasks =
+                        if only_merges { writers.clamp(1, tasks.into()) } else { tasks.into() };
+                    let rows = self.stored_rows(*buffer);
+                    Ok((StageInput::Stored, rows, divide_into(rows, tasks)))
+                }
                 _ => Ok(self.divide_shuffles(*buffer)),
             },
         }
+    }
+
+    fn stored_rows(&self, buffer: BufferId) -> u64 {
+        self.blocks.rows(buffer).iter().map(|stored| stored.len() as u64).sum()
     }
 
     fn divide_shuffles(&self, first: BufferId) -> (StageInput, u64, Vec<Range<u64>>) {
@@ -306,7 +329,10 @@ fn plan_passes(sizes: &[(u64, u64)], budget: u64) -> Vec<ShufflePass> {
 
 /// At most `parts` runs of about equal length that cover `0..count`, and at least one.
 fn divide_evenly(count: u64, parts: u64) -> Vec<Range<u64>> {
-    let parts = parts.min(count).max(1);
+    divide_into(count, parts.min(count).max(1))
+}
+
+fn divide_into(count: u64, parts: u64) -> Vec<Range<u64>> {
     let boundary = |part: u64| (u128::from(count) * u128::from(part) / u128::from(parts)) as u64;
     (0..parts).map(|part| boundary(part)..boundary(part + 1)).collect()
 }

@@ -114,7 +114,8 @@ impl PreparedJob {
     /// their session and would keep it alive.
     pub fn recompute(self: &Arc<Self>) -> Option<Recompute> {
         let job = Arc::clone(self);
-        let again: Recompute = Box::new(move || Box::new(job.start(vec![], CancelToken::default())));
+        let again: Recompute =
+            Box::new(move || Box::new(job.start(vec![], CancelToken::default())));
         self.resources.computations.is_empty().then_some(again)
     }
 
@@ -215,7 +216,8 @@ fn layouts_of(job: &Job) -> Vec<Arc<RowLayout>> {
         let mut calls = aggregate.iter().flat_map(|aggregate| &aggregate.calls);
         let has_custom_states =
             calls.any(|call| matches!(call.accumulator, Accumulator::Custom { .. }));
-        Arc::new(RowLayout::new(&buffer.slots, keys, has_custom_states))
+        let is_routed = matches!(buffer.delivery, Delivery::Routed { .. });
+        Arc::new(RowLayout { is_routed, ..RowLayout::new(&buffer.slots, keys, has_custom_states) })
     });
     layouts.collect()
 }

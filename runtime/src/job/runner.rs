@@ -26,7 +26,7 @@ use crate::{
 /// is freed or spilled only between morsels.
 const PAIRS_OF_A_MORSEL: usize = 1 << 18;
 /// A top-N holds this many rows more than twice its limit before it drops the losers.
-const TOP_N_SLACK: usize = 8 << 10;
+const TOP_N_SLACK: usize = 512;
 /// Merging partial groups starts with room for as many as there are rows, up to this.
 const LARGEST_EXPECTED_GROUPS: u64 = 16 << 10;
 /// Spilling less than this frees too little to be worth it.
@@ -296,10 +296,7 @@ impl<'a> Runner<'a> {
         });
         let note = |rows: &RowBlock| {
             self.keep_resident_copies(rows);
-            if matches!(
-                self.delivery(),
-                Delivery::Hash { .. } | Delivery::Gather | Delivery::Sorted { .. }
-            ) {
+            if self.delivery().is_shuffle() {
                 self.run.counters.shuffled_bytes.fetch_add(rows.byte_size() as u64, Relaxed);
             }
         };

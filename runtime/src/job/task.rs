@@ -186,6 +186,17 @@ impl<'a> Pass<'a> {
                 }
                 Ok(())
             }
+            (Source::Buffer(id), StageInput::Stored) => {
+                let mut wanted = units;
+                for stored in self.blocks.rows(*id) {
+                    stored.read_range(wanted.clone(), &self.run.memory, &mut |rows| {
+                        runner.feed_rows(rows, None)
+                    })?;
+                    let passed = stored.len();
+                    wanted = wanted.start.saturating_sub(passed)..wanted.end.saturating_sub(passed);
+                }
+                Ok(())
+            }
             (Source::Buffer(_), StageInput::Shuffle { .. }) => {
                 runner.expect_rows(self.units.rows)?;
                 self.shuffle(runner)

@@ -18,6 +18,8 @@ pub struct RowLayout {
     /// Where a group keeps the 32-bit number of its custom aggregate states.
     pub states_offset: Option<usize>,
     pub width: usize,
+    /// Whether the first field is the number of the row's partition, which no hash then chooses.
+    pub is_routed: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -58,7 +60,7 @@ impl RowLayout {
         }
         let alignment = widest_first.first().map_or(1, |field| field.repr.width().min(8));
         let width = width.max(1).next_multiple_of(alignment);
-        Self { fields, keys, hash_offset, states_offset, width }
+        Self { fields, keys, hash_offset, states_offset, width, is_routed: false }
     }
 
     pub fn key_fields(&self) -> impl Iterator<Item = &RowField> + Clone {

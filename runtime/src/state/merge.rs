@@ -77,7 +77,7 @@ fn sorted(rows: &RowBlock, keys: &[JoinKey], pool: &Arc<MemoryPool>) -> Result<V
     let ascending =
         |key: &JoinKey| SortKey { value: key.slot, descending: false, nulls_first: true };
     let order = SortOrder::new(rows.layout(), &keys.iter().map(ascending).collect::<Vec<_>>());
-    Ok(order.sorted(rows.rows(), usize::MAX).into_iter().map(|entry| entry.row).collect())
+    Ok(order.sorted(rows.all_slices(), usize::MAX).into_iter().map(|entry| entry.row).collect())
 }
 
 /// The two sides may hold the same key in different widths.

@@ -15,6 +15,7 @@ mod row;
 mod row_writer;
 mod segment;
 mod sort;
+mod sort_prefix;
 mod sorted_run;
 mod stored_rows;
 mod transpose;

@@ -8,7 +8,7 @@ use firesteel_types::{Column, Result};
 
 use super::row::Row;
 use super::{RowField, RowLayout, RowSlice, transpose};
-use crate::hash::{hash_columns, partition_of};
+use crate::hash::{hash_columns, leading_to, partition_of};
 use crate::memory::{MemoryPool, Page};
 
 /// Pages double from the first size to the last, so that many small partitions waste little.
@@ -175,7 +175,11 @@ impl RowWriter {
         assert_eq!(columns.len(), self.layout.fields.len());
         let hashed = self.partitions() > 1 || self.layout.hash_offset.is_some();
         let keys = self.layout.keys.iter().filter(|_| hashed).map(|key| &columns[*key]);
-        let hashes = hash_columns(keys, count);
+        let route = |task: &i32| leading_to(*task as u32, self.partitions());
+        let hashes = match self.layout.is_routed {
+            true => columns[0].values.to_ints::<i32>().iter().map(route).collect(),
+            false => hash_columns(keys, count),
+        };
         let mut rows = vec![Row::NONE; count];
         for (row, hash) in rows.iter_mut().zip(&hashes) {
             *row = self.new_row(*hash)?;
@@ -194,12 +198,16 @@ impl RowWriter {
         slices(&self.layout, &self.pages[partition], end.addr() - next.addr())
     }
 
+    pub(super) fn all_slices(&self) -> impl Iterator<Item = RowSlice<'_>> {
+        (0..self.partitions()).flat_map(|partition| self.slices(partition))
+    }
+
     pub(super) fn rows(&self) -> impl Iterator<Item = Row> {
-        (0..self.partitions()).flat_map(|partition| self.slices(partition)).flat_map(RowSlice::iter)
+        self.all_slices().flat_map(RowSlice::iter)
     }
 
     pub(crate) fn len(&self) -> usize {
-        (0..self.partitions()).flat_map(|partition| self.slices(partition)).map(RowSlice::len).sum()
+        self.all_slices().map(RowSlice::len).sum()
     }
 
     pub(crate) fn seal(self) -> RowBlock {
@@ -228,10 +236,6 @@ impl RowBlock {
     ) -> Result<Self> {
         assert!(ptr::eq(rows.layout(), &**layout));
         Ok(RowWriter::of_rows(layout, picked.iter().map(|at| rows.row(*at as usize)), pool)?.seal())
-    }
-
-    pub(super) fn rows(&self) -> impl Iterator<Item = Row> {
-        self.all_slices().flat_map(RowSlice::iter)
     }
 
     pub fn layout(&self) -> &Arc<RowLayout> {

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use firesteel_types::Result;
 
 use super::segment::{SEGMENT_ROWS, Segment};
-use super::sort::Entry;
+use super::sort_prefix::Entry;
 use super::{RowBlock, RowSlice, RowWriter, SortOrder, Spiller};
 use crate::memory::{MemoryPool, Reservation};
 
@@ -29,12 +29,12 @@ pub(crate) struct SortedRun {
 
 impl SortedRun {
     /// The memory that sorting takes for each row, besides the row.
-    pub const BYTES_FOR_EACH_ROW: usize = 2 * size_of::<Entry>();
+    pub const BYTES_FOR_EACH_ROW: usize = 2 * size_of::<Entry>() + size_of::<u64>();
 
     /// Keeps the first `limit` rows.
     pub fn new(order: &SortOrder, writer: RowWriter, limit: usize) -> Result<Self> {
         let _reservation = writer.pool().reserve(size_of::<Entry>() * writer.len().min(limit))?;
-        let (entries, rows) = (order.sorted(writer.rows(), limit), writer.seal());
+        let (entries, rows) = (order.sorted(writer.all_slices(), limit), writer.seal());
         Ok(Self {
             len: entries.len(),
             byte_size: rows.byte_size(),
@@ -184,11 +184,7 @@ impl RangeBounds {
             };
             for at in range.start.saturating_sub(1)..range.end {
                 let block = spiller.read(&segments[at], pool)?;
-                let entries: Vec<_> = block
-                    .all_slices()
-                    .flat_map(RowSlice::iter)
-                    .map(|row| self.order.entry(row))
-                    .collect();
+                let entries = self.order.entries(block.all_slices().flat_map(RowSlice::iter));
                 let mine = &entries[within(&entries, at * SEGMENT_ROWS, 1)];
                 if mine.len() == entries.len() {
                     merged.extend_from_slice(mine);
@@ -201,7 +197,7 @@ impl RangeBounds {
                         pool,
                     )?;
                     part.adopt_strings(|field| !spiller.keeps(field))?;
-                    merged.extend(part.rows().map(|row| self.order.entry(row)));
+                    merged.extend(self.order.entries(part.rows()));
                     loaded.push(part.seal());
                 }
             }

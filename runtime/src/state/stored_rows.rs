@@ -94,6 +94,35 @@ impl StoredRows {
         spiller.read(&partitions[0][segment], pool)
     }
 
+    pub fn len(&self) -> usize {
+        self.sizes().iter().map(|(rows, _)| *rows as usize).sum()
+    }
+
+    /// Hands the rows of an unpartitioned buffer whose positions are `wanted` to `read`.
+    pub fn read_range(
+        &self,
+        wanted: Range<usize>,
+        pool: &Arc<MemoryPool>,
+        read: &mut dyn FnMut(RowSlice<'_>) -> Result<()>,
+    ) -> Result<()> {
+        let mut read_block = |block: &RowBlock, mut first: usize| {
+            block.all_slices().try_for_each(|rows| {
+                let (start, end) = (
+                    wanted.start.max(first) - first,
+                    wanted.end.saturating_sub(first).min(rows.len()),
+                );
+                first += rows.len();
+                if start < end { read(rows.slice(start, end - start)) } else { Ok(()) }
+            })
+        };
+        if let Some(block) = self.in_memory() {
+            return read_block(block, 0);
+        }
+        let end = wanted.end.div_ceil(SEGMENT_ROWS).min(self.segments().end);
+        (wanted.start / SEGMENT_ROWS..end)
+            .try_for_each(|at| read_block(&self.load(at, pool)?, at * SEGMENT_ROWS))
+    }
+
     /// Hands those rows of `partitions` that are in `share` to `read`, while it returns true. Tells
     /// whether it got to the end.
     pub fn read(

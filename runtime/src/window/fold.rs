@@ -1,14 +1,16 @@
 //! Aggregates over frames.
 //!
 //! A frame that extends the one before it goes on from that one's state. Any other is put together
-//! from its loose rows and the summaries of whole blocks, which form a segment tree. Nothing is
-//! ever subtracted, so floats lose no digits and an infinity does not outlast its frames.
+//! from its loose rows and the summaries of whole blocks, which form a segment tree. Only integers
+//! are ever subtracted, so floats lose no digits and an infinity does not outlast its frames.
 
-use std::ops::Range;
+use std::ops::{Add, Range, Sub};
 
 use firesteel_functions::{Accumulator, AggregateState, Aggregator, Bump};
 use firesteel_plan::stages::Slot;
-use firesteel_types::{BATCH_ROWS, Column, ColumnBuilder, Datum, IntRange, Result, compare_datums};
+use firesteel_types::{
+    BATCH_ROWS, Column, ColumnBuilder, Datum, IntRange, Repr, Result, Values, compare_datums,
+};
 
 use super::WindowPass;
 use super::frames::Rows;
@@ -50,6 +52,11 @@ pub(super) fn accumulate<'a>(
     };
     match accumulator {
         Accumulator::Count => Ok(count(input, frames).into()),
+        Accumulator::Sum
+            if slot.repr().is_integer() && input.args[0].values.repr() <= Repr::I64 =>
+        {
+            integer_sums(input, frames, slot)
+        }
         Accumulator::Sum | Accumulator::WrappingSum => {
             let limit = IntRange::of_repr(slot.repr()).filter(|_| *accumulator == Accumulator::Sum);
             // A sum starts at zero, so that negative zeros alone give a positive one.
@@ -75,13 +82,51 @@ pub(super) fn accumulate<'a>(
     }
 }
 
-fn count(input: Input<'_>, frames: &[Rows]) -> Vec<i64> {
-    let mut before = vec![0];
-    for row in 0..frames.len() {
-        let counts = input.passes(row) && !input.args.iter().any(|arg| arg.is_null(row));
-        before.push(before[row] + i64::from(counts));
-    }
+/// For each row, whether it passes the filter and has no NULL argument; `None` if all do.
+fn counted_rows(input: Input<'_>, rows: usize) -> Option<Vec<bool>> {
+    let counts = |row| input.passes(row) && !input.args.iter().any(|arg| arg.is_null(row));
+    let some_may_not = input.filter.is_some() || input.args.iter().any(|arg| arg.valid.is_some());
+    some_may_not.then(|| (0..rows).map(counts).collect())
+}
+
+/// The sum of `terms` in each frame, as a difference of running totals.
+fn totals<T>(terms: impl Iterator<Item = T>, frames: &[Rows]) -> Vec<T>
+where
+    T: Copy + Default + Add<Output = T> + Sub<Output = T>,
+{
+    let (mut before, mut total) = (vec![T::default()], T::default());
+    before.extend(terms.map(|term| {
+        total = total + term;
+        total
+    }));
     frames.iter().map(|frame| before[frame.end as usize] - before[frame.start as usize]).collect()
+}
+
+fn count(input: Input<'_>, frames: &[Rows]) -> Vec<i64> {
+    match counted_rows(input, frames.len()) {
+        Some(counted) => totals(counted.into_iter().map(i64::from), frames),
+        None => frames.iter().map(|frame| frame.len() as i64).collect(),
+    }
+}
+
+/// Totals of 64-bit integers are exact in 128 bits.
+fn integer_sums(input: Input<'_>, frames: &[Rows], slot: &Slot) -> Result<Column> {
+    let (ints, counted) =
+        (input.args[0].values.to_ints::<i64>(), counted_rows(input, frames.len()));
+    let counts = |row: usize| counted.as_ref().is_none_or(|counted| counted[row]);
+    let terms =
+        ints.iter().enumerate().map(|(row, int)| if counts(row) { i128::from(*int) } else { 0 });
+    let sums = totals(terms, frames);
+    if IntRange::of_repr(slot.repr())
+        .is_some_and(|limit| !sums.iter().all(|sum| limit.contains(*sum)))
+    {
+        return Err(sum_overflow());
+    }
+    let valid: Vec<i8> = count(input, frames).iter().map(|count| (*count > 0).into()).collect();
+    Ok(Column {
+        values: Values::from(sums).to_repr(slot.repr()),
+        valid: valid.contains(&0).then(|| valid.into()),
+    })
 }
 
 /// An aggregate that gets its rows in order, singly or summarized.

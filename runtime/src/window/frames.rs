@@ -3,10 +3,12 @@
 use std::cmp::Ordering;
 use std::ops::Range;
 
+use firesteel_functions::WindowFunction;
 use firesteel_plan::logical::SortKey;
-use firesteel_plan::{FrameEdge, Window};
-use firesteel_types::{Column, Datum, compare_datums};
+use firesteel_plan::{FrameEdge, Window, WindowCall};
+use firesteel_types::{Column, DataType, Datum, compare_datums, match_ints};
 
+use crate::selection::positions;
 use crate::state::{RowLayout, compare_by_key};
 
 pub(super) type Rows = Range<u32>;
@@ -18,7 +20,7 @@ pub(super) struct Partitions<'a> {
     order_by: &'a [SortKey<usize>],
     /// Where each partition starts, and where the last ends.
     bounds: Vec<u32>,
-    /// The same for the groups of rows that tie.
+    /// The same for the groups of rows that tie, if any call asks for them.
     peer_bounds: Vec<u32>,
 }
 
@@ -32,6 +34,13 @@ pub(super) struct Position {
 }
 
 impl Position {
+    /// The row at `offset`, or the nearer end of the partition.
+    fn moved(&self, offset: i64) -> u32 {
+        (i64::from(self.row) + offset)
+            .max(self.partition.start.into())
+            .min(self.partition.end.into()) as u32
+    }
+
     pub fn before(&self) -> u32 {
         self.row - self.partition.start
     }
@@ -51,17 +60,18 @@ impl<'a> Partitions<'a> {
         let mut is_bound = vec![false; rows + 1];
         (is_bound[0], is_bound[rows]) = (true, true);
         let mut split_by = |keys: &mut dyn Iterator<Item = usize>| -> Vec<u32> {
-            for key in keys {
-                let (column, data_type) = (&columns[key], &layout.fields[key].slot.data_type);
-                for (row, is_bound) in is_bound[..rows].iter_mut().enumerate().skip(1) {
-                    *is_bound = *is_bound
-                        || compare_datums(column.get(row - 1), column.get(row), data_type).is_ne();
-                }
+            for key in keys.filter(|_| rows > 0) {
+                mark_changes(
+                    &columns[key],
+                    &layout.fields[key].slot.data_type,
+                    &mut is_bound[1..rows],
+                );
             }
-            (0..=rows as u32).filter(|row| is_bound[*row as usize]).collect()
+            positions(rows + 1, |row| is_bound[row])
         };
         let bounds = split_by(&mut window.partition_by.iter().copied());
-        let peer_bounds = split_by(&mut window.order_by.iter().map(|key| key.value));
+        let ordered = window.order_by.iter().filter(|_| window.calls.iter().any(tells_peers_apart));
+        let peer_bounds = split_by(&mut ordered.map(|key| key.value));
         Self { columns, rows, layout, order_by: &window.order_by, bounds, peer_bounds }
     }
 
@@ -84,6 +94,19 @@ impl<'a> Partitions<'a> {
 
     /// The frame of each row.
     pub fn frames(&self, [start, end]: &[FrameEdge<usize>; 2]) -> Vec<Rows> {
+        let offset = |edge: &FrameEdge<usize>, unbounded| match edge {
+            FrameEdge::Unbounded => Some(unbounded),
+            FrameEdge::Rows(offset) => Some(*offset),
+            _ => None,
+        };
+        if let (Some(back), Some(ahead)) =
+            (offset(start, i32::MIN.into()), offset(end, i32::MAX.into()))
+        {
+            return self.map(|at| {
+                let first = at.moved(back);
+                first..at.moved(ahead + 1).max(first)
+            });
+        }
         let (mut first, mut last) = (0, 0);
         self.map(|at| {
             first = self.edge(start, false, at, first);
@@ -99,10 +122,7 @@ impl<'a> Partitions<'a> {
         let limit = match edge {
             FrameEdge::Unbounded => return if is_end { end } else { start },
             FrameEdge::Peers => return if is_end { at.peers.end } else { at.peers.start },
-            FrameEdge::Rows(offset) => {
-                let row = i64::from(at.row) + offset + i64::from(is_end);
-                return row.clamp(start.into(), end.into()) as u32;
-            }
+            FrameEdge::Rows(offset) => return at.moved(offset + i64::from(is_end)),
             FrameEdge::Key(limits) => self.columns[*limits].get(at.row as usize),
             FrameEdge::KeyPlus(distance) => match own_key() {
                 Datum::Int(key) => Datum::Int(key.saturating_add(*distance)),
@@ -121,5 +141,31 @@ impl<'a> Partitions<'a> {
             order => order.is_gt(),
         };
         (previous.max(start)..end).find(is_past).unwrap_or(end)
+    }
+}
+
+fn tells_peers_apart(call: &WindowCall<usize>) -> bool {
+    match call.function {
+        WindowFunction::RowNumber | WindowFunction::Ntile(_) | WindowFunction::Shift { .. } => {
+            false
+        }
+        WindowFunction::Nth { .. } | WindowFunction::Accumulate(_) => {
+            call.frame.contains(&FrameEdge::Peers)
+        }
+        _ => true,
+    }
+}
+
+/// Sets `changes[i]` if the rows `i` and `i + 1` differ.
+fn mark_changes(column: &Column, data_type: &DataType, changes: &mut [bool]) {
+    if column.valid.is_none() {
+        match_ints!(&column.values, ints => {
+            let pairs = ints.iter().zip(&ints[1..]);
+            return changes.iter_mut().zip(pairs).for_each(|(changes, (a, b))| *changes |= a != b);
+        }, _ => {});
+    }
+    for (row, changes) in changes.iter_mut().enumerate() {
+        *changes =
+            *changes || compare_datums(column.get(row), column.get(row + 1), data_type).is_ne();
     }
 }

@@ -1,0 +1,2 @@
+SELECT count(DISTINCT o_comment) AS n
+FROM orders

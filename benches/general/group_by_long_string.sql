@@ -1,0 +1,3 @@
+SELECT l_comment, count(*) AS n
+FROM lineitem
+GROUP BY l_comment ORDER BY n DESC, l_comment LIMIT 10

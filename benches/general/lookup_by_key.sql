@@ -1,0 +1,3 @@
+SELECT *
+FROM orders
+WHERE o_orderkey = 3000001

@@ -1,0 +1,2 @@
+SELECT *
+FROM lineitem ORDER BY l_extendedprice DESC, l_orderkey, l_linenumber LIMIT 20

@@ -1,0 +1,63 @@
+//! The exchanges that a query asks for by name.
+
+use firesteel_functions::{EvalMode, Nulls};
+use firesteel_plan::stages::{Delivery, Source};
+use firesteel_plan::{Call, Expr, Op};
+use firesteel_types::{DataType, Result, Value};
+
+use super::lower::Place;
+use super::stream::Stream;
+use super::{Cutter, ids};
+use crate::physical::Operator;
+
+impl Cutter<'_> {
+    /// Rows with keys go to the partition that they would have in Spark.
+    pub(super) fn repartition(
+        &mut self,
+        stream: Stream,
+        operator: &Operator,
+        keys: &[Expr],
+        tasks: u32,
+    ) -> Result<Stream> {
+        if keys.is_empty() {
+            return self.exchange(
+                stream,
+                operator,
+                None,
+                Delivery::Divided { tasks, only_merges: false },
+            );
+        }
+        let call = |name, nulls, args: Vec<Expr>| {
+            Expr::new(Op::Call(Call::new(name, EvalMode::Ansi, nulls, true)), args, DataType::Int)
+        };
+        let hash = call("hash", Nulls::Never, keys.to_vec());
+        let count = Expr::literal(Value::Int(tasks.into()), DataType::Int);
+        let task = call("pmod", Nulls::Propagate, vec![hash, count]);
+        self.exchange(stream, operator, Some(task), Delivery::Routed { tasks })
+    }
+
+    pub(super) fn coalesce(
+        &mut self,
+        stream: Stream,
+        operator: &Operator,
+        tasks: u32,
+    ) -> Result<Stream> {
+        self.exchange(stream, operator, None, Delivery::Divided { tasks, only_merges: true })
+    }
+
+    fn exchange(
+        &mut self,
+        mut stream: Stream,
+        operator: &Operator,
+        key: Option<Expr>,
+        delivery: Delivery,
+    ) -> Result<Stream> {
+        let place = Place { columns: &stream.columns, rows: operator.rows };
+        let key = key.map(|key| self.lowering.value(&key, place).into());
+        let columns =
+            self.keyed_columns(&mut stream, Vec::from_iter(key), &ids(&operator.output))?;
+        let buffer = self.send(&mut stream, &columns, delivery);
+        stream.start_stage(Source::Buffer(buffer), vec![]);
+        Ok(stream)
+    }
+}
