@@ -1,7 +1,7 @@
 //! Runs a recursive common table, one query for each level.
 
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, PoisonError};
 
 use firesteel_plan::logical::Plan;
 use firesteel_plan::{Computation, Resources, RunInputs};
@@ -81,17 +81,37 @@ impl fmt::Debug for Levels {
 
 impl Computation for Levels {
     fn compute(&self, inputs: &RunInputs, limit: Option<u64>) -> Result<Arc<dyn TableSource>> {
-        let Recursion { anchor, step, previous, mut context, .. } = self.recursion.lock().clone();
+        let recursion = self.recursion.lock().clone();
+        if recursion.step.is_some() {
+            return self.all_rows(recursion, inputs, limit);
+        }
+        let mut computed = inputs.computed.lock().unwrap_or_else(PoisonError::into_inner);
+        let rows = Arc::clone(computed.entry(recursion.table).or_default());
+        drop(computed);
+        rows.get_or_init(|| self.all_rows(recursion, inputs, None)).clone()
+    }
+}
+
+impl Levels {
+    fn all_rows(
+        &self,
+        Recursion { anchor, step, mut context, .. }: Recursion,
+        inputs: &RunInputs,
+        limit: Option<u64>,
+    ) -> Result<Arc<dyn TableSource>> {
+        let mut plan = &anchor;
         let (fields, memory) = (fields_of(&anchor), self.scope.session.runtime().memory());
         let (mut batches, mut reserved, mut rows) = (Vec::new(), Vec::new(), 0);
         for level in 0.. {
             let (first, rows_before) = (batches.len(), rows);
-            for batch in self.run(if level == 0 { &anchor } else { &step }, &context, inputs)? {
+            for batch in self.run(plan, &context, inputs)? {
                 let batch = batch?;
                 reserved.push(memory.reserve(batch.columns.iter().map(Column::byte_size).sum())?);
                 rows += batch.rows as u64;
                 batches.push(batch);
             }
+            let Some((step, previous)) = &step else { break };
+            plan = step;
             if rows == rows_before {
                 break;
             } else if level == self.max_levels {
@@ -100,7 +120,7 @@ impl Computation for Levels {
                 break;
             }
             let last_level = BatchTable::new(fields.clone(), batches[first..].to_vec());
-            context.resources.replace_table(previous, Arc::new(last_level));
+            context.resources.replace_table(*previous, Arc::new(last_level));
         }
         Ok(Arc::new(BatchTable::new(fields, batches)))
     }

@@ -1,7 +1,8 @@
 //! What a plan refers to by id, because it is not plain data.
 
+use std::collections::HashMap;
 use std::fmt::Debug;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, OnceLock};
 
 use firesteel_types::{CancelToken, Result, TableSource, Value};
 use serde::{Deserialize, Serialize};
@@ -16,7 +17,11 @@ pub struct RunInputs {
     /// In microseconds since 1970.
     pub started: i64,
     pub cancel: CancelToken,
+    pub computed: Arc<Mutex<ComputedTables>>,
 }
+
+/// The rows that each [`Computation`] which must run only once has given, or will give.
+pub type ComputedTables = HashMap<TableId, Arc<OnceLock<Result<Arc<dyn TableSource>>>>>;
 
 /// Makes the rows of a table anew for each scan, when that starts.
 pub trait Computation: Debug + Send + Sync {

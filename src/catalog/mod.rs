@@ -8,6 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use firesteel_planner::unresolved::GLOBAL_TEMP;
 use firesteel_planner::{Constraint, Name, Origin, Query, Routine};
 use firesteel_sources::BatchTable;
 
@@ -30,6 +31,16 @@ pub struct Key {
 impl Key {
     pub fn of_view(name: &str) -> Self {
         Self { database: None, name: name.to_lowercase() }
+    }
+
+    /// Of a new temporary view, which is global if `name` has a qualifier.
+    pub fn of_temporary(name: &Name) -> Self {
+        let database = name.qualifier().first().map(|_| GLOBAL_TEMP.to_owned());
+        Self { database, ..Self::of_view(name.last()) }
+    }
+
+    pub fn is_temporary(&self) -> bool {
+        self.database.as_deref().is_none_or(|database| database == GLOBAL_TEMP)
     }
 
     /// `None` if `name` has qualifiers that no table can have.
@@ -159,7 +170,7 @@ impl Catalog {
 
     #[cfg(feature = "cli")]
     pub fn has_tables(&self) -> bool {
-        self.objects.last_key_value().is_some_and(|(key, _)| key.database.is_some())
+        self.objects.keys().any(|key| !key.is_temporary())
     }
 }
 

@@ -3,12 +3,13 @@
 use std::collections::HashMap;
 
 use firesteel_functions::{all_functions, find_function};
+use firesteel_planner::unresolved::GLOBAL_TEMP;
 use firesteel_planner::{Constraint, Name, ObjectKind, Query, Routine};
 use firesteel_types::{DataType, Datum};
 
 use super::Output;
 use super::functions::analyze_call;
-use crate::catalog::{Catalog, Object, find_temporary, quoted};
+use crate::catalog::{Catalog, Object, database_name, find_temporary, quoted};
 use crate::planning::Scope;
 use crate::{Error, Result};
 
@@ -27,7 +28,11 @@ pub fn show(
             return Output::list("namespace", names.filter(|name| matches(pattern, name)));
         }
     };
-    let database = database.map(|name| catalog.database(name)).transpose()?;
+    let database = database.map(|name| match database_name(&name.parts) {
+        Some(global) if global == GLOBAL_TEMP => Ok(global),
+        _ => catalog.database(name),
+    });
+    let database = database.transpose()?;
     let keys = catalog.visible_from(database.as_deref().unwrap_or(&scope.database));
     let keys = keys.filter(|key| {
         kind == ObjectKind::Table || key.database.is_none() || catalog.objects[key].is_view()
@@ -35,8 +40,8 @@ pub fn show(
     let mut keys: Vec<_> = keys.filter(|key| matches(pattern, &key.name)).collect();
     keys.sort_by_key(|key| key.database.is_none());
     let rows = keys.into_iter().map(|key| {
-        let database = key.database.as_deref();
-        [database.unwrap_or_default().into(), key.name.as_str().into(), database.is_none().into()]
+        let database = key.database.as_deref().unwrap_or_default();
+        [database.into(), key.name.as_str().into(), key.is_temporary().into()]
     });
     let text = |name| (name, DataType::String);
     Output::table([text("namespace"), text(name_column), ("isTemporary", DataType::Boolean)], rows)

@@ -14,7 +14,7 @@ use crate::stream::fields_of;
 use crate::{Error, Result};
 
 pub fn create(scope: &Scope, name: &Name, replace: bool, query: Query) -> Result<()> {
-    let key = Key::of_view(name.last());
+    let key = Key::of_temporary(name);
     // Without OR REPLACE, a view that exists is the mistake to report, not that the query reads it.
     check_temporary_name(&scope.session.catalog(), name, replace)?;
     put(scope, name, replace, define(scope, name, &key, query)?)
@@ -24,7 +24,7 @@ pub fn create(scope: &Scope, name: &Name, replace: bool, query: Query) -> Result
 pub fn define(scope: &Scope, name: &Name, key: &Key, query: Query) -> Result<Definition> {
     let analysis = scope.analyze_closed(&query)?;
     require_distinct_names(&fields_of(&analysis.plan))?;
-    if let Some(temporary) = analysis.reads.temporary().filter(|_| key.database.is_some()) {
+    if let Some(temporary) = analysis.reads.temporary().filter(|_| !key.is_temporary()) {
         let message = format!("A view in a database cannot use the temporary `{temporary}`.");
         return Err(Error::new("INVALID_TEMP_OBJ_REFERENCE", message).at(name.span));
     }
@@ -36,7 +36,7 @@ pub fn define(scope: &Scope, name: &Name, key: &Key, query: Query) -> Result<Def
             let message = format!("The view {} would read itself.", quoted(name));
             return Err(Error::new("RECURSIVE_VIEW", message).at(name.span));
         }
-        if found.database.is_none() && key.database.is_some() {
+        if found.is_temporary() && !key.is_temporary() {
             let message =
                 format!("A view in a database cannot read the temporary {}.", quoted(read));
             return Err(Error::new("INVALID_TEMP_OBJ_REFERENCE", message).at(name.span));
@@ -99,17 +99,13 @@ pub fn open_files(
 fn put(scope: &Scope, name: &Name, replace: bool, definition: Definition) -> Result<()> {
     change_catalog(scope, |catalog| {
         check_temporary_name(catalog, name, replace)?;
-        catalog.put_view(name.last(), definition);
+        catalog.objects.insert(Key::of_temporary(name), Object::new(definition));
         Ok(())
     })
 }
 
 fn check_temporary_name(catalog: &Catalog, name: &Name, replace: bool) -> Result<()> {
-    if !name.qualifier().is_empty() {
-        let message = format!("A temporary view is in no database, and {} is.", quoted(name));
-        return Err(Error::new("TEMP_VIEW_NAME_TOO_MANY_NAME_PARTS", message).at(name.span));
-    }
-    if !replace && catalog.objects.contains_key(&Key::of_view(name.last())) {
+    if !replace && catalog.objects.contains_key(&Key::of_temporary(name)) {
         let message = format!("The temporary view {} exists. Add OR REPLACE.", quoted(name));
         return Err(Error::new("TEMP_TABLE_OR_VIEW_ALREADY_EXISTS", message).at(name.span));
     }
@@ -131,7 +127,7 @@ pub fn drop(scope: &Scope, kind: ObjectKind, name: &Name, if_exists: bool) -> Re
         let Some((key, object)) = catalog.find(name, &scope.database) else {
             return if if_exists { Ok(()) } else { Err(not_found(name)) };
         };
-        if key.database.is_some() {
+        if !key.is_temporary() {
             require_kind(object, kind, name, "WRONG_COMMAND_FOR_OBJECT_TYPE")?;
         }
         catalog.objects.remove(&key.clone());

@@ -13,3 +13,4 @@ mod prepared;
 mod recovery;
 mod sql_files;
 mod support;
+mod udf;

@@ -149,8 +149,6 @@ impl Analyzer<'_> {
             _ => (CompareOp::Eq, "<=>"),
         };
         let common = comparison_type(&left, &right, self.mode());
-        let common =
-            common.or_else(|| self.common_by_position(&[&left.data_type, &right.data_type]));
         let common = common.ok_or_else(|| {
             let (left, right) = (left.data_type.quoted(), right.data_type.quoted());
             let message = format!("`{symbol}` cannot compare {left} with {right}.");

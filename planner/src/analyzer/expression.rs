@@ -144,10 +144,7 @@ impl Analyzer<'_> {
         if let Some(moment) = named_moment(&string, data_type) {
             return Ok(moment);
         }
-        // A time literal keeps its nanoseconds, though its type has only microseconds.
-        let read_as =
-            if let DataType::Time(_) = data_type { &DataType::Time(9) } else { data_type };
-        let cast = Expr::new(Op::Cast(EvalMode::Try), [string], read_as.clone());
+        let cast = Expr::new(Op::Cast(EvalMode::Try), [string], data_type.clone());
         match evaluate::constant(&cast, &self.context.environment)? {
             Value::Null => Err(invalid_literal(&data_type.to_string().to_uppercase(), text)),
             value => Ok(Expr::literal(value, data_type.clone())),

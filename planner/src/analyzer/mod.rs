@@ -39,8 +39,9 @@ use firesteel_functions::EvalMode;
 use firesteel_plan::logical::{Attribute, NamedExpr, Plan};
 use firesteel_plan::{ColumnId, Expr};
 use firesteel_types::{DataType, Error, Result, Span};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::unresolved::Relation;
 use crate::{Catalog, Origin, Query, QueryContext};
 pub use dataframe::{FrameCatalog, Outline};
 use names::Level;
@@ -70,14 +71,20 @@ pub fn analyze(
     context: &mut QueryContext,
 ) -> Result<Analyzed> {
     let resources = context.resources.clone();
-    let (analyzed, parameters) = Analyzer::run(query, catalog, context, Parameters::default())?;
-    if analyzed.parameters.is_empty() {
+    let (analyzed, learned) = Analyzer::run(query, catalog, context, Learned::default())?;
+    if analyzed.parameters.is_empty() && learned.1.is_empty() {
         return Ok(analyzed);
     }
-    // A use of a parameter may come before the one that settles its type.
     context.resources = resources;
-    Ok(Analyzer::run(query, catalog, context, parameters)?.0)
+    Ok(Analyzer::run(query, catalog, context, learned)?.0)
 }
+
+/// What a first walk may find too late: the type of a parameter that it has already used, and that
+/// a common table which is not deterministic has a second use.
+type Learned = (Parameters, SharedTables);
+
+/// The common tables that must run only once, by the address of their query.
+type SharedTables = FxHashSet<*const Relation>;
 
 struct Analyzer<'a> {
     catalog: &'a dyn Catalog,
@@ -85,6 +92,7 @@ struct Analyzer<'a> {
     /// The clauses whose expressions are being resolved, from the outermost query inward.
     levels: Vec<Level>,
     common_tables: Option<Rc<CommonTables>>,
+    shared_tables: SharedTables,
     recursions: Vec<Recursion>,
     /// The views that are being expanded, and where the statement names the outermost.
     views: Vec<String>,
@@ -114,13 +122,14 @@ impl<'a> Analyzer<'a> {
         query: &Query,
         catalog: &'a dyn Catalog,
         context: &'a mut QueryContext,
-        parameters: Parameters,
-    ) -> Result<(Analyzed, Parameters)> {
+        (parameters, shared_tables): Learned,
+    ) -> Result<(Analyzed, Learned)> {
         let mut analyzer = Self {
             catalog,
             context,
             levels: vec![],
             common_tables: None,
+            shared_tables,
             views: vec![],
             recursions: vec![],
             view_span: None,
@@ -141,7 +150,8 @@ impl<'a> Analyzer<'a> {
         let char_columns = analyzer.char_columns_of(&plan);
         let parameters = analyzer.parameters.typed()?;
         let (outline, recursions) = (analyzer.frames.outline(), analyzer.recursions);
-        Ok((Analyzed { plan, parameters, char_columns, recursions, outline }, analyzer.parameters))
+        let learned = (analyzer.parameters, analyzer.shared_tables);
+        Ok((Analyzed { plan, parameters, char_columns, recursions, outline }, learned))
     }
 
     fn mode(&self) -> EvalMode {

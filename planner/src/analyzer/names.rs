@@ -327,7 +327,7 @@ impl Analyzer<'_> {
     }
 
     /// Which of `columns` an entry of `EXCEPT` is in, and the path of fields within that.
-    fn excluded_column<'n>(
+    pub(super) fn excluded_column<'n>(
         &self,
         name: &'n Name,
         columns: &[(Arc<str>, Expr)],

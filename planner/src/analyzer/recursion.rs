@@ -24,9 +24,9 @@ pub struct Recursion {
     /// The table that stands for those rows.
     pub table: TableId,
     pub anchor: Plan,
-    pub step: Plan,
-    /// The table through which `step` reads the rows of the level before.
-    pub previous: TableId,
+    /// With the table through which it reads the rows of the level before. A common table that is
+    /// not recursive has none, and is here because all its uses must see the same rows.
+    pub step: Option<(Plan, TableId)>,
     /// `MAX RECURSION LEVEL`.
     pub max_levels: Option<u32>,
     pub context: QueryContext,
@@ -163,11 +163,22 @@ impl Analyzer<'_> {
             ));
         }
         let types: Vec<_> = anchor.output().iter().map(|column| column.data_type.clone()).collect();
-        let (rows, step) = (Placeholder::like(&anchor, &[]), self.coerce_output(step, &types));
-        let (max_levels, context) = (table.max_levels, self.context.clone());
-        let id = self.context.resources.add_table(Arc::clone(&rows));
-        self.recursions.push(Recursion { table: id, anchor, step, previous, max_levels, context });
+        let step = Some((self.coerce_output(step, &types), previous));
+        let rows = self.computed_table(anchor, step, table.max_levels);
         Ok(self.scan(rows, table.name.last()))
+    }
+
+    /// A table with the rows of a [`Recursion`].
+    pub(super) fn computed_table(
+        &mut self,
+        anchor: Plan,
+        step: Option<(Plan, TableId)>,
+        max_levels: Option<u32>,
+    ) -> Arc<dyn TableSource> {
+        let (rows, context) = (Placeholder::like(&anchor, &[]), self.context.clone());
+        let table = self.context.resources.add_table(Arc::clone(&rows));
+        self.recursions.push(Recursion { table, anchor, step, max_levels, context });
+        rows
     }
 }
 

@@ -118,11 +118,14 @@ impl Analyzer<'_> {
                 return Err(self.error("INVALID_INLINE_TABLE.NUM_COLUMNS_MISMATCH", message, span));
             }
             for (column, cell) in cells.iter_mut().zip(self.without_input(row, Clause::Values)?) {
-                if cell.any(&mut |part| matches!(part.op, Op::Subquery(_)))
-                    || !cell.free_columns().is_empty()
-                {
+                if cell.any(&mut |part| matches!(part.op, Op::Subquery(_))) {
+                    let class =
+                        "UNSUPPORTED_SUBQUERY_EXPRESSION_CATEGORY.SCALAR_SUBQUERY_IN_VALUES";
+                    return Err(Error::new(class, "VALUES cannot hold a subquery.").at(cell.span));
+                }
+                if !cell.is_deterministic() || !cell.free_columns().is_empty() {
                     let class = "INVALID_INLINE_TABLE.CANNOT_EVALUATE_EXPRESSION_IN_INLINE_TABLE";
-                    let message = "VALUES cannot hold columns or subqueries.";
+                    let message = "VALUES cannot hold columns or random values.";
                     return Err(Error::new(class, message).at(cell.span));
                 }
                 column.push(cell);

@@ -12,10 +12,10 @@ use super::generator::Generate;
 use super::grouping::{Sets, ordinal, subquery_keys, substitute};
 use super::hints::{as_column_if_text, result_hint};
 use super::names::{Clause, Item, Level, unresolved_column};
-use super::scope::{Resolved, ScopeColumn};
+use super::scope::{Resolved, ScopeColumn, same_name};
 use super::window::{Windows, misplaced_window};
 use super::{Analyzer, reference};
-use crate::unresolved::{self, Expression, ExpressionKind, Ordering, Select};
+use crate::unresolved::{self, Expression, ExpressionKind, Name, Ordering, Select};
 
 #[derive(Clone, Copy, Default)]
 pub struct Order<'a> {
@@ -79,7 +79,14 @@ impl Analyzer<'_> {
                 *expr = after_grouping(&level, expr)?;
             }
         }
-        let columns = items.iter().map(ScopeColumn::of).collect();
+        // A column that is selected as it is keeps its qualifier.
+        let inputs: FxHashMap<_, _> =
+            input.scope.columns.iter().map(|column| ((column.id, &column.name), column)).collect();
+        let column = |item: &NamedExpr| match inputs.get(&(item.id, &item.name)) {
+            Some(column) => ScopeColumn { hidden: false, ..(*column).clone() },
+            None => ScopeColumn::of(item),
+        };
+        let columns = items.iter().map(column).collect();
         let written = items.clone();
         plan = after_groups(plan, &mut items, &clauses, windows, generators)?;
         let mut defined = FxHashSet::default();
@@ -136,7 +143,15 @@ impl Analyzer<'_> {
             return Ok(());
         }
         let values = match &item.kind {
-            ExpressionKind::Star(star) => self.expand_star(star)?,
+            ExpressionKind::Star(star) => {
+                let mut columns = self.expand_star(star)?;
+                for replacement in &*item.args {
+                    let name = Name { span: item.span, ..Name::new(replacement.column_name()) };
+                    let (position, _) = self.excluded_column(&name, &columns)?;
+                    columns[position].1 = self.expression(replacement)?;
+                }
+                columns
+            }
             ExpressionKind::Alias(names) if names.len() > 1 => {
                 self.expression(item)?;
                 let message = "Only a generator function takes several aliases.";
@@ -149,7 +164,11 @@ impl Analyzer<'_> {
         for (name, value) in values {
             let is_variable =
                 matches!(item.kind, ExpressionKind::Column(_)) && value.free_columns().is_empty();
-            let is_aliased = item.alias().is_some() || value.as_column().is_none() && !is_variable;
+            let is_replaced =
+                item.args.iter().any(|of| of.alias().is_some_and(|own| same_name(own, &name)));
+            let is_aliased = item.alias().is_some()
+                || is_replaced && matches!(item.kind, ExpressionKind::Star(_))
+                || value.as_column().is_none() && !is_variable;
             let mut column = self.define(&name, value.at(span));
             let level = self.level_mut();
             let input = column.expr.as_column().filter(|id| !is_aliased && level.scope.has(*id));

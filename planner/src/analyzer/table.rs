@@ -1,6 +1,6 @@
 //! What the name of a table stands for: a common table, a view, a table or files.
 
-use std::cell::Cell;
+use std::cell::{Cell, OnceCell};
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -32,6 +32,8 @@ pub struct CommonTables {
 struct Definition {
     table: CommonTable,
     is_used: Cell<bool>,
+    /// Its rows, if they are computed once for all its uses.
+    shared: OnceCell<Arc<dyn TableSource>>,
     /// What its own name stands for, while its recursive step is analyzed.
     previous: PreviousLevel,
 }
@@ -46,6 +48,7 @@ impl Analyzer<'_> {
         let define = |table: &CommonTable| Definition {
             table: table.clone(),
             is_used: Cell::new(false),
+            shared: OnceCell::new(),
             previous: PreviousLevel::default(),
         };
         let (visible, levels, outer) = (tables.len(), self.levels.len(), self.common_tables.take());
@@ -65,7 +68,13 @@ impl Analyzer<'_> {
 
     /// Analyzes it anew, seeing only what its definition sees.
     fn common_table(&mut self, with: &CommonTables, position: usize) -> Result<Resolved> {
-        let Definition { table, is_used, previous } = &with.tables[position];
+        let Definition { table, is_used, shared, previous } = &with.tables[position];
+        let scan = |this: &mut Self, rows: &Arc<_>| {
+            Ok(this.scan(Arc::clone(rows), table.name.last()).qualified(&table.name.parts))
+        };
+        if let Some(rows) = shared.get() {
+            return scan(self, rows);
+        }
         let (tables, outer) = (Rc::clone(&with.tables), with.outer.clone());
         let before = CommonTables { tables, visible: position, outer, ..*with };
         let around = self.common_tables.replace(Rc::new(before));
@@ -77,9 +86,16 @@ impl Analyzer<'_> {
         };
         self.levels.extend(inner_levels);
         self.common_tables = around;
-        if is_used.replace(true) && self.nondeterministic_calls > calls {
-            let feature = format!("A second use of `{}`, which is not deterministic,", table.name);
-            return Err(Error::not_implemented(feature));
+        let (identity, was_used) =
+            (std::ptr::from_ref(table.query.relation()), is_used.replace(true));
+        if self.nondeterministic_calls > calls && resolved.plan.free_columns().is_empty() {
+            if self.shared_tables.contains(&identity) {
+                let rows = self.computed_table(self.finish(resolved), None, None);
+                return scan(self, shared.get_or_init(|| rows));
+            }
+            if was_used {
+                self.shared_tables.insert(identity);
+            }
         }
         Ok(resolved)
     }

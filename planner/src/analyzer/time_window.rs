@@ -1,7 +1,5 @@
 //! `window` and `session_window`. Each adds a column of its name to the input of a `SELECT`.
 
-use std::sync::Arc;
-
 use firesteel_functions::interval::parse_calendar;
 use firesteel_functions::temporal::MICROS_PER_DAY;
 use firesteel_functions::{Accumulator, WindowFunction};
@@ -64,6 +62,7 @@ impl Analyzer<'_> {
                 ("session_window", [time, gap]) => {
                     let keys = keys_of(select).filter(|key| !is_time_window(key));
                     let keys = keys.map(|key| this.expression(key)).collect::<Result<_>>()?;
+                    let keys = keys_of(select).any(is_time_window).then_some(keys);
                     this.sessions(&input.plan, keys, time.clone(), gap.clone())
                 }
                 _ => {
@@ -143,11 +142,12 @@ impl Analyzer<'_> {
         Ok((plan, self.call("$span", args, self.mode())?))
     }
 
-    /// The rows that have a time and a positive gap, and the span of each one's session.
+    /// The rows that have a time and a positive gap, and the span of each one's session. Unless
+    /// the query groups by it, with these other `keys`, each row is a session of its own.
     fn sessions(
         &mut self,
         input: &Plan,
-        keys: Vec<Expr>,
+        keys: Option<Vec<Expr>>,
         time: Expr,
         mut gap: Expr,
     ) -> Result<(Plan, Expr)> {
@@ -165,6 +165,7 @@ impl Analyzer<'_> {
         let until = self.define(&"until".into(), until);
         let lasts = Expr::compare(CompareOp::Greater, reference(&until), at.clone());
         let mut plan = input.extend(vec![time]).extend(vec![until.clone()]).filter(vec![lasts]);
+        let Some(keys) = keys else { return Ok((plan, self.time_span(at, reference(&until))?)) };
 
         let mut latest = |value: Expr, keys: &[Expr], last_row: FrameEdge<Expr>| {
             let column = self.new_attribute("latest", value.data_type.clone());
@@ -189,7 +190,10 @@ impl Analyzer<'_> {
         let start = latest(at.only_where(&opens), &keys, FrameEdge::Peers);
         let session = [keys, vec![start.clone()]].concat();
         let end = latest(reference(&until), &session, FrameEdge::Unbounded);
-        let span = self.named_struct(vec![(Arc::from("start"), start), (Arc::from("end"), end)])?;
-        Ok((plan, span))
+        Ok((plan, self.time_span(start, end)?))
+    }
+
+    fn time_span(&mut self, start: Expr, end: Expr) -> Result<Expr> {
+        self.named_struct(vec![("start".into(), start), ("end".into(), end)])
     }
 }

@@ -58,6 +58,9 @@ impl Parser<'_> {
             "BINARY" => DataType::Binary,
             "DATE" => DataType::Date,
             "TIME" => self.time_type()?,
+            "TIMESTAMP" | "TIMESTAMP_LTZ" | "TIMESTAMP_NTZ" if self.at("(") => {
+                return Err(Error::not_implemented("A timestamp with a precision"));
+            }
             "TIMESTAMP" if self.eat("WITHOUT TIME ZONE") => DataType::TimestampNtz,
             "TIMESTAMP" | "TIMESTAMP_LTZ" => {
                 self.eat("WITH LOCAL TIME ZONE");
@@ -98,8 +101,8 @@ impl Parser<'_> {
     fn time_type(&mut self) -> Result<DataType> {
         let precision = if self.at("(") { self.parenthesized(Self::count)? } else { 6 };
         self.eat("WITHOUT TIME ZONE");
-        if precision > 6 {
-            let message = format!("A time has at most 6 digits after the point, not {precision}.");
+        if precision > 9 {
+            let message = format!("A time has at most 9 digits after the point, not {precision}.");
             return Err(Error::new("UNSUPPORTED_TIME_PRECISION", message));
         }
         Ok(DataType::Time(precision as u8))

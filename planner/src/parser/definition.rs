@@ -5,14 +5,17 @@ use firesteel_types::{Error, Field, Result};
 use super::Parser;
 use super::lexer::TokenKind;
 use crate::unresolved::{
-    Constraint, Name, ObjectKind, Options, Query, Relation, Statement, TableDefinition,
+    Constraint, GLOBAL_TEMP, Name, ObjectKind, Options, Query, Relation, Statement, TableDefinition,
 };
 
 impl Parser<'_> {
     pub(super) fn create(&mut self) -> Result<Statement> {
         let replace = self.eat("OR REPLACE");
         if self.eat_any(&["TEMPORARY VIEW", "TEMP VIEW"]) {
-            return self.create_view(replace);
+            return self.create_view(replace, false);
+        }
+        if self.eat_any(&["GLOBAL TEMPORARY VIEW", "GLOBAL TEMP VIEW"]) {
+            return self.create_view(replace, true);
         }
         if self.eat_any(&["TEMPORARY FUNCTION", "TEMP FUNCTION"]) {
             return self.create_function(replace);
@@ -34,8 +37,6 @@ impl Parser<'_> {
             return Ok(Statement::CreatePermanentView { name, replace, if_not_exists, query });
         }
         let known = [
-            "GLOBAL TEMPORARY VIEW",
-            "GLOBAL TEMP VIEW",
             "FUNCTION",
             "TEMPORARY TABLE",
             "TEMP TABLE",
@@ -47,11 +48,18 @@ impl Parser<'_> {
         Err(self.other_form("CREATE", &known, "VIEW, TABLE or DATABASE"))
     }
 
-    fn create_view(&mut self, replace: bool) -> Result<Statement> {
+    fn create_view(&mut self, replace: bool, is_global: bool) -> Result<Statement> {
         if self.at("IF NOT EXISTS") {
             return Err(self.expected("a name, as a temporary view takes no IF NOT EXISTS"));
         }
-        let name = self.name()?;
+        let mut name = self.name()?;
+        if !name.qualifier().is_empty() {
+            let message = format!("A temporary view is in no database, and `{name}` is.");
+            return Err(Error::new("TEMP_VIEW_NAME_TOO_MANY_NAME_PARTS", message).at(name.span));
+        }
+        if is_global {
+            name.parts.insert(0, GLOBAL_TEMP.into());
+        }
         let after_columns = if self.at("(") { self.past_group(0) } else { 0 };
         if self.ahead(after_columns).is("USING") {
             let schema = self.at("(").then(|| self.list(Self::field)).transpose()?;

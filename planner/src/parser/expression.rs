@@ -107,7 +107,12 @@ impl Parser<'_> {
 
     fn is_test(&mut self, value: Expression, start: u32) -> Result<Expression> {
         let negated = self.eat_not()?;
-        if self.eat_any(&["NULL", "UNKNOWN"]) {
+        if self.eat("UNKNOWN") {
+            // `NOT` takes only a boolean, and is NULL where that is.
+            let truth = self.node(Kind::Not, [value], start)?;
+            return self.node(Kind::IsNull { negated }, [truth], start);
+        }
+        if self.eat("NULL") {
             return self.node(Kind::IsNull { negated }, [value], start);
         }
         let (other, negated) = if self.eat("DISTINCT FROM") {

@@ -52,7 +52,11 @@ impl Parser<'_> {
         let span = self.since(start);
         let data_type = match keyword.as_str() {
             "DATE" => DataType::Date,
-            "TIME" => DataType::Time(6),
+            "TIME" => {
+                let fraction = text.split_once('.').map_or("", |(_, fraction)| fraction);
+                let digits = fraction.bytes().take_while(u8::is_ascii_digit).count();
+                DataType::Time(digits.clamp(6, 9) as u8)
+            }
             "TIMESTAMP" | "TIMESTAMP_LTZ" => DataType::Timestamp,
             "TIMESTAMP_NTZ" => DataType::TimestampNtz,
             "X" => {

@@ -10,6 +10,7 @@ mod expression;
 mod interval;
 mod lexer;
 mod literal;
+mod pipe;
 mod query;
 mod relation;
 mod sample;

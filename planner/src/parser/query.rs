@@ -14,7 +14,7 @@ use crate::unresolved::{
 
 const SET_OPERATORS: [&str; 4] = ["UNION", "EXCEPT", "MINUS", "INTERSECT"];
 /// Words that start a clause if `BY` follows.
-const BY_CLAUSES: [&str; 5] = ["GROUP", "ORDER", "SORT", "CLUSTER", "DISTRIBUTE"];
+pub(super) const BY_CLAUSES: [&str; 5] = ["GROUP", "ORDER", "SORT", "CLUSTER", "DISTRIBUTE"];
 /// Words that start a clause unless nothing that could be its body follows.
 const CLAUSES: [&str; 9] =
     ["FROM", "WHERE", "HAVING", "LIMIT", "OFFSET", "WINDOW", "QUALIFY", "LATERAL", "SELECT"];
@@ -153,7 +153,7 @@ impl Parser<'_> {
         Ok(close(self, pending, inputs))
     }
 
-    fn set_operator(&mut self) -> Option<(SetOperator, bool)> {
+    pub(super) fn set_operator(&mut self) -> Option<(SetOperator, bool)> {
         let operator = self.choose(&[
             ("UNION", SetOperator::Union),
             ("INTERSECT", SetOperator::Intersect),
@@ -163,7 +163,7 @@ impl Parser<'_> {
         Some((operator, self.choose(&[("ALL", true), ("DISTINCT", false)]).unwrap_or(false)))
     }
 
-    fn query_primary(&mut self) -> Result<Query> {
+    pub(super) fn query_primary(&mut self) -> Result<Query> {
         if self.at("SELECT") {
             self.select(None)
         } else if self.at("(") {
@@ -182,7 +182,7 @@ impl Parser<'_> {
     }
 
     /// `input` is what a `FROM` or a pipe before the `SELECT` gave.
-    fn select(&mut self, input: Option<Query>) -> Result<Query> {
+    pub(super) fn select(&mut self, input: Option<Query>) -> Result<Query> {
         let start = self.advance().span().start;
         let hints = self.hints()?;
         let distinct = self.distinct();
@@ -209,7 +209,7 @@ impl Parser<'_> {
         Ok(self.relation_node(Relation::Select(Box::new(select)), start))
     }
 
-    fn filtered(&mut self, input: Query) -> Result<Query> {
+    pub(super) fn filtered(&mut self, input: Query) -> Result<Query> {
         let start = self.start();
         let Some(condition) = self.after("WHERE", Self::expression)? else { return Ok(input) };
         Ok(self.relation_node(Relation::Filter { condition, input }, start))
@@ -281,8 +281,6 @@ impl Parser<'_> {
             Ok(if is_cube { GroupingElement::Cube(units) } else { GroupingElement::Rollup(units) })
         } else if self.eat("GROUPING SETS") {
             self.nested(|parser| parser.list(Self::grouping_sets)).map(GroupingElement::Sets)
-        } else if self.eat("( )") {
-            Ok(GroupingElement::Set(vec![]))
         } else {
             self.expression().map(GroupingElement::Key)
         }
@@ -305,7 +303,7 @@ impl Parser<'_> {
         Ok(if matches!(key.kind, ExpressionKind::Row) { key.args.to_vec() } else { vec![key] })
     }
 
-    fn organized(&mut self, mut query: Query, start: u32) -> Result<Query> {
+    pub(super) fn organized(&mut self, mut query: Query, start: u32) -> Result<Query> {
         let orderings = |parser: &mut Self| parser.separated(Self::ordering);
         let expressions = |parser: &mut Self| parser.separated(Self::expression);
         let first = self.start();
@@ -322,14 +320,20 @@ impl Parser<'_> {
         let ascending = |value| Ordering { value, descending: false, nulls_first: true };
         let sort = sort.or(cluster.map(|keys| keys.into_iter().map(ascending).collect()));
         let global = order.is_some();
+        let windows = self.named_windows()?;
+        if !windows.is_empty() {
+            let Relation::Select(select) = query.relation() else {
+                return Err(self.unsupported("WINDOW after anything but one SELECT"));
+            };
+            let windows = [&select.windows[..], &windows].concat();
+            let select = Select { windows, ..Select::clone(select) };
+            query = Query::new(Relation::Select(Box::new(select)), query.span);
+        }
         if kinds.contains(&true) {
             let (keys, distribute_by) =
                 (order.or(sort).unwrap_or_default(), distribute.unwrap_or_default());
             query = self
                 .relation_node(Relation::Sort { keys, distribute_by, global, input: query }, start);
-        }
-        if self.at("WINDOW") {
-            return Err(self.unsupported("WINDOW after ORDER BY"));
         }
         let count =
             if self.eat("LIMIT ALL") { None } else { self.after("LIMIT", Self::expression)? };
@@ -338,27 +342,5 @@ impl Parser<'_> {
             query = self.relation_node(Relation::Limit { count, offset, input: query }, start);
         }
         Ok(query)
-    }
-
-    fn pipe_operator(&mut self, input: Query, start: u32) -> Result<Query> {
-        self.refuse(&["EXTEND", "SET", "DROP", "AGGREGATE"])?;
-        if self.at("SELECT") {
-            return self.select(Some(input));
-        }
-        if let Some((operator, all)) = self.set_operator() {
-            let inputs = vec![input, self.query_primary()?];
-            return Ok(self.relation_node(Relation::SetOperation { operator, all, inputs }, start));
-        }
-        let before = self.position;
-        let query = if self.at("WHERE") {
-            self.filtered(input)?
-        } else if self.at("AS") {
-            self.aliased(input)?
-        } else if self.peek().is_any(&BY_CLAUSES) || self.peek().is_any(&["LIMIT", "OFFSET"]) {
-            self.organized(input, start)?
-        } else {
-            self.extended(input)?
-        };
-        if self.position == before { Err(self.expected("a pipe operator")) } else { Ok(query) }
     }
 }

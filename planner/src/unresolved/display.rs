@@ -176,7 +176,8 @@ fn write_expression(
         Star(star) => {
             star.qualifier.iter().try_for_each(|name| write!(f, "{name}."))?;
             f.write_str("*")?;
-            write_clause(f, " EXCEPT", &star.except)
+            write_clause(f, " EXCEPT", &star.except)?;
+            write_clause(f, " REPLACE", args)
         }
         Literal(value, data_type) => write_literal(f, value, data_type),
         TypedLiteral(text, to) => write!(f, "{} '{text}'", to.to_string().to_uppercase()),

@@ -42,6 +42,7 @@ pub struct Expression {
 #[derive(Clone, Debug)]
 pub enum ExpressionKind {
     Column(Name),
+    /// An argument, which has an alias, takes the place of the column of that name.
     Star(Arc<Star>),
     Literal(Value, DataType),
     /// Such as `DATE '2020-01-31'`, whose value may depend on the session's time zone.

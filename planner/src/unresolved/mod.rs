@@ -17,6 +17,6 @@ pub use query::{
     Select, SetOperator, Unpivot,
 };
 pub use statement::{
-    Assigned, Constraint, ExplainMode, FunctionParameter, ObjectKind, Options, SqlFunction,
-    Statement, TableDefinition,
+    Assigned, Constraint, ExplainMode, FunctionParameter, GLOBAL_TEMP, ObjectKind, Options,
+    SqlFunction, Statement, TableDefinition,
 };

@@ -6,6 +6,9 @@ use firesteel_types::{DataType, Field};
 
 use super::{Expression, Name, Query};
 
+/// The qualifier of a `GLOBAL TEMPORARY VIEW`.
+pub const GLOBAL_TEMP: &str = "global_temp";
+
 /// Keys and values as they were written, in order.
 pub type Options = Vec<(String, String)>;
 

@@ -122,7 +122,7 @@ impl PreparedJob {
     /// Nothing runs until the first batch is asked for.
     pub fn start(self: &Arc<Self>, parameters: Vec<Value>, cancel: CancelToken) -> JobRun {
         let started = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_micros() as i64;
-        self.start_with(RunInputs { parameters, started, cancel })
+        self.start_with(RunInputs { parameters, started, cancel, computed: Arc::default() })
     }
 
     /// Like `start`, for a run that is part of another.
