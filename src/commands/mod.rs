@@ -85,6 +85,7 @@ pub fn run(scope: &Scope, statement: Statement) -> Result<Output> {
             let stats = insert::insert(scope, &table, overwrite, &columns, &query);
             stats.map(Output::from).map_err(|error| error.at(table.span))
         }
+        Statement::InsertDirectory { .. } => Err(Error::not_implemented("Writing files")),
         Statement::Drop { kind: ObjectKind::Database, name, if_exists, cascade } => {
             silent(tables::drop_database(scope, &name, if_exists, cascade))
         }

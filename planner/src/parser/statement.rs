@@ -76,7 +76,11 @@ impl Parser<'_> {
         self.advance();
         let overwrite = self.choose(&[("INTO", false), ("OVERWRITE", true)]);
         let overwrite = overwrite.ok_or_else(|| self.expected("INTO or OVERWRITE"))?;
-        self.refuse(&["DIRECTORY", "LOCAL DIRECTORY"])?;
+        let at_directory = self.at("DIRECTORY")
+            && (self.ahead(1).kind == TokenKind::String || self.ahead(1).is("USING"));
+        if overwrite && (at_directory || self.at("LOCAL DIRECTORY")) {
+            return self.insert_directory(with, start);
+        }
         self.eat("TABLE");
         let table = self.name()?;
         self.refuse(&["PARTITION", "BY NAME", "REPLACE", "WITH ("])?;
@@ -86,6 +90,24 @@ impl Parser<'_> {
         }
         let body = self.query()?;
         Ok(Statement::Insert { table, overwrite, columns, query: self.with(with, body, start) })
+    }
+
+    fn insert_directory(
+        &mut self,
+        with: Option<(bool, Vec<CommonTable>)>,
+        start: u32,
+    ) -> Result<Statement> {
+        self.eat_any(&["LOCAL DIRECTORY", "DIRECTORY"]);
+        let path = (self.peek().kind == TokenKind::String).then(|| self.string()).transpose()?;
+        if !self.eat("USING") && !self.at("STORED AS PARQUET") {
+            return Err(self.unsupported("Writing a directory in Hive's formats, without USING,"));
+        }
+        self.eat("STORED AS");
+        let format = self.name()?.to_string();
+        let options = self.after("OPTIONS", Self::options)?.unwrap_or_default();
+        let body = self.query()?;
+        let query = self.with(with, body, start);
+        Ok(Statement::InsertDirectory { path, format, options, query })
     }
 
     fn cache(&mut self) -> Result<Statement> {

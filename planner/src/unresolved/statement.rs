@@ -57,6 +57,13 @@ pub enum Statement {
         columns: Vec<String>,
         query: Query,
     },
+    /// `INSERT OVERWRITE DIRECTORY`, whose path may be among the options instead.
+    InsertDirectory {
+        path: Option<String>,
+        format: String,
+        options: Options,
+        query: Query,
+    },
     Drop {
         kind: ObjectKind,
         name: Name,
