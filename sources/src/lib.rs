@@ -1,11 +1,13 @@
-//! The tables of firesteel: files in folders, and batches in memory.
+//! The tables of firesteel: files in folders, which it also writes, and batches in memory.
 
 mod batches;
 mod csv;
 mod files;
 mod json;
+mod known_options;
 mod parquet;
 mod text;
+mod write;
 
 use std::sync::Arc;
 
@@ -13,6 +15,9 @@ use firesteel_functions::formats::{merge, options};
 use firesteel_types::{Error, Field, Result, Settings, TableSource};
 
 pub use batches::BatchTable;
+pub use files::local_path;
+pub use known_options::unknown_options;
+pub use write::{Existing, WriteRequest, Writer};
 
 use crate::csv::Csv;
 use crate::files::{DataFile, FileSet, FileTable, Listing, OpenRequest, Partitions};
@@ -52,6 +57,13 @@ pub fn open(
     };
     let files = format.open(&request)?;
     Ok(Arc::new(FileTable::new(listing, partitions, files)?))
+}
+
+/// The partition columns that the folders below `path` name, from the outermost inward.
+pub fn partition_columns(path: &str, settings: &Settings) -> Result<Vec<String>> {
+    let listing = Listing::new(path, &Options::new(&[], settings), false)?;
+    let fields = Partitions::discover(&listing, None, settings)?.fields;
+    Ok(fields.iter().map(|field| field.name.to_string()).collect())
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -102,9 +114,9 @@ impl Format {
         }
     }
 
-    fn open(self, request: &OpenRequest) -> Result<Box<dyn FileSet>> {
+    fn open(self, request: &OpenRequest) -> Result<Arc<dyn FileSet>> {
         let files = match self {
-            Self::Parquet => return Ok(Box::new(ParquetFiles::open(request)?)),
+            Self::Parquet => return Ok(Arc::new(ParquetFiles::open(request)?)),
             _ => TextFile::all(request)?,
         };
         let format: Arc<dyn TextFormat> = match self {
@@ -112,6 +124,6 @@ impl Format {
             Self::Json => Arc::new(JsonFormat::open(&files, request)?),
             _ => Arc::new(Lines::open(request)?),
         };
-        Ok(Box::new(TextFiles::new(files, format)))
+        Ok(Arc::new(TextFiles::new(files, format)))
     }
 }

@@ -2,10 +2,11 @@
 
 use std::cmp::Ordering;
 use std::fmt::Debug;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Batch, Column, Field, IntRange, Repr, Result, Value};
+use crate::{Batch, Column, DataType, Field, IntRange, Repr, Result, Value};
 
 /// A table as it was when it was opened: its schema, statistics and rows do not change.
 pub trait TableSource: Debug + Send + Sync {
@@ -27,8 +28,24 @@ pub trait TableSource: Debug + Send + Sync {
         Support::Unsupported
     }
 
+    /// The same table for a query that needs only some nested fields of some columns, each given by
+    /// its position and a type of just those fields. The others may then be NULL.
+    fn with_only(&self, _parts: Vec<(usize, DataType)>) -> Option<Arc<dyn TableSource>> {
+        None
+    }
+
+    /// The same table with one more field, the URL of each row's file, if it is read from files.
+    fn with_file_names(&self) -> Option<Arc<dyn TableSource>> {
+        None
+    }
+
     /// The table's rows in order, in pieces that can be read in parallel and more than once.
     fn splits(&self, request: &ScanRequest) -> Result<Vec<Box<dyn Split>>>;
+}
+
+/// What [`TableSource::with_only`] adds to a table's description.
+pub fn describe_parts(fields: &[Field], parts: &[(usize, DataType)]) -> String {
+    parts.iter().map(|(at, part)| format!(", only {} {part}", fields[*at].name)).collect()
 }
 
 pub type BatchIter<'a> = Box<dyn Iterator<Item = Result<Batch>> + 'a>;

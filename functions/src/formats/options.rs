@@ -21,7 +21,7 @@ impl<'a> Options<'a> {
     }
 
     /// The session's environment, in the time zone of these options.
-    pub(crate) fn environment(&self, session: &Environment) -> Result<Environment> {
+    pub fn environment(&self, session: &Environment) -> Result<Environment> {
         let Some(name) = self.get("timeZone") else { return Ok(session.clone()) };
         Ok(Environment { time_zone: parse_time_zone(name)?, ..session.clone() })
     }
@@ -31,6 +31,11 @@ impl<'a> Options<'a> {
         let option = self.given.iter().rev().find(|(key, _)| key.eq_ignore_ascii_case(name));
         let value = option.map(|(_, value)| value).or_else(|| self.settings?.given().get(name));
         value.map(String::as_str)
+    }
+
+    /// The first of `names`, which all mean the same, that has a value; or else the first.
+    pub fn first_given<'n>(&self, names: &[&'n str]) -> &'n str {
+        names.iter().find(|name| self.get(name).is_some()).unwrap_or(&names[0])
     }
 
     pub fn flag(&self, name: &str) -> Result<Option<bool>> {

@@ -9,10 +9,13 @@ use std::time::SystemTime;
 use firesteel_types::{Error, Result};
 use glob::Pattern;
 
+use super::exclusions::Commits;
 use crate::options::{Options, invalid};
 
 const WILDCARDS: [char; 4] = ['*', '?', '[', '{'];
 const MAX_ALTERNATIVES: usize = 100_000;
+/// Each is cut short by a write that commits meanwhile.
+const MAX_ATTEMPTS: usize = 1000;
 
 /// A file as it was when it was listed.
 #[derive(Clone, Debug, PartialEq)]
@@ -48,6 +51,18 @@ impl DataFile {
         let name = self.path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
         let mut parts = name.rsplit('.').skip_while(|part| ["gz", "zst", "zstd"].contains(part));
         parts.next().unwrap_or_default().to_owned()
+    }
+
+    /// As Spark writes it.
+    pub fn url(&self) -> String {
+        let escaped = |character: char| {
+            let is_plain = character.is_alphanumeric() || "/-_.~!$&'()*+,;=:@".contains(character);
+            match is_plain || !character.is_ascii() {
+                true => character.to_string(),
+                false => format!("%{:02X}", u32::from(character)),
+            }
+        };
+        format!("file://{}", String::from_iter(self.path.to_string_lossy().chars().map(escaped)))
     }
 
     pub fn damaged(&self, cause: impl Display) -> Error {
@@ -113,11 +128,11 @@ impl Listing {
     }
 }
 
-fn local_path(path: &str) -> Result<PathBuf> {
+pub fn local_path(path: &str) -> Result<PathBuf> {
     let local = path.strip_prefix("file://").or_else(|| path.strip_prefix("file:")).unwrap_or(path);
     match local.split_once("://") {
         Some((scheme, _)) if !scheme.contains('/') => {
-            Err(Error::not_implemented(format!("Reading from {scheme}:// addresses")))
+            Err(Error::not_implemented(format!("The file system of {scheme}:// addresses")))
         }
         _ => path::absolute(local).map_err(|_| not_found(path)),
     }
@@ -139,13 +154,37 @@ struct Search {
 
 impl Search {
     fn run(&self) -> Result<Vec<DataFile>> {
-        let mut files = Vec::new();
-        let roots = match self.path.try_exists() {
-            Ok(true) => vec![self.path.clone()],
-            Ok(false) => self.glob_matches()?,
-            Err(cause) => return Err(cannot_list(&self.path, cause)),
-        };
-        let mut checked_folder = None;
+        for _ in 0..MAX_ATTEMPTS {
+            let mut commits = Commits::default();
+            let files = self.attempt(&mut commits);
+            if commits.are_unchanged() {
+                return files;
+            }
+        }
+        Err(cannot_list(&self.path, "it is written to faster than it can be listed"))
+    }
+
+    /// The files and folders that the path itself stands for.
+    fn roots(&self, commits: &mut Commits) -> Result<Vec<PathBuf>> {
+        loop {
+            let roots = match self.path.try_exists() {
+                Ok(true) => vec![self.path.clone()],
+                Ok(false) => self.glob_matches()?,
+                Err(cause) => return Err(cannot_list(&self.path, cause)),
+            };
+            let mut may_be_torn = false;
+            for folder in roots.iter().flat_map(|root| root.ancestors().skip(1)) {
+                may_be_torn |= commits.watch(folder).map_err(|io| cannot_list(folder, io))?;
+            }
+            if !may_be_torn {
+                return Ok(roots.into_iter().filter(|root| !commits.excludes(root)).collect());
+            }
+        }
+    }
+
+    fn attempt(&self, commits: &mut Commits) -> Result<Vec<DataFile>> {
+        let (mut files, mut checked_folder) = (Vec::new(), None);
+        let roots = self.roots(commits)?;
         for root in &roots {
             let metadata = fs::metadata(root).map_err(|cause| cannot_list(root, cause))?;
             let folder = if metadata.is_dir() { root } else { root.parent().unwrap_or(root) };
@@ -159,7 +198,7 @@ impl Search {
                 return Err(invalid("basePath", &base.to_string_lossy(), &expected));
             }
             let first = files.len();
-            self.collect(root.clone(), &metadata, base, &mut files)?;
+            self.collect(root.clone(), &metadata, base, commits, &mut files)?;
             if !self.all_folders && files[first..].iter().all(|file| file.partition.is_empty()) {
                 let mut found = files.split_off(first);
                 found.retain(|file| file.path.parent() == Some(folder));
@@ -198,19 +237,26 @@ impl Search {
         path: PathBuf,
         metadata: &Metadata,
         base: &Path,
+        commits: &mut Commits,
         files: &mut Vec<DataFile>,
     ) -> Result<()> {
         if metadata.is_dir() {
+            commits.watch(&path).map_err(|cause| cannot_list(&path, cause))?;
             for entry in fs::read_dir(&path).map_err(|cause| cannot_list(&path, cause))? {
                 let entry = entry.map_err(|cause| cannot_list(&path, cause))?;
                 let name = entry.file_name().to_string_lossy().into_owned();
                 if TABLE_FORMATS.iter().any(|format| format.folder == name) {
                     refuse_table_format(&path)?;
                 }
-                if !is_hidden(&name) {
-                    let child = entry.path();
-                    let found = fs::metadata(&child).map_err(|cause| cannot_list(&child, cause))?;
-                    self.collect(child, &found, base, files)?;
+                let child = entry.path();
+                if is_hidden(&name) || commits.excludes(&child) {
+                    continue;
+                }
+                let found = fs::metadata(&child).map_err(|cause| cannot_list(&child, cause));
+                let outcome = found.and_then(|it| self.collect(child, &it, base, commits, files));
+                // An overwrite deletes the folders that it has emptied.
+                if outcome.is_err() && (commits.is_at_rest() || entry.path().exists()) {
+                    return outcome;
                 }
             }
         } else if !metadata.is_file() {
@@ -232,7 +278,7 @@ impl Search {
     }
 }
 
-fn is_hidden(name: &str) -> bool {
+pub fn is_hidden(name: &str) -> bool {
     let is_marker = name.starts_with('_') && !name.contains('=');
     is_marker || name.starts_with('.') || name.ends_with("._COPYING_")
 }
@@ -274,7 +320,7 @@ const TABLE_FORMATS: [TableFormat; 3] = [
     TableFormat { name: "Iceberg", folder: "metadata", file_suffix: Some(".metadata.json") },
 ];
 
-fn refuse_table_format(root: &Path) -> Result<()> {
+pub fn refuse_table_format(root: &Path) -> Result<()> {
     let is_there = |format: &&TableFormat| {
         fs::read_dir(root.join(format.folder)).is_ok_and(|entries| {
             let mut names = entries.flatten().map(|entry| entry.file_name());
@@ -283,7 +329,7 @@ fn refuse_table_format(root: &Path) -> Result<()> {
     };
     match TABLE_FORMATS.iter().find(is_there) {
         Some(format) => Err(Error::not_implemented(format!(
-            "Reading the {} table {}, whose files may hold deleted rows,",
+            "Using the {} table {}, whose files may hold deleted rows,",
             format.name,
             root.display()
         ))),

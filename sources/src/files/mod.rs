@@ -1,5 +1,6 @@
 //! What all file formats share: finding the files, partition columns, and the table around them.
 
+mod exclusions;
 mod listing;
 mod partitions;
 mod table;
@@ -7,10 +8,11 @@ mod table;
 use std::fmt::Debug;
 use std::sync::Arc;
 
-use firesteel_types::{Field, Predicate, Settings, Split, TableStatistics};
+use firesteel_types::{DataType, Field, Predicate, Settings, Split, TableStatistics};
 
-pub use self::listing::{DataFile, Listing};
-pub use self::partitions::Partitions;
+pub use self::exclusions::{EXCLUSIONS_FILE, Exclusions, SUCCESS_FILE};
+pub use self::listing::{DataFile, Listing, local_path, refuse_table_format};
+pub use self::partitions::{Partitions, folder_name};
 pub use self::table::FileTable;
 use crate::options::Options;
 
@@ -32,6 +34,11 @@ pub trait FileSet: Debug + Send + Sync {
 
     fn statistics(&self) -> TableStatistics;
 
+    /// Whether it can leave out the nested fields that a scan does not need.
+    fn reads_parts(&self) -> bool {
+        false
+    }
+
     /// The splits of the file at this position in the listing.
     fn splits(&self, file: usize, scan: &Arc<FileScan>) -> Vec<Box<dyn Split>>;
 }
@@ -41,6 +48,8 @@ pub trait FileSet: Debug + Send + Sync {
 pub struct FileScan {
     /// Positions among the fields, ascending.
     pub columns: Vec<usize>,
+    /// Those of the columns of which only some nested fields are needed, with a type of just those.
+    pub parts: Vec<(usize, DataType)>,
     /// Rows that fail it may be left out.
     pub filter: Predicate,
 }

@@ -3,6 +3,7 @@
 use firesteel_functions::{Argument, Bump, Environment, EvalMode, cast};
 use firesteel_types::{DataType, Error, Field, Result, Settings, Value};
 
+use super::listing::is_hidden;
 use super::{DataFile, Listing};
 use crate::merge::{Names, wider_number};
 
@@ -59,6 +60,28 @@ impl Partitions {
 
 fn column_names(file: &DataFile) -> Vec<String> {
     file.partition.iter().map(|(name, _)| name.to_lowercase()).collect()
+}
+
+/// The folder for the rows in which `column` has this value. As in Spark, an empty one is NULL.
+pub fn folder_name(column: &str, value: &str) -> String {
+    let value = match value {
+        "" => NULL_FOLDER.to_owned(),
+        NULL_FOLDER => NULL_FOLDER.replacen('_', "%5F", 1),
+        _ => escape(value),
+    };
+    let name = format!("{}={value}", escape(column));
+    if is_hidden(&name) { name.replace('.', "%2E") } else { name }
+}
+
+/// Escapes the characters that Hive does, the separators of paths among them.
+fn escape(text: &str) -> String {
+    let escaped = |character: char| {
+        match character.is_ascii_control() || "\"#%'*/:=?\\{[]^".contains(character) {
+            true => format!("%{:02X}", u32::from(character)),
+            false => character.to_string(),
+        }
+    };
+    text.chars().map(escaped).collect()
 }
 
 /// Decodes `%XX`. Spark escapes only ASCII; other writers escape the bytes of UTF-8.

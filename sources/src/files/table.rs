@@ -4,8 +4,8 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use firesteel_types::{
-    Batch, BatchIter, Bounds, Column, ColumnGuarantees, ColumnStatistics, Field, Predicate, Repr,
-    Result, ScanRequest, Split, Support, TableSource, TableStatistics, Value, with_stack,
+    Batch, BatchIter, Bounds, Column, ColumnGuarantees, ColumnStatistics, DataType, Field, Predicate, Repr,
+    Result, ScanRequest, Split, Support, TableSource, TableStatistics, Value, describe_parts, with_stack,
 };
 
 use super::{FileScan, FileSet, Listing, Partitions};
@@ -13,18 +13,20 @@ use crate::merge::{Names, require_distinct};
 
 /// Its fields are those of the files and then the partition columns. One that the files have too
 /// keeps its place, and takes its values from the folders.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct FileTable {
-    listing: Listing,
-    files: Box<dyn FileSet>,
+    listing: Arc<Listing>,
+    files: Arc<dyn FileSet>,
     fields: Vec<Field>,
     /// For each field that is a partition column, its value in each file.
     partition_values: Vec<Option<Vec<Value>>>,
     statistics: TableStatistics,
+    /// See [`TableSource::with_only`].
+    parts: Vec<(usize, DataType)>,
 }
 
 impl FileTable {
-    pub fn new(listing: Listing, partitions: Partitions, files: Box<dyn FileSet>) -> Result<Self> {
+    pub fn new(listing: Listing, partitions: Partitions, files: Arc<dyn FileSet>) -> Result<Self> {
         let (mut fields, mut statistics) = (files.fields().to_vec(), files.statistics());
         let mut partition_values = vec![None; fields.len()];
         let stored = Names::of(&fields);
@@ -39,7 +41,7 @@ impl FileTable {
             (fields[index], partition_values[index]) = (field, Some(values));
         }
         require_distinct(fields.iter().map(|field| &*field.name), listing.path())?;
-        Ok(Self { listing, files, fields, partition_values, statistics })
+        Ok(Self { listing: listing.into(), files, fields, partition_values, statistics, parts: vec![] })
     }
 
     fn is_stored(&self, column: usize) -> bool {
@@ -99,7 +101,8 @@ impl TableSource for FileTable {
     }
 
     fn describe(&self) -> String {
-        format!("{} {}", self.files.format_name(), self.listing.path())
+        let parts = describe_parts(&self.fields, &self.parts);
+        format!("{} {}{parts}", self.files.format_name(), self.listing.path())
     }
 
     fn statistics(&self) -> &TableStatistics {
@@ -114,13 +117,27 @@ impl TableSource for FileTable {
         Support::Inexact
     }
 
+    fn with_only(&self, parts: Vec<(usize, DataType)>) -> Option<Arc<dyn TableSource>> {
+        self.files.reads_parts().then(|| Arc::new(Self { parts, ..self.clone() }) as _)
+    }
+
+    fn with_file_names(&self) -> Option<Arc<dyn TableSource>> {
+        let names = self.listing.files().iter().map(|file| Value::new(file.url().as_str()));
+        let (mut table, names) = (self.clone(), Vec::from_iter(names));
+        table.fields.push(Field::new("input_file_name()", DataType::String));
+        table.statistics.columns.push(partition_statistics(&names));
+        table.partition_values.push(Some(names));
+        Some(Arc::new(table))
+    }
+
     fn splits(&self, request: &ScanRequest) -> Result<Vec<Box<dyn Split>>> {
         let wanted = || request.columns.iter().map(|column| column.index);
         let mut columns: Vec<_> = wanted().filter(|column| self.is_stored(*column)).collect();
         columns.sort_unstable();
         columns.dedup();
         let terms = request.predicates.iter().map(|term| self.on_stored_columns(term));
-        let scan = Arc::new(FileScan { columns, filter: Predicate::And(terms.collect()) });
+        let filter = Predicate::And(terms.collect());
+        let scan = Arc::new(FileScan { columns, parts: self.parts.clone(), filter });
         let counts_are_exact = self.statistics.rows_guaranteed && request.predicates.is_empty();
         let mut rows_needed = request.limit.filter(|_| counts_are_exact);
         let mut splits: Vec<Box<dyn Split>> = Vec::new();

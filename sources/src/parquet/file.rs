@@ -10,7 +10,7 @@ use firesteel_types::{Bounds, Column, DataType, Field, Result, Value};
 use parquet::file::metadata::{PageIndexPolicy, ParquetMetaData, ParquetMetaDataReader};
 
 use super::calendar::Calendar;
-use super::{bounds, guarded, schema};
+use super::{bounds, guarded, repair, schema};
 use crate::files::{DataFile, OpenRequest};
 use crate::merge::{Names, require_distinct};
 
@@ -29,7 +29,11 @@ impl Footer {
     pub fn read(source: &DataFile, request: &OpenRequest) -> Result<Self> {
         let invalid = |cause| source.error("FAILED_READ_FILE.CANNOT_READ_FILE_FOOTER", cause);
         let file = source.open()?;
-        let metadata = guarded(|| ParquetMetaDataReader::new().parse_and_finish(&file))
+        let parse = || {
+            let parsed = ParquetMetaDataReader::new().parse_and_finish(&file);
+            parsed.or_else(|cause| repair::without_foreign_fields(&file).ok_or(cause))
+        };
+        let metadata = guarded(parse)
             .map_err(|cause| invalid(format!("it is cut short or is not Parquet ({cause})")))?;
         source.require_unchanged(&file)?;
         check_row_counts(&metadata).map_err(invalid)?;

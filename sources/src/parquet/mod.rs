@@ -6,6 +6,8 @@ mod estimates;
 mod file;
 mod hybrid;
 mod numbers;
+mod projection;
+mod repair;
 mod scan;
 mod schema;
 
@@ -14,9 +16,11 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use firesteel_types::{Field, Result, Split, TableStatistics};
+use rayon::prelude::*;
 
 use self::file::{Footer, ParquetFile};
 use self::scan::RowGroupSplit;
+pub use self::schema::{MAX_DEPTH, SPARK_SCHEMA_KEY};
 use crate::files::{FileScan, FileSet, OpenRequest};
 
 #[derive(Debug)]
@@ -29,8 +33,8 @@ impl ParquetFiles {
     pub fn open(request: &OpenRequest) -> Result<Self> {
         let options = request.options;
         let merge = options.flag("mergeSchema")?.or(options.flag("spark.sql.parquet.mergeSchema")?);
-        let footers = request.files.iter().map(|file| Footer::read(file, request));
-        let footers: Vec<_> = footers.collect::<Result<_>>()?;
+        let footers = request.files.par_iter().map(|file| Footer::read(file, request));
+        let footers: Vec<_> = footers.collect::<Vec<_>>().into_iter().collect::<Result<_>>()?;
         let fields = match request.schema {
             Some(fields) => fields.to_vec(),
             None if merge.unwrap_or(request.detect) => schema::merge(&footers)?,
@@ -52,6 +56,10 @@ impl FileSet for ParquetFiles {
 
     fn statistics(&self) -> TableStatistics {
         estimates::of_table(&self.files, &self.fields)
+    }
+
+    fn reads_parts(&self) -> bool {
+        true
     }
 
     fn splits(&self, file: usize, scan: &Arc<FileScan>) -> Vec<Box<dyn Split>> {

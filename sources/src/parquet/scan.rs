@@ -17,6 +17,7 @@ use parquet::file::serialized_reader::SerializedPageReader;
 
 use super::file::{ParquetFile, Place};
 use super::numbers::NumberDecoder;
+use super::projection::needed_leaves;
 use super::{bounds, guarded, schema};
 use crate::files::FileScan;
 
@@ -90,6 +91,18 @@ impl RowGroupSplit {
         Ok(roots)
     }
 
+    /// Those of a top-level column that are needed.
+    fn leaves_of(&self, root: usize) -> Vec<usize> {
+        let (file, footer) = (&self.file, &self.file.footer);
+        let is_there = |column: &&usize| file.columns[**column].place == Place::Nested { root };
+        let all = footer.first_leaves[root]..footer.first_leaves[root + 1];
+        let Some(&column) = self.scan.columns.iter().find(is_there) else { return all.collect() };
+        let part = self.scan.parts.iter().find(|(at, _)| *at == column).map(|(_, part)| part);
+        let wanted = part.unwrap_or(&file.columns[column].field.data_type);
+        let leaves = needed_leaves(footer.arrow_fields[root].data_type(), wanted);
+        leaves.into_iter().map(|leaf| all.start + leaf).collect()
+    }
+
     fn batch(&self, arrays: &[ArrayRef], roots: &[usize], rows: usize) -> Result<Batch> {
         let footer = &self.file.footer;
         let columns = self.scan.columns.iter().map(|index| {
@@ -131,7 +144,7 @@ impl Decoders {
     ) -> Result<Self, ParquetError> {
         let footer = &split.file.footer;
         let group = footer.metadata.row_group(split.group);
-        let leaves_of = |root: &usize| footer.first_leaves[*root]..footer.first_leaves[root + 1];
+        let leaves_of = |root: &usize| split.leaves_of(*root);
         let bytes: u64 = roots
             .iter()
             .flat_map(leaves_of)
@@ -143,10 +156,10 @@ impl Decoders {
         let (mut numbers, mut other_leaves) = (Vec::new(), Vec::new());
         for root in roots {
             let (leaves, data_type) = (leaves_of(root), footer.arrow_fields[*root].data_type());
-            let chunk = group.column(leaves.start);
+            let chunk = group.column(leaves[0]);
             if selection.is_none() && NumberDecoder::handles(chunk, data_type) {
                 numbers.push(Some(NumberDecoder::new(
-                    chunks.pages(leaves.start)?,
+                    chunks.pages(leaves[0])?,
                     chunk,
                     data_type,
                 )));

@@ -18,9 +18,9 @@ use crate::merge::merge_fields;
 
 /// The zone that tells decoded INT96 timestamps from those of INT64, which have "UTC".
 pub const INT96_ZONE: &str = "+00:00";
-const SPARK_SCHEMA_KEY: &str = "org.apache.spark.sql.parquet.row.metadata";
+pub const SPARK_SCHEMA_KEY: &str = "org.apache.spark.sql.parquet.row.metadata";
 /// The decoder recurses over nested columns.
-const MAX_DEPTH: usize = 100;
+pub const MAX_DEPTH: usize = 100;
 
 pub fn property<'a>(metadata: &'a FileMetaData, key: &str) -> Option<&'a str> {
     let pair = metadata.key_value_metadata()?.iter().find(|pair| pair.key == key)?;
@@ -126,7 +126,7 @@ fn own_fields(footer: &Footer) -> Result<Vec<Field>> {
         .unwrap_or(Json::Null);
     let field = |(root, field): (usize, &FieldRef)| {
         let declared = &spark_schema["fields"][root]["type"];
-        let data_type = replace(&sql_type(footer, root)?, declared, &declared_interval);
+        let data_type = replace(&sql_type(footer, root)?, declared, &declared_type);
         Ok(Field::new(field.name().as_str(), data_type))
     };
     footer.arrow_fields.iter().enumerate().map(field).collect()
@@ -155,16 +155,17 @@ fn replace(stored: &DataType, declared: &Json, flat: Replacement) -> DataType {
     }
 }
 
-/// Spark stores intervals as plain integers.
-fn declared_interval(stored: &DataType, declared: &Json) -> Option<DataType> {
+/// Spark stores intervals as plain integers, and times without their precision.
+fn declared_type(stored: &DataType, declared: &Json) -> Option<DataType> {
     use {DayTimeField::*, YearMonthField::*};
-    let name = declared.as_str().filter(|name| name.starts_with("interval"))?;
+    let name = declared.as_str().filter(|it| it.starts_with("interval") || it.starts_with("time("))?;
     let months =
         [Year, Month].map(|start| [Year, Month].map(|end| DataType::YearMonthInterval(start, end)));
     let units = [Day, Hour, Minute, Second];
     let micros = units.map(|start| units.map(|end| DataType::DayTimeInterval(start, end)));
-    let mut all = months.into_iter().flatten().chain(micros.into_iter().flatten());
-    all.find(|interval| interval.to_string() == name && can_read_as(stored, interval))
+    let intervals = months.into_iter().flatten().chain(micros.into_iter().flatten());
+    let mut all = intervals.chain((0..=9).map(DataType::Time));
+    all.find(|known| known.to_string() == name && can_read_as(stored, known))
 }
 
 /// A type that holds the values of both without loss.

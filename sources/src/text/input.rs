@@ -11,16 +11,25 @@ use firesteel_types::{Error, Result};
 use flate2::read::MultiGzDecoder;
 
 use crate::files::{DataFile, OpenRequest};
-use crate::options::invalid;
+use crate::options::{Options, invalid};
 
 const READ_BYTES: usize = 256 << 10;
 const MAX_RECORD_BYTES: usize = 256 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Compression {
+pub enum Compression {
     None,
     Gzip,
     Zstd,
+}
+
+/// The one that the options name, unless that is UTF-8.
+pub fn character_set(options: &Options) -> Result<Option<&'static Encoding>> {
+    let encoding = options.get(options.first_given(&["encoding", "charset"])).map(|label| {
+        Encoding::for_label_no_replacement(label.as_bytes())
+            .ok_or_else(|| invalid("encoding", label, "the name of one, such as windows-1252"))
+    });
+    Ok(encoding.transpose()?.filter(|encoding| *encoding != UTF_8))
 }
 
 #[derive(Clone, Debug)]
@@ -33,12 +42,7 @@ pub struct TextFile {
 
 impl TextFile {
     pub fn all(request: &OpenRequest) -> Result<Vec<Self>> {
-        let label = request.options.get("encoding").or_else(|| request.options.get("charset"));
-        let encoding = label.map(|label| {
-            Encoding::for_label_no_replacement(label.as_bytes())
-                .ok_or_else(|| invalid("encoding", label, "the name of one, such as windows-1252"))
-        });
-        let encoding = encoding.transpose()?.filter(|encoding| *encoding != UTF_8);
+        let encoding = character_set(request.options)?;
         let file = |source: &DataFile| {
             let extension = source.path.extension().unwrap_or_default().to_string_lossy();
             let compression = match extension.to_lowercase().as_str() {

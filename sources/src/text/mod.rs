@@ -17,7 +17,7 @@ use firesteel_types::{
     TableStatistics,
 };
 
-pub use self::input::{Input, TextFile, without_line_end};
+pub use self::input::{Compression, Input, TextFile, character_set, without_line_end};
 pub use self::lines::Lines;
 use crate::files::{FileScan, FileSet};
 use crate::options::Options;

@@ -6,6 +6,7 @@ pub(crate) mod write;
 
 use self::cells::Cells;
 pub use self::guess::Guesser;
+pub use self::write::{CsvWriter, is_formula};
 use super::options::Options;
 
 /// Spark's options for reading that firesteel has only at their defaults.

@@ -1,4 +1,6 @@
-//! Writes a struct as a CSV record.
+//! Writes values as a CSV record.
+
+use std::borrow::Cow;
 
 use firesteel_types::{DataType, Datum, Field, Result, Sequence, with_stack};
 
@@ -14,6 +16,12 @@ pub struct CsvWriter {
     empty: String,
     quotes_all: bool,
     escapes_quotes: bool,
+    escapes_formulas: bool,
+}
+
+/// Whether a spreadsheet might run a cell with this text, unless an apostrophe comes before it.
+pub fn is_formula(text: &str) -> bool {
+    text.starts_with(['\t', '\r']) || text.trim_start().starts_with(['=', '+', '-', '@'])
 }
 
 impl CsvWriter {
@@ -29,27 +37,55 @@ impl CsvWriter {
             empty: options.get("emptyValue").unwrap_or("\"\"").to_owned(),
             quotes_all: options.flag("quoteAll")?.unwrap_or(false),
             escapes_quotes: is_on("escapeQuotes")?,
+            escapes_formulas: options.flag("escapeFormulas")?.unwrap_or(false),
         })
     }
 
     pub fn record(&self, row: Sequence<'_>, fields: &[Field]) -> Result<String> {
-        let mut out = String::new();
-        for (index, Field { data_type, .. }) in fields.iter().enumerate() {
+        let (mut out, types) = (String::new(), fields.iter().map(|field| &field.data_type));
+        self.write_cells(&mut out, types.enumerate().map(|(at, of)| (row.get(at, of.repr()), of)))?;
+        Ok(out)
+    }
+
+    /// A record of a file, without its line end. It is never blank, since readers would skip it.
+    pub fn write_line<'a>(
+        &self,
+        out: &mut String,
+        cells: impl Iterator<Item = (Datum<'a>, &'a DataType)>,
+    ) -> Result<()> {
+        let start = out.len();
+        self.write_cells(out, cells)?;
+        if out.len() == start {
+            out.extend(self.dialect.quote.into_iter().flat_map(|quote| [char::from(quote); 2]));
+        }
+        Ok(())
+    }
+
+    fn write_cells<'a>(
+        &self,
+        out: &mut String,
+        cells: impl Iterator<Item = (Datum<'a>, &'a DataType)>,
+    ) -> Result<()> {
+        for (index, (value, data_type)) in cells.enumerate() {
             out.push_str(if index == 0 { "" } else { &self.dialect.separator });
-            let Some(text) = self.text(row.get(index, data_type.repr()), data_type)? else {
-                self.write_cell(&mut out, "", false);
+            let Some(text) = self.text(value, data_type)? else {
+                self.write_cell(out, "", false);
                 continue;
             };
             let is_blank = |character: char| character <= ' ';
             let text =
                 if self.dialect.trim_start { text.trim_start_matches(is_blank) } else { &text };
             let text = if self.dialect.trim_end { text.trim_end_matches(is_blank) } else { text };
+            let is_users_text = *data_type == DataType::String && !value.is_null();
             match text {
-                "" if row.raw(index).is_some() => out.push_str(&self.empty),
-                _ => self.write_cell(&mut out, text, index == 0),
+                "" if !value.is_null() => out.push_str(&self.empty),
+                _ if self.escapes_formulas && is_users_text && is_formula(text) => {
+                    self.write_cell(out, &format!("'{text}"), index == 0);
+                }
+                _ => self.write_cell(out, text, index == 0),
             }
         }
-        Ok(out)
+        Ok(())
     }
 
     fn write_cell(&self, out: &mut String, text: &str, is_first: bool) {
@@ -75,16 +111,17 @@ impl CsvWriter {
     }
 
     /// `None` for a NULL that no option gives a text.
-    fn text(&self, value: Datum<'_>, data_type: &DataType) -> Result<Option<String>> {
+    fn text<'a>(&'a self, value: Datum<'a>, data_type: &DataType) -> Result<Option<Cow<'a, str>>> {
         Ok(Some(match data_type {
-            _ if value.is_null() => return Ok(self.null.clone()),
+            _ if value.is_null() => return Ok(self.null.as_deref().map(Cow::from)),
+            DataType::String => String::from_utf8_lossy(value.as_bytes()),
             DataType::Binary => {
                 let bytes: Vec<_> =
                     value.as_bytes().iter().map(|byte| format!("{byte:02X}")).collect();
-                format!("[{}]", bytes.join(" "))
+                format!("[{}]", bytes.join(" ")).into()
             }
-            _ if data_type.is_nested() => with_stack(|| self.nested(value, data_type))?,
-            _ => self.printer.text(value, data_type)?,
+            _ if data_type.is_nested() => with_stack(|| self.nested(value, data_type))?.into(),
+            _ => self.printer.text(value, data_type)?.into(),
         }))
     }
 

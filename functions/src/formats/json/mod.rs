@@ -6,6 +6,8 @@ pub(crate) mod path;
 pub mod tape;
 pub(crate) mod write;
 
+pub use self::write::JsonWriter;
+
 /// Spark's options for reading that firesteel has only at their defaults.
 pub const FIXED_OPTIONS: [(&str, &str); 5] = [
     ("allowBackslashEscapingAnyCharacter", "false"),

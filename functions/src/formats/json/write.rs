@@ -1,9 +1,10 @@
 //! Writes values as JSON, and JSON in its compact form.
 
+use std::borrow::Cow;
 use std::fmt::Write;
 
 use data_encoding::BASE64;
-use firesteel_types::{DataType, Datum, Result, Sequence, with_stack};
+use firesteel_types::{DataType, Datum, Field, Result, Sequence, with_stack};
 
 use super::tape::{Json, Kind};
 use crate::Environment;
@@ -21,9 +22,11 @@ pub struct JsonWriter {
 impl JsonWriter {
     pub fn new(options: &Options, environment: &Environment) -> Result<Self> {
         options.require_defaults(&[("writeNonAsciiCharacterAsCodePoint", "false")])?;
+        let skips_null_fields =
+            options.first_given(&["ignoreNullFields", "spark.sql.jsonGenerator.ignoreNullFields"]);
         Ok(Self {
             printer: ValuePrinter::new(options, environment)?,
-            skips_null_fields: options.flag("ignoreNullFields")?.unwrap_or(true),
+            skips_null_fields: options.flag(skips_null_fields)?.unwrap_or(true),
             sorts_keys: options.flag("sortKeys")?.unwrap_or(false),
             is_pretty: options.flag("pretty")?.unwrap_or(false),
         })
@@ -41,8 +44,15 @@ impl JsonWriter {
         match data_type {
             _ if value.is_null() => out.push_str("null"),
             DataType::Array(element) => with_stack(|| self.array(out, value, element, depth))?,
-            DataType::Map(..) | DataType::Struct(_) => {
-                with_stack(|| self.object(out, value, data_type, depth))?;
+            DataType::Map(keys, values) => {
+                let entries = Sequence::new(value.as_bytes()).entries(keys.repr(), values.repr());
+                let members = entries.map(|(key, value)| (self.key(key, keys).into(), value, &**values));
+                with_stack(|| self.object(out, members.collect(), depth))?;
+            }
+            DataType::Struct(fields) => {
+                let (items, fields_at) = (Sequence::new(value.as_bytes()), fields.iter().enumerate());
+                let values = fields_at.map(|(at, field)| items.get(at, field.data_type.repr()));
+                with_stack(|| self.write_struct(out, values, fields, depth))?;
             }
             DataType::Binary => write_string(out, &BASE64.encode(value.as_bytes())),
             DataType::String => write_string(out, &String::from_utf8_lossy(value.as_bytes())),
@@ -71,26 +81,25 @@ impl JsonWriter {
         Ok(())
     }
 
+    /// Like `write`, given a value for each of `fields`.
+    pub fn write_struct<'a>(
+        &self,
+        out: &mut String,
+        values: impl Iterator<Item = Datum<'a>>,
+        fields: &[Field],
+        depth: usize,
+    ) -> Result<()> {
+        let kept = values.zip(fields).filter(|(value, _)| !(self.skips_null_fields && value.is_null()));
+        let members = kept.map(|(value, field)| (Cow::from(&*field.name), value, &field.data_type));
+        self.object(out, members.collect(), depth)
+    }
+
     fn object(
         &self,
         out: &mut String,
-        value: Datum<'_>,
-        of: &DataType,
+        mut members: Vec<(Cow<'_, str>, Datum<'_>, &DataType)>,
         depth: usize,
     ) -> Result<()> {
-        let items = Sequence::new(value.as_bytes());
-        let item = |at: usize| (items.get(at, of.item_type(at).repr()), of.item_type(at));
-        let mut members: Vec<(String, _)> = match of {
-            DataType::Struct(fields) => {
-                let all =
-                    fields.iter().enumerate().map(|(at, field)| (field.name.to_string(), item(at)));
-                all.filter(|(_, (value, _))| !(self.skips_null_fields && value.is_null())).collect()
-            }
-            _ => (0..items.len())
-                .step_by(2)
-                .map(|at| (self.key(item(at).0, item(at).1), item(at + 1)))
-                .collect(),
-        };
         if self.sorts_keys {
             members.sort_by(|a, b| a.0.cmp(&b.0));
         }
@@ -98,7 +107,7 @@ impl JsonWriter {
             if self.is_pretty { format!("\n{}", "  ".repeat(depth)) } else { String::new() }
         };
         out.push('{');
-        for (index, (name, (value, data_type))) in members.iter().enumerate() {
+        for (index, (name, value, data_type)) in members.iter().enumerate() {
             out.extend([if index == 0 { "" } else { "," }, &new_line(depth + 1)]);
             write_string(out, name);
             out.push_str(if self.is_pretty { " : " } else { ":" });

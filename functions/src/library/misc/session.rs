@@ -16,6 +16,13 @@ pub(super) fn declare() -> Vec<Function> {
             .expansion(0, |_| {
                 Ok(Term::Literal(Value::new(whoami::username().ok().as_deref()), DataType::String))
             }),
+        Function::named(&["input_file_name"])
+            .doc("The URL of the file that the row is read from; empty if it is from none.")
+            .example("input_file_name() = ''", "true")
+            .scalar(0, |_| {
+                // The analyzer puts a column of the scan in its place, if there is a scan of files.
+                Ok(Overload::rows(vec![], DataType::String, |_, _| Ok("".into())).infallible())
+            }),
         Function::named(&["raise_error"])
             .doc("Ends the query with an error that has the given message.")
             .example("if(1 < 2, 'fine', raise_error('never'))", "fine")

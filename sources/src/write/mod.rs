@@ -1,0 +1,232 @@
+//! Writes rows as a folder of files, which appears whole or not at all.
+
+mod commit;
+mod output;
+mod parquet;
+mod parquet_schema;
+mod text;
+
+use std::mem::take;
+use std::path::PathBuf;
+
+use firesteel_functions::Environment;
+use firesteel_functions::cast::to_text;
+use firesteel_types::{Batch, CancelToken, Column, DataType, Datum, Error, Field, Result, Settings};
+
+pub use self::commit::Existing;
+use self::commit::Staging;
+use self::output::{Encoded, Output, Piece};
+use self::parquet::ParquetEncoder;
+use self::text::TextEncoder;
+use crate::Format;
+use crate::files::{folder_name, local_path};
+use crate::merge::require_distinct;
+use crate::options::{Options, invalid};
+
+/// The rows that each thread is given to encode at a time, unless memory is short.
+const BYTES_FOR_EACH_THREAD: u64 = 24 << 20;
+/// Even a piece of one row has buffers for each column.
+const MAX_WAITING_PIECES: usize = 256;
+
+pub struct WriteRequest<'a> {
+    pub format: &'a str,
+    pub path: &'a str,
+    pub options: &'a [(String, String)],
+    pub existing: Existing,
+    pub fields: &'a [Field],
+    /// Positions among the fields, from the outermost folder inward.
+    pub partition_by: &'a [usize],
+    pub settings: &'a Settings,
+    pub threads: usize,
+    /// The bytes of rows that may wait to be encoded.
+    pub memory: u64,
+}
+
+/// Takes rows in order, and starts a new file wherever their partition changes. Dropping it before
+/// [`Writer::commit`] leaves the target as it was.
+pub struct Writer {
+    output: Box<dyn Output>,
+    staging: Staging,
+    partition_columns: Vec<(usize, Field)>,
+    stored_columns: Vec<usize>,
+    environment: Environment,
+    max_file_rows: usize,
+    max_waiting_bytes: usize,
+    /// Only the last one still takes rows.
+    waiting: Vec<Piece>,
+    /// The folder of the current file, and its rows so far.
+    current: Option<(PathBuf, usize)>,
+    files: usize,
+}
+
+impl Writer {
+    /// `None` if the target exists and is to be left alone.
+    pub fn begin(request: &WriteRequest) -> Result<Option<Self>> {
+        let WriteRequest { fields, partition_by, .. } = *request;
+        let options = &Options::new(request.options, request.settings);
+        require_distinct(fields.iter().map(|field| &*field.name), request.path)?;
+        let partition_columns = partition_by.iter().map(|at| (*at, fields[*at].clone()));
+        let partition_columns: Vec<_> = partition_columns.collect();
+        partition_columns.iter().try_for_each(|(_, field)| require_partition_type(field))?;
+        let stored_columns = Vec::from_iter((0..fields.len()).filter(|at| !partition_by.contains(at)));
+        let stored = Vec::from_iter(stored_columns.iter().map(|at| fields[*at].clone()));
+        require_columns(&stored, partition_by)?;
+
+        let environment = options.environment(&Environment::new(request.settings)?)?;
+        let output: Box<dyn Output> = match Format::named(request.format)? {
+            Format::Parquet => Box::new(Encoded::new(ParquetEncoder::new(&stored, options)?)),
+            text => Box::new(Encoded::new(TextEncoder::new(text, stored, options, &environment)?)),
+        };
+        let existing = match request.existing {
+            Existing::Replace if !partition_by.is_empty() && is_dynamic(options)? => {
+                Existing::ReplacePartitions
+            }
+            given => given,
+        };
+        let max_file_rows = max_file_rows(options)?;
+        let wanted_bytes = BYTES_FOR_EACH_THREAD * request.threads as u64;
+        Ok(Staging::begin(local_path(request.path)?, existing)?.map(|staging| Self {
+            output,
+            staging,
+            partition_columns,
+            stored_columns,
+            environment,
+            max_file_rows,
+            max_waiting_bytes: wanted_bytes.min(request.memory).max(1 << 20) as usize,
+            waiting: Vec::new(),
+            current: None,
+            files: 0,
+        }))
+    }
+
+    pub fn add(&mut self, batch: &Batch) -> Result<()> {
+        let stored = self.stored_columns.iter().map(|at| batch.columns[*at].clone());
+        let stored = Batch { columns: stored.collect(), rows: batch.rows };
+        let mut start = 0;
+        while start < batch.rows {
+            let run_end = |(at, _): &(usize, Field)| end_of_run(&batch.columns[*at], start);
+            let end = self.partition_columns.iter().map(run_end).min().unwrap_or(batch.rows);
+            let folder = self.folder_of(batch, start)?;
+            while start < end {
+                start += self.add_some(&folder, stored.slice(start, end - start));
+            }
+        }
+        Ok(())
+    }
+
+    fn folder_of(&self, batch: &Batch, row: usize) -> Result<PathBuf> {
+        let name = |(at, Field { name, data_type }): &(usize, Field)| {
+            let text = match batch.columns[*at].get(row) {
+                Datum::Null => String::new(),
+                bytes @ Datum::Bytes(_) => bytes.as_str()?.to_owned(),
+                value => to_text(value, data_type, &self.environment),
+            };
+            Ok(folder_name(name, &text))
+        };
+        self.partition_columns.iter().map(name).collect()
+    }
+
+    /// Adds as many of the first rows as one piece takes, and counts them.
+    fn add_some(&mut self, folder: &PathBuf, rows: Batch) -> usize {
+        let current = self.current.as_ref().filter(|(current, _)| current == folder);
+        let file_rows = current.map(|(_, rows)| *rows).filter(|rows| *rows < self.max_file_rows);
+        let max_rows = self.output.piece_rows();
+        let has_room = |last: &mut Piece| last.rows < max_rows && last.bytes < self.max_waiting_bytes;
+        let mut piece = match file_rows {
+            Some(_) => self.waiting.pop_if(has_room).unwrap_or_default(),
+            None => self.first_piece_of_file(folder.clone()),
+        };
+        let file_rows = file_rows.unwrap_or(0);
+        let count = rows.rows.min(max_rows - piece.rows).min(self.max_file_rows - file_rows);
+        piece.add(rows.slice(0, count));
+        self.waiting.push(piece);
+        self.current = Some((folder.clone(), file_rows + count));
+        count
+    }
+
+    fn first_piece_of_file(&mut self, folder: PathBuf) -> Piece {
+        let (number, id, extension) = (self.files, self.staging.id(), self.output.extension());
+        self.files += 1;
+        let name = format!("part-{number:05}-{id}{extension}");
+        Piece { new_file: Some(self.staging.folder().join(folder).join(name)), ..Piece::default() }
+    }
+
+    /// Whether it is time to [`flush`](Self::flush).
+    pub fn is_full(&self) -> bool {
+        let complete = self.waiting.split_last().map_or(&[][..], |(_, complete)| complete);
+        complete.len() >= MAX_WAITING_PIECES
+            || complete.iter().map(|piece| piece.bytes).sum::<usize>() >= self.max_waiting_bytes
+    }
+
+    /// Encodes the waiting rows on the current rayon pool.
+    pub fn flush(&mut self) -> Result<()> {
+        let incomplete = self.waiting.pop();
+        let complete = std::mem::replace(&mut self.waiting, Vec::from_iter(incomplete));
+        self.write(complete)
+    }
+
+    fn write(&mut self, pieces: Vec<Piece>) -> Result<()> {
+        pieces.chunks(MAX_WAITING_PIECES).try_for_each(|some| self.output.write(some))
+    }
+
+    pub fn commit(mut self, cancel: &CancelToken) -> Result<()> {
+        // A file without rows keeps the columns known.
+        if self.files == 0 && self.partition_columns.is_empty() {
+            let empty = self.first_piece_of_file(PathBuf::new());
+            self.waiting.push(empty);
+        }
+        let rest = take(&mut self.waiting);
+        self.write(rest)?;
+        self.output.finish()?;
+        cancel.check()?;
+        self.staging.commit()
+    }
+}
+
+/// The first row after `start` whose value is another.
+fn end_of_run(column: &Column, start: usize) -> usize {
+    let differs = |row: &usize| match (column.get(start), column.get(*row)) {
+        (Datum::Float(first), Datum::Float(other)) => first.to_bits() != other.to_bits(),
+        (first, other) => first != other,
+    };
+    (start + 1..column.len()).find(differs).unwrap_or(column.len())
+}
+
+fn require_partition_type(Field { name, data_type }: &Field) -> Result<()> {
+    if data_type.is_nested() || matches!(data_type, DataType::Null | DataType::CalendarInterval) {
+        let message = format!("The {} of `{name}` cannot name a folder.", data_type.quoted());
+        return Err(Error::new("INVALID_PARTITION_COLUMN_DATA_TYPE", message));
+    }
+    Ok(())
+}
+
+fn require_columns(stored: &[Field], partition_by: &[usize]) -> Result<()> {
+    if stored.is_empty() && !partition_by.is_empty() {
+        let message = "At least one column must be left for the files.";
+        return Err(Error::new("ALL_PARTITION_COLUMNS_NOT_ALLOWED", message));
+    }
+    let is_empty = |part: &DataType| matches!(part, DataType::Struct(fields) if fields.is_empty());
+    if DataType::Struct(stored.into()).contains(&is_empty) {
+        let message = "A file cannot hold a row or a struct that has no fields.";
+        return Err(Error::new("EMPTY_SCHEMA_NOT_SUPPORTED_FOR_DATASOURCE", message));
+    }
+    Ok(())
+}
+
+fn is_dynamic(options: &Options) -> Result<bool> {
+    let name = options.first_given(&[
+        "partitionOverwriteMode",
+        "spark.sql.sources.partitionOverwriteMode",
+    ]);
+    Ok(options.choice(name, &[("static", false), ("dynamic", true)])? == Some(true))
+}
+
+fn max_file_rows(options: &Options) -> Result<usize> {
+    let name = options.first_given(&["maxRecordsPerFile", "spark.sql.files.maxRecordsPerFile"]);
+    let text = options.get(name).unwrap_or("0");
+    match text.trim().parse::<i64>() {
+        Ok(..=0) => Ok(usize::MAX),
+        Ok(rows) => Ok(rows as usize),
+        Err(_) => Err(invalid(name, text, "a number of rows")),
+    }
+}

@@ -1,0 +1,119 @@
+//! Encodes runs of rows in parallel, and appends them to one open file at a time.
+
+use std::fs::{self, File};
+use std::io;
+use std::mem::take;
+use std::path::{Path, PathBuf};
+
+use firesteel_types::{Batch, Column, Error, Result};
+use rayon::prelude::*;
+
+/// Neighbouring rows of one file that are encoded together.
+#[derive(Default)]
+pub struct Piece {
+    /// `None` continues the file of the piece before.
+    pub new_file: Option<PathBuf>,
+    pub batches: Vec<Batch>,
+    pub rows: usize,
+    pub bytes: usize,
+}
+
+impl Piece {
+    pub fn add(&mut self, batch: Batch) {
+        self.rows += batch.rows;
+        self.bytes += batch.columns.iter().map(Column::byte_size).sum::<usize>();
+        self.batches.push(batch);
+    }
+}
+
+/// A file format.
+pub trait Encoder: Send + Sync {
+    type Encoded: Send;
+    type File: Send;
+    /// The most rows of a piece.
+    const PIECE_ROWS: usize;
+
+    fn extension(&self) -> &str;
+
+    fn encode(&self, piece: &Piece) -> Result<Self::Encoded>;
+
+    fn start(&self, file: File) -> io::Result<Self::File>;
+
+    fn append(file: &mut Self::File, encoded: Self::Encoded) -> io::Result<()>;
+
+    fn end(file: Self::File) -> io::Result<()>;
+}
+
+pub trait Output: Send {
+    fn extension(&self) -> &str;
+
+    fn piece_rows(&self) -> usize;
+
+    fn write(&mut self, pieces: &[Piece]) -> Result<()>;
+
+    fn finish(&mut self) -> Result<()>;
+}
+
+pub struct Encoded<E: Encoder> {
+    encoder: E,
+    /// These go to disk while the next pieces are encoded.
+    unwritten: Vec<(Option<PathBuf>, E::Encoded)>,
+    open: Option<(PathBuf, E::File)>,
+}
+
+impl<E: Encoder> Encoded<E> {
+    pub fn new(encoder: E) -> Self {
+        Self { encoder, unwritten: Vec::new(), open: None }
+    }
+
+    fn close(open: &mut Option<(PathBuf, E::File)>) -> Result<()> {
+        open.take().map_or(Ok(()), |(path, file)| E::end(file).map_err(cannot_write(&path)))
+    }
+}
+
+impl<E: Encoder> Output for Encoded<E> {
+    fn extension(&self) -> &str {
+        self.encoder.extension()
+    }
+
+    fn piece_rows(&self) -> usize {
+        E::PIECE_ROWS
+    }
+
+    fn write(&mut self, pieces: &[Piece]) -> Result<()> {
+        let (encoder, open, earlier) = (&self.encoder, &mut self.open, take(&mut self.unwritten));
+        let store = |(new_file, encoded): (Option<PathBuf>, E::Encoded)| {
+            if let Some(path) = new_file {
+                Self::close(open)?;
+                let file = create(&path).and_then(|file| encoder.start(file));
+                let file = file.map_err(cannot_write(&path))?;
+                *open = Some((path, file));
+            }
+            let (path, file) = open.as_mut().ok_or_else(|| Error::internal("no file is open"))?;
+            E::append(file, encoded).map_err(cannot_write(path))
+        };
+        let encode = |piece: &Piece| Ok((piece.new_file.clone(), encoder.encode(piece)?));
+        let (stored, encoded) = rayon::join(
+            || earlier.into_iter().try_for_each(store),
+            || pieces.par_iter().with_max_len(1).map(encode).collect::<Result<_>>(),
+        );
+        self.unwritten = encoded?;
+        stored
+    }
+
+    fn finish(&mut self) -> Result<()> {
+        self.write(&[])?;
+        Self::close(&mut self.open)
+    }
+}
+
+fn create(path: &Path) -> io::Result<File> {
+    path.parent().map_or(Ok(()), fs::create_dir_all)?;
+    File::create_new(path)
+}
+
+pub fn cannot_write(path: &Path) -> impl Fn(io::Error) -> Error {
+    move |cause| {
+        Error::new("TASK_WRITE_FAILED", format!("Cannot write {}: {cause}.", path.display()))
+    }
+}
