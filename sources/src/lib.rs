@@ -29,20 +29,21 @@ use crate::text::{Lines, TextFile, TextFiles, TextFormat};
 /// Formats that Spark reads and firesteel does not.
 const MISSING_FORMATS: [&str; 6] = ["orc", "avro", "xml", "jdbc", "binaryfile", "libsvm"];
 
-/// Opens the file, folder or glob `path` as a table. With a `format`, it is read as Spark reads it;
+/// Opens files, folders and globs as one table. With a `format`, it is read as Spark reads it;
 /// without one, whatever `options` leave open is detected. A `schema` replaces that of the files.
 pub fn open(
     format: Option<&str>,
-    path: &str,
+    paths: &[String],
     options: &[(String, String)],
     schema: Option<&[Field]>,
     settings: &Settings,
 ) -> Result<Arc<dyn TableSource>> {
     let named = format.map(Format::named).transpose()?;
     let options = Options::new(options, settings);
-    let listing = Listing::new(path, &options, named.is_none())?;
+    let listing = Listing::new(paths, &options, named.is_none())?;
     let format = named.map_or_else(|| Format::detect(&listing), Ok)?;
     if listing.files().is_empty() && schema.is_none() {
+        let path = listing.path();
         let message = format!("There is no file with data at {path}, so its columns are unknown.");
         return Err(Error::new("UNABLE_TO_INFER_SCHEMA", message));
     }
@@ -61,7 +62,7 @@ pub fn open(
 
 /// The partition columns that the folders below `path` name, from the outermost inward.
 pub fn partition_columns(path: &str, settings: &Settings) -> Result<Vec<String>> {
-    let listing = Listing::new(path, &Options::new(&[], settings), false)?;
+    let listing = Listing::new(&[path.to_owned()], &Options::new(&[], settings), false)?;
     let fields = Partitions::discover(&listing, None, settings)?.fields;
     Ok(fields.iter().map(|field| field.name.to_string()).collect())
 }

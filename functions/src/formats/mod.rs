@@ -1,18 +1,21 @@
 //! Spark's rules for reading and writing JSON and CSV, which files and functions share.
 
+mod blocks;
 pub mod csv;
 pub mod json;
 pub mod merge;
 mod numbers;
 pub mod options;
 mod printer;
+mod usual;
 mod values;
 
 use firesteel_types::{DataType, Error, Field, Result};
 
 pub use self::numbers::{NumberProfile, NumberStyle};
 use self::options::Options;
-pub use self::values::{ValueFormats, ValueParser};
+pub use self::usual::{UsualNumber, usual_date};
+pub use self::values::{ValueFormats, ValueParser, reads_usual_dates};
 
 /// The name of the column for the text of records that do not fit the schema.
 pub fn corrupt_record_name<'a>(options: &Options<'a>) -> &'a str {
@@ -43,7 +46,11 @@ pub fn excerpt(text: &str) -> String {
 }
 
 /// The length of the first line with its LF, CR or CRLF, if that is certain.
+#[inline]
 pub fn end_of_line(text: &str) -> Option<usize> {
+    if text.starts_with('\n') {
+        return Some(1);
+    }
     let at = memchr::memchr2(b'\n', b'\r', text.as_bytes())?;
     match text.as_bytes()[at..] {
         [b'\r'] => None,

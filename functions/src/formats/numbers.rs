@@ -4,8 +4,8 @@ use std::borrow::Cow;
 
 use firesteel_types::DataType;
 
-/// A double keeps every decimal number of this many digits.
-const DOUBLE_DIGITS: usize = 15;
+use super::usual::{DOUBLE_DIGITS, UsualNumber};
+
 /// Digits after a plus are a phone number from this length on.
 const PHONE_DIGITS: usize = 7;
 /// Besides the point or comma, these set off thousands.
@@ -75,6 +75,24 @@ pub struct NumberProfile {
 }
 
 impl NumberProfile {
+    /// Like `add` in the style with a point, or in either style for a whole number.
+    #[inline]
+    pub fn add_usual(&mut self, number: UsualNumber) {
+        self.whole_digits = self.whole_digits.max(number.whole_digits);
+        self.scale = self.scale.max(number.scale);
+        self.depends_on_style |= number.scale > 0;
+    }
+
+    pub fn merge(&mut self, other: &Self) {
+        self.whole_digits = self.whole_digits.max(other.whole_digits);
+        self.scale = self.scale.max(other.scale);
+        self.needs_double |= other.needs_double;
+        self.exceeds_long |= other.exceeds_long;
+        self.exceeds_double |= other.exceeds_double;
+        self.depends_on_style |= other.depends_on_style;
+        self.has_commas |= other.has_commas;
+    }
+
     /// False if `text` is not a number in `style`, or is a code that only looks like one.
     pub fn add(&mut self, text: &str, style: NumberStyle) -> bool {
         let unsigned = text.strip_prefix(['-', '+', '−']).unwrap_or(text);

@@ -53,12 +53,12 @@ impl<'a> Options<'a> {
         }
     }
 
-    /// Fails if one of these options, each given with the only value that firesteel has for it, is
-    /// set to another.
+    /// Fails if one of these options, each given with the only values that firesteel has for it and
+    /// `|` between them, is set to another.
     pub fn require_defaults(&self, defaults: &[(&str, &str)]) -> Result<()> {
         for (name, default) in defaults {
-            if let Some(value) = self.get(name).filter(|value| !value.eq_ignore_ascii_case(default))
-            {
+            let is_other = |value: &&str| !default.split('|').any(|it| it.eq_ignore_ascii_case(value));
+            if let Some(value) = self.get(name).filter(is_other) {
                 return Err(Error::not_implemented(format!("The option {name} = '{value}'")));
             }
         }

@@ -8,6 +8,7 @@ use jiff::tz::TimeZone;
 
 use super::NumberStyle;
 use super::options::Options;
+use super::usual::{UsualNumber, usual_date};
 use crate::temporal::MICROS_PER_DAY;
 use crate::temporal::pattern::Parser;
 use crate::{Argument, Bump, Environment, EvalMode, Overload, cast};
@@ -80,6 +81,9 @@ impl ValueFormats {
     }
 
     pub fn time_parser(&self, to: &DataType, pattern: &Parser) -> ValueParser {
+        if *to == DataType::Date && reads_usual_dates(pattern) {
+            return ValueParser::UsualDate(pattern.clone());
+        }
         ValueParser::Time(pattern.clone(), to.clone(), self.environment.time_zone.clone())
     }
 
@@ -88,18 +92,47 @@ impl ValueFormats {
     }
 }
 
+/// Whether `pattern` reads every [`usual_date`] as that date.
+pub fn reads_usual_dates(pattern: &Parser) -> bool {
+    ["0000-02-03", "1999-12-31"].iter().all(|text| {
+        pattern.local(text) == usual_date(text).map(|date| date.days() * MICROS_PER_DAY)
+    })
+}
+
 pub enum ValueParser {
     Text,
     Boolean,
     Integer(DataType),
     Number(NumberStyle, Overload),
     Time(Parser, DataType, TimeZone),
+    /// Of a pattern that [`reads_usual_dates`].
+    UsualDate(Parser),
     Cast(Overload),
 }
 
 impl ValueParser {
     /// `None` if `text` is no value of the type.
+    #[inline]
     pub fn parse<'a>(&self, text: &'a str, arena: &'a Bump) -> Option<Datum<'a>> {
+        self.parse_usual(text).or_else(|| self.parse_any(text, arena))
+    }
+
+    #[inline]
+    fn parse_usual<'a>(&self, text: &'a str) -> Option<Datum<'a>> {
+        let to = match self {
+            Self::Text => return Some(text.into()),
+            Self::UsualDate(_) => &DataType::Date,
+            Self::Integer(to) => to,
+            Self::Number(NumberStyle::Point, cast) | Self::Cast(cast) => &cast.result,
+            _ => return None,
+        };
+        match to {
+            DataType::Date => Some(usual_date(text)?.days().into()),
+            _ => UsualNumber::parse(text)?.to(to),
+        }
+    }
+
+    fn parse_any<'a>(&self, text: &'a str, arena: &'a Bump) -> Option<Datum<'a>> {
         match self {
             Self::Number(style, _) => match style.plain(text) {
                 Cow::Borrowed(plain) => self.parse_plain(plain, arena),
@@ -128,6 +161,7 @@ impl ValueParser {
                 DataType::Time(_) => pattern.time(text)?,
                 _ => pattern.local(text)?,
             })),
+            Self::UsualDate(pattern) => Some(pattern.local(text)?.div_euclid(MICROS_PER_DAY).into()),
             Self::Number(_, cast) | Self::Cast(cast) => {
                 cast.kernel.call(&[text.into()], arena).ok().filter(|value| !value.is_null())
             }

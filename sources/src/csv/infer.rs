@@ -1,5 +1,7 @@
 //! The names and types that Spark gives the columns of CSV files.
 
+use std::ops::Range;
+
 use firesteel_functions::Bump;
 use firesteel_functions::formats::csv::Guesser;
 use firesteel_types::{DataType, Field, Result};
@@ -7,7 +9,7 @@ use firesteel_types::{DataType, Field, Result};
 use super::NullCells;
 use super::layout::{Layout, Records, column_names};
 use crate::options::Options;
-use crate::text::{TextFile, ValueFormats, without_columns, without_line_end};
+use crate::text::{Sampler, TextFile, ValueFormats, in_parallel, parts_of, without_columns, without_line_end};
 
 /// The fields, and the number of rows if it took reading them all.
 pub fn schema(
@@ -18,25 +20,32 @@ pub fn schema(
     nulls: &NullCells,
 ) -> Result<(Vec<Field>, Option<u64>)> {
     let (names, header) = names(files, layout, nulls)?;
-    let mut types = vec![DataType::Null; names.len()];
-    let mut rows = None;
+    let (mut types, mut rows) = (vec![DataType::Null; names.len()], None);
     if options.flag("inferSchema")? == Some(true) {
-        let (guesser, mut arena) = (Guesser::new(options, formats)?, Bump::new());
-        let rows = rows.insert(0);
-        for file in files {
-            let (mut input, mut records) = (file.read()?, Records::new(layout));
+        let (guesser, sampler) = (Guesser::new(options, formats)?, Sampler::new(options)?);
+        let survey = |(file, bytes): &(usize, Range<u64>)| -> Result<_> {
+            let mut input = files[*file].read_lines_starting_in(bytes.clone())?;
+            let (mut records, mut arena, mut sampler) = (Records::new(layout), Bump::new(), sampler);
+            let (mut types, mut rows) = (vec![DataType::Null; names.len()], 0);
             while records.advance(&mut input)? {
-                *rows += 1;
-                if layout.has_header && without_line_end(input.record()) == header {
+                rows += 1;
+                let record = input.record();
+                if !sampler.takes_next() || layout.has_header && without_line_end(record) == header {
                     continue;
                 }
-                for (index, data_type) in types.iter_mut().enumerate() {
-                    if let Some(text) = nulls.value(&records.cells, index, input.record()) {
-                        *data_type = guesser.widen(data_type, text, &arena);
+                for (index, so_far) in types.iter_mut().enumerate() {
+                    if let Some(text) = nulls.value(&records.cells, index, record) {
+                        guesser.add(so_far, text, &arena);
                     }
                 }
                 arena.reset();
             }
+            Ok((types, rows))
+        };
+        for part in in_parallel(&parts_of(files, |_| layout.is_by_line()), survey) {
+            let (own_types, own_rows) = part?;
+            types.iter_mut().zip(own_types).for_each(|(all, own)| *all = guesser.merge(all, &own));
+            *rows.get_or_insert(0) += own_rows;
         }
     }
     let known = |found| if found == DataType::Null { DataType::String } else { found };

@@ -26,6 +26,16 @@ impl Layout {
         Self { dialect, title_rows: 0, has_header, width: 0, is_detected: false, total_row: None }
     }
 
+    /// Whether the rows can be read from any line on that is not near the top.
+    pub fn is_by_line(&self) -> bool {
+        !self.dialect.multi_line && self.has_short_title()
+    }
+
+    /// So short that the header is in the first part of the file.
+    pub fn has_short_title(&self) -> bool {
+        self.title_rows <= 1000
+    }
+
     /// Why a record is not a row of this file, if it is not.
     pub fn flaw(&self, cells: &Cells, record: &str) -> Option<String> {
         let (found, width) = (cells.count(), self.width);

@@ -5,6 +5,7 @@ mod infer;
 mod layout;
 mod profile;
 mod sniff;
+mod survey;
 
 use std::iter::repeat_n;
 use std::sync::Arc;
@@ -93,7 +94,7 @@ impl TextFormat for Csv {
     }
 
     fn has_one_record_per_line(&self, file: usize) -> bool {
-        !self.files[file].layout.dialect.multi_line
+        self.files[file].layout.is_by_line()
     }
 
     fn decoder<'a>(&'a self, file: usize, columns: &'a [usize]) -> Decoder<'a> {

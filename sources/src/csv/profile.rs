@@ -1,5 +1,6 @@
 //! Finds the one reading, if there is one, under which no value of a column is lost.
 
+use firesteel_functions::formats::{UsualNumber, reads_usual_dates, usual_date};
 use firesteel_functions::temporal::pattern::Parser;
 use firesteel_types::{DataType, Result};
 
@@ -43,6 +44,15 @@ struct TimeReading<'a> {
     data_type: DataType,
     /// Whether an option named the pattern.
     is_given: bool,
+    reads_usual_dates: bool,
+}
+
+impl TimeReading<'_> {
+    fn widen(&mut self, to: &DataType) {
+        if *to != DataType::Date && self.data_type != DataType::Timestamp {
+            self.data_type = to.clone();
+        }
+    }
 }
 
 impl<'a> Profile<'a> {
@@ -54,6 +64,7 @@ impl<'a> Profile<'a> {
             pattern,
             data_type: DataType::Date,
             is_given: index < given,
+            reads_usual_dates: reads_usual_dates(pattern),
         });
         Self {
             has_values: false,
@@ -63,18 +74,42 @@ impl<'a> Profile<'a> {
         }
     }
 
+    #[inline(always)]
     pub fn add(&mut self, text: &str) {
+        match (&mut self.numbers[..], &self.times[..]) {
+            _ if self.is_boolean => self.narrow(text),
+            ([], []) => {}
+            ([], [only]) if only.reads_usual_dates && usual_date(text).is_some() => {}
+            ([(NumberStyle::Point, only)], []) if let Some(number) = UsualNumber::parse(text) => {
+                only.add_usual(number);
+            }
+            (all, []) if let Some(whole @ UsualNumber { scale: 0, .. }) = UsualNumber::parse(text) => {
+                all.iter_mut().for_each(|(_, numbers)| numbers.add_usual(whole));
+            }
+            _ => self.narrow(text),
+        }
+    }
+
+    /// Keeps the readings that fit the values of `other` too.
+    pub fn merge(&mut self, other: &Self) {
+        self.has_values |= other.has_values;
+        self.is_boolean &= other.is_boolean;
+        self.numbers.retain_mut(|(style, own)| {
+            let same = other.numbers.iter().find(|(other, _)| other == style);
+            same.map(|(_, other)| own.merge(other)).is_some()
+        });
+        self.times.retain_mut(|own| {
+            let same = other.times.iter().find(|other| std::ptr::eq(other.pattern, own.pattern));
+            same.map(|other| own.widen(&other.data_type)).is_some()
+        });
+    }
+
+    fn narrow(&mut self, text: &str) {
         self.has_values = true;
         self.is_boolean &= text.eq_ignore_ascii_case("true") || text.eq_ignore_ascii_case("false");
         self.numbers.retain_mut(|(style, numbers)| numbers.add(text, *style));
         self.times.retain_mut(|reading| {
-            match reading.pattern.exact_type(text) {
-                None => return false,
-                Some(DataType::Date) => {}
-                Some(_) if reading.data_type == DataType::Timestamp => {}
-                Some(wider) => reading.data_type = wider,
-            }
-            true
+            reading.pattern.exact_type(text).map(|found| reading.widen(&found)).is_some()
         });
     }
 

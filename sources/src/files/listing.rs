@@ -92,7 +92,7 @@ pub struct Listing {
 
 impl Listing {
     /// Spark reads subfolders only if they are partitions; with `all_folders` the others count too.
-    pub fn new(path: &str, options: &Options, all_folders: bool) -> Result<Self> {
+    pub fn new(paths: &[String], options: &Options, all_folders: bool) -> Result<Self> {
         options.require_defaults(&[("modifiedBefore", ""), ("modifiedAfter", "")])?;
         options.require_defaults(&[
             ("ignoreCorruptFiles", "false"),
@@ -105,8 +105,8 @@ impl Listing {
             patterns.ok_or_else(|| invalid("pathGlobFilter", filter, "a glob"))
         });
         let search = Search {
-            given: path.to_owned(),
-            path: local_path(path)?,
+            given: paths.join(", "),
+            paths: paths.iter().map(|path| local_path(path)).collect::<Result<_>>()?,
             base: options.get("basePath").map(local_path).transpose()?,
             name_filter: name_filter.transpose()?,
             all_folders: all_folders || recursive,
@@ -145,7 +145,7 @@ fn not_found(path: &str) -> Error {
 #[derive(Debug)]
 struct Search {
     given: String,
-    path: PathBuf,
+    paths: Vec<PathBuf>,
     base: Option<PathBuf>,
     name_filter: Option<Vec<Pattern>>,
     all_folders: bool,
@@ -161,17 +161,19 @@ impl Search {
                 return files;
             }
         }
-        Err(cannot_list(&self.path, "it is written to faster than it can be listed"))
+        Err(cannot_list(self.given.as_ref(), "it is written to faster than it can be listed"))
     }
 
-    /// The files and folders that the path itself stands for.
+    /// The files and folders that the paths themselves stand for.
     fn roots(&self, commits: &mut Commits) -> Result<Vec<PathBuf>> {
         loop {
-            let roots = match self.path.try_exists() {
-                Ok(true) => vec![self.path.clone()],
-                Ok(false) => self.glob_matches()?,
-                Err(cause) => return Err(cannot_list(&self.path, cause)),
-            };
+            let mut roots = Vec::new();
+            for path in &self.paths {
+                match path.try_exists().map_err(|cause| cannot_list(path, cause))? {
+                    true => roots.push(path.clone()),
+                    false => roots.append(&mut self.glob_matches(path)?),
+                }
+            }
             let mut may_be_torn = false;
             for folder in roots.iter().flat_map(|root| root.ancestors().skip(1)) {
                 may_be_torn |= commits.watch(folder).map_err(|io| cannot_list(folder, io))?;
@@ -188,7 +190,7 @@ impl Search {
         for root in &roots {
             let metadata = fs::metadata(root).map_err(|cause| cannot_list(root, cause))?;
             let folder = if metadata.is_dir() { root } else { root.parent().unwrap_or(root) };
-            let is_one_named_file = !metadata.is_dir() && *root == self.path;
+            let is_one_named_file = !metadata.is_dir() && self.paths.contains(root);
             if !is_one_named_file && checked_folder.replace(folder) != Some(folder) {
                 folder.ancestors().try_for_each(refuse_table_format)?;
             }
@@ -210,13 +212,14 @@ impl Search {
         Ok(files)
     }
 
-    fn glob_matches(&self) -> Result<Vec<PathBuf>> {
+    fn glob_matches(&self, path: &Path) -> Result<Vec<PathBuf>> {
+        let given = if self.paths.len() == 1 { &self.given } else { &*path.to_string_lossy() };
         let has_wildcard = |path: &Path| path.to_string_lossy().contains(WILDCARDS);
         // The working folder, or any other that exists, may have wildcards in its name.
-        let fixed = self.path.ancestors().find(|folder| !has_wildcard(folder) || folder.is_dir());
+        let fixed = path.ancestors().find(|folder| !has_wildcard(folder) || folder.is_dir());
         let fixed = fixed.unwrap_or(Path::new(""));
-        let rest = self.path.strip_prefix(fixed).unwrap_or(&self.path).to_string_lossy();
-        let malformed = || invalid("path", &self.given, "a path or a glob");
+        let rest = path.strip_prefix(fixed).unwrap_or(path).to_string_lossy();
+        let malformed = || invalid("path", given, "a path or a glob");
         let mut matches = Vec::new();
         for rest in alternatives(&rest).filter(|_| !rest.is_empty()).unwrap_or_default() {
             let glob = Path::new(&Pattern::escape(&fixed.to_string_lossy())).join(rest);
@@ -225,7 +228,7 @@ impl Search {
             }
         }
         if matches.is_empty() {
-            return Err(not_found(&self.given));
+            return Err(not_found(given));
         }
         let depth = fixed.components().count();
         matches.retain(|path| !path.iter().skip(depth).any(|at| is_hidden(&at.to_string_lossy())));

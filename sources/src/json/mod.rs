@@ -2,20 +2,20 @@
 
 mod records;
 
-use std::collections::BTreeMap;
+use std::ops::Range;
 
 use firesteel_functions::formats::json::{FIXED_OPTIONS, convert, infer, tape};
 use firesteel_functions::{Bump, Environment};
 use firesteel_types::{DataType, Datum, Field, Result};
 
 use self::convert::Members;
-use self::infer::{Rules, Shape};
+use self::infer::{MemberShapes, Rules, Shape};
 use self::records::{Framing, Records, Row};
 use self::tape::Syntax;
 use crate::files::OpenRequest;
 use crate::text::{
-    Decoder, Input, Mode, Rows, TextFile, TextFormat, ValueFormats, corrupt_record_column,
-    corrupt_record_name, excerpt, without_columns, without_line_end,
+    Decoder, Input, Mode, Rows, Sampler, TextFile, TextFormat, ValueFormats, corrupt_record_column,
+    corrupt_record_name, excerpt, in_parallel, parts_of, without_columns, without_line_end,
 };
 
 #[derive(Debug)]
@@ -45,21 +45,38 @@ impl Reading {
     /// The fields in the order of their names, and the number of rows.
     fn infer(&self, files: &[TextFile], request: &OpenRequest) -> Result<(Vec<Field>, u64)> {
         let rules = Rules::new(request.options, self.is_detected)?;
-        let (mut shape, mut rows, mut keeps_corrupt) = (Shape::Object(BTreeMap::new()), 0, false);
-        for (index, file) in files.iter().enumerate() {
-            let (mut input, mut records) = (file.read()?, self.records(index));
-            let mut visit = |input: &Input, row: Row| {
-                match row {
-                    Ok(object) => shape.add(object, rules),
-                    Err(flaw) => keeps_corrupt = self.mode.keeps(input, flaw)?,
+        let sampler = if self.is_detected { Sampler::ALL } else { Sampler::new(request.options)? };
+        let survey = |(file, bytes): &(usize, Range<u64>)| -> Result<_> {
+            let mut input = files[*file].read_lines_starting_in(bytes.clone())?;
+            let (mut records, mut sampler) = (self.records(*file), sampler);
+            let (mut shape, mut rows, mut keeps_corrupt) = (Shape::Null, 0, false);
+            while records.advance(&mut input)? {
+                if !sampler.takes_next() {
+                    rows += 1;
+                    continue;
                 }
-                rows += 1;
-                Ok(())
-            };
-            while records.advance(&mut input, &mut visit)? {}
-        }
-        if let (true, Shape::Object(members)) = (keeps_corrupt, &mut shape) {
-            members.insert(corrupt_record_name(request.options).to_owned(), Shape::Text);
+                records.visit(&input, |input, row| {
+                    match row {
+                        Ok(object) => shape.add(object, rules),
+                        Err(flaw) => keeps_corrupt = self.mode.keeps(input, flaw)?,
+                    }
+                    rows += 1;
+                    Ok(())
+                })?;
+            }
+            if keeps_corrupt {
+                let mut corrupt = Box::<MemberShapes>::default();
+                *corrupt.entry(corrupt_record_name(request.options), &mut None) = Shape::Text;
+                shape.merge(Shape::Object(corrupt));
+            }
+            Ok((shape, rows))
+        };
+        let parts = parts_of(files, |file| self.framings[file] == Framing::Lines);
+        let (mut shape, mut rows) = (Shape::Null, 0);
+        for part in in_parallel(&parts, survey) {
+            let (own_shape, own_rows) = part?;
+            shape.merge(own_shape);
+            rows += own_rows;
         }
         match shape.data_type(rules, &files[0].source.path.to_string_lossy())? {
             Some(DataType::Struct(fields)) => Ok((fields.to_vec(), rows)),
@@ -104,16 +121,17 @@ impl JsonFormat {
     ) -> Result<Option<&'a [Datum<'a>]>> {
         let values = arena.alloc_slice_fill_copy(self.fields.len(), Datum::Null);
         let mut flaw = row.err().map(str::to_owned);
-        for (key, member) in row.into_iter().flat_map(|object| object.members()) {
-            let Some(&at) = self.members.positions.get(&*key).filter(|at| checked[**at]) else {
-                continue;
-            };
-            let mut misfit = None;
-            values[at] = self.members.converters[at].convert(member, arena, &mut misfit);
-            if let Some(text) = misfit {
-                let data_type = &self.fields[at].data_type;
-                flaw =
-                    Some(format!("{} does not fit column `{key}`, a {data_type}", excerpt(text)));
+        let mut previous = None;
+        if let Ok(object) = row {
+            for (key, member) in object.members() {
+                let found = self.members.keys.find(&key, &mut previous);
+                let Some(at) = found.filter(|at| checked[*at]) else { continue };
+                let mut misfit = None;
+                values[at] = self.members.converters[at].convert(member, arena, &mut misfit);
+                if let Some(text) = misfit.map(excerpt) {
+                    let data_type = &self.fields[at].data_type;
+                    flaw = Some(format!("{text} does not fit column `{key}`, a {data_type}"));
+                }
             }
         }
         if let Some(flaw) = flaw {
@@ -151,13 +169,15 @@ impl TextFormat for JsonFormat {
         columns.iter().for_each(|column| checked[*column] = true);
         let (mut records, mut arena) = (self.reading.records(file), Bump::new());
         Box::new(move |input: &mut Input, rows: &mut Rows| {
-            records.advance(input, |input, row| {
+            let found = records.advance(input)?;
+            records.visit(input, |input, row| {
                 arena.reset();
                 if let Some(values) = self.convert(input, row, &checked, &arena)? {
                     rows.push(columns.iter().map(|column| values[*column]));
                 }
                 Ok(())
-            })
+            })?;
+            Ok(found)
         })
     }
 }

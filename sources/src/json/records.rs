@@ -42,23 +42,27 @@ impl Records {
         Self { framing, syntax, reads_all, is_in_array: false, tape: Tape::default() }
     }
 
-    /// Calls `visit` for each row of the next record; false if there is none.
-    pub fn advance(
+    /// Moves to the next record; false if there is none.
+    pub fn advance(&mut self, input: &mut Input) -> Result<bool> {
+        match self.framing {
+            Framing::Lines => input.advance(end_of_line),
+            Framing::WholeFile => input.advance(|_| None),
+            Framing::Values => self.advance_to_value(input),
+        }
+    }
+
+    /// Calls `visit` for each row of the current record.
+    pub fn visit(
         &mut self,
-        input: &mut Input,
+        input: &Input,
         mut visit: impl FnMut(&Input, Row) -> Result<()>,
-    ) -> Result<bool> {
-        let found = match self.framing {
-            Framing::Lines => input.advance(end_of_line)?,
-            Framing::WholeFile => input.advance(|_| None)?,
-            Framing::Values => self.advance_to_value(input)?,
-        };
+    ) -> Result<()> {
         let mut text = input.record();
         while !text.trim_ascii().is_empty() {
             let (value, rest) = match self.tape.parse(text, self.syntax) {
                 Ok(parsed) => parsed,
                 Err(TOO_DEEP) => return Err(input.error(TOO_DEEP)),
-                Err(flaw) => return visit(input, Err(flaw)).map(|()| true),
+                Err(flaw) => return visit(input, Err(flaw)),
             };
             let is_object = |value: Json| value.kind() == Kind::Object;
             match value.kind() {
@@ -71,7 +75,7 @@ impl Records {
             let rest = if self.reads_all { rest.len() } else { 0 };
             text = &text[text.len() - rest..];
         }
-        Ok(found)
+        Ok(())
     }
 
     fn advance_to_value(&mut self, input: &mut Input) -> Result<bool> {

@@ -13,6 +13,7 @@ use flate2::read::MultiGzDecoder;
 use crate::files::{DataFile, OpenRequest};
 use crate::options::{Options, invalid};
 
+const PART_BYTES: u64 = 4 << 20;
 const READ_BYTES: usize = 256 << 10;
 const MAX_RECORD_BYTES: usize = 256 << 20;
 
@@ -59,8 +60,16 @@ impl TextFile {
         request.files.iter().map(file).collect()
     }
 
+    /// The ranges of bytes that can be read in parallel, if each line end also ends a record.
+    pub fn parts(&self, is_by_line: bool) -> impl Iterator<Item = Range<u64>> + use<> {
+        let size = self.source.size;
+        let is_cut = is_by_line && size > PART_BYTES && self.is_plain_utf8();
+        let step = if is_cut { PART_BYTES } else { size };
+        (0..size).step_by(step as usize).map(move |start| start..size.min(start + step))
+    }
+
     /// Whether reading can start after any line feed.
-    pub fn is_plain_utf8(&self) -> bool {
+    fn is_plain_utf8(&self) -> bool {
         let starts_as_utf8 = |mut file: File| {
             let mut start = [0; 3];
             file.read_exact(&mut start).is_ok()
@@ -92,14 +101,16 @@ impl TextFile {
 
     fn decode(&self, handle: &File, bytes: Range<u64>) -> io::Result<(u64, Box<dyn Read>)> {
         let mut file = handle.try_clone()?;
-        let mut line_start = |offset: u64| -> io::Result<u64> {
+        let mut line_start = |offset: u64, latest: u64| -> io::Result<u64> {
             if offset == 0 || offset == self.source.size {
                 return Ok(offset);
             }
             file.seek(SeekFrom::Start(offset - 1))?;
-            Ok(offset - 1 + BufReader::new(&file).skip_until(b'\n')? as u64)
+            let mut searched = BufReader::new((&file).take(latest - (offset - 1)));
+            Ok(offset - 1 + searched.skip_until(b'\n')? as u64)
         };
-        let (start, end) = (line_start(bytes.start)?, line_start(bytes.end)?);
+        let start = line_start(bytes.start, bytes.end)?;
+        let end = if start < bytes.end { line_start(bytes.end, self.source.size)? } else { start };
         file.seek(SeekFrom::Start(start))?;
         let stored = file.take(end.saturating_sub(start));
         let plain: Box<dyn Read> = match self.compression {
@@ -121,7 +132,7 @@ pub struct Input<'a> {
     /// Where in the file reading began.
     offset: u64,
     text: String,
-    /// The start of a character whose end has not been read yet.
+    /// The last character that was read, which may lack its end.
     undecoded: Vec<u8>,
     record: Range<usize>,
     lines_dropped: usize,
@@ -135,6 +146,7 @@ impl Input<'_> {
 
     /// Moves on to the next record; false if there is none. `measure` gives the length of the first
     /// record of a text, or `None` to see more text. At the end, what is left is the last record.
+    #[inline]
     pub fn advance(&mut self, mut measure: impl FnMut(&str) -> Option<usize>) -> Result<bool> {
         self.record.start = self.record.end;
         loop {
@@ -152,6 +164,7 @@ impl Input<'_> {
     }
 
     /// With its line end.
+    #[inline]
     pub fn record(&self) -> &str {
         &self.text[self.record.clone()]
     }
@@ -165,24 +178,22 @@ impl Input<'_> {
         }
         // Doubling keeps the time linear, although a long record is measured from its start again.
         let wanted = READ_BYTES.max(self.text.len());
-        self.undecoded.reserve(wanted);
-        let read = self.reader.by_ref().take(wanted as u64).read_to_end(&mut self.undecoded);
+        let mut bytes = std::mem::take(&mut self.text).into_bytes();
+        bytes.append(&mut self.undecoded);
+        bytes.reserve(wanted);
+        let read = self.reader.by_ref().take(wanted as u64).read_to_end(&mut bytes);
         self.source.require_unchanged(&self.handle)?;
         self.is_exhausted = read.map_err(|cause| self.source.damaged(cause))? < wanted;
-        let text = match str::from_utf8(&self.undecoded) {
-            Ok(text) => text,
-            Err(cause) if cause.error_len().is_none() && !self.is_exhausted => {
-                str::from_utf8(&self.undecoded[..cause.valid_up_to()]).map_err(Error::internal)?
-            }
-            Err(cause) => {
-                let valid = &self.undecoded[..cause.valid_up_to()];
-                self.lines_dropped += count_lines(self.text.as_bytes()) + count_lines(valid);
-                let hint = "Name its character set in the option encoding, such as 'windows-1252'";
-                return Err(self.error(format!("the text is not UTF-8. {hint}")));
-            }
-        };
-        self.text.push_str(text);
-        self.undecoded.drain(..text.len());
+        if !self.is_exhausted {
+            let is_continuation = |byte: &&u8| (0x80..0xc0).contains(*byte);
+            let last_character = 1 + bytes.iter().rev().take(3).take_while(is_continuation).count();
+            self.undecoded = bytes.split_off(bytes.len() - last_character);
+        }
+        self.text = String::from_utf8(bytes).map_err(|cause| {
+            self.lines_dropped += count_lines(&cause.as_bytes()[..cause.utf8_error().valid_up_to()]);
+            let hint = "Name its character set in the option encoding, such as 'windows-1252'";
+            self.error(format!("the text is not UTF-8. {hint}"))
+        })?;
         Ok(())
     }
 
@@ -192,7 +203,8 @@ impl Input<'_> {
         let start = self.record.start + record.len() - record.trim_start().len();
         let own = self.lines_dropped + count_lines(&self.text.as_bytes()[..start]);
         let earlier = self.source.open().map_or(0, |file| {
-            BufReader::new(file.take(self.offset)).split(b'\n').map_while(Result::ok).count()
+            let mut before = BufReader::new(file.take(self.offset));
+            std::iter::from_fn(|| before.skip_until(b'\n').ok().filter(|read| *read > 0)).count()
         });
         self.source.damaged(format!("line {}: {cause}", earlier + own + 1))
     }

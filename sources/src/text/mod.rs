@@ -2,6 +2,7 @@
 
 mod input;
 mod lines;
+mod survey;
 
 use std::fmt::Debug;
 use std::iter;
@@ -19,10 +20,10 @@ use firesteel_types::{
 
 pub use self::input::{Compression, Input, TextFile, character_set, without_line_end};
 pub use self::lines::Lines;
+pub use self::survey::{Sampler, in_parallel, parts_of};
 use crate::files::{FileScan, FileSet};
 use crate::options::Options;
 
-const SPLIT_BYTES: u64 = 4 << 20;
 const BATCH_ROWS: usize = 8192;
 const BATCH_BYTES: usize = 16 << 20;
 /// To guess the rows of files that have not been read.
@@ -78,11 +79,8 @@ impl FileSet for TextFiles {
     }
 
     fn splits(&self, index: usize, scan: &Arc<FileScan>) -> Vec<Box<dyn Split>> {
-        let (file, size) = (&self.files[index], self.files[index].source.size);
-        let is_cut = size > SPLIT_BYTES && self.format.has_one_record_per_line(index);
-        let step = if is_cut && file.is_plain_utf8() { SPLIT_BYTES } else { size };
-        let split = |start: u64| -> Box<dyn Split> {
-            let bytes = start..size.min(start + step);
+        let file = &self.files[index];
+        let split = |bytes: Range<u64>| -> Box<dyn Split> {
             let share = (bytes.end - bytes.start) as f64 / self.bytes as f64;
             Box::new(TextSplit {
                 file: file.clone(),
@@ -93,7 +91,7 @@ impl FileSet for TextFiles {
                 scan: Arc::clone(scan),
             })
         };
-        (0..size).step_by(step as usize).map(split).collect()
+        file.parts(self.format.has_one_record_per_line(index)).map(split).collect()
     }
 }
 
@@ -144,6 +142,7 @@ impl Rows {
     }
 
     /// Takes a value for each column.
+    #[inline]
     pub fn push<'a>(&mut self, row: impl IntoIterator<Item = Datum<'a>>) {
         self.columns.iter_mut().zip(row).for_each(|(column, value)| column.push(value));
         self.count += 1;

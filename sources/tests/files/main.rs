@@ -69,7 +69,7 @@ impl Folder {
         let format = (!format.is_empty()).then_some(format);
         firesteel_sources::open(
             format,
-            &self.path(name).to_string_lossy(),
+            &[self.path(name).to_string_lossy().into_owned()],
             &options,
             schema,
             &settings,

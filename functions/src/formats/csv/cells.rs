@@ -1,12 +1,13 @@
 //! Cuts a record into cells. Unlike a general CSV library, it treats stray quotes as Spark does and
 //! reports them, which is how a wrong guess of the dialect shows.
 
-use std::ops::Range;
-
 use firesteel_types::Result;
 
+use crate::formats::blocks::{MARKED_BYTES, find_marks};
 use crate::formats::end_of_line;
 use crate::formats::options::{Options, invalid};
+
+const BLANKS: [char; 2] = [' ', '\t'];
 
 #[derive(Clone, Debug)]
 pub struct Dialect {
@@ -53,10 +54,9 @@ impl Dialect {
         options.get("sep").or_else(|| options.get("delimiter"))
     }
 
-    fn blanks(&self, text: &str) -> usize {
-        let is_blank = |byte: &u8| matches!(byte, b' ' | b'\t');
-        let first_of_separator = self.separator.as_bytes()[0];
-        text.bytes().take_while(|byte| is_blank(byte) && *byte != first_of_separator).count()
+    /// Whether a quote after `start`, which is all of its cell so far, opens the cell.
+    fn is_before_quote(&self, start: &str) -> bool {
+        start.is_empty() || (self.trim_start && start.trim_end_matches(BLANKS).is_empty())
     }
 
     /// The length of `text` up to a separator or line end.
@@ -81,12 +81,12 @@ pub enum QuoteFlaw {
     TextAfterQuote,
 }
 
-#[derive(Debug)]
-enum Cell {
-    /// A part of the record.
-    Bare(Range<usize>),
-    /// A part of [`Cells::unquoted`].
-    Quoted(Range<usize>),
+/// A part of [`Cells::unquoted`] if it is quoted, and else of the record.
+#[derive(Clone, Copy, Debug, Default)]
+struct Cell {
+    start: u32,
+    end: u32,
+    is_quoted: bool,
 }
 
 /// The cells of the current record.
@@ -94,6 +94,8 @@ enum Cell {
 pub struct Cells {
     cells: Vec<Cell>,
     unquoted: String,
+    /// Of the dialect. Only the cells that are read are trimmed.
+    trims: (bool, bool),
     pub flaw: Option<QuoteFlaw>,
     pub spans_lines: bool,
 }
@@ -104,16 +106,23 @@ impl Cells {
     }
 
     pub fn is_quoted(&self, index: usize) -> bool {
-        matches!(self.cells.get(index), Some(Cell::Quoted(_)))
+        self.cells.get(index).is_some_and(|cell| cell.is_quoted)
     }
 
     /// Empty past the last cell.
+    #[inline(always)]
     pub fn get<'a>(&'a self, index: usize, record: &'a str) -> &'a str {
-        match self.cells.get(index) {
-            Some(Cell::Bare(range)) => &record[range.clone()],
-            Some(Cell::Quoted(range)) => &self.unquoted[range.clone()],
-            None => "",
+        let Cell { start, end, is_quoted } = self.cells.get(index).copied().unwrap_or_default();
+        let text = &(if is_quoted { &self.unquoted } else { record })[start as usize..end as usize];
+        match text.as_bytes() {
+            [..=b' ', ..] | [.., ..=b' '] if !is_quoted => self.trimmed(text),
+            _ => text,
         }
+    }
+
+    fn trimmed<'a>(&self, text: &'a str) -> &'a str {
+        let text = if self.trims.0 { text.trim_start_matches(BLANKS) } else { text };
+        if self.trims.1 { text.trim_ascii_end() } else { text }
     }
 
     pub fn iter<'a>(&'a self, record: &'a str) -> impl Iterator<Item = &'a str> {
@@ -126,28 +135,42 @@ impl Cells {
         self.cells.clear();
         self.unquoted.clear();
         (self.flaw, self.spans_lines) = (None, false);
-        let is_at = |at: usize, mark: Option<u8>| {
-            mark.is_some() && text.as_bytes().get(at) == mark.as_ref()
-        };
-        if is_at(0, dialect.comment) {
+        self.trims = (dialect.trim_start, dialect.trim_end);
+        let (bytes, separator) = (text.as_bytes(), dialect.separator.as_bytes());
+        if dialect.comment.is_some() && bytes.first() == dialect.comment.as_ref() {
             return end_of_line(text);
         }
-        let mut at = 0;
-        loop {
-            at += if dialect.trim_start { dialect.blanks(&text[at..]) } else { 0 };
-            if is_at(at, dialect.quote) {
-                at += self.cut_quoted(&text[at..], dialect);
-            } else {
-                let cell = &text[at..at + dialect.bare_length(&text[at..])];
-                let kept = if dialect.trim_end { cell.trim_ascii_end() } else { cell };
-                self.cells.push(Cell::Bare(at..at + kept.len()));
-                at += cell.len();
+        let bare = |start: usize, end: usize| Cell { start: start as u32, end: end as u32, is_quoted: false };
+        let (first, is_one_byte) = (separator[0], separator.len() == 1);
+        let marks = [first, dialect.quote.unwrap_or(first), b'\n', b'\r'];
+        let (mut start, mut block) = (0, 0);
+        'blocks: while block < bytes.len() {
+            let mut found = find_marks(&bytes[block..], marks);
+            while found != 0 {
+                let at = block + found.trailing_zeros() as usize;
+                found &= found - 1;
+                if bytes[at] == first && (is_one_byte || at >= start && bytes[at..].starts_with(separator)) {
+                    self.cells.push(bare(start, at));
+                    start = at + separator.len();
+                } else if matches!(bytes[at], b'\n' | b'\r') && !dialect.is_one_record {
+                    self.cells.push(bare(start, at));
+                    return Some(at + end_of_line(&text[at..])?);
+                } else if Some(bytes[at]) == dialect.quote
+                    && text.get(start..at).is_some_and(|before| dialect.is_before_quote(before))
+                {
+                    let end = at + self.cut_quoted(&text[at..], dialect);
+                    if matches!(bytes.get(end), None | Some(b'\n' | b'\r')) {
+                        return Some(end + end_of_line(&text[end..])?);
+                    }
+                    start = end + separator.len();
+                    block = start;
+                    continue 'blocks;
+                }
             }
-            if matches!(text.as_bytes().get(at), None | Some(b'\n' | b'\r')) {
-                return Some(at + end_of_line(&text[at..])?);
-            }
-            at += dialect.separator.len();
+            block += MARKED_BYTES;
         }
+        self.cells.push(bare(start, bytes.len()));
+        None
     }
 
     /// Adds the cell whose opening quote starts `text`, and gives its length.
@@ -156,8 +179,11 @@ impl Cells {
         let (quote, mut at) = (bytes[0], 1);
         let escape = dialect.escape.unwrap_or(quote);
         loop {
-            let is_special = |byte: &u8| [quote, escape, b'\n', b'\r'].contains(byte);
-            let plain = bytes[at..].iter().take_while(|byte| !is_special(byte)).count();
+            let plain = (at..bytes.len()).step_by(MARKED_BYTES).find_map(|block| {
+                let found = find_marks(&bytes[block..], [quote, escape, b'\n', b'\r']);
+                (found != 0).then(|| block + found.trailing_zeros() as usize)
+            });
+            let plain = plain.unwrap_or(bytes.len()) - at;
             self.unquoted.push_str(&text[at..at + plain]);
             at += plain;
             let (kept, length) = match bytes[at..] {
@@ -183,7 +209,8 @@ impl Cells {
             self.unquoted.push(kept.into());
             at += length;
         }
-        self.cells.push(Cell::Quoted(start..self.unquoted.len()));
+        let (start, end) = (start as u32, self.unquoted.len() as u32);
+        self.cells.push(Cell { start, end, is_quoted: true });
         at
     }
 

@@ -5,13 +5,14 @@ use firesteel_types::{DataType, Result};
 use crate::Bump;
 use crate::formats::merge::wider_number;
 use crate::formats::options::Options;
-use crate::formats::{NumberStyle, ValueFormats, ValueParser};
+use crate::formats::{NumberStyle, UsualNumber, ValueFormats, ValueParser, usual_date};
 use crate::temporal::pattern::Parser;
 
 pub struct Guesser {
     style: NumberStyle,
     /// The types to try after the exact numbers, in order.
     parsers: Vec<(DataType, ValueParser)>,
+    has_usual_dates: bool,
     /// Whether the timestamps' parser reads the dates too.
     dates_are_timestamps: bool,
 }
@@ -29,13 +30,30 @@ impl Guesser {
         Ok(Self {
             style: formats.numbers.unwrap_or(NumberStyle::Point),
             parsers,
+            has_usual_dates,
             dates_are_timestamps: has_usual_dates && formats.timestamp.is_none(),
         })
     }
 
+    /// Like `widen`, but quick where the type stays.
+    #[inline]
+    pub fn add(&self, so_far: &mut DataType, text: &str, arena: &Bump) {
+        let stays = match so_far {
+            DataType::String => true,
+            DataType::Date => self.has_usual_dates && usual_date(text).is_some(),
+            DataType::Int | DataType::Long | DataType::Double => {
+                UsualNumber::parse(text).is_some_and(|number| number.to(so_far).is_some())
+            }
+            _ => false,
+        };
+        if !stays {
+            *so_far = self.widen(so_far, text, arena);
+        }
+    }
+
     /// The type for the cells that gave `so_far` and for this one.
     pub fn widen(&self, so_far: &DataType, text: &str, arena: &Bump) -> DataType {
-        use DataType::{Date, Null, String, Timestamp};
+        use DataType::{Null, String};
         if *so_far == String || text.is_empty() {
             return so_far.clone();
         }
@@ -51,10 +69,17 @@ impl Guesser {
             let found = parsers.find(|(_, parser)| parser.parse(text, arena).is_some());
             found.map_or(String, |(data_type, _)| data_type.clone())
         });
-        match (so_far, &found) {
-            _ if *so_far == Null || *so_far == found => found,
-            (Date, Timestamp) if self.dates_are_timestamps => Timestamp,
-            _ => wider_number(so_far, &found).unwrap_or(String),
+        self.merge(so_far, &found)
+    }
+
+    /// The type for the cells that gave either.
+    pub fn merge(&self, a: &DataType, b: &DataType) -> DataType {
+        use DataType::{Date, Null, String, Timestamp};
+        match (a, b) {
+            (Null, other) | (other, Null) => other.clone(),
+            _ if a == b => a.clone(),
+            (Date, Timestamp) | (Timestamp, Date) if self.dates_are_timestamps => Timestamp,
+            _ => wider_number(a, b).unwrap_or(String),
         }
     }
 

@@ -12,7 +12,7 @@ use super::options::Options;
 /// Spark's options for reading that firesteel has only at their defaults.
 pub const FIXED_OPTIONS: [(&str, &str); 8] = [
     ("enforceSchema", "true"),
-    ("lineSep", "\n"),
+    ("lineSep", "\n|\r\n|\r"),
     ("nanValue", "NaN"),
     ("positiveInf", "Inf"),
     ("negativeInf", "-Inf"),
@@ -35,6 +35,7 @@ impl NullCells {
         Self { marker: text("nullValue"), quoted_empty: text("emptyValue") }
     }
 
+    #[inline(always)]
     pub fn value<'a>(&'a self, cells: &'a Cells, index: usize, record: &'a str) -> Option<&'a str> {
         let text = match cells.get(index, record) {
             "" => cells.is_quoted(index).then_some(self.quoted_empty.as_str())?,

@@ -1,12 +1,12 @@
 //! Turns JSON values into values of a type, by Spark's rules.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use data_encoding::BASE64;
 use firesteel_types::{DataType, Datum, Field, Repr, Result, SequenceBuilder, with_stack};
 
+use super::keys::Keys;
 use super::tape::{Json, Kind, NON_NUMBERS};
 use crate::Bump;
 use crate::formats::{ValueFormats, ValueParser, unsupported_type};
@@ -29,17 +29,18 @@ enum How {
 /// The converters of some fields, whose names must match exactly.
 #[derive(Debug)]
 pub struct Members {
-    pub positions: HashMap<Arc<str>, usize>,
+    pub keys: Keys,
     pub converters: Vec<Converter>,
 }
 
 impl Members {
     pub fn new(fields: &[Field], formats: &ValueFormats) -> Result<Self> {
         let converter = |field: &Field| Converter::new(&field.name, &field.data_type, formats);
-        Ok(Self {
-            positions: fields.iter().map(|field| Arc::clone(&field.name)).zip(0..).collect(),
-            converters: fields.iter().map(converter).collect::<Result<_>>()?,
-        })
+        let mut keys = Keys::default();
+        for field in fields {
+            keys.push(Arc::clone(&field.name));
+        }
+        Ok(Self { keys, converters: fields.iter().map(converter).collect::<Result<_>>()? })
     }
 
     /// A value for each field.
@@ -50,8 +51,9 @@ impl Members {
         misfit: &mut Option<&'a str>,
     ) -> &'a mut [Datum<'a>] {
         let values = arena.alloc_slice_fill_copy(self.converters.len(), Datum::Null);
+        let mut previous = None;
         for (key, member) in object.members() {
-            if let Some(&at) = self.positions.get(&*key) {
+            if let Some(at) = self.keys.find(&key, &mut previous) {
                 values[at] = self.converters[at].convert(member, arena, misfit);
             }
         }

@@ -1,13 +1,12 @@
 //! The lowest type that covers all values of a key.
 
-use std::collections::BTreeMap;
-
 use firesteel_types::{DataType, Field, Result, with_stack};
 
+use super::keys::Keys;
 use super::tape::{Json, Kind};
 use crate::formats::merge::{require_distinct, wider_number};
 use crate::formats::options::Options;
-use crate::formats::{NumberProfile, NumberStyle};
+use crate::formats::{NumberProfile, NumberStyle, UsualNumber};
 
 #[derive(Clone, Copy)]
 pub struct Rules {
@@ -39,11 +38,65 @@ pub enum Shape {
     Number(DataType, NumberProfile),
     Text,
     Array(Box<Shape>),
-    Object(BTreeMap<String, Shape>),
+    Object(Box<MemberShapes>),
+}
+
+#[derive(Default)]
+pub struct MemberShapes {
+    keys: Keys,
+    shapes: Vec<Shape>,
+}
+
+impl MemberShapes {
+    /// See [`Keys::find`].
+    #[inline]
+    pub fn entry(&mut self, name: &str, previous: &mut Option<usize>) -> &mut Shape {
+        let position = self.keys.find(name, previous).unwrap_or_else(|| {
+            self.shapes.push(Shape::Null);
+            *previous.insert(self.keys.push(name.into()))
+        });
+        &mut self.shapes[position]
+    }
 }
 
 impl Shape {
+    #[inline(always)]
     pub fn add(&mut self, value: Json, rules: Rules) {
+        match (&mut *self, value.kind()) {
+            (Self::Text, _) => {}
+            (Self::Number(_, profile), Kind::Integer | Kind::Float)
+                if rules.is_lossless
+                    && let Some(number) = UsualNumber::parse(value.raw()) =>
+            {
+                profile.add_usual(number);
+            }
+            (Self::Number(DataType::Double, _), Kind::Integer | Kind::Float) if !rules.is_lossless => {}
+            (Self::Number(DataType::Long, _), Kind::Integer)
+                if !rules.is_lossless && value.raw().len() < 19 => {}
+            _ => self.widen(value, rules),
+        }
+    }
+
+    /// Makes it cover the values of `other` too.
+    pub fn merge(&mut self, other: Self) {
+        with_stack(|| match (&mut *self, other) {
+            (_, Self::Null) | (Self::Boolean, Self::Boolean) => {}
+            (Self::Null, other) => *self = other,
+            (Self::Number(own, profile), Self::Number(other, more)) => {
+                *own = wider_number(own, &other).unwrap_or(DataType::Double);
+                profile.merge(&more);
+            }
+            (Self::Array(own), Self::Array(other)) => own.merge(*other),
+            (Self::Object(own), Self::Object(other)) => {
+                for (name, shape) in other.keys.names().zip(other.shapes) {
+                    own.entry(name, &mut None).merge(shape);
+                }
+            }
+            _ => *self = Self::Text,
+        });
+    }
+
+    fn widen(&mut self, value: Json, rules: Rules) {
         let kind = value.kind();
         if kind == Kind::Null || (!rules.is_lossless && matches!(value.raw(), "\"\"" | "''")) {
             return;
@@ -51,7 +104,7 @@ impl Shape {
         if let Self::Null = self {
             *self = match kind {
                 Kind::Array => Self::Array(Box::default()),
-                Kind::Object => Self::Object(BTreeMap::new()),
+                Kind::Object => Self::Object(Box::default()),
                 _ if rules.primitives_as_string => Self::Text,
                 Kind::Boolean => Self::Boolean,
                 Kind::Integer | Kind::Float => {
@@ -75,11 +128,9 @@ impl Shape {
                 with_stack(|| value.children().for_each(|child| element.add(child, rules)));
             }
             (Self::Object(members), Kind::Object) => with_stack(|| {
+                let mut previous = None;
                 for (key, member) in value.members() {
-                    match members.get_mut(&*key) {
-                        Some(shape) => shape.add(member, rules),
-                        None => members.entry(key.into_owned()).or_default().add(member, rules),
-                    }
+                    members.entry(&key, &mut previous).add(member, rules);
                 }
             }),
             _ => *self = Self::Text,
@@ -98,15 +149,17 @@ impl Shape {
                 Self::Number(data_type, _) => Some(data_type.clone()),
                 Self::Text => Some(DataType::String),
                 Self::Array(element) => element.data_type(rules, owner)?.map(DataType::array),
-                Self::Object(members) if members.is_empty() => {
+                Self::Object(members) if members.shapes.is_empty() => {
                     rules.is_lossless.then_some(DataType::String)
                 }
                 Self::Object(members) => {
+                    let mut members = Vec::from_iter(members.keys.names().zip(&members.shapes));
+                    members.sort_unstable_by_key(|(name, _)| *name);
                     let mut fields = Vec::new();
                     for (name, shape) in members {
                         let data_type = shape.data_type(rules, owner)?;
                         fields.extend(
-                            data_type.map(|data_type| Field::new(name.as_str(), data_type)),
+                            data_type.map(|data_type| Field::new(name.clone(), data_type)),
                         );
                     }
                     require_distinct(fields.iter().map(|field| &*field.name), owner)?;

@@ -2,6 +2,7 @@
 
 pub mod convert;
 pub mod infer;
+pub mod keys;
 pub(crate) mod path;
 pub mod tape;
 pub(crate) mod write;
@@ -9,10 +10,8 @@ pub(crate) mod write;
 pub use self::write::JsonWriter;
 
 /// Spark's options for reading that firesteel has only at their defaults.
-pub const FIXED_OPTIONS: [(&str, &str); 5] = [
-    ("allowBackslashEscapingAnyCharacter", "false"),
-    ("allowComments", "false"),
+pub const FIXED_OPTIONS: [(&str, &str); 3] = [
     ("inferTimestamp", "false"),
-    ("lineSep", "\n"),
+    ("lineSep", "\n|\r\n|\r"),
     ("singleVariantColumn", ""),
 ];

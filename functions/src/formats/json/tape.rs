@@ -2,10 +2,10 @@
 //! any value its own text, and the forms that Spark allows beyond the standard are accepted.
 
 use std::borrow::Cow;
-use std::ops::Range;
 
 use firesteel_types::{Result, with_stack};
 
+use crate::formats::blocks::{count_digits, plain_length};
 use crate::formats::options::Options;
 
 const MAX_DEPTH: usize = 1000;
@@ -20,6 +20,8 @@ pub struct Syntax {
     control_characters: bool,
     leading_zeros: bool,
     bare_keys: bool,
+    comments: bool,
+    any_escape: bool,
 }
 
 impl Syntax {
@@ -30,6 +32,8 @@ impl Syntax {
         control_characters: true,
         leading_zeros: false,
         bare_keys: false,
+        comments: false,
+        any_escape: false,
     };
 
     pub fn new(options: &Options) -> Result<Self> {
@@ -39,6 +43,8 @@ impl Syntax {
             control_characters: options.flag("allowUnquotedControlChars")?.unwrap_or(false),
             leading_zeros: options.flag("allowNumericLeadingZeros")?.unwrap_or(false),
             bare_keys: options.flag("allowUnquotedFieldNames")?.unwrap_or(false),
+            comments: options.flag("allowComments")?.unwrap_or(false),
+            any_escape: options.flag("allowBackslashEscapingAnyCharacter")?.unwrap_or(false),
         })
     }
 }
@@ -55,12 +61,22 @@ pub enum Kind {
     Object,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Form {
+    Bare,
+    Quoted,
+    /// In quotes, and with a backslash.
+    Escaped,
+}
+
 #[derive(Debug)]
 struct Node {
     kind: Kind,
-    text: Range<usize>,
+    form: Form,
+    start: u32,
+    end: u32,
     /// The position after the last node inside this one.
-    next: usize,
+    next: u32,
 }
 
 #[derive(Debug, Default)]
@@ -89,32 +105,38 @@ pub struct Json<'a> {
 }
 
 impl<'a> Json<'a> {
+    #[inline]
     pub fn kind(self) -> Kind {
         self.nodes[self.index].kind
     }
 
     /// As it was written.
+    #[inline]
     pub fn raw(self) -> &'a str {
-        &self.source[self.nodes[self.index].text.clone()]
+        let Node { start, end, .. } = self.nodes[self.index];
+        &self.source[start as usize..end as usize]
     }
 
     /// The contents of a string, and any other value as it was written.
+    #[inline(always)]
     pub fn text(self) -> Cow<'a, str> {
-        match self.raw() {
-            raw if raw.starts_with(['"', '\'']) => unescape(&raw[1..raw.len() - 1]),
-            raw => raw.into(),
-        }
+        let Node { form, start, end, .. } = self.nodes[self.index];
+        let quote = usize::from(form != Form::Bare);
+        let inside = &self.source[start as usize + quote..end as usize - quote];
+        if form == Form::Escaped { unescape(inside).into() } else { inside.into() }
     }
 
+    #[inline]
     pub fn children(self) -> impl Iterator<Item = Json<'a>> {
-        let (mut index, end) = (self.index + 1, self.nodes[self.index].next);
+        let (mut index, end) = (self.index + 1, self.nodes[self.index].next as usize);
         std::iter::from_fn(move || {
             let child = (index < end).then_some(Json { index, ..self })?;
-            index = self.nodes[index].next;
+            index = self.nodes[index].next as usize;
             Some(child)
         })
     }
 
+    #[inline]
     pub fn members(self) -> impl Iterator<Item = (Cow<'a, str>, Json<'a>)> {
         let mut children = self.children();
         std::iter::from_fn(move || Some((children.next()?.text(), children.next()?)))
@@ -122,10 +144,7 @@ impl<'a> Json<'a> {
 }
 
 /// Of a string whose escapes the parser has checked.
-fn unescape(mut text: &str) -> Cow<'_, str> {
-    if !text.contains('\\') {
-        return text.into();
-    }
+fn unescape(mut text: &str) -> String {
     let mut plain = String::with_capacity(text.len());
     while let Some(at) = text.find('\\') {
         plain.push_str(&text[..at]);
@@ -141,17 +160,18 @@ fn unescape(mut text: &str) -> Cow<'_, str> {
             );
             continue;
         }
-        plain.push(match text.as_bytes()[1] {
-            b'b' => '\u{8}',
-            b'f' => '\u{c}',
-            b'n' => '\n',
-            b'r' => '\r',
-            b't' => '\t',
-            itself => itself.into(),
-        });
-        text = &text[2..];
+        let mut rest = text[1..].chars();
+        plain.extend(rest.next().map(|escaped| match escaped {
+            'b' => '\u{8}',
+            'f' => '\u{c}',
+            'n' => '\n',
+            'r' => '\r',
+            't' => '\t',
+            itself => itself,
+        }));
+        text = rest.as_str();
     }
-    (plain + text).into()
+    plain + text
 }
 
 struct Parser<'a> {
@@ -162,124 +182,154 @@ struct Parser<'a> {
 }
 
 impl Parser<'_> {
-    fn value(&mut self, depth: usize) -> Result<Kind, &'static str> {
-        let first = self.peek().ok_or(MALFORMED)?;
-        let (index, start) = (self.nodes.len(), self.at);
-        self.nodes.push(Node { kind: Kind::Null, text: 0..0, next: 0 });
-        let kind = match first {
+    #[inline(always)]
+    fn value(&mut self, depth: usize) -> Result<(), &'static str> {
+        match self.peek().ok_or(MALFORMED)? {
             b'[' | b'{' if depth == MAX_DEPTH => return Err(TOO_DEEP),
-            b'[' => with_stack(|| self.container(Kind::Array, b']', depth + 1))?,
-            b'{' => with_stack(|| self.container(Kind::Object, b'}', depth + 1))?,
-            b'"' => self.string(first).ok_or(MALFORMED)?,
-            b'\'' if self.syntax.single_quotes => self.string(first).ok_or(MALFORMED)?,
-            _ => self.word().ok_or(MALFORMED)?,
-        };
-        self.nodes[index] = Node { kind, text: start..self.at, next: self.nodes.len() };
-        Ok(kind)
+            b'[' => return with_stack(|| self.container(Kind::Array, b']', depth + 1)),
+            b'{' => return with_stack(|| self.container(Kind::Object, b'}', depth + 1)),
+            b'"' => self.string(b'"'),
+            b'\'' if self.syntax.single_quotes => self.string(b'\''),
+            _ => self.number().or_else(|| self.word()),
+        }
+        .ok_or(MALFORMED)
+    }
+
+    /// Takes the text up to `end` as a node.
+    #[inline(always)]
+    fn push(&mut self, kind: Kind, form: Form, end: usize) {
+        let next = self.nodes.len() as u32 + 1;
+        self.nodes.push(Node { kind, form, start: self.at as u32, end: end as u32, next });
+        self.at = end;
     }
 
     /// The next byte that is not white space.
+    #[inline(always)]
     fn peek(&mut self) -> Option<u8> {
-        self.at = self.bytes.len() - self.bytes[self.at..].trim_ascii_start().len();
-        self.bytes.get(self.at).copied()
-    }
-
-    fn eat(&mut self, mark: u8) -> bool {
-        let is_next = self.peek() == Some(mark);
-        self.at += usize::from(is_next);
-        is_next
-    }
-
-    fn container(&mut self, kind: Kind, close: u8, depth: usize) -> Result<Kind, &'static str> {
-        self.at += 1;
-        let mut is_first = true;
-        while !self.eat(close) {
-            if !std::mem::take(&mut is_first) && !self.eat(b',') {
-                return Err(MALFORMED);
-            }
-            if kind == Kind::Object
-                && !((self.bare_key() || self.value(depth)? == Kind::String) && self.eat(b':'))
-            {
-                return Err(MALFORMED);
-            }
-            self.value(depth)?;
+        match *self.bytes.get(self.at)? {
+            ..=b' ' | b'/' => self.skip_blanks(),
+            byte => Some(byte),
         }
-        Ok(kind)
     }
 
-    /// Takes a key without quotes, if one is allowed and next.
-    fn bare_key(&mut self) -> bool {
-        if !self.syntax.bare_keys || self.peek().is_none() {
-            return false;
-        }
-        let is_part = |byte: &&u8| {
-            byte.is_ascii_alphanumeric() || !byte.is_ascii() || b"_$@#*+-".contains(byte)
-        };
-        let text = self.at..self.at + self.bytes[self.at..].iter().take_while(is_part).count();
-        if text.is_empty() {
-            return false;
-        }
-        self.at = text.end;
-        self.nodes.push(Node { kind: Kind::String, text, next: self.nodes.len() + 1 });
-        true
-    }
-
-    fn string(&mut self, quote: u8) -> Option<Kind> {
-        self.at += 1;
+    fn skip_blanks(&mut self) -> Option<u8> {
         loop {
-            let rest = &self.bytes[self.at..];
-            let plain =
-                rest.iter().position(|byte| *byte == quote || *byte == b'\\' || *byte < b' ')?;
-            self.at += plain;
-            self.at += match &rest[plain..] {
-                [b'\\', b'u', digits @ ..]
-                    if digits.get(..4)?.iter().all(u8::is_ascii_hexdigit) =>
-                {
-                    6
+            let rest = self.bytes[self.at..].trim_ascii_start();
+            self.at = self.bytes.len() - rest.len();
+            self.at += match rest {
+                [b'/', b'/', ..] if self.syntax.comments => memchr::memchr2(b'\n', b'\r', rest)?,
+                [b'/', b'*', inside @ ..] if self.syntax.comments => {
+                    4 + memchr::memmem::find(inside, b"*/")?
                 }
-                [b'\\', b'"' | b'\\' | b'/' | b'b' | b'f' | b'n' | b'r' | b't', ..] => 2,
-                [b'\\', b'\'', ..] if self.syntax.single_quotes => 2,
-                [..b' ', ..] if self.syntax.control_characters => 1,
-                [end, ..] => {
-                    self.at += 1;
-                    return (*end == quote).then_some(Kind::String);
-                }
-                [] => return None,
+                _ => return rest.first().copied(),
             };
         }
     }
 
-    fn word(&mut self) -> Option<Kind> {
-        let rest = &self.bytes[self.at..];
-        let is_part = |byte: &&u8| byte.is_ascii_alphanumeric() || b"+-.".contains(byte);
-        let word = &rest[..rest.iter().take_while(is_part).count()];
-        self.at += word.len();
-        match word {
-            b"null" => Some(Kind::Null),
-            b"true" | b"false" => Some(Kind::Boolean),
-            _ => number(word, self.syntax.leading_zeros).or_else(|| {
-                let is_known = NON_NUMBERS.iter().any(|known| known.as_bytes() == word);
-                (is_known && self.syntax.non_numbers).then_some(Kind::Float)
-            }),
+    #[inline(always)]
+    fn eat(&mut self, mark: u8) -> bool {
+        let is_next = self.bytes.get(self.at) == Some(&mark) || self.peek() == Some(mark);
+        self.at += usize::from(is_next);
+        is_next
+    }
+
+    fn container(&mut self, kind: Kind, close: u8, depth: usize) -> Result<(), &'static str> {
+        let index = self.nodes.len();
+        self.push(kind, Form::Bare, self.at + 1);
+        let mut has_more = !self.eat(close);
+        while has_more {
+            if kind == Kind::Object && !(self.key().is_some() && self.eat(b':')) {
+                return Err(MALFORMED);
+            }
+            self.value(depth)?;
+            has_more = self.eat(b',');
+            if !has_more && !self.eat(close) {
+                return Err(MALFORMED);
+            }
         }
+        (self.nodes[index].end, self.nodes[index].next) = (self.at as u32, self.nodes.len() as u32);
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn key(&mut self) -> Option<()> {
+        match self.peek()? {
+            b'"' => self.string(b'"'),
+            b'\'' if self.syntax.single_quotes => self.string(b'\''),
+            _ => self.bare_key(),
+        }
+    }
+
+    fn bare_key(&mut self) -> Option<()> {
+        let is_part = |byte: &&u8| {
+            byte.is_ascii_alphanumeric() || !byte.is_ascii() || b"_$@#*+-".contains(byte)
+        };
+        let length = self.bytes[self.at..].iter().take_while(is_part).count();
+        (self.syntax.bare_keys && length > 0)
+            .then(|| self.push(Kind::String, Form::Bare, self.at + length))
+    }
+
+    #[inline(always)]
+    fn string(&mut self, quote: u8) -> Option<()> {
+        let (mut at, mut form) = (self.at + 1, Form::Quoted);
+        loop {
+            at += plain_length(&self.bytes[at..], quote);
+            if *self.bytes.get(at)? == quote {
+                self.push(Kind::String, form, at + 1);
+                return Some(());
+            }
+            (at, form) = (at + self.special_length(&self.bytes[at..])?, Form::Escaped);
+        }
+    }
+
+    /// Of the escape or the control character that `text` starts with, if it is allowed.
+    fn special_length(&self, text: &[u8]) -> Option<usize> {
+        match text {
+            [b'\\', b'u', digits @ ..] => digits.get(..4)?.iter().all(u8::is_ascii_hexdigit).then_some(6),
+            [b'\\', b'"' | b'\\' | b'/' | b'b' | b'f' | b'n' | b'r' | b't', ..] => Some(2),
+            [b'\\', b'\'', ..] if self.syntax.single_quotes => Some(2),
+            [b'\\', _, ..] if self.syntax.any_escape => Some(2),
+            [..b' ', ..] if self.syntax.control_characters => Some(1),
+            _ => None,
+        }
+    }
+
+    #[inline(always)]
+    fn number(&mut self) -> Option<()> {
+        let bytes = self.bytes;
+        let after_digits = |at: usize| Some(at + count_digits(&bytes[at..])).filter(|end| *end > at);
+        let first = self.at + usize::from(bytes[self.at] == b'-');
+        let whole_end = after_digits(first)?;
+        if bytes[first] == b'0' && whole_end > first + 1 && !self.syntax.leading_zeros {
+            return None;
+        }
+        let mut end = whole_end;
+        if bytes.get(end) == Some(&b'.') {
+            end = after_digits(end + 1)?;
+        }
+        if matches!(bytes.get(end), Some(b'e' | b'E')) {
+            end = after_digits(end + 1 + usize::from(matches!(bytes.get(end + 1), Some(b'+' | b'-'))))?;
+        }
+        let kind = if end == whole_end { Kind::Integer } else { Kind::Float };
+        (!bytes.get(end).is_some_and(is_in_word)).then(|| self.push(kind, Form::Bare, end))
+    }
+
+    fn word(&mut self) -> Option<()> {
+        let rest = &self.bytes[self.at..];
+        let word = &rest[..rest.iter().take_while(|byte| is_in_word(byte)).count()];
+        let is_non_number = || NON_NUMBERS.iter().any(|known| known.as_bytes() == word);
+        let kind = match word {
+            b"null" => Kind::Null,
+            b"true" | b"false" => Kind::Boolean,
+            _ if self.syntax.non_numbers && is_non_number() => Kind::Float,
+            _ => return None,
+        };
+        self.push(kind, Form::Bare, self.at + word.len());
+        Some(())
     }
 }
 
-fn number(word: &[u8], leading_zeros: bool) -> Option<Kind> {
-    fn after_digits(text: &[u8]) -> Option<&[u8]> {
-        let digits = text.iter().take_while(|byte| byte.is_ascii_digit()).count();
-        (digits > 0).then(|| &text[digits..])
-    }
-    let mut rest = match word.strip_prefix(b"-").unwrap_or(word) {
-        [b'0', rest @ ..] if !leading_zeros => rest,
-        unsigned => after_digits(unsigned)?,
-    };
-    let kind = if rest.is_empty() { Kind::Integer } else { Kind::Float };
-    if let [b'.', fraction @ ..] = rest {
-        rest = after_digits(fraction)?;
-    }
-    if let [b'e' | b'E', b'+' | b'-', exponent @ ..] | [b'e' | b'E', exponent @ ..] = rest {
-        rest = after_digits(exponent)?;
-    }
-    rest.is_empty().then_some(kind)
+#[inline]
+fn is_in_word(byte: &u8) -> bool {
+    byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'-' | b'.')
 }

@@ -1,0 +1,160 @@
+//! Tables and formats that are written outside the engine.
+//!
+//! A [`Table`] has a schema and says what it can do with each [`Filter`]. For each run of a query it
+//! gets a [`Scan`], with the columns, filters and limit that the query needs, and answers with
+//! [`Partition`]s, which are read in parallel. `EXPLAIN` shows what is pushed down to it.
+//!
+//! [`Session::register_table`] gives a table a name. [`Session::register_format`] does so for a
+//! [`Format`], which opens tables from options, as `parquet` does.
+//!
+//! ```
+//! use std::sync::Arc;
+//!
+//! use firesteel::arrow_array::{Int64Array, RecordBatch};
+//! use firesteel::arrow_schema::{DataType, Field, Schema, SchemaRef};
+//! use firesteel::source::{Partition, Scan, Table};
+//! use firesteel::{Result, Session};
+//!
+//! struct Squares;
+//!
+//! impl Table for Squares {
+//!     fn schema(&self) -> SchemaRef {
+//!         Arc::new(Schema::new(vec![Field::new("square", DataType::Int64, false)]))
+//!     }
+//!
+//!     fn partitions(&self, scan: &Scan) -> Result<Vec<Box<dyn Partition>>> {
+//!         let rows = scan.limit.map_or(1000, |limit| limit.min(1000)) as i64;
+//!         let squares = Int64Array::from_iter_values((1..=rows).map(|n| n * n));
+//!         let batch = RecordBatch::try_new(self.schema(), vec![Arc::new(squares)]).unwrap();
+//!         Ok(vec![Box::new(batch)])
+//!     }
+//! }
+//!
+//! let session = Session::new()?;
+//! session.register_table("squares", Arc::new(Squares))?;
+//! let first = session.sql("SELECT sum(square) FROM (SELECT * FROM squares LIMIT 3)")?;
+//! assert!(first.show_string(1)?.contains("14"));
+//! # Ok::<(), firesteel::Error>(())
+//! ```
+
+mod adapter;
+mod filter;
+
+use std::sync::Arc;
+
+use arrow_array::RecordBatch;
+use arrow_schema::SchemaRef;
+
+pub(crate) use self::adapter::{ExternalTable, open_external};
+pub use self::filter::{Comparison, Filter, Support};
+use crate::catalog::Definition;
+use crate::{Result, Session};
+
+/// Rows that the engine can query.
+///
+/// An error that a method gives, such as one made by [`Error::new`](crate::Error::new), ends the
+/// query and reaches its caller. A panic does so as `DATA_SOURCE_EXTERNAL_ERROR`.
+pub trait Table: Send + Sync {
+    /// Is asked once.
+    fn schema(&self) -> SchemaRef;
+
+    /// A few words for `EXPLAIN` and for errors.
+    fn describe(&self) -> String {
+        "external source".to_owned()
+    }
+
+    /// Steers the order and the methods of joins, never the answer. Is asked once.
+    fn estimated_rows(&self) -> Option<u64> {
+        None
+    }
+
+    /// What a scan does with such a filter. The answer may depend on its form and its columns but
+    /// not on its values: those that are not known until the query runs are NULL here.
+    fn support(&self, _filter: &Filter) -> Support {
+        Support::Unsupported
+    }
+
+    /// The rows, in order, in pieces that can be read in parallel.
+    fn partitions(&self, scan: &Scan) -> Result<Vec<Box<dyn Partition>>>;
+}
+
+/// What one run of a query needs of a [`Table`].
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Scan {
+    /// The columns that are needed, in the table's order, and of their structs only the fields that
+    /// are. It has no columns if only the rows are counted.
+    ///
+    /// The batches may have more columns and fields than these, in any order.
+    pub schema: SchemaRef,
+    /// The filters that the table supports, all of which a row must pass. A column that only an
+    /// exact one tests is not in `schema`.
+    pub filters: Vec<Filter>,
+    /// No more than this many rows that pass the filters are needed. More do no harm.
+    pub limit: Option<u64>,
+}
+
+/// The batches of a [`Partition`].
+pub type Batches<'a> = Box<dyn Iterator<Item = Result<RecordBatch>> + 'a>;
+
+/// A part of a [`Scan`]'s rows. A batch is a partition.
+pub trait Partition: Send + Sync {
+    /// Runs on a worker thread. It is called again if the task is retried, and must then give the
+    /// same rows.
+    fn read(&self) -> Result<Batches<'_>>;
+
+    /// Helps to balance the threads.
+    fn estimated_rows(&self) -> Option<u64> {
+        None
+    }
+}
+
+impl Partition for RecordBatch {
+    fn read(&self) -> Result<Batches<'_>> {
+        Ok(Box::new(std::iter::once(Ok(self.clone()))))
+    }
+
+    fn estimated_rows(&self) -> Option<u64> {
+        Some(self.num_rows() as u64)
+    }
+}
+
+/// A kind of table that `USING name OPTIONS (...)` opens.
+pub trait Format: Send + Sync {
+    /// Is called when a table or view is created, and again after `REFRESH TABLE`.
+    fn open(&self, request: &OpenRequest) -> Result<Arc<dyn Table>>;
+}
+
+/// What the user has said of a table in some [`Format`].
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct OpenRequest {
+    /// Names and values as they were given. A location is the option `path`.
+    pub options: Vec<(String, String)>,
+    /// The columns, if they were given. The table must then have these.
+    pub schema: Option<SchemaRef>,
+}
+
+impl OpenRequest {
+    /// The last value of the option `name`, in any case.
+    pub fn option(&self, name: &str) -> Option<&str> {
+        let found = self.options.iter().rfind(|(key, _)| key.eq_ignore_ascii_case(name));
+        found.map(|(_, value)| value.as_str())
+    }
+}
+
+impl Session {
+    /// Makes `table` the temporary view `name`, in place of any of that name.
+    pub fn register_table(&self, name: &str, table: Arc<dyn Table>) -> Result<()> {
+        self.register(name, Definition::External(Arc::new(ExternalTable::new(table)?)));
+        Ok(())
+    }
+
+    /// Makes `format` the one that `name`, in any case, stands for. It hides a built-in format of
+    /// that name.
+    pub fn register_format(&self, name: &str, format: Arc<dyn Format>) {
+        self.change(|state| {
+            Arc::make_mut(&mut state.catalog).formats.insert(name.to_lowercase(), format)
+        });
+    }
+}
