@@ -88,12 +88,15 @@ impl Partition for Days {
             let days = self.days.clone();
             match field.name().as_str() {
                 "day" => Arc::new(Date32Array::from_iter_values(days)),
-                _ => Arc::new(StringArray::from_iter_values(days.map(|n| WEEKDAYS[n as usize % 7]))),
+                _ => {
+                    Arc::new(StringArray::from_iter_values(days.map(|n| WEEKDAYS[n as usize % 7])))
+                }
             }
         });
         // A query that only counts needs no column.
         let rows = RecordBatchOptions::new().with_row_count(Some(self.days.len()));
-        let batch = RecordBatch::try_new_with_options(self.schema.clone(), columns.collect(), &rows);
+        let batch =
+            RecordBatch::try_new_with_options(self.schema.clone(), columns.collect(), &rows);
         let batch = batch.map_err(|cause| Error::new("CALENDAR_FAILED", cause.to_string()));
         Ok(Box::new(std::iter::once(batch)))
     }

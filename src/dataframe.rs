@@ -66,13 +66,9 @@ impl DataFrame {
     pub fn stream(&self) -> Result<BatchStream> {
         let Frame { scope, shape, body } = &*self.0;
         guarded(&scope.sql, || match body {
-            Body::Query { query, analysis, analysis_time } => {
+            Body::Query { analysis_time, .. } => {
                 let started = Instant::now();
-                let mut analysis = analysis.lock().clone();
-                if !analysis.reads.are_current(scope) {
-                    analysis = scope.analyze_closed(query)?;
-                }
-                Ok(scope.run(analysis)?.planned_in(*analysis_time + started.elapsed()))
+                Ok(scope.run(self.analysis()?)?.planned_in(*analysis_time + started.elapsed()))
             }
             Body::Output(output) => Ok(BatchStream::of_output(scope, shape, output)),
         })
@@ -106,6 +102,19 @@ impl DataFrame {
     /// ```
     pub fn show_string(&self, rows: usize) -> Result<String> {
         guarded(self.text(), || show::table(self.stream()?, rows))
+    }
+
+    pub(crate) fn scope(&self) -> &Scope {
+        &self.0.scope
+    }
+
+    /// Against the tables as they are now.
+    pub(crate) fn analysis(&self) -> Result<Analysis> {
+        let Body::Query { query, analysis, .. } = &self.0.body else {
+            return Err(Error::not_implemented("Writing the output of a command"));
+        };
+        let (scope, analysis) = (self.scope(), analysis.lock().clone());
+        if analysis.reads.are_current(scope) { Ok(analysis) } else { scope.analyze_closed(query) }
     }
 
     pub(crate) fn text(&self) -> &str {

@@ -31,9 +31,12 @@ mod prepared;
 mod recursion;
 mod session;
 mod show;
+pub mod source;
 mod stream;
 mod text;
 pub mod udf;
+mod warning;
+mod writer;
 
 pub use firesteel_types::{Engine, Error, Position, Result};
 pub use {arrow_array, arrow_schema};
@@ -45,3 +48,5 @@ pub use parameters::Parameters;
 pub use prepared::PreparedQuery;
 pub use session::{Session, SessionBuilder};
 pub use stream::{BatchStream, CancelHandle, QueryStats};
+pub use warning::Warning;
+pub use writer::{DataFrameWriter, SaveMode};

@@ -1,5 +1,6 @@
 //! The entry point of the library.
 
+use std::collections::HashMap;
 use std::fmt;
 use std::sync::{Arc, Weak};
 use std::time::Instant;
@@ -15,7 +16,9 @@ use parking_lot::{Mutex, RwLock};
 
 use crate::catalog::{Catalog, DEFAULT_DATABASE, Definition, Files};
 use crate::planning::{Scope, guarded};
-use crate::{DataFrame, Engine, Error, PreparedQuery, Result, commands, machine};
+use crate::source::Format;
+use crate::warning::Warnings;
+use crate::{DataFrame, Engine, Error, PreparedQuery, Result, Warning, commands, machine};
 
 /// Tables, settings and the threads that run queries on them.
 ///
@@ -32,6 +35,9 @@ struct Shared {
     initial_settings: Settings,
     state: RwLock<State>,
     running: Mutex<Vec<Weak<CancelToken>>>,
+    /// The user's own, by name in lower case.
+    formats: RwLock<HashMap<String, Arc<dyn Format>>>,
+    warnings: Warnings,
 }
 
 /// What commands change. A query works on a copy, so it never sees half of a change.
@@ -112,6 +118,8 @@ impl SessionBuilder {
             initial_settings: settings,
             state: RwLock::new(state),
             running: Mutex::default(),
+            formats: RwLock::default(),
+            warnings: Warnings::default(),
         })))
     }
 }
@@ -181,6 +189,18 @@ impl Session {
         Ok(())
     }
 
+    /// Makes `format` the one that `USING name`, in any case, stands for. It hides a built-in format
+    /// of that name.
+    pub fn register_format(&self, name: &str, format: Arc<dyn Format>) {
+        self.0.formats.write().insert(name.to_lowercase(), format);
+    }
+
+    /// The warnings since the last call, oldest first. Each is there once, and the latest 100 are
+    /// kept.
+    pub fn take_warnings(&self) -> Vec<Warning> {
+        self.0.warnings.take()
+    }
+
     /// Changes a setting, as `SET key=value` does. Frames and prepared queries keep the settings
     /// that they were made with.
     pub fn set(&self, key: &str, value: &str) -> Result<()> {
@@ -211,7 +231,7 @@ impl Session {
         self.change(|state| Arc::make_mut(&mut state.catalog).put_view(name, definition));
     }
 
-    fn scope(&self, sql: &str) -> Scope {
+    pub(crate) fn scope(&self, sql: &str) -> Scope {
         let state = self.0.state.read();
         let (settings, database) = (Arc::clone(&state.settings), Arc::clone(&state.database));
         Scope { session: self.clone(), sql: sql.into(), settings, database }
@@ -224,6 +244,14 @@ impl Session {
     /// `change` must be quick: no query can start meanwhile.
     pub(crate) fn change<T>(&self, change: impl FnOnce(&mut State) -> T) -> T {
         change(&mut self.0.state.write())
+    }
+
+    pub(crate) fn format(&self, name: &str) -> Option<Arc<dyn Format>> {
+        self.0.formats.read().get(&name.to_lowercase()).cloned()
+    }
+
+    pub(crate) fn warnings(&self) -> &Warnings {
+        &self.0.warnings
     }
 
     pub(crate) fn initial_settings(&self) -> &Settings {

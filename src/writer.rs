@@ -107,8 +107,7 @@ impl DataFrameWriter {
         let target = FileTarget { format, path, options, existing: existing(mode)?, partition_by };
         guarded(frame.text(), || {
             let started = Instant::now();
-            let (scope, analysis) = frame.current_analysis()?;
-            write_files(scope, analysis, &target, &Ok, started)
+            write_files(frame.scope(), frame.analysis()?, &target, &Ok, started)
         })
     }
 

@@ -126,7 +126,7 @@ impl<'a> Shell<'a> {
             Script::stdin()
         });
         let format = self.options.format;
-        let mut print = |frame: &DataFrame, started| output::print(frame, format, started);
+        let mut print = |frame: &DataFrame, started| output::print(frame, self.options, started);
         self.run_script(script, Some(format), &mut print)
     }
 
@@ -148,7 +148,9 @@ impl<'a> Shell<'a> {
         let keep_going = self.options.keep_going || script.is_typed();
         let mut outcome = Ok(());
         while let Some(mut statement) = script.next_statement(self.interrupt)? {
-            let error = match self.run_statement(&mut statement, consume) {
+            let done = self.run_statement(&mut statement, consume);
+            self.session.take_warnings().iter().for_each(|it| tell(&format!("warning: {it}")));
+            let error = match done {
                 Ok(()) => continue,
                 Err(Failure::Engine(error)) => error,
                 Err(other) => return Err(other),

@@ -65,6 +65,10 @@ pub struct Options {
     #[arg(long, value_enum, default_value_t)]
     pub format: Format,
 
+    /// With --format csv, put ' before text that a spreadsheet would run as a formula
+    #[arg(long)]
+    pub escape_formulas: bool,
+
     /// Go on after a failed statement
     #[arg(long)]
     pub keep_going: bool,

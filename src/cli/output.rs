@@ -4,24 +4,28 @@ use std::io::{self, BufWriter, Write};
 use std::time::{Duration, Instant};
 
 use arrow_array::{Array, StringArray};
+use firesteel_functions::formats::csv::is_formula;
 use firesteel_functions::{Environment, cast};
 use firesteel_types::{DataType, Datum, Field, Sequence};
 use serde_json::json;
 
 use super::Outcome;
-use super::options::Format;
+use super::options::{Format, Options};
 use crate::show::printable;
 use crate::text::{BinaryStyle, TextFormat, hex};
 use crate::{BatchStream, DataFrame, Error, QueryStats};
 
-pub fn print(frame: &DataFrame, format: Format, started: Instant) -> Outcome {
+pub fn print(frame: &DataFrame, options: &Options, started: Instant) -> Outcome {
     let mut stream = frame.stream()?;
     let out = &mut BufWriter::with_capacity(1 << 16, io::stdout().lock());
-    match format {
+    match options.format {
         Format::Report => out.write_all(&report(&mut stream, started)?)?,
         _ if stream.fields().is_empty() => {}
         Format::Table => out.write_all(crate::show::table(stream, usize::MAX)?.as_bytes())?,
-        Format::Csv => write_delimited(out, stream, &CSV)?,
+        Format::Csv => {
+            let escapes_formulas = options.escape_formulas;
+            write_delimited(out, stream, &Delimited { escapes_formulas, ..CSV })?;
+        }
         Format::Markdown => write_delimited(out, stream, &MARKDOWN)?,
         Format::Jsonl => write_json_lines(out, stream)?,
     }
@@ -36,6 +40,7 @@ struct Delimited {
     between: &'static str,
     close: &'static str,
     null: &'static str,
+    escapes_formulas: bool,
     under_name: Option<fn(&Field) -> &'static str>,
     write_cell: fn(&mut Out<'_>, &str) -> io::Result<()>,
 }
@@ -45,6 +50,7 @@ const CSV: Delimited = Delimited {
     between: ",",
     close: "\n",
     null: "",
+    escapes_formulas: false,
     under_name: None,
     write_cell: write_csv_cell,
 };
@@ -54,6 +60,7 @@ const MARKDOWN: Delimited = Delimited {
     between: " | ",
     close: " |\n",
     null: "NULL",
+    escapes_formulas: false,
     under_name: Some(|field| if field.data_type.is_numeric() { "---:" } else { "---" }),
     write_cell: write_markdown_cell,
 };
@@ -63,10 +70,14 @@ impl Delimited {
         &self,
         out: &mut Out<'_>,
         cells: impl Iterator<Item = Option<&'a str>>,
+        is_text: impl Fn(usize) -> bool,
     ) -> io::Result<()> {
         for (index, cell) in cells.enumerate() {
             out.write_all(if index == 0 { self.open } else { self.between }.as_bytes())?;
             match cell {
+                Some(text) if self.escapes_formulas && is_text(index) && is_formula(text) => {
+                    (self.write_cell)(out, &format!("'{text}"))?;
+                }
                 Some(text) => (self.write_cell)(out, text)?,
                 None => out.write_all(self.null.as_bytes())?,
             }
@@ -79,14 +90,15 @@ fn write_delimited(out: &mut Out<'_>, mut stream: BatchStream, format: &Delimite
     let text = TextFormat::of(&stream, BinaryStyle::Hex)?;
     // A query that fails at once leaves no header behind.
     let mut next = stream.next_batch()?;
-    format.write_line(out, stream.fields().iter().map(|field| Some(&*field.name)))?;
+    format.write_line(out, stream.fields().iter().map(|field| Some(&*field.name)), |_| true)?;
     if let Some(rule) = format.under_name {
-        format.write_line(out, stream.fields().iter().map(|field| Some(rule(field))))?;
+        format.write_line(out, stream.fields().iter().map(|field| Some(rule(field))), |_| false)?;
     }
     while let Some(batch) = next {
         let columns = text.render(&batch)?;
         for row in 0..batch.rows {
-            format.write_line(out, columns.iter().map(|column| cell(column, row)))?;
+            let is_text = |at: usize| stream.fields()[at].data_type == DataType::String;
+            format.write_line(out, columns.iter().map(|column| cell(column, row)), is_text)?;
         }
         out.flush()?;
         next = stream.next_batch()?;

@@ -3,8 +3,8 @@
 use std::fs;
 use std::time::Instant;
 
-use firesteel_planner::TableDefinition;
 use firesteel_planner::unresolved::Constraint;
+use firesteel_planner::{Options, TableDefinition};
 use firesteel_sources::{Existing, local_path};
 use firesteel_types::Field;
 
@@ -15,6 +15,13 @@ use crate::catalog::{Definition, Files};
 use crate::planning::Scope;
 use crate::stream::fields_of;
 use crate::{Error, QueryStats, Result};
+
+/// A user's format need not be given a path.
+pub fn allow_no_path(scope: &Scope, format: &str, options: &mut Options) {
+    if scope.session.format(format).is_some() {
+        options.insert(0, ("path".to_owned(), String::new()));
+    }
+}
 
 /// With a query, the folder must be empty unless the table `replaces` another.
 pub fn define(
@@ -29,7 +36,7 @@ pub fn define(
         return Err(Error::not_implemented("A CHAR column that is read from files"));
     }
     let (format, mut stats) = (format.as_deref().unwrap_or("parquet"), QueryStats::default());
-    let is_built_in = scope.session.catalog().format(format).is_none();
+    let is_built_in = scope.session.format(format).is_none();
     let mut missing_folder = None;
     match (&schema, query) {
         (Some(_), Some(_)) => {

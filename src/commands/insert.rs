@@ -16,7 +16,8 @@ use firesteel_types::{
 use super::change_catalog;
 use super::tables::compute;
 use super::views::require_distinct_names;
-use crate::catalog::{Catalog, Constraints, Definition, not_found, quoted};
+use super::write::write_into;
+use crate::catalog::{Catalog, Constraints, Definition, Object, not_found, quoted};
 use crate::planning::{Analysis, Scope};
 use crate::{Error, QueryStats, Result};
 
@@ -27,26 +28,38 @@ pub fn insert(
     columns: &[String],
     query: &Query,
 ) -> Result<QueryStats> {
-    let started = Instant::now();
-    let (fields, constraints) = writable(&scope.session.catalog(), scope, name)
-        .map(|(table, constraints)| (table.fields().to_vec(), constraints.clone()))?;
-    let mut analysis = scope.analyze_closed(query)?;
-    analysis.plan = assign(&analysis, &fields, columns, name.span)?;
-    let (mut added, stats) = compute(scope, analysis, started).map_err(|error| {
+    let (started, catalog) = (Instant::now(), scope.session.catalog());
+    let analyze = |fields: &[Field]| {
+        let mut analysis = scope.analyze_closed(query)?;
+        analysis.plan = assign(&analysis, fields, columns, name.span)?;
+        Ok::<_, Error>(analysis)
+    };
+    let name_overflow = |error: Error| {
         let class = error.class().split('.').next();
         let is_overflow = matches!(class, Some("CAST_OVERFLOW" | "NUMERIC_VALUE_OUT_OF_RANGE"));
         if is_overflow && error.span() == Some(name.span) {
             return Error::new("CAST_OVERFLOW_IN_TABLE_INSERT", error.message());
         }
         error
-    })?;
-    for (column, constraint) in &constraints {
-        for (at, _) in fields.iter().enumerate().filter(|(_, field)| *field.name == **column) {
-            added
-                .iter_mut()
-                .try_for_each(|rows| enforce(*constraint, &mut rows.columns[at], column))?;
-        }
+    };
+    let found = catalog.find(name, &scope.database).map(|(_, object)| &*object.definition);
+    if let Some(Definition::Files(files)) = found {
+        let fields = files.source(scope)?.fields().to_vec();
+        let check = |rows| constrained(rows, &fields, &files.constraints);
+        let stats = write_into(scope, files, overwrite, analyze(&fields)?, &check, started);
+        let stats = stats.map_err(name_overflow)?;
+        // Its cache, and those of the views on it, are out of date.
+        change_catalog(scope, |catalog| {
+            catalog.find_mut(name, &scope.database).map(Object::refresh)
+        })
+        .ok();
+        return Ok(stats);
     }
+    let (fields, constraints) = writable(&catalog, scope, name)
+        .map(|(table, constraints)| (table.fields().to_vec(), constraints.clone()))?;
+    let (added, stats) = compute(scope, analyze(&fields)?, started).map_err(name_overflow)?;
+    let added = added.into_iter().map(|rows| constrained(rows, &fields, &constraints));
+    let added: Vec<_> = added.collect::<Result<_>>()?;
     change_catalog(scope, |catalog| {
         let (table, current_constraints) = writable(catalog, scope, name)?;
         if table.fields() != fields || *current_constraints != constraints {
@@ -89,12 +102,24 @@ fn writable<'a>(
         Definition::Batches { rows, constraints } if key.database.is_some() => {
             Ok((rows, constraints))
         }
-        Definition::Files(_) => Err(Error::not_implemented("Writing files")),
+        Definition::Files(_) => {
+            let message = format!("The rows of {} are not the session's to delete.", quoted(name));
+            Err(Error::new("UNSUPPORTED_FEATURE.TABLE_OPERATION", message))
+        }
         _ => {
             let message = format!("{} is a view, whose rows cannot be changed.", quoted(name));
             Err(Error::new("EXPECT_TABLE_NOT_VIEW.NO_ALTERNATIVE", message))
         }
     }
+}
+
+fn constrained(mut rows: Batch, fields: &[Field], constraints: &Constraints) -> Result<Batch> {
+    for (column, constraint) in constraints {
+        for (at, _) in fields.iter().enumerate().filter(|(_, field)| *field.name == **column) {
+            enforce(*constraint, &mut rows.columns[at], column)?;
+        }
+    }
+    Ok(rows)
 }
 
 fn enforce(constraint: Constraint, column: &mut Column, name: &str) -> Result<()> {

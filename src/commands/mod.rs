@@ -2,6 +2,7 @@
 
 mod cache;
 mod describe;
+mod file_tables;
 mod functions;
 mod insert;
 mod settings;
@@ -9,6 +10,7 @@ mod single_row;
 mod tables;
 mod variables;
 mod views;
+mod write;
 
 use std::sync::Arc;
 
@@ -16,6 +18,8 @@ use firesteel_planner::{ExplainMode as Mode, ObjectKind, Statement};
 use firesteel_types::{Batch, ColumnBuilder, DataType, Datum, Field};
 
 pub use self::single_row::identifier_text;
+pub use self::views::require_distinct_names;
+pub use self::write::{FileTarget, write_files};
 use crate::catalog::Catalog;
 use crate::explain::explain;
 use crate::planning::Scope;
@@ -72,7 +76,8 @@ pub fn run(scope: &Scope, statement: Statement) -> Result<Output> {
         Statement::CreatePermanentView { name, replace, if_not_exists, query } => {
             silent(tables::create_view(scope, &name, replace, if_not_exists, query))
         }
-        Statement::CreateViewUsing { name, replace, schema, format, options } => {
+        Statement::CreateViewUsing { name, replace, schema, format, mut options } => {
+            file_tables::allow_no_path(scope, &format, &mut options);
             silent(views::create_using(scope, &name, replace, schema, &format, options))
         }
         Statement::CreateTable { name, replace, if_not_exists, definition } => {
@@ -85,7 +90,9 @@ pub fn run(scope: &Scope, statement: Statement) -> Result<Output> {
             let stats = insert::insert(scope, &table, overwrite, &columns, &query);
             stats.map(Output::from).map_err(|error| error.at(table.span))
         }
-        Statement::InsertDirectory { .. } => Err(Error::not_implemented("Writing files")),
+        Statement::InsertDirectory { path, format, options, query } => {
+            write::overwrite_directory(scope, path, &format, options, &query).map(Output::from)
+        }
         Statement::Drop { kind: ObjectKind::Database, name, if_exists, cascade } => {
             silent(tables::drop_database(scope, &name, if_exists, cascade))
         }

@@ -6,9 +6,9 @@ use firesteel_planner::unresolved::Constraint;
 use firesteel_planner::{Name, ObjectKind, Query, TableDefinition};
 use firesteel_types::{Batch, Settings};
 
-use super::change_catalog;
 use super::insert::positions;
-use super::views::{self, in_memory, open_files, require_kind, take_path};
+use super::views::{self, in_memory, require_kind, take_path};
+use super::{change_catalog, file_tables};
 use crate::catalog::{Catalog, DEFAULT_DATABASE, Key, Object, database_name, quoted};
 use crate::planning::{Analysis, Scope};
 use crate::stream::fields_of;
@@ -74,7 +74,9 @@ pub fn create(
     if_not_exists: bool,
     definition: TableDefinition,
 ) -> Result<QueryStats> {
-    add(scope, name, ObjectKind::Table, replace, if_not_exists, |_| define(scope, definition))
+    add(scope, name, ObjectKind::Table, replace, if_not_exists, |key| {
+        define(scope, definition, scope.session.catalog().objects.contains_key(key))
+    })
 }
 
 pub fn create_view(
@@ -128,51 +130,43 @@ fn add<T: Default>(
     })
 }
 
-fn define(scope: &Scope, definition: TableDefinition) -> Result<(Object, QueryStats)> {
-    let TableDefinition {
-        schema,
-        mut constraints,
-        comments,
-        format,
-        mut options,
-        location,
-        partitioned_by,
-        query,
-    } = definition;
-    if !partitioned_by.is_empty() {
-        return Err(Error::not_implemented("A partitioned table"));
-    }
+fn define(
+    scope: &Scope,
+    mut table: TableDefinition,
+    replaces: bool,
+) -> Result<(Object, QueryStats)> {
+    let comments = std::mem::take(&mut table.comments);
     let object = |definition| {
         let mut object = Object::new(definition);
         object.comments = comments.into();
         object
     };
-    let format = format.as_deref().unwrap_or("parquet");
-    let (fields, (batches, stats)) = match (take_path(&mut options).or(location), schema, query) {
-        (Some(path), schema, None) => {
-            if constraints.iter().any(|(_, constraint)| matches!(constraint, Constraint::Char(_))) {
-                return Err(Error::not_implemented("A CHAR column that is read from files"));
-            }
-            return Ok((
-                object(open_files(scope, format, &path, options, schema)?),
-                QueryStats::default(),
-            ));
-        }
-        (Some(_), _, Some(_)) => return Err(Error::not_implemented("Writing files")),
-        (None, Some(fields), None) => (fields, Default::default()),
-        (None, None, Some(query)) => {
+    let format = table.format.clone().unwrap_or_else(|| "parquet".to_owned());
+    table.options.splice(..0, table.location.take().map(|path| ("path".to_owned(), path)));
+    file_tables::allow_no_path(scope, &format, &mut table.options);
+    if let Some(path) = take_path(&mut table.options) {
+        let (definition, stats) = file_tables::define(scope, &path, table, replaces)?;
+        return Ok((object(definition), stats));
+    }
+    let TableDefinition { schema, mut constraints, partitioned_by, query, .. } = table;
+    if !partitioned_by.is_empty() {
+        return Err(Error::not_implemented("A partitioned table without a LOCATION"));
+    }
+    let (fields, (batches, stats)) = match (schema, query) {
+        (Some(fields), None) => (fields, Default::default()),
+        (None, Some(query)) => {
             let started = Instant::now();
             let analysis = scope.analyze_closed(&query)?;
             let chars = analysis.char_columns.iter().cloned();
             constraints.extend(chars.map(|(name, length)| (name, Constraint::Char(length))));
             (fields_of(&analysis.plan), compute(scope, analysis, started)?)
         }
-        (None, ..) => {
+        _ => {
             let message = "A table needs either a list of columns or a query.";
             return Err(Error::new("UNABLE_TO_INFER_SCHEMA", message));
         }
     };
-    Ok((object(in_memory(format, fields, batches, constraints)?), stats))
+    Ok((object(in_memory(&format, fields, batches, constraints)?), stats))
 }
 
 /// Tables keep their statistics current by themselves, so this only checks the names.

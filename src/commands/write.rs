@@ -5,11 +5,12 @@ use std::time::Instant;
 use firesteel_plan::Expr;
 use firesteel_plan::logical::{Node, Plan, SortKey};
 use firesteel_planner::{Options, Query};
-use firesteel_sources::{Existing, WriteRequest, Writer};
+use firesteel_sources::{Existing, WriteRequest, Writer, local_path, partition_columns};
 use firesteel_types::{Batch, with_stack};
 
 use super::insert::positions;
 use super::views::take_path;
+use crate::catalog::Files;
 use crate::planning::{Analysis, Scope};
 use crate::stream::fields_of;
 use crate::{Error, QueryStats, Result};
@@ -36,7 +37,7 @@ pub fn write_files(
 ) -> Result<QueryStats> {
     let FileTarget { format, path, options, existing, partition_by } = *target;
     let (session, runtime) = (&scope.session, scope.session.runtime());
-    if session.catalog().format(format).is_some() {
+    if session.format(format).is_some() {
         return Err(Error::not_implemented(format!("Writing the registered format {format}")));
     }
     let (fields, cancel) = (fields_of(&analysis.plan), session.new_cancel_token());
@@ -86,7 +87,8 @@ fn merged_into_sort(plan: &Plan, partition: &[Expr]) -> Option<Plan> {
                 let id = part.as_column()?;
                 columns.iter().find(|column| column.id == id).map(|column| column.expr.clone())
             };
-            let below = partition.iter().map(|key| key.replace(&mut definition).unwrap_or(key.clone()));
+            let below =
+                partition.iter().map(|key| key.replace(&mut definition).unwrap_or(key.clone()));
             let below = Some(Vec::from_iter(below)).filter(|keys| keys.iter().all(is_plain))?;
             Some(plan.with_inputs([with_stack(|| merged_into_sort(input, &below))?]))
         }
@@ -98,6 +100,32 @@ fn merged_into_sort(plan: &Plan, partition: &[Expr]) -> Option<Plan> {
 fn is_plain(expr: &Expr) -> bool {
     use firesteel_plan::Op::{Let, Subquery};
     expr.is_deterministic() && !expr.any(&mut |part| matches!(part.op, Subquery(_) | Let(_)))
+}
+
+/// `INSERT` into a table of files, given rows with its columns.
+pub fn write_into(
+    scope: &Scope,
+    files: &Files,
+    overwrite: bool,
+    analysis: Analysis,
+    check: &dyn Fn(Batch) -> Result<Batch>,
+    started: Instant,
+) -> Result<QueryStats> {
+    let (format, path) = match (&files.format, &files.paths[..]) {
+        (Some(format), [path]) if local_path(path)?.is_dir() => (format, path),
+        _ => {
+            let message = "Rows can be inserted into files only if the table is one folder, in a \
+                           format that is named with USING.";
+            return Err(Error::new("UNSUPPORTED_INSERT.NOT_ALLOWED", message));
+        }
+    };
+    let partition_by = match &files.partitioned_by[..] {
+        [] => &partition_columns(path, &scope.settings)?,
+        declared => declared,
+    };
+    let existing = if overwrite { Existing::Replace } else { Existing::Append };
+    let target = FileTarget { format, path, options: &files.options, existing, partition_by };
+    write_files(scope, analysis, &target, check, started)
 }
 
 /// `INSERT OVERWRITE DIRECTORY`.

@@ -7,7 +7,9 @@ use std::sync::Arc;
 use arrow_array::RecordBatch;
 use arrow_schema::{DataType as ArrowType, FieldRef, Schema, SchemaRef};
 use firesteel_planner::Options;
-use firesteel_types::arrow::{can_read_as, from_arrow, from_arrow_fields, from_arrow_type, to_arrow_type};
+use firesteel_types::arrow::{
+    can_read_as, from_arrow, from_arrow_fields, from_arrow_type, to_arrow_type,
+};
 use firesteel_types::{
     Batch, BatchIter, Column, ColumnStatistics, DataType, Field, Predicate, ScanRequest, Split,
     TableSource, TableStatistics, describe_parts, with_stack,
@@ -22,24 +24,27 @@ const ASSUMED_PARTITION_ROWS: u64 = 1 << 17;
 
 pub fn open_external(
     format: &dyn Format,
-    path: &str,
+    paths: &[String],
     options: &Options,
     schema: Option<&[Field]>,
 ) -> Result<Arc<dyn TableSource>> {
-    let path = (!path.is_empty()).then(|| ("path".to_owned(), path.to_owned()));
-    let field = |it: &Field| arrow_schema::Field::new(&*it.name, to_arrow_type(&it.data_type), true);
+    let paths = paths.iter().map(|path| ("path".to_owned(), path.clone()));
+    let field =
+        |it: &Field| arrow_schema::Field::new(&*it.name, to_arrow_type(&it.data_type), true);
     let request = OpenRequest {
-        options: options.iter().cloned().chain(path).collect(),
+        options: options.iter().cloned().chain(paths).collect(),
         schema: schema.map(|fields| Schema::new(Vec::from_iter(fields.iter().map(field))).into()),
     };
     let mut table = ExternalTable::new(call("A format", || format.open(&request))?)?;
     if let Some(given) = schema {
         let fits = |(own, given): (&Field, &Field)| {
-            own.name == given.name && to_arrow_type(&own.data_type) == to_arrow_type(&given.data_type)
+            own.name == given.name
+                && to_arrow_type(&own.data_type) == to_arrow_type(&given.data_type)
         };
         if table.fields.len() != given.len() || !table.fields.iter().zip(given).all(fits) {
             let (name, own) = (&table.name, DataType::Struct(table.fields.into()));
-            let message = format!("The columns of {name} are {own}, and not those that were given.");
+            let message =
+                format!("The columns of {name} are {own}, and not those that were given.");
             return Err(Error::new("DATA_SOURCE_TABLE_SCHEMA_MISMATCH", message));
         }
         table.fields = given.to_vec();
@@ -87,7 +92,9 @@ impl ExternalTable {
 /// `field` with only those nested fields that `part` has.
 fn narrowed(field: &FieldRef, part: &DataType) -> FieldRef {
     let narrow = with_stack(|| match (field.data_type(), part) {
-        (ArrowType::List(element), DataType::Array(part)) => ArrowType::List(narrowed(element, part)),
+        (ArrowType::List(element), DataType::Array(part)) => {
+            ArrowType::List(narrowed(element, part))
+        }
         (ArrowType::Struct(members), DataType::Struct(parts)) if parts.len() < members.len() => {
             let member = |it: &Field| Some(narrowed(members.find(&it.name)?.1, &it.data_type));
             ArrowType::Struct(parts.iter().filter_map(member).collect())
@@ -182,7 +189,9 @@ fn has_fields(found: &DataType, needed: &DataType) -> bool {
     with_stack(|| match (found, needed) {
         (DataType::Array(found), DataType::Array(needed)) => has_fields(found, needed),
         (DataType::Struct(found), DataType::Struct(needed)) => needed.iter().all(|field| {
-            found.iter().any(|it| it.name == field.name && has_fields(&it.data_type, &field.data_type))
+            found
+                .iter()
+                .any(|it| it.name == field.name && has_fields(&it.data_type, &field.data_type))
         }),
         _ => true,
     })

@@ -45,9 +45,10 @@ use std::sync::Arc;
 use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
 
-pub(crate) use self::adapter::{ExternalTable, open_external};
+use self::adapter::ExternalTable;
+pub(crate) use self::adapter::open_external;
 pub use self::filter::{Comparison, Filter, Support};
-use crate::catalog::Definition;
+use crate::catalog::{Definition, Files};
 use crate::{Result, Session};
 
 /// Rows that the engine can query.
@@ -129,7 +130,7 @@ pub trait Format: Send + Sync {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct OpenRequest {
-    /// Names and values as they were given. A location is the option `path`.
+    /// Names and values as they were given, and the option `path` for each path.
     pub options: Vec<(String, String)>,
     /// The columns, if they were given. The table must then have these.
     pub schema: Option<SchemaRef>,
@@ -146,15 +147,8 @@ impl OpenRequest {
 impl Session {
     /// Makes `table` the temporary view `name`, in place of any of that name.
     pub fn register_table(&self, name: &str, table: Arc<dyn Table>) -> Result<()> {
-        self.register(name, Definition::External(Arc::new(ExternalTable::new(table)?)));
+        let source = Arc::new(ExternalTable::new(table)?);
+        self.register(name, Definition::Files(Files::of_source(source)));
         Ok(())
-    }
-
-    /// Makes `format` the one that `name`, in any case, stands for. It hides a built-in format of
-    /// that name.
-    pub fn register_format(&self, name: &str, format: Arc<dyn Format>) {
-        self.change(|state| {
-            Arc::make_mut(&mut state.catalog).formats.insert(name.to_lowercase(), format)
-        });
     }
 }

@@ -1,7 +1,44 @@
 //! Finds marks in text sixteen bytes at a time. The cells and strings of a record are so short that
 //! `memchr` would spend its time on starting a search for each.
 
-use wide::u8x16;
+use std::ops::RangeInclusive;
+
+/// A bit for each byte that is one of `marks`.
+#[cfg(target_arch = "x86_64")]
+#[inline(always)]
+fn among<const N: usize>(block: [u8; 16], marks: [u8; N]) -> u16 {
+    use safe_arch::{cmp_eq_mask_i8_m128i, move_mask_i8_m128i, zeroed_m128i};
+    let hits = marks.map(|mark| cmp_eq_mask_i8_m128i(block.into(), [mark; 16].into()));
+    move_mask_i8_m128i(hits.into_iter().fold(zeroed_m128i(), |all, more| all | more)) as u16
+}
+
+#[cfg(not(target_arch = "x86_64"))]
+#[inline(always)]
+fn among<const N: usize>(block: [u8; 16], marks: [u8; N]) -> u16 {
+    bits(block, |byte| marks.contains(&byte))
+}
+
+/// A bit for each byte in `range`.
+#[cfg(target_arch = "x86_64")]
+#[inline(always)]
+fn within(block: [u8; 16], range: RangeInclusive<u8>) -> u16 {
+    use safe_arch::{cmp_eq_mask_i8_m128i, min_u8_m128i, move_mask_i8_m128i, sub_i8_m128i};
+    let steps = sub_i8_m128i(block.into(), [*range.start(); 16].into());
+    let capped = min_u8_m128i(steps, [range.end() - range.start(); 16].into());
+    move_mask_i8_m128i(cmp_eq_mask_i8_m128i(steps, capped)) as u16
+}
+
+#[cfg(not(target_arch = "x86_64"))]
+#[inline(always)]
+fn within(block: [u8; 16], range: RangeInclusive<u8>) -> u16 {
+    bits(block, |byte| range.contains(&byte))
+}
+
+#[cfg(not(target_arch = "x86_64"))]
+#[inline(always)]
+fn bits(block: [u8; 16], test: impl Fn(u8) -> bool) -> u16 {
+    (0..16).fold(0, |bits, at| bits | u16::from(test(block[at])) << at)
+}
 
 /// The first `N` bytes of `text`, filled up with `filler`.
 #[inline(always)]
@@ -19,12 +56,10 @@ pub const MARKED_BYTES: usize = 64;
 /// bytes `marks`.
 #[inline(always)]
 pub fn find_marks(text: &[u8], marks: [u8; 4]) -> u64 {
-    let (bytes, [a, b, c, d]) = (first::<MARKED_BYTES>(text, 0xff), marks.map(u8x16::splat));
+    let bytes = first::<MARKED_BYTES>(text, 0xff);
     let mut found = 0;
     for (index, block) in bytes.as_chunks().0.iter().enumerate() {
-        let block = u8x16::new(*block);
-        let hits = block.simd_eq(a) | block.simd_eq(b) | block.simd_eq(c) | block.simd_eq(d);
-        found |= u64::from(hits.to_bitmask()) << (16 * index);
+        found |= u64::from(among(*block, marks)) << (16 * index);
     }
     found
 }
@@ -32,12 +67,10 @@ pub fn find_marks(text: &[u8], marks: [u8; 4]) -> u64 {
 /// The length of `text` up to the first `quote`, backslash or control character.
 #[inline(always)]
 pub fn plain_length(text: &[u8], quote: u8) -> usize {
-    let [quote, backslash, last_control] = [quote, b'\\', b' ' - 1].map(u8x16::splat);
     let mut length = 0;
     loop {
-        let block = u8x16::new(first(&text[length..], 0));
-        let is_control = block.min(last_control).simd_eq(block);
-        match (block.simd_eq(quote) | block.simd_eq(backslash) | is_control).to_bitmask() {
+        let block = first(&text[length..], 0);
+        match among(block, [quote, b'\\']) | within(block, 0..=0x1f) {
             0 => length += 16,
             stops => return length + stops.trailing_zeros() as usize,
         }
@@ -49,8 +82,7 @@ pub fn plain_length(text: &[u8], quote: u8) -> usize {
 pub fn count_digits(text: &[u8]) -> usize {
     let mut length = 0;
     loop {
-        let values = u8x16::new(first(&text[length..], 0)) - u8x16::splat(b'0');
-        match values.min(u8x16::splat(9)).simd_eq(values).to_bitmask().trailing_ones() {
+        match within(first(&text[length..], 0), b'0'..=b'9').trailing_ones() {
             16 => length += 16,
             digits => return length + digits as usize,
         }

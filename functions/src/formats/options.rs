@@ -57,7 +57,8 @@ impl<'a> Options<'a> {
     /// `|` between them, is set to another.
     pub fn require_defaults(&self, defaults: &[(&str, &str)]) -> Result<()> {
         for (name, default) in defaults {
-            let is_other = |value: &&str| !default.split('|').any(|it| it.eq_ignore_ascii_case(value));
+            let is_other =
+                |value: &&str| !default.split('|').any(|it| it.eq_ignore_ascii_case(value));
             if let Some(value) = self.get(name).filter(is_other) {
                 return Err(Error::not_implemented(format!("The option {name} = '{value}'")));
             }

@@ -161,7 +161,9 @@ impl ValueParser {
                 DataType::Time(_) => pattern.time(text)?,
                 _ => pattern.local(text)?,
             })),
-            Self::UsualDate(pattern) => Some(pattern.local(text)?.div_euclid(MICROS_PER_DAY).into()),
+            Self::UsualDate(pattern) => {
+                Some(pattern.local(text)?.div_euclid(MICROS_PER_DAY).into())
+            }
             Self::Number(_, cast) | Self::Cast(cast) => {
                 cast.kernel.call(&[text.into()], arena).ok().filter(|value| !value.is_null())
             }

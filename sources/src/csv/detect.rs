@@ -76,7 +76,8 @@ struct Table<'a> {
 impl<'a> Table<'a> {
     /// Gives its position.
     fn add(&mut self, column: FileColumn<'a>) -> usize {
-        let position = *self.positions.entry(column.name.to_lowercase()).or_insert(self.columns.len());
+        let position =
+            *self.positions.entry(column.name.to_lowercase()).or_insert(self.columns.len());
         match self.columns.get_mut(position) {
             Some(known) => known.profile.merge(&column.profile),
             None => self.columns.push(column),

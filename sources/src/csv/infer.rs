@@ -9,7 +9,9 @@ use firesteel_types::{DataType, Field, Result};
 use super::NullCells;
 use super::layout::{Layout, Records, column_names};
 use crate::options::Options;
-use crate::text::{Sampler, TextFile, ValueFormats, in_parallel, parts_of, without_columns, without_line_end};
+use crate::text::{
+    Sampler, TextFile, ValueFormats, in_parallel, parts_of, without_columns, without_line_end,
+};
 
 /// The fields, and the number of rows if it took reading them all.
 pub fn schema(
@@ -25,12 +27,14 @@ pub fn schema(
         let (guesser, sampler) = (Guesser::new(options, formats)?, Sampler::new(options)?);
         let survey = |(file, bytes): &(usize, Range<u64>)| -> Result<_> {
             let mut input = files[*file].read_lines_starting_in(bytes.clone())?;
-            let (mut records, mut arena, mut sampler) = (Records::new(layout), Bump::new(), sampler);
+            let (mut records, mut arena, mut sampler) =
+                (Records::new(layout), Bump::new(), sampler);
             let (mut types, mut rows) = (vec![DataType::Null; names.len()], 0);
             while records.advance(&mut input)? {
                 rows += 1;
                 let record = input.record();
-                if !sampler.takes_next() || layout.has_header && without_line_end(record) == header {
+                if !sampler.takes_next() || layout.has_header && without_line_end(record) == header
+                {
                     continue;
                 }
                 for (index, so_far) in types.iter_mut().enumerate() {

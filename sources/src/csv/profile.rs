@@ -83,7 +83,9 @@ impl<'a> Profile<'a> {
             ([(NumberStyle::Point, only)], []) if let Some(number) = UsualNumber::parse(text) => {
                 only.add_usual(number);
             }
-            (all, []) if let Some(whole @ UsualNumber { scale: 0, .. }) = UsualNumber::parse(text) => {
+            (all, [])
+                if let Some(whole @ UsualNumber { scale: 0, .. }) = UsualNumber::parse(text) =>
+            {
                 all.iter_mut().for_each(|(_, numbers)| numbers.add_usual(whole));
             }
             _ => self.narrow(text),

@@ -90,7 +90,8 @@ impl<'a> Surveyor<'a> {
 
     fn tally(&self, file: &TextFile, layout: &Layout, bytes: Range<u64>) -> Result<Tally<'a>> {
         let (mut input, mut records) = (file.read_lines_starting_in(bytes)?, Records::new(layout));
-        let (mut tally, finds_total) = (self.empty_tally(layout), self.skips_total()? != Some(false));
+        let (mut tally, finds_total) =
+            (self.empty_tally(layout), self.skips_total()? != Some(false));
         while records.advance(&mut input)? {
             let (cells, record) = (&records.cells, input.record());
             if let Some(flaw) = layout.flaw(cells, record)

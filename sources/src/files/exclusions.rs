@@ -22,7 +22,9 @@ impl Exclusions {
                 let paths = list.split(|byte| *byte == 0).filter(|path| !path.is_empty());
                 Ok(Self(paths.map(<[u8]>::to_vec).collect()))
             }
-            Err(cause) if matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+            Err(cause)
+                if matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) =>
+            {
                 Ok(Self::default())
             }
             Err(cause) => Err(cause),

@@ -98,6 +98,9 @@ impl Listing {
             ("ignoreCorruptFiles", "false"),
             ("ignoreMissingFiles", "false"),
         ])?;
+        if paths.is_empty() {
+            return Err(not_found(""));
+        }
         let recursive = options.flag("recursiveFileLookup")?.unwrap_or(false);
         let name_filter = options.get("pathGlobFilter").map(|filter| {
             let patterns = alternatives(filter)

@@ -75,11 +75,11 @@ pub fn folder_name(column: &str, value: &str) -> String {
 
 /// Escapes the characters that Hive does, the separators of paths among them.
 fn escape(text: &str) -> String {
-    let escaped = |character: char| {
-        match character.is_ascii_control() || "\"#%'*/:=?\\{[]^".contains(character) {
-            true => format!("%{:02X}", u32::from(character)),
-            false => character.to_string(),
-        }
+    let escaped = |character: char| match character.is_ascii_control()
+        || "\"#%'*/:=?\\{[]^".contains(character)
+    {
+        true => format!("%{:02X}", u32::from(character)),
+        false => character.to_string(),
     };
     text.chars().map(escaped).collect()
 }

@@ -4,8 +4,9 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use firesteel_types::{
-    Batch, BatchIter, Bounds, Column, ColumnGuarantees, ColumnStatistics, DataType, Field, Predicate, Repr,
-    Result, ScanRequest, Split, Support, TableSource, TableStatistics, Value, describe_parts, with_stack,
+    Batch, BatchIter, Bounds, Column, ColumnGuarantees, ColumnStatistics, DataType, Field,
+    Predicate, Repr, Result, ScanRequest, Split, Support, TableSource, TableStatistics, Value,
+    describe_parts, with_stack,
 };
 
 use super::{FileScan, FileSet, Listing, Partitions};
@@ -41,7 +42,14 @@ impl FileTable {
             (fields[index], partition_values[index]) = (field, Some(values));
         }
         require_distinct(fields.iter().map(|field| &*field.name), listing.path())?;
-        Ok(Self { listing: listing.into(), files, fields, partition_values, statistics, parts: vec![] })
+        Ok(Self {
+            listing: listing.into(),
+            files,
+            fields,
+            partition_values,
+            statistics,
+            parts: vec![],
+        })
     }
 
     fn is_stored(&self, column: usize) -> bool {

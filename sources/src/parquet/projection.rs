@@ -15,7 +15,8 @@ pub fn needed_leaves(stored: &ArrowType, wanted: &DataType) -> Vec<usize> {
             for member in members {
                 let name = member.name().to_lowercase();
                 let exact = wanted.iter().find(|field| *field.name == **member.name());
-                let found = exact.or_else(|| wanted.iter().find(|at| at.name.to_lowercase() == name));
+                let found =
+                    exact.or_else(|| wanted.iter().find(|at| at.name.to_lowercase() == name));
                 let own = found.map(|field| needed_leaves(member.data_type(), &field.data_type));
                 leaves.extend(own.into_iter().flatten().map(|leaf| first + leaf));
                 first += count_leaves(member.data_type());

@@ -52,7 +52,9 @@ impl Copier<'_> {
 
     fn varint(&mut self) -> Option<u64> {
         let length = 1 + self.rest.iter().take(10).position(|byte| *byte < 0x80)?;
-        Some(self.bytes(length)?.iter().rev().fold(0, |sum, byte| sum << 7 | u64::from(byte & 0x7f)))
+        Some(
+            self.bytes(length)?.iter().rev().fold(0, |sum, byte| sum << 7 | u64::from(byte & 0x7f)),
+        )
     }
 
     fn value(&mut self, kind: u8, depth: usize) -> Option<()> {

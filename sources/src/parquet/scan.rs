@@ -158,11 +158,7 @@ impl Decoders {
             let (leaves, data_type) = (leaves_of(root), footer.arrow_fields[*root].data_type());
             let chunk = group.column(leaves[0]);
             if selection.is_none() && NumberDecoder::handles(chunk, data_type) {
-                numbers.push(Some(NumberDecoder::new(
-                    chunks.pages(leaves[0])?,
-                    chunk,
-                    data_type,
-                )));
+                numbers.push(Some(NumberDecoder::new(chunks.pages(leaves[0])?, chunk, data_type)));
             } else {
                 numbers.push(None);
                 other_leaves.extend(leaves);

@@ -158,7 +158,8 @@ fn replace(stored: &DataType, declared: &Json, flat: Replacement) -> DataType {
 /// Spark stores intervals as plain integers, and times without their precision.
 fn declared_type(stored: &DataType, declared: &Json) -> Option<DataType> {
     use {DayTimeField::*, YearMonthField::*};
-    let name = declared.as_str().filter(|it| it.starts_with("interval") || it.starts_with("time("))?;
+    let name =
+        declared.as_str().filter(|it| it.starts_with("interval") || it.starts_with("time("))?;
     let months =
         [Year, Month].map(|start| [Year, Month].map(|end| DataType::YearMonthInterval(start, end)));
     let units = [Day, Hour, Minute, Second];

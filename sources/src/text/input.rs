@@ -190,7 +190,8 @@ impl Input<'_> {
             self.undecoded = bytes.split_off(bytes.len() - last_character);
         }
         self.text = String::from_utf8(bytes).map_err(|cause| {
-            self.lines_dropped += count_lines(&cause.as_bytes()[..cause.utf8_error().valid_up_to()]);
+            self.lines_dropped +=
+                count_lines(&cause.as_bytes()[..cause.utf8_error().valid_up_to()]);
             let hint = "Name its character set in the option encoding, such as 'windows-1252'";
             self.error(format!("the text is not UTF-8. {hint}"))
         })?;

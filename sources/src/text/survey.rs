@@ -9,7 +9,10 @@ use super::TextFile;
 use crate::options::{Options, invalid};
 
 /// Each file's position with the bytes of each of its parts. Only a file that `is_by_line` is cut.
-pub fn parts_of(files: &[TextFile], is_by_line: impl Fn(usize) -> bool) -> Vec<(usize, Range<u64>)> {
+pub fn parts_of(
+    files: &[TextFile],
+    is_by_line: impl Fn(usize) -> bool,
+) -> Vec<(usize, Range<u64>)> {
     let parts = |(index, file): (usize, &TextFile)| {
         file.parts(is_by_line(index)).map(move |bytes| (index, bytes))
     };

@@ -11,7 +11,9 @@ use std::path::PathBuf;
 
 use firesteel_functions::Environment;
 use firesteel_functions::cast::to_text;
-use firesteel_types::{Batch, CancelToken, Column, DataType, Datum, Error, Field, Result, Settings};
+use firesteel_types::{
+    Batch, CancelToken, Column, DataType, Datum, Error, Field, Result, Settings,
+};
 
 pub use self::commit::Existing;
 use self::commit::Staging;
@@ -68,7 +70,8 @@ impl Writer {
         let partition_columns = partition_by.iter().map(|at| (*at, fields[*at].clone()));
         let partition_columns: Vec<_> = partition_columns.collect();
         partition_columns.iter().try_for_each(|(_, field)| require_partition_type(field))?;
-        let stored_columns = Vec::from_iter((0..fields.len()).filter(|at| !partition_by.contains(at)));
+        let stored_columns =
+            Vec::from_iter((0..fields.len()).filter(|at| !partition_by.contains(at)));
         let stored = Vec::from_iter(stored_columns.iter().map(|at| fields[*at].clone()));
         require_columns(&stored, partition_by)?;
 
@@ -131,7 +134,8 @@ impl Writer {
         let current = self.current.as_ref().filter(|(current, _)| current == folder);
         let file_rows = current.map(|(_, rows)| *rows).filter(|rows| *rows < self.max_file_rows);
         let max_rows = self.output.piece_rows();
-        let has_room = |last: &mut Piece| last.rows < max_rows && last.bytes < self.max_waiting_bytes;
+        let has_room =
+            |last: &mut Piece| last.rows < max_rows && last.bytes < self.max_waiting_bytes;
         let mut piece = match file_rows {
             Some(_) => self.waiting.pop_if(has_room).unwrap_or_default(),
             None => self.first_piece_of_file(folder.clone()),
@@ -214,10 +218,8 @@ fn require_columns(stored: &[Field], partition_by: &[usize]) -> Result<()> {
 }
 
 fn is_dynamic(options: &Options) -> Result<bool> {
-    let name = options.first_given(&[
-        "partitionOverwriteMode",
-        "spark.sql.sources.partitionOverwriteMode",
-    ]);
+    let name = options
+        .first_given(&["partitionOverwriteMode", "spark.sql.sources.partitionOverwriteMode"]);
     Ok(options.choice(name, &[("static", false), ("dynamic", true)])? == Some(true))
 }
 

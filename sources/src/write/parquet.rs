@@ -126,7 +126,13 @@ impl ColumnEncoder {
             Ok(ArrowRowGroupWriterFactory::new(&file.map_err(Error::internal)?, arrow_schema))
         };
         let (with_dictionary, plain) = (factory(true)?, factory(false)?);
-        Ok(Self { data_type: field.data_type.clone(), stored_type, arrow_field, with_dictionary, plain })
+        Ok(Self {
+            data_type: field.data_type.clone(),
+            stored_type,
+            arrow_field,
+            with_dictionary,
+            plain,
+        })
     }
 
     /// A chunk for each leaf.
@@ -141,7 +147,11 @@ impl ColumnEncoder {
                 writer.write(leaf).map_err(Error::internal)?;
             }
         }
-        writers.into_iter().map(ArrowColumnWriter::close).map(|it| it.map_err(Error::internal)).collect()
+        writers
+            .into_iter()
+            .map(ArrowColumnWriter::close)
+            .map(|it| it.map_err(Error::internal))
+            .collect()
     }
 }
 

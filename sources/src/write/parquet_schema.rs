@@ -59,7 +59,11 @@ fn column(name: &str, of: &DataType, repetition: Repetition) -> Result<TypePtr, 
         }
         DataType::Map(key, value) => {
             let key = column("key", key, Repetition::REQUIRED)?;
-            (LogicalType::Map, "key_value", vec![key, column("value", value, Repetition::OPTIONAL)?])
+            (
+                LogicalType::Map,
+                "key_value",
+                vec![key, column("value", value, Repetition::OPTIONAL)?],
+            )
         }
         _ => return leaf(name, of, repetition).map(Arc::new),
     };
@@ -110,7 +114,8 @@ pub fn stored_type(of: &DataType) -> DataType {
         Array(element) => DataType::array(stored_type(element)),
         Map(key, value) => DataType::map(stored_type(key), stored_type(value)),
         Struct(fields) => {
-            let member = |field: &Field| Field::new(field.name.clone(), stored_type(&field.data_type));
+            let member =
+                |field: &Field| Field::new(field.name.clone(), stored_type(&field.data_type));
             Struct(fields.iter().map(member).collect())
         }
         _ => of.clone(),
@@ -138,9 +143,7 @@ fn spark_type(of: &DataType) -> Json {
             "valueContainsNull": true,
         }),
         DataType::Struct(fields) => {
-            let member = |Field { name, data_type }: &Field| {
-                json!({"name": **name, "type": spark_type(data_type), "nullable": true, "metadata": {}})
-            };
+            let member = |Field { name, data_type }: &Field| json!({"name": **name, "type": spark_type(data_type), "nullable": true, "metadata": {}});
             json!({"type": "struct", "fields": Vec::from_iter(fields.iter().map(member))})
         }
         _ => of.to_string().into(),

@@ -155,7 +155,9 @@ impl Encoder for TextEncoder {
 
     fn encode(&self, piece: &Piece) -> Result<Vec<u8>> {
         let mut text = String::with_capacity(piece.bytes);
-        if let (Records::Csv(csv), true, Some(_)) = (&self.records, self.has_header, &piece.new_file) {
+        if let (Records::Csv(csv), true, Some(_)) =
+            (&self.records, self.has_header, &piece.new_file)
+        {
             let names = self.fields.iter().map(|field| Datum::from(&*field.name));
             csv.write_line(&mut text, names.map(|name| (name, &DataType::String)))?;
             text.push_str(&self.line_end);

@@ -140,7 +140,11 @@ impl Cells {
         if dialect.comment.is_some() && bytes.first() == dialect.comment.as_ref() {
             return end_of_line(text);
         }
-        let bare = |start: usize, end: usize| Cell { start: start as u32, end: end as u32, is_quoted: false };
+        let bare = |start: usize, end: usize| Cell {
+            start: start as u32,
+            end: end as u32,
+            is_quoted: false,
+        };
         let (first, is_one_byte) = (separator[0], separator.len() == 1);
         let marks = [first, dialect.quote.unwrap_or(first), b'\n', b'\r'];
         let (mut start, mut block) = (0, 0);
@@ -149,7 +153,9 @@ impl Cells {
             while found != 0 {
                 let at = block + found.trailing_zeros() as usize;
                 found &= found - 1;
-                if bytes[at] == first && (is_one_byte || at >= start && bytes[at..].starts_with(separator)) {
+                if bytes[at] == first
+                    && (is_one_byte || at >= start && bytes[at..].starts_with(separator))
+                {
                     self.cells.push(bare(start, at));
                     start = at + separator.len();
                 } else if matches!(bytes[at], b'\n' | b'\r') && !dialect.is_one_record {

@@ -70,7 +70,8 @@ impl Shape {
             {
                 profile.add_usual(number);
             }
-            (Self::Number(DataType::Double, _), Kind::Integer | Kind::Float) if !rules.is_lossless => {}
+            (Self::Number(DataType::Double, _), Kind::Integer | Kind::Float)
+                if !rules.is_lossless => {}
             (Self::Number(DataType::Long, _), Kind::Integer)
                 if !rules.is_lossless && value.raw().len() < 19 => {}
             _ => self.widen(value, rules),
@@ -158,9 +159,8 @@ impl Shape {
                     let mut fields = Vec::new();
                     for (name, shape) in members {
                         let data_type = shape.data_type(rules, owner)?;
-                        fields.extend(
-                            data_type.map(|data_type| Field::new(name.clone(), data_type)),
-                        );
+                        fields
+                            .extend(data_type.map(|data_type| Field::new(name.clone(), data_type)));
                     }
                     require_distinct(fields.iter().map(|field| &*field.name), owner)?;
                     (!fields.is_empty()).then(|| DataType::Struct(fields.into()))

@@ -285,7 +285,9 @@ impl Parser<'_> {
     /// Of the escape or the control character that `text` starts with, if it is allowed.
     fn special_length(&self, text: &[u8]) -> Option<usize> {
         match text {
-            [b'\\', b'u', digits @ ..] => digits.get(..4)?.iter().all(u8::is_ascii_hexdigit).then_some(6),
+            [b'\\', b'u', digits @ ..] => {
+                digits.get(..4)?.iter().all(u8::is_ascii_hexdigit).then_some(6)
+            }
             [b'\\', b'"' | b'\\' | b'/' | b'b' | b'f' | b'n' | b'r' | b't', ..] => Some(2),
             [b'\\', b'\'', ..] if self.syntax.single_quotes => Some(2),
             [b'\\', _, ..] if self.syntax.any_escape => Some(2),
@@ -297,7 +299,8 @@ impl Parser<'_> {
     #[inline(always)]
     fn number(&mut self) -> Option<()> {
         let bytes = self.bytes;
-        let after_digits = |at: usize| Some(at + count_digits(&bytes[at..])).filter(|end| *end > at);
+        let after_digits =
+            |at: usize| Some(at + count_digits(&bytes[at..])).filter(|end| *end > at);
         let first = self.at + usize::from(bytes[self.at] == b'-');
         let whole_end = after_digits(first)?;
         if bytes[first] == b'0' && whole_end > first + 1 && !self.syntax.leading_zeros {
@@ -308,7 +311,9 @@ impl Parser<'_> {
             end = after_digits(end + 1)?;
         }
         if matches!(bytes.get(end), Some(b'e' | b'E')) {
-            end = after_digits(end + 1 + usize::from(matches!(bytes.get(end + 1), Some(b'+' | b'-'))))?;
+            end = after_digits(
+                end + 1 + usize::from(matches!(bytes.get(end + 1), Some(b'+' | b'-'))),
+            )?;
         }
         let kind = if end == whole_end { Kind::Integer } else { Kind::Float };
         (!bytes.get(end).is_some_and(is_in_word)).then(|| self.push(kind, Form::Bare, end))

@@ -46,11 +46,13 @@ impl JsonWriter {
             DataType::Array(element) => with_stack(|| self.array(out, value, element, depth))?,
             DataType::Map(keys, values) => {
                 let entries = Sequence::new(value.as_bytes()).entries(keys.repr(), values.repr());
-                let members = entries.map(|(key, value)| (self.key(key, keys).into(), value, &**values));
+                let members =
+                    entries.map(|(key, value)| (self.key(key, keys).into(), value, &**values));
                 with_stack(|| self.object(out, members.collect(), depth))?;
             }
             DataType::Struct(fields) => {
-                let (items, fields_at) = (Sequence::new(value.as_bytes()), fields.iter().enumerate());
+                let (items, fields_at) =
+                    (Sequence::new(value.as_bytes()), fields.iter().enumerate());
                 let values = fields_at.map(|(at, field)| items.get(at, field.data_type.repr()));
                 with_stack(|| self.write_struct(out, values, fields, depth))?;
             }
@@ -89,7 +91,8 @@ impl JsonWriter {
         fields: &[Field],
         depth: usize,
     ) -> Result<()> {
-        let kept = values.zip(fields).filter(|(value, _)| !(self.skips_null_fields && value.is_null()));
+        let kept =
+            values.zip(fields).filter(|(value, _)| !(self.skips_null_fields && value.is_null()));
         let members = kept.map(|(value, field)| (Cow::from(&*field.name), value, &field.data_type));
         self.object(out, members.collect(), depth)
     }
