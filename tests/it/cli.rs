@@ -202,3 +202,26 @@ fn a_closed_pipe_ends_it_quietly() {
     let exit = wait(child);
     assert_eq!((exit.status, &*exit.stderr), (Some(0), ""));
 }
+
+#[test]
+fn csv_output_can_neutralize_formulas() {
+    let sql = "SELECT '=1+1' AS `@a`, -1 AS n, 'a-b' AS s";
+    assert_eq!(csv(&[], sql), "@a,n,s\n=1+1,-1,a-b\n");
+    assert_eq!(csv(&["--escape-formulas"], sql), "'@a,n,s\n'=1+1,-1,a-b\n");
+}
+
+#[test]
+fn warnings_go_to_standard_error() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().display();
+    let exit = firesteel(&[
+        "-e",
+        &format!("INSERT OVERWRITE DIRECTORY '{path}' USING csv OPTIONS (heder true) SELECT 1"),
+    ]);
+    assert_eq!((exit.status, &*exit.stdout), (Some(0), ""));
+    assert!(
+        exit.stderr.starts_with("warning: [UNKNOWN_OPTION] The option `heder`"),
+        "{}",
+        exit.stderr
+    );
+}

@@ -62,3 +62,42 @@ fn a_large_file_with_line_ends_in_quotes_is_not_cut() {
         vec![Value::new(cell.as_str()); 5000]
     );
 }
+
+#[test]
+fn inference_merges_what_each_part_of_a_large_file_shows() {
+    let (folder, filler) = (Folder::new(), "-".repeat(2000));
+    let middle = format!("1,2024-01-31,,{filler}\n").repeat(2500);
+    folder.write("f.csv", format!("n,d,b,s\n{middle}2.5,2024-01-31 10:00:00,true,x\n"));
+    let detected = folder.open("", "f.csv").unwrap();
+    assert_eq!(schema_of(&detected), "n double, d timestamp_ntz, b boolean, s string");
+    let options = [("header", "true"), ("inferSchema", "true")];
+    let inferred = folder.open_with("csv", "f.csv", &options, None).unwrap();
+    assert_eq!(schema_of(&inferred), "n double, d timestamp, b boolean, s string");
+    assert_eq!([detected, inferred].map(|table| table.statistics().rows), [Some(2501); 2]);
+
+    let middle = format!("{{\"n\":1,\"o\":{{\"z\":[]}},\"s\":\"{filler}\"}}\n").repeat(2500);
+    folder.write("f.json", format!("{middle}{{\"o\":{{\"z\":[1],\"a\":true}},\"n\":0.5}}\n"));
+    for format in ["", "json"] {
+        let schema = schema_of(&folder.open(format, "f.json").unwrap());
+        assert_eq!(schema, "n double, o struct<a:boolean,z:array<bigint>>, s string");
+    }
+}
+
+#[test]
+fn a_sample_has_the_first_record_and_misses_most_others() {
+    let json = String::from_iter((0..1000).map(|n| format!("{{\"k{n}\":1}}\n")));
+    let schema = read("json", "f", &json, &[("sampleRatio", "0.1")]);
+    let columns = schema.lines().next().unwrap().split(", ").count();
+    assert!(schema.starts_with("k0 ") && (90..=110).contains(&columns), "{columns}");
+    assert_mentions(&read("json", "f", "{}", &[("samplingRatio", "0")]), &["INVALID_OPTIONS"]);
+}
+
+#[test]
+fn json_may_have_comments_and_any_escape_if_options_say_so() {
+    let (json, strict) = (r#"{/* } */ "a": "\é\q"} // end"#, ("mode", "FAILFAST"));
+    let options = [("allowComments", "true"), ("allowBackslashEscapingAnyCharacter", "true")];
+    assert_eq!(read("json", "f", json, &options), "a string\néq");
+    for one in options {
+        assert_mentions(&read("json", "f", json, &[one, strict]), &["line 1", "valid JSON"]);
+    }
+}
