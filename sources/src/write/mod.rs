@@ -6,6 +6,7 @@ mod parquet;
 mod parquet_schema;
 mod text;
 
+use std::collections::HashMap;
 use std::mem::take;
 use std::path::PathBuf;
 
@@ -58,7 +59,8 @@ pub struct Writer {
     waiting: Vec<Piece>,
     /// The folder of the current file, and its rows so far.
     current: Option<(PathBuf, usize)>,
-    files: usize,
+    /// For each folder.
+    file_counts: HashMap<PathBuf, usize>,
 }
 
 impl Writer {
@@ -98,7 +100,7 @@ impl Writer {
             max_waiting_bytes: wanted_bytes.min(request.memory).max(1 << 20) as usize,
             waiting: Vec::new(),
             current: None,
-            files: 0,
+            file_counts: HashMap::new(),
         }))
     }
 
@@ -149,8 +151,9 @@ impl Writer {
     }
 
     fn first_piece_of_file(&mut self, folder: PathBuf) -> Piece {
-        let (number, id, extension) = (self.files, self.staging.id(), self.output.extension());
-        self.files += 1;
+        let count = self.file_counts.entry(folder.clone()).or_default();
+        let (number, id, extension) = (*count, self.staging.id(), self.output.extension());
+        *count += 1;
         let name = format!("part-{number:05}-{id}{extension}");
         Piece { new_file: Some(self.staging.folder().join(folder).join(name)), ..Piece::default() }
     }
@@ -175,7 +178,7 @@ impl Writer {
 
     pub fn commit(mut self, cancel: &CancelToken) -> Result<()> {
         // A file without rows keeps the columns known.
-        if self.files == 0 && self.partition_columns.is_empty() {
+        if self.file_counts.is_empty() && self.partition_columns.is_empty() {
             let empty = self.first_piece_of_file(PathBuf::new());
             self.waiting.push(empty);
         }
