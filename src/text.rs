@@ -2,7 +2,7 @@
 
 use arrow_array::StringArray;
 use arrow_array::builder::StringBuilder;
-use firesteel_functions::{Argument, Bump, Environment, EvalMode, Overload, cast};
+use firesteel_functions::{Argument, Bump, Environment, Overload, cast};
 use firesteel_types::{Batch, Column, DataType};
 
 use crate::{BatchStream, Result};
@@ -43,7 +43,7 @@ impl Writer {
             DataType::Null | DataType::String | DataType::Binary => Self::Verbatim,
             _ => {
                 let from = Argument::of(data_type.clone());
-                Self::Cast(cast::bind(&from, &DataType::String, EvalMode::Ansi, environment)?)
+                Self::Cast(cast::bind(&from, &DataType::String, environment.mode, environment)?)
             }
         })
     }

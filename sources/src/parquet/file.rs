@@ -31,7 +31,8 @@ impl Footer {
         let file = source.open()?;
         let parse = || {
             let parsed = ParquetMetaDataReader::new().parse_and_finish(&file);
-            parsed.or_else(|cause| repair::without_foreign_fields(&file).ok_or(cause))
+            let parsed = parsed.or_else(|cause| repair::without_foreign_fields(&file).ok_or(cause));
+            parsed.and_then(repair::without_zero_offsets)
         };
         let metadata = guarded(parse)
             .map_err(|cause| invalid(format!("it is cut short or is not Parquet ({cause})")))?;

@@ -1,10 +1,10 @@
-//! Reads a footer in which a writer has put fields of its own under ids that Parquet has since
-//! given to others. Thrift says to skip a field of an unexpected type; the `parquet` crate fails.
+//! Mends the footers that other readers accept and the `parquet` crate does not.
 
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 
-use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader};
+use parquet::errors::ParquetError;
+use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData, ParquetMetaDataReader};
 
 // The types of Thrift's compact protocol.
 const TRUE: u8 = 1;
@@ -24,6 +24,19 @@ const COLUMN_METADATA: [u64; 3] = [4, 1, 3];
 const LATER_FIELDS: [(u64, u8); 4] = [(14, I64), (15, I32), (16, STRUCT), (17, STRUCT)];
 const MAX_DEPTH: usize = 16;
 
+/// Some writers say with an offset of zero that a chunk has no dictionary.
+pub fn without_zero_offsets(metadata: ParquetMetaData) -> Result<ParquetMetaData, ParquetError> {
+    let is_zero = |chunk: &&mut ColumnChunkMetaData| chunk.dictionary_page_offset() == Some(0);
+    let mut builder = metadata.into_builder();
+    let mut groups = builder.take_row_groups();
+    for chunk in groups.iter_mut().flat_map(|group| group.columns_mut()).filter(is_zero) {
+        *chunk = chunk.clone().into_builder().set_dictionary_page_offset(None).build()?;
+    }
+    Ok(builder.set_row_groups(groups).build())
+}
+
+/// Some writers have put fields of their own under ids that Parquet has since given to others.
+/// Thrift says to skip a field of an unexpected type.
 pub fn without_foreign_fields(mut file: &File) -> Option<ParquetMetaData> {
     let mut tail = [[0; 4]; 2];
     file.seek(SeekFrom::End(-8)).and_then(|_| file.read_exact(tail.as_flattened_mut())).ok()?;

@@ -112,6 +112,10 @@ pub fn merge(footers: &[Footer]) -> Result<Vec<Field>> {
             footer.source.error("CANNOT_MERGE_SCHEMAS", cause)
         })?;
     }
+    let has_spark_types = |it: &Footer| property(it.metadata.file_metadata(), SPARK_SCHEMA_KEY).is_some();
+    if footers.iter().all(has_spark_types) {
+        return Ok(merged);
+    }
     // A column that was written without a type is stored as INT32.
     let typed = |flat: &DataType, _: &Json| (*flat == DataType::Null).then_some(DataType::Int);
     for field in &mut merged {

@@ -173,10 +173,10 @@ fn a_footer_with_a_field_of_an_unexpected_type_is_read() {
     let plain = WriterProperties::builder().set_dictionary_enabled(false);
     folder.write_parquet_with("f", &[("n", longs([7, 8]))], plain);
     let mut bytes = std::fs::read(folder.path("f")).unwrap();
-    // After the chunk's field 9, its first page's offset of 4, comes a list as field 15. Then field 9
+    // After the chunk's field 9 come a dictionary at offset 0 and a list as field 15. Then field 9
     // comes again with its id in full, which the later ids count from.
     let at = bytes.windows(3).rposition(|three| three == [0x26, 0x08, 0x3c]).unwrap() + 2;
-    let foreign = [0x69, 0x15, 0x02, 0x06, 0x12, 0x08];
+    let foreign = [0x26, 0x00, 0x49, 0x15, 0x02, 0x06, 0x12, 0x08];
     bytes.splice(at..at, foreign);
     let length = bytes.len() - 8;
     let footer =

@@ -160,6 +160,10 @@ impl Converter {
             (Timestamp, Kind::Integer) => {
                 return Some(text.parse::<i64>().ok()?.checked_mul(1_000_000)?.into());
             }
+            // Spark's parser takes a byte to be signed or unsigned.
+            (Byte, Kind::Integer) if let Ok(unsigned) = text.parse::<u8>() => {
+                return Some(unsigned.cast_signed().into());
+            }
             // A number has a point whatever the locale.
             (Decimal { .. }, Kind::Integer | Kind::Float) => {
                 return parser.parse_plain(text, arena);
