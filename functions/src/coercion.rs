@@ -92,7 +92,7 @@ pub fn comparison_type(left: &Argument, right: &Argument, mode: EvalMode) -> Opt
     match (&a, &b) {
         _ if a == b => Some(a),
         (DataType::String, other) | (other, DataType::String)
-            if mode == EvalMode::Legacy && is_atomic(other) =>
+            if mode == EvalMode::Legacy && is_atomic(other) && !is_ansi_interval(other) =>
         {
             Some(if other.is_decimal() { DataType::Double } else { other.clone() })
         }
@@ -100,6 +100,10 @@ pub fn comparison_type(left: &Argument, right: &Argument, mode: EvalMode) -> Opt
             if mode == EvalMode::Legacy && number.is_numeric() =>
         {
             Some(number.clone())
+        }
+        (DataType::String, other) | (other, DataType::String) if is_ansi_interval(other) => None,
+        _ if mode == EvalMode::Legacy && a.is_nested() => {
+            common_type_without_strings(&a, &b).or_else(|| same_but_for_names(&a, &b).then_some(a))
         }
         _ => common_type(&a, &b, mode).or_else(|| same_but_for_names(&a, &b).then_some(a)),
     }

@@ -19,7 +19,13 @@ impl Cast<'_> {
         let casts: Vec<Overload> = match (&self.from.data_type, self.to) {
             (DataType::Array(from), DataType::Array(to)) => vec![part(from, to, self.mode)?],
             (DataType::Map(from_key, from_value), DataType::Map(to_key, to_value)) => {
-                // A key cannot become NULL, so `try_cast` gives up the whole map instead.
+                // A key cannot become NULL. `try_cast` takes none that would have to be parsed, and
+                // gives up the whole map for one that overflows.
+                let is_parsed = **from_key == DataType::String
+                    && !matches!(**to_key, DataType::String | DataType::Binary);
+                if self.mode == EvalMode::Try && is_parsed {
+                    return None;
+                }
                 let key_mode = if self.mode == EvalMode::Try { EvalMode::Ansi } else { self.mode };
                 let key =
                     part(from_key, to_key, key_mode).filter(|key| key.nulls == Nulls::Propagate);

@@ -262,6 +262,7 @@ impl Analyzer<'_> {
         match self.levels[owner].has_aggregates() {
             true if owner == innermost || is_condition => Ok(owner),
             _ if owner == innermost => Err(here.refuse_aggregate(name)),
+            false if here == Clause::Where => Err(here.refuse_aggregate(name)),
             _ => {
                 let class = "UNSUPPORTED_SUBQUERY_EXPRESSION_CATEGORY.CORRELATED_REFERENCE";
                 let message =

@@ -148,7 +148,12 @@ impl Analyzer<'_> {
             Op::Compare(order) => (order, order.symbol()),
             _ => (CompareOp::Eq, "<=>"),
         };
-        let common = comparison_type(&left, &right, self.mode());
+        // Without ANSI mode, a boolean can equal a number, but is in no order with it.
+        let is_boolean = [&left, &right].map(|operand| operand.data_type == DataType::Boolean);
+        let common = comparison_type(&left, &right, self.mode()).filter(|common| {
+            matches!(order, CompareOp::Eq | CompareOp::NotEq)
+                || !(common.is_numeric() && is_boolean.contains(&true))
+        });
         let common = common.ok_or_else(|| {
             let (left, right) = (left.data_type.quoted(), right.data_type.quoted());
             let message = format!("`{symbol}` cannot compare {left} with {right}.");
@@ -196,9 +201,18 @@ impl Analyzer<'_> {
         Err(not_boolean(&expr, class, what))
     }
 
-    /// The condition of `WHERE` or `QUALIFY`, which unlike others cannot be a bare NULL.
+    /// The condition of `WHERE` or `QUALIFY`.
     pub(super) fn filter_condition(&mut self, expr: Expr, clause: &str) -> Result<Expr> {
-        let class = "DATATYPE_MISMATCH.FILTER_NOT_BOOLEAN";
+        self.typed_condition(expr, "DATATYPE_MISMATCH.FILTER_NOT_BOOLEAN", clause)
+    }
+
+    /// Like `condition`, where it cannot be a bare NULL.
+    pub(super) fn typed_condition(
+        &mut self,
+        expr: Expr,
+        class: &'static str,
+        clause: &str,
+    ) -> Result<Expr> {
         if expr.data_type == DataType::Null && untyped_parameter(&expr).is_none() {
             return Err(not_boolean(&expr, class, clause));
         }

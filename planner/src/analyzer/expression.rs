@@ -91,7 +91,10 @@ impl Analyzer<'_> {
                 let message = "A star belongs in a select list or among a function's arguments.";
                 Err(Error::new("INVALID_USAGE_OF_STAR_OR_REGEX", message))
             }
-            Kind::NamedArgument(_) => Err(Error::not_implemented("Passing an argument by name")),
+            Kind::NamedArgument(_) => {
+                let message = "This function takes no arguments by name.";
+                Err(Error::new("NAMED_PARAMETERS_NOT_SUPPORTED", message))
+            }
             Kind::Lambda(_) => Err(misplaced_lambda()),
             Kind::In => self.expanded(args).and_then(|args| self.membership(args)),
             _ => self.expressions(args).and_then(|args| self.operator(&expression.kind, args)),

@@ -9,6 +9,7 @@ use firesteel_types::{DataType, Error, Result, Span, Value, with_stack};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::aggregate::{Aggregation, misplaced_grouping};
+use super::equivalent::equivalent;
 use super::expression::is_foldable;
 use super::names::Level;
 use super::window::misplaced_window;
@@ -16,6 +17,8 @@ use super::{Analyzer, reference};
 use crate::unresolved::{Expression, ExpressionKind, GroupingElement};
 
 const MAX_GROUPING_SETS: usize = 4096;
+/// Later keys are found only as they were written, so that wide queries take linear time.
+const MAX_COMPARED_KEYS: usize = 128;
 
 /// The positions of the keys in each grouping set.
 pub type Sets = Vec<Vec<usize>>;
@@ -132,10 +135,11 @@ impl Aggregation {
         if self.keys.is_empty() {
             return None;
         }
-        let commutes = matches!(&expr.op, Op::Call(call) if matches!(&*call.name, "+" | "*"));
-        let swapped = || expr.with_args(expr.args.iter().rev().cloned().collect::<Vec<_>>());
-        let position = self.key_positions.get(expr);
-        position.or_else(|| self.key_positions.get(&commutes.then(swapped)?)).copied()
+        self.key_positions.get(expr).copied().or_else(|| {
+            let mut keys =
+                self.keys.iter().take(if expr.args.is_empty() { 0 } else { MAX_COMPARED_KEYS });
+            keys.position(|key| equivalent(&key.expr, expr))
+        })
     }
 }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use firesteel_plan::logical::{JoinKind, Node, Plan};
 use firesteel_plan::{Expr, Op};
-use firesteel_types::{CompareOp, Result};
+use firesteel_types::{CompareOp, Error, Result};
 use rustc_hash::FxHashSet;
 
 use super::Analyzer;
@@ -41,7 +41,13 @@ impl Analyzer<'_> {
             JoinCondition::On(condition) => {
                 let condition =
                     self.within(&both, Clause::Other, |this| this.expression(condition))?;
-                self.condition(condition, "JOIN_CONDITION_IS_NOT_BOOLEAN_TYPE", "ON")?
+                if !condition.is_deterministic() {
+                    let message =
+                        "A join's condition must be deterministic; select the value first.";
+                    let class = "INVALID_NON_DETERMINISTIC_EXPRESSIONS";
+                    return Err(Error::new(class, message).at(condition.span));
+                }
+                self.typed_condition(condition, "JOIN_CONDITION_IS_NOT_BOOLEAN_TYPE", "ON")?
             }
             _ => {
                 let equal = |[left, right]: &[&ScopeColumn; 2]| {

@@ -4,6 +4,7 @@ mod aggregate;
 mod call;
 mod coerce;
 mod dataframe;
+mod equivalent;
 mod expression;
 mod frame;
 mod generator;
@@ -41,7 +42,7 @@ use firesteel_plan::{ColumnId, Expr};
 use firesteel_types::{DataType, Error, Result, Span};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::unresolved::Relation;
+use crate::unresolved::{Relation, Window};
 use crate::{Catalog, Origin, Query, QueryContext};
 pub use dataframe::{FrameCatalog, Outline};
 use names::Level;
@@ -101,6 +102,8 @@ struct Analyzer<'a> {
     origin: Option<Arc<Origin>>,
     /// Those of the innermost `SELECT`, while its `FROM` is resolved.
     join_hints: hints::JoinHints,
+    /// The `WINDOW` clauses of the enclosing queries, from the outermost inward.
+    named_windows: Vec<(Arc<str>, Window)>,
     parameters: Parameters,
     /// Equal calls hold their arguments under equal ids, so that they stay equal.
     held_ids: FxHashMap<(usize, Expr), ColumnId>,
@@ -135,6 +138,7 @@ impl<'a> Analyzer<'a> {
             view_span: None,
             origin: None,
             join_hints: vec![],
+            named_windows: vec![],
             parameters,
             held_ids: FxHashMap::default(),
             variables: vec![],

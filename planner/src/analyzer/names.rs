@@ -116,9 +116,12 @@ impl Level {
         let mut items =
             items.filter(|item| item.is_aliased || !is_lateral).map(|item| &item.column);
         let Some(first) = items.next() else { return Ok(None) };
-        // GROUP BY takes the first of several.
+        // GROUP BY takes the first of several, and ORDER BY none.
         if self.clause != Clause::GroupBy && items.any(|item| is_lateral || item.expr != first.expr)
         {
+            if self.clause == Clause::OrderBy && self.scope.first_named(name).is_some() {
+                return Ok(None);
+            }
             let class =
                 if is_lateral { "AMBIGUOUS_LATERAL_COLUMN_ALIAS" } else { "AMBIGUOUS_REFERENCE" };
             return Err(Error::new(class, format!("The select list has more than one `{name}`.")));

@@ -4,6 +4,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use firesteel_functions::coercion::can_cast_implicitly;
+use firesteel_functions::find_function;
 use firesteel_plan::logical::{Attribute, Node, Plan, RowCount, RowLimit};
 use firesteel_plan::{Expr, Input, Op};
 use firesteel_types::{DataType, Error, Result, Value, with_stack};
@@ -77,7 +78,7 @@ impl Analyzer<'_> {
                 self.join(*kind, condition, *lateral, left, right)
             }
             Relation::SetOperation { operator, all, inputs } => {
-                self.set_operation(*operator, *all, inputs).map(Resolved::unqualified)
+                self.set_operation(*operator, *all, inputs)
             }
             // One order for all rows is what SORT BY asks for, and more.
             Relation::Sort { keys, distribute_by, input, .. } => {
@@ -157,6 +158,10 @@ impl Analyzer<'_> {
         if MISSING_FUNCTIONS.contains(&name.as_str()) {
             return Err(Error::not_implemented(format!("The table function `{name}`")));
         }
+        if name != "range" && find_function(&name).is_some() {
+            let message = format!("`{name}` gives a value, not a table.");
+            return Err(Error::new("NOT_A_TABLE_FUNCTION", message));
+        }
         if name != "range" {
             let message = format!("There is no table function `{name}`.");
             return Err(Error::new("UNRESOLVABLE_TABLE_VALUED_FUNCTION", message));
@@ -167,7 +172,11 @@ impl Analyzer<'_> {
         let (start, end, step) = match bounds[..] {
             [end] => (0, end, 1),
             [start, end] => (start, end, 1),
-            // The fourth is a number of partitions, which cannot change the answer.
+            [_, _, _, ..=0] => {
+                let message = "The number of partitions of `range` must be positive.";
+                return Err(Error::new("FAILED_FUNCTION_CALL", message));
+            }
+            // The number of partitions cannot change the answer.
             [start, end, step] | [start, end, step, _] => (start, end, step),
             _ => {
                 let message = format!("`range` takes 1 to 4 arguments, not {}.", bounds.len());
@@ -207,6 +216,12 @@ impl Analyzer<'_> {
         let rows = self.within(&scope, Clause::Other, |this| {
             let count = count.map(|count| this.row_count(count, "LIMIT")).transpose()?;
             let offset = offset.map(|offset| this.row_count(offset, "OFFSET")).transpose()?;
+            if let (Some(RowCount::Fixed(count)), Some(RowCount::Fixed(offset))) = (count, offset)
+                && count + offset > i32::MAX as u64
+            {
+                let message = "LIMIT and OFFSET together must fit an \"INT\".";
+                return Err(Error::new("SUM_OF_LIMIT_AND_OFFSET_EXCEEDS_MAX_INT", message));
+            }
             Ok(RowLimit { offset: offset.unwrap_or(RowCount::Fixed(0)), count })
         })?;
         Ok(Resolved { plan: Plan::new(Node::Limit { rows, input: plan }), scope })

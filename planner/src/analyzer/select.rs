@@ -9,13 +9,15 @@ use firesteel_types::{DataType, Error, Result};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::generator::Generate;
-use super::grouping::{Sets, ordinal, subquery_keys, substitute};
+use super::grouping::{Sets, ordinal, subquery_keys};
 use super::hints::{as_column_if_text, result_hint};
 use super::names::{Clause, Item, Level, unresolved_column};
 use super::scope::{Resolved, ScopeColumn, same_name};
 use super::window::{Windows, misplaced_window};
 use super::{Analyzer, reference};
-use crate::unresolved::{self, Expression, ExpressionKind, Name, Ordering, Select};
+use crate::unresolved::{
+    self, Expression, ExpressionKind, GroupingElement, Name, Ordering, Select,
+};
 
 #[derive(Clone, Copy, Default)]
 pub struct Order<'a> {
@@ -53,12 +55,19 @@ impl Arrangement {
 
 impl Analyzer<'_> {
     pub(super) fn select(&mut self, select: &Select, order: Order<'_>) -> Result<Resolved> {
+        let enclosing = self.named_windows.len();
+        self.named_windows.extend_from_slice(&select.windows);
+        let resolved = self.select_with_windows(select, order);
+        self.named_windows.truncate(enclosing);
+        resolved
+    }
+
+    fn select_with_windows(&mut self, select: &Select, order: Order<'_>) -> Result<Resolved> {
         let input = self.hinted_input(&select.hints, &select.input)?;
         let (input, time_window) = self.with_time_window(select, input)?;
         let mut level = Level::new(&input.scope, Clause::Select);
         level.time_window = time_window;
         level.aggregation.subquery_keys = subquery_keys(select.grouping.iter().flatten());
-        level.windows.named.clone_from(&select.windows);
         let (mut clauses, mut level) = self.at_level(level, |this| this.clauses(select, order))?;
         let mut items: Vec<_> = level.items.iter().map(|item| item.column.clone()).collect();
         let (mut windows, mut generators) = (take(&mut level.windows), take(&mut level.generators));
@@ -87,12 +96,11 @@ impl Analyzer<'_> {
             None => ScopeColumn::of(item),
         };
         let columns = items.iter().map(column).collect();
-        let written = items.clone();
         plan = after_groups(plan, &mut items, &clauses, windows, generators)?;
         let mut defined = FxHashSet::default();
         items.retain(|item| defined.insert(item.id));
         if select.distinct {
-            order_over_items(clauses.order.keys_mut(), &written, &plan, &defined)?;
+            require_items(clauses.order.keys_mut(), &items, &plan, &defined)?;
             plan = self.distinct(&plan.project(items))?;
         } else {
             let used = clauses.order.keys_mut().flat_map(|key| key.free_columns());
@@ -118,6 +126,14 @@ impl Analyzer<'_> {
         for item in &select.items {
             self.select_item(item).map_err(|error| error.at(self.place(item.span)))?;
         }
+        let is_ordinal = |of: &_| matches!(of, GroupingElement::Key(key) if ordinal(key).is_some());
+        if let Some(star) =
+            select.items.iter().find(|item| matches!(item.kind, ExpressionKind::Star(_)))
+            && select.grouping.iter().flatten().any(is_ordinal)
+        {
+            let message = "A select list with a star cannot be grouped by position.";
+            return Err(self.error("STAR_GROUP_BY_POS", message, star.span));
+        }
         self.level_mut().clause = Clause::GroupBy;
         let sets = select.grouping.as_ref().map(|elements| self.grouping(elements)).transpose()?;
         let having = select.having.as_ref().map(|having| self.having(having)).transpose()?;
@@ -131,9 +147,13 @@ impl Analyzer<'_> {
         if (!aggregates || !self.level().windows.is_empty())
             && let Some(key) = order.keys_mut().find(|key| aggregation.is_used_by(key))
         {
+            let span = key.span;
+            if aggregates {
+                order.keys_mut().try_for_each(|key| require_selected(self.level(), key))?;
+            }
             let message = "ORDER BY can only have an aggregate if the query aggregates and has no \
                  window function; use an alias.";
-            return Err(Error::new("UNSUPPORTED_EXPR_FOR_OPERATOR", message).at(key.span));
+            return Err(Error::new("UNSUPPORTED_EXPR_FOR_OPERATOR", message).at(span));
         }
         Ok(Clauses { aggregates, sets: sets.flatten(), having, qualify, order })
     }
@@ -244,6 +264,18 @@ impl Analyzer<'_> {
     }
 }
 
+/// Above the windows of a query that aggregates, only its keys are left of its input.
+fn require_selected(level: &Level, key: &Expr) -> Result<()> {
+    let used = key.free_columns();
+    let calls = level.aggregation.calls.iter().filter(|call| used.contains(&call.id));
+    let mut inputs = calls.flat_map(|call| &call.args).chain([key]).flat_map(Expr::free_columns);
+    let is_key = |column: &ScopeColumn| level.aggregation.has_key(&column.expr());
+    let lost =
+        inputs.find_map(|id| level.scope.columns.iter().find(|of| of.id == id && !is_key(of)));
+    let known = level.items.iter().map(|item| item.column.name.to_string());
+    lost.map_or(Ok(()), |lost| Err(unresolved_column(lost.full_name(), known).at(key.span)))
+}
+
 /// To `HAVING` and `ORDER BY`, an input column that is not grouped does not exist.
 fn after_grouping(level: &Level, key: &Expr) -> Result<Expr> {
     let Some((id, span)) = level.ungrouped_column(key) else { return level.over_groups(key) };
@@ -254,19 +286,13 @@ fn after_grouping(level: &Level, key: &Expr) -> Result<Expr> {
 }
 
 /// After `DISTINCT`, only the items are left of `input` to sort by.
-fn order_over_items<'a>(
+fn require_items<'a>(
     keys: impl Iterator<Item = &'a mut Expr>,
     items: &[NamedExpr],
     input: &Plan,
     defined: &FxHashSet<ColumnId>,
 ) -> Result<()> {
-    let computed: FxHashMap<_, _> = items.iter().map(|item| (&item.expr, item)).collect();
-    let item = |part: &Expr| {
-        let item = computed.get(part).filter(|_| part.as_literal().is_none());
-        item.map(|item| reference(item))
-    };
     for value in keys {
-        *value = substitute(value, &item).map_or_else(|| value.clone(), |new| new.at(value.span));
         let used = value.free_columns().into_iter().filter(|id| !defined.contains(id));
         if let Some(lost) = used.filter_map(|id| input.column(id)).next() {
             let known = items.iter().map(|item| item.name.to_string());

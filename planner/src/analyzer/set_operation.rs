@@ -1,5 +1,7 @@
 //! `UNION`, `INTERSECT`, `EXCEPT` and `DISTINCT`.
 
+use std::rc::Rc;
+
 use firesteel_functions::Accumulator;
 use firesteel_plan::logical::{AggregateCall, Attribute, JoinKind, Node, Plan, RowCount, RowLimit};
 use firesteel_plan::{Expr, Op};
@@ -7,6 +9,7 @@ use firesteel_types::{DataType, Error, Result, Span};
 
 use super::Analyzer;
 use super::coerce::type_list;
+use super::scope::{Resolved, ScopeColumn};
 use crate::unresolved::{Query, SetOperator};
 
 impl Analyzer<'_> {
@@ -15,9 +18,21 @@ impl Analyzer<'_> {
         operator: SetOperator,
         all: bool,
         queries: &[Query],
-    ) -> Result<Plan> {
-        let inputs = queries.iter().map(|query| self.plan(query)).collect::<Result<_>>()?;
-        self.combine(operator, all, inputs, queries)
+    ) -> Result<Resolved> {
+        let first = self.relation(&queries[0])?;
+        let names = Rc::clone(&first.scope);
+        let mut inputs = vec![self.finish(first)];
+        for query in &queries[1..] {
+            inputs.push(self.plan(query)?);
+        }
+        let plan = self.combine(operator, all, inputs, queries)?;
+        // The columns keep the qualifiers that they have in the first input.
+        let column = |(column, old): (&Attribute, &ScopeColumn)| ScopeColumn {
+            qualifier: Rc::clone(&old.qualifier),
+            ..ScopeColumn::new(column.id, &column.name, &column.data_type)
+        };
+        let columns = plan.output().iter().zip(names.visible()).map(column).collect();
+        Ok(Resolved::new(plan, columns))
     }
 
     /// The set operation on the plans of `queries`.

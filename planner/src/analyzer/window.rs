@@ -1,7 +1,5 @@
 //! Calls with `OVER`. Each becomes an expression over columns that `Window` nodes will define.
 
-use std::sync::Arc;
-
 use firesteel_functions::{Accumulator, Definition, WindowFunction};
 use firesteel_plan::logical::{Attribute, NamedExpr, Plan, SortKey};
 use firesteel_plan::{ColumnId, Expr, FrameEdge, Window, WindowCall};
@@ -22,8 +20,6 @@ const SKIP_NULLS: [&str; 3] = ["lag", "lead", "nth_value"];
 /// The windows of one `SELECT`.
 #[derive(Default)]
 pub struct Windows {
-    /// Its `WINDOW` clause.
-    pub named: Vec<(Arc<str>, unresolved::Window)>,
     /// Each may use the columns of those before it.
     steps: Vec<Step>,
     /// The position of the step that defines each column.
@@ -107,16 +103,21 @@ impl Windows {
         self.defined.insert(id, self.steps.len());
         self.steps.push(step);
     }
+}
 
-    fn definition(&self, window: &unresolved::Window) -> Result<Specification> {
-        let mut window = window;
-        for _ in 0..=self.named.len() {
+impl Analyzer<'_> {
+    fn window_definition<'w>(
+        &'w self,
+        mut window: &'w unresolved::Window,
+    ) -> Result<Specification> {
+        for _ in 0..=self.named_windows.len() {
             match window {
                 unresolved::Window::Defined { partition_by, order_by, frame } => {
                     return Ok((partition_by.clone(), order_by.clone(), frame.clone()));
                 }
                 unresolved::Window::Named(name) => {
-                    let found = self.named.iter().find(|(known, _)| same_name(known, name));
+                    let found =
+                        self.named_windows.iter().rfind(|(known, _)| same_name(known, name));
                     let Some((_, named)) = found else {
                         let message = format!("No WINDOW clause defines `{name}`.");
                         return Err(Error::new("MISSING_WINDOW_SPECIFICATION", message));
@@ -160,7 +161,7 @@ impl Analyzer<'_> {
         if !matches!(clause, Clause::Select | Clause::Qualify) {
             return Err(misplaced_window(clause));
         }
-        let specification = self.level().windows.definition(window)?;
+        let specification = self.window_definition(window)?;
         check_call(name, definition, call, &specification)?;
 
         let was_in_arguments = std::mem::replace(&mut self.level_mut().windows.in_arguments, true);

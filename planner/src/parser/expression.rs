@@ -26,7 +26,7 @@ impl Parser<'_> {
         if !has_alias {
             return Ok(expression);
         }
-        let names = self.one_or_list(Self::identifier)?;
+        let names = self.one_or_list(Self::alias)?;
         self.node(Kind::Alias(names), [expression], start)
     }
 
@@ -129,7 +129,7 @@ impl Parser<'_> {
         let is_one_operand = self.at("( (") && self.ahead(self.past_group(1)).is(")");
         if self.at_subquery() && !is_one_operand {
             let query = self.parenthesized(Self::query)?;
-            let is_row = matches!(value.kind, Kind::Row);
+            let is_row = value.is_row();
             let values = if is_row { Arc::clone(&value.args) } else { [value].into() };
             return self.node(Kind::InSubquery(query), values, start);
         }

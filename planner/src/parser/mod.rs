@@ -296,6 +296,21 @@ impl<'a> Parser<'a> {
         Ok(identifier)
     }
 
+    /// A name of one part that the statement defines.
+    fn alias(&mut self) -> Result<Arc<str>> {
+        let start = self.start();
+        let is_clause = self.at("IDENTIFIER (") && self.ahead(2).kind == TokenKind::String;
+        let mut parts = if is_clause { self.name()?.parts } else { vec![self.identifier()?] };
+        let (class, message) = if parts.len() > 1 {
+            ("IDENTIFIER_TOO_MANY_NAME_PARTS", "An alias has only one part.")
+        } else if self.at("-") && self.ahead(1).is_identifier() {
+            ("INVALID_IDENTIFIER", "A name with a `-` needs backticks.")
+        } else {
+            return Ok(parts.remove(0));
+        };
+        Err(Error::new(class, message).at(self.since(start)))
+    }
+
     fn name(&mut self) -> Result<Name> {
         let start = self.start();
         let mut parts = vec![];

@@ -161,20 +161,13 @@ impl Parser<'_> {
         if !(self.eat("AS") || !continues && self.at_column_alias()) {
             return Ok(None);
         }
-        let name = self.identifier()?;
-        Ok(Some((name, if self.at("(") { self.list(Self::identifier)? } else { vec![] })))
+        let name = self.alias()?;
+        Ok(Some((name, if self.at("(") { self.list(Self::alias)? } else { vec![] })))
     }
 
     pub(super) fn values(&mut self) -> Result<Query> {
         let start = self.advance().span().start;
-        let row = |row: Expression| {
-            let is_row = match &row.kind {
-                ExpressionKind::Row => true,
-                ExpressionKind::Call(call) => &**call.name.last() == "struct",
-                _ => false,
-            };
-            if is_row { row.args.to_vec() } else { vec![row] }
-        };
+        let row = |row: Expression| if row.is_row() { row.args.to_vec() } else { vec![row] };
         let rows = self.separated(|parser| parser.expression().map(row))?;
         self.aliased(self.relation_node(Relation::Values(rows), start))
     }

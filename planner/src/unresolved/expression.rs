@@ -198,6 +198,14 @@ impl Expression {
         if self.alias().is_some() { &self.args[0] } else { self }
     }
 
+    /// `(a, b)` or `struct(a, b)`.
+    pub fn is_row(&self) -> bool {
+        match &self.kind {
+            ExpressionKind::Call(call) => &**call.name.last() == "struct",
+            kind => matches!(kind, ExpressionKind::Row),
+        }
+    }
+
     pub fn is_bare_star(&self) -> bool {
         matches!(&self.kind, ExpressionKind::Star(star) if star.qualifier.is_none() && star.except.is_empty())
     }

@@ -62,7 +62,12 @@ pub(super) fn bind(operator: Operator, call: &Request<'_>) -> Result<Overload> {
     let for_anything =
         if operator == Operator::IntegralDivide { DataType::Long } else { DataType::Double };
     let [left, right] = [0, 1].map(|side| match call.type_of(side) {
-        DataType::String if mode == EvalMode::Legacy => for_anything.clone(),
+        DataType::String if mode == EvalMode::Legacy => DataType::Double,
+        DataType::Null
+            if operator == Operator::Divide && side == 0 && call.type_of(1).is_decimal() =>
+        {
+            DataType::Double
+        }
         _ => operand_type(&call.args[side], call.type_of(1 - side)),
     });
     let common = match common_type(&left, &right, mode).ok_or_else(|| call.wrong_operands())? {

@@ -47,6 +47,9 @@ pub(super) fn declare() -> Vec<Function> {
             .doc("Like `element_at`, but NULL for a position beyond the array.")
             .example("try_element_at(array(1), 2) IS NULL", "true")
             .scalar(2, |call| element_at(call, false)),
+        Function::named(&["$bytes"])
+            .doc("The bytes in which a nested value is held.")
+            .scalar(1, |call| Ok(Overload::unchanged(&call.args[0], DataType::Binary))),
         Function::named(&["$normalize"])
             .doc(
                 "The value with one form for all zeros, one for all NaNs and its maps in the order \

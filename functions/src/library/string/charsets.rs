@@ -53,7 +53,7 @@ fn either_decode(call: &Request<'_>) -> Result<Term> {
         return Ok(Term::call("$decode", Term::args(2)));
     }
     let default =
-        if count.is_multiple_of(2) { Term::Arg(count - 1) } else { Term::null(DataType::Null) };
+        if count.is_multiple_of(2) { Term::Arg(count - 1) } else { Term::null(DataType::String) };
     Ok(choice(&(1..count - 1).step_by(2).collect::<Vec<_>>(), default))
 }
 

@@ -15,7 +15,7 @@ use firesteel_plan::{ColumnId, Expr, Op};
 use firesteel_types::{Error, Result, with_stack};
 
 use super::as_expand;
-use super::domain::domain;
+use super::domain::{domain, identity};
 use super::limit::numbered_rows;
 use super::renumber::renumber;
 use crate::QueryContext;
@@ -401,7 +401,7 @@ impl<'a> Decorrelator<'a> {
         let stand_ins = outer.iter().copied().zip(left_keys.iter().cloned()).collect();
         let (mut on, mut terms) = (terms_of(&substitute(condition, &stand_ins)), Vec::new());
         for ((id, a), b) in outer.iter().zip(left_keys).zip(right_keys) {
-            on.push(Expr::test(Op::NullSafeEq, [a.clone(), b.clone()]));
+            on.push(Expr::test(Op::NullSafeEq, [a.clone(), b.clone()].map(identity)));
             terms.push(tie(*id, coalesce(a, b)));
         }
         Ok(Lifted { plan: left.join(JoinKind::FullOuter, &right, on), terms })
@@ -410,7 +410,10 @@ impl<'a> Decorrelator<'a> {
 
 /// Says that `stand_in` has the value of the outer column `id`.
 fn tie(id: ColumnId, stand_in: Expr) -> Expr {
-    Expr::test(Op::NullSafeEq, [Expr::column(id, stand_in.data_type.clone()), stand_in])
+    Expr::test(
+        Op::NullSafeEq,
+        [Expr::column(id, stand_in.data_type.clone()), stand_in].map(identity),
+    )
 }
 
 /// Whether each outer row gets either all rows or none.

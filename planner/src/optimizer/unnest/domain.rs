@@ -1,12 +1,13 @@
 //! The values that the outer query's columns take, for subqueries that no equality ties to them.
 
-use firesteel_plan::ColumnId;
-use firesteel_plan::logical::{JoinKind, Node, Plan};
+use firesteel_functions::{Accumulator, EvalMode, Nulls};
+use firesteel_plan::logical::{AggregateCall, Attribute, JoinKind, NamedExpr, Node, Plan};
+use firesteel_plan::{Call, ColumnId, Expr, Op};
 use firesteel_types::{DataType, Error, Result};
 
 use super::renumber::renumber;
 use crate::QueryContext;
-use crate::optimizer::expressions::{terms_of, uses_only};
+use crate::optimizer::expressions::{accumulate, named, terms_of, uses_only};
 use crate::optimizer::properties::is_repeatable;
 
 /// Has each combination of values that `columns` take in `outer` once, and perhaps others. Its
@@ -19,12 +20,34 @@ pub fn domain(outer: &Plan, columns: &[ColumnId], context: &QueryContext) -> Res
         ));
     }
     let values: Vec<_> = columns.iter().filter_map(|id| source.column(*id)).cloned().collect();
-    let is_map = |part: &DataType| matches!(part, DataType::Map(..));
-    if values.iter().any(|column| column.data_type.contains(&is_map)) {
-        return Err(Error::not_implemented("A subquery that depends on a map in this way"));
+    let (mut keys, mut calls) = (vec![], vec![]);
+    for column in &values {
+        let identity = identity(column.expr());
+        if identity == column.expr() {
+            keys.push(column.passed_through());
+        } else {
+            keys.push(named("bytes", identity, context));
+            calls.push(accumulate(Accumulator::AnyValue, column.expr(), context));
+        }
     }
-    let keys = values.iter().map(|column| column.passed_through()).collect();
-    Ok(renumber(&source.aggregate(keys, vec![]), context))
+    let mut kept = calls.iter().map(AggregateCall::column).collect::<Vec<_>>().into_iter();
+    let value = |(column, key): (&Attribute, &NamedExpr)| match key.id == column.id {
+        true => Some(key.passed_through()),
+        false => Some(named(&column.name, kept.next()?, context)),
+    };
+    let columns = values.iter().zip(&keys).filter_map(value).collect();
+    let has_maps = !calls.is_empty();
+    let groups = source.aggregate(keys, calls);
+    Ok(renumber(&if has_maps { groups.project(columns) } else { groups }, context))
+}
+
+/// Something that can be compared in the place of `value`, which a map cannot.
+pub fn identity(value: Expr) -> Expr {
+    if !value.data_type.contains(&|part| matches!(part, DataType::Map(..))) {
+        return value;
+    }
+    let call = Call::new("$bytes", EvalMode::Ansi, Nulls::Propagate, false);
+    Expr::new(Op::Call(call), [value], DataType::Binary)
 }
 
 /// Leaves out the upper nodes that add nothing to `columns`, or that might pick other rows when
