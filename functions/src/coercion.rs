@@ -102,8 +102,8 @@ pub fn comparison_type(left: &Argument, right: &Argument, mode: EvalMode) -> Opt
             Some(number.clone())
         }
         (DataType::String, other) | (other, DataType::String) if is_ansi_interval(other) => None,
-        _ if mode == EvalMode::Legacy && a.is_nested() => {
-            common_type_without_strings(&a, &b).or_else(|| same_but_for_names(&a, &b).then_some(a))
+        _ if a.is_nested() && common_type_without_strings(&a, &b).is_none() => {
+            same_but_for_names(&a, &b).then_some(a)
         }
         _ => common_type(&a, &b, mode).or_else(|| same_but_for_names(&a, &b).then_some(a)),
     }

@@ -37,6 +37,17 @@ impl Request<'_> {
         given.map(|(index, wanted)| self.accept(index, wanted.clone())).collect()
     }
 
+    /// Refuses an argument at one of `indices` that would have to be cast to a string.
+    pub fn require_strings(&self, indices: impl IntoIterator<Item = usize>) -> Result<()> {
+        let is_other = |at: &usize| {
+            self.args
+                .get(*at)
+                .is_some_and(|arg| !matches!(arg.data_type, DataType::String | DataType::Null))
+        };
+        let other = indices.into_iter().find(is_other);
+        other.map_or(Ok(()), |at| Err(self.wrong_type(at, &DataType::String.quoted())))
+    }
+
     /// The argument's own type if it is a number; a double for a string or NULL.
     pub fn accept_number(&self, index: usize) -> Result<DataType> {
         match self.type_of(index) {

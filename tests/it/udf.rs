@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicI64, Ordering};
 use firesteel::udf::{Aggregate, Date, Decimal, Result};
 use firesteel::{Parameters, Session};
 
-use crate::support::{BACK_ENDS, class_of, run, session, text, try_run};
+use crate::support::{BACK_ENDS, builder, class_of, run, session, text, try_run};
 
 #[test]
 fn arguments_are_cast_and_nulls_reach_only_options() {
@@ -125,5 +125,15 @@ fn an_aggregate_works_wherever_a_built_in_one_does() {
         assert_eq!(run(&session, sql), "0=1;; 0=1;1=1;; 1=1;2=1;");
         let failed = try_run(&session, "SELECT words('a', -id) FROM range(2)");
         assert_eq!(class_of(failed), "FAILED_EXECUTE_UDF");
+    }
+}
+
+#[test]
+fn the_states_of_an_aggregate_are_spilled() {
+    for engine in BACK_ENDS {
+        let session = with_words(builder(engine).memory_limit(12 << 20).build().unwrap());
+        let sql = "SELECT count(*), sum(length(w)) FROM (SELECT words(repeat('x', 400), 1) AS w \
+                   FROM range(80000) GROUP BY id % 40000)";
+        assert_eq!(run(&session, sql), "40000 16120000");
     }
 }

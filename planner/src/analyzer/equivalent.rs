@@ -1,5 +1,6 @@
-//! Whether two expressions are one, but for the order of operands that commute.
+//! Whether two expressions are one, but for synonyms and the order of operands that commute.
 
+use firesteel_functions::find_function;
 use firesteel_plan::{Expr, Op};
 use firesteel_types::with_stack;
 
@@ -58,6 +59,11 @@ impl Matcher {
                     self.same(&a.args[0], &b.args[0]) && self.in_any_order(x, y)
                 }
                 (x, y) if x == y && commutes(x) => self.in_any_order(operands(a), operands(b)),
+                (Op::Call(x), Op::Call(y)) if x.name != y.name => {
+                    let is_synonym =
+                        find_function(&x.name).is_some_and(|of| of.names.contains(&&*y.name));
+                    is_synonym && (x.mode, &x.time_zone) == (y.mode, &y.time_zone) && in_order(self)
+                }
                 (x, y) => x == y && in_order(self),
             })
     }

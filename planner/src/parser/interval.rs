@@ -91,7 +91,7 @@ impl Parser<'_> {
         Ok(self.literal(value, data_type, start))
     }
 
-    /// An interval as the name of a time zone, such as `+05:30:00`.
+    /// An interval as the name of a time zone, such as `+05:30`.
     pub(super) fn zone_offset(&mut self) -> Result<String> {
         let interval = self.interval()?;
         match interval.kind {
@@ -100,12 +100,17 @@ impl Parser<'_> {
             {
                 let (sign, seconds) =
                     (if micros < 0 { '-' } else { '+' }, micros.abs() / 1_000_000);
-                Ok(format!(
-                    "{sign}{:02}:{:02}:{:02}",
-                    seconds / 3600,
-                    seconds / 60 % 60,
-                    seconds % 60
-                ))
+                if seconds > 18 * 3600 {
+                    let class = "INVALID_INTERVAL_FORMAT.TIMEZONE_INTERVAL_OUT_OF_RANGE";
+                    let message = "An offset is at most 18 hours.";
+                    return Err(Error::new(class, message).at(interval.span));
+                }
+                let minutes = format!("{sign}{:02}:{:02}", seconds / 3600, seconds / 60 % 60);
+                Ok(if seconds % 60 == 0 {
+                    minutes
+                } else {
+                    format!("{minutes}:{:02}", seconds % 60)
+                })
             }
             _ => {
                 Err(invalid_interval("An offset has hours, minutes and seconds.").at(interval.span))

@@ -1,8 +1,11 @@
 //! The arithmetic operators and their `try_` forms.
 
+use firesteel_types::DataType;
+
 use super::datetime;
 use super::number::{self, Operator};
-use crate::{Declaration, EvalMode, Function, Overload, Term};
+use crate::coercion::common_type;
+use crate::{Declaration, EvalMode, Function, Overload, Request, Term};
 
 pub(super) fn declare() -> Vec<Function> {
     let operator = |declaration: Declaration, operator: Operator| {
@@ -11,8 +14,10 @@ pub(super) fn declare() -> Vec<Function> {
         })
     };
     let attempt = |declaration: Declaration, operator: &'static str| {
-        declaration
-            .expansion(2, move |_| Ok(Term::Call(operator, Term::args(2), Some(EvalMode::Try))))
+        declaration.expansion(2, move |call| {
+            let operands = [0, 1].map(|side| attempted_operand(call, side));
+            Ok(Term::Call(operator, operands.into(), Some(EvalMode::Try)))
+        })
     };
     vec![
         operator(
@@ -110,4 +115,15 @@ pub(super) fn declare() -> Vec<Function> {
             .example("abs(-2.5)", "2.5")
             .scalar(1, number::absolute),
     ]
+}
+
+/// Beside a number, a string that is none gives NULL too.
+fn attempted_operand(call: &Request<'_>, side: usize) -> Term {
+    let (own, other) = (call.type_of(side), call.type_of(1 - side));
+    match common_type(own, other, call.mode) {
+        Some(number) if *own == DataType::String && number.is_numeric() => {
+            Term::Cast(Box::new(Term::Arg(side)), number, Some(EvalMode::Try))
+        }
+        _ => Term::Arg(side),
+    }
 }

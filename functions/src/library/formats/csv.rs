@@ -71,6 +71,7 @@ fn from_csv(call: &Request<'_>) -> Result<Overload> {
         }
     }
     let (mut parameters, can_fail) = (call.own_types(), malformed.fails);
+    call.require_strings([0])?;
     parameters[0] = call.accept(0, DataType::String)?;
     let overload = Overload::rows(parameters, schema, move |args, arena| {
         if args[0].is_null() {

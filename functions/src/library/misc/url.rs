@@ -72,6 +72,7 @@ fn escaped_byte(after: &str) -> Option<u8> {
 }
 
 fn parse_url(call: &Request<'_>, mode: EvalMode) -> Result<Overload> {
+    call.require_strings(0..3)?;
     let parameters = call.accept_all(&[const { DataType::String }; 3])?;
     let overload = Overload::rows(parameters, DataType::String, move |args, arena| {
         let (whole, part) = (text(args[0], arena), args[1].as_bytes());

@@ -133,6 +133,7 @@ fn from_text(call: &Request<'_>) -> Result<Overload> {
     let args = &[String, String, Int].map(Argument::of);
     let split = bind(&Request { args, result: None, ..*call })?.kernel;
     let maker = MapMaker::new(call, &String, &String)?;
+    call.require_strings(0..3)?;
     let parameters = call.accept_all(&[String, String, String])?;
     Ok(Overload::rows(parameters, maker.map_type(), move |args, arena| {
         let pattern = |index: usize, default: &'static str| {

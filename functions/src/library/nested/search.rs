@@ -92,6 +92,7 @@ fn position(args: &[Datum<'_>], element: &DataType) -> Option<usize> {
 }
 
 fn join(call: &Request<'_>) -> Result<Overload> {
+    call.require_strings(1..3)?;
     use DataType::String;
     let parameters = call.accept_all(&[DataType::array(String), String, String])?;
     Ok(Overload::rows(parameters, String, |args, arena| {

@@ -24,7 +24,7 @@ pub(super) fn declare() -> Vec<Function> {
         Function::named(&["soundex"])
             .doc("The Soundex code of an English name; the string itself unless it starts with a letter from A to Z.")
             .example("soundex('Ashcraft')", "A261")
-            .body(soundex),
+            .scalar(1, |call| call.require_strings([0]).and_then(|()| call.typed(soundex))),
         Function::named(&["sentences"])
             .doc("sentences(text[, language[, country]]): the words of each sentence, by rules that are the same for all languages.")
             .example("sentences('It is 3.5 m long. Is it?')", "[[It, is, 3.5, m, long], [Is, it]]")
