@@ -16,6 +16,7 @@
 
 #![warn(missing_docs)]
 
+mod async_stream;
 mod catalog;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
@@ -28,6 +29,7 @@ mod machine;
 mod parameters;
 mod planning;
 mod prepared;
+pub mod rdd;
 mod recursion;
 mod session;
 mod show;
@@ -41,6 +43,7 @@ mod writer;
 pub use firesteel_types::{Engine, Error, Position, Result};
 pub use {arrow_array, arrow_schema};
 
+pub use async_stream::AsyncBatchStream;
 pub use dataframe::DataFrame;
 pub use explain::ExplainMode;
 pub use literal::Literal;

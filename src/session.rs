@@ -24,7 +24,8 @@ use crate::{DataFrame, Engine, Error, PreparedQuery, Result, Warning, commands, 
 ///
 /// Clones are cheap and share all three, and any number of threads may use them at once. A session
 /// installs no signal handler, allocator or other global state. Its calls block: in an
-/// asynchronous program, make them on a thread that may, such as one of tokio's `spawn_blocking`.
+/// asynchronous program, make them on a thread that may, such as one of tokio's `spawn_blocking`,
+/// and read results through [`BatchStream::into_async`](crate::BatchStream::into_async).
 #[derive(Clone)]
 pub struct Session(Arc<Shared>);
 
@@ -218,9 +219,13 @@ impl Session {
         self.0.running.lock().iter().filter_map(Weak::upgrade).for_each(|token| token.cancel());
     }
 
-    /// A token that [`Self::cancel_all`] reaches for as long as it lives.
     pub(crate) fn new_cancel_token(&self) -> Arc<CancelToken> {
-        let token = Arc::default();
+        self.watch(CancelToken::default())
+    }
+
+    /// Lets [`Self::cancel_all`] reach `token` for as long as the result lives.
+    pub(crate) fn watch(&self, token: CancelToken) -> Arc<CancelToken> {
+        let token = Arc::new(token);
         let mut running = self.0.running.lock();
         running.retain(|other| other.strong_count() > 0);
         running.push(Arc::downgrade(&token));

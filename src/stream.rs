@@ -10,6 +10,7 @@ use arrow_schema::{Schema, SchemaRef};
 use firesteel_functions::Environment;
 use firesteel_plan::logical::Plan;
 use firesteel_planner::Thrift;
+use firesteel_runtime::rdd::Node;
 use firesteel_runtime::{JobRun, JobStats};
 use firesteel_types::arrow::{to_arrow, to_arrow_type};
 use firesteel_types::{Batch, CancelToken, DataType, Field, Value};
@@ -42,6 +43,17 @@ impl Shape {
             arrow_schema::Field::new(&*field.name, to_arrow_type(&field.data_type), *nullable)
         });
         Arc::clone(self.schema.get_or_init(|| Arc::new(Schema::new(Vec::from_iter(fields)))))
+    }
+
+    pub fn to_record_batch(&self, batch: &Batch) -> Result<RecordBatch> {
+        let columns = batch.columns.iter().zip(&self.fields);
+        let arrays = columns.map(|(column, field)| to_arrow(column, &field.data_type));
+        self.assemble(arrays.collect::<Result<_>>()?, batch.rows)
+    }
+
+    fn assemble(&self, arrays: Vec<ArrayRef>, rows: usize) -> Result<RecordBatch> {
+        let options = RecordBatchOptions::new().with_row_count(Some(rows));
+        RecordBatch::try_new_with_options(self.schema(), arrays, &options).map_err(Error::internal)
     }
 }
 
@@ -82,7 +94,7 @@ pub struct QueryStats {
     pub peak_memory_bytes: u64,
 }
 
-fn query_stats(job: JobStats) -> QueryStats {
+pub fn query_stats(job: JobStats) -> QueryStats {
     QueryStats {
         plan_time: Duration::ZERO,
         compile_time: job.compile_time,
@@ -102,7 +114,7 @@ fn query_stats(job: JobStats) -> QueryStats {
 
 /// Cancels one run of a query from any thread. See [`BatchStream::cancel_handle`].
 #[derive(Clone, Debug)]
-pub struct CancelHandle(CancelToken);
+pub struct CancelHandle(pub(crate) CancelToken);
 
 impl CancelHandle {
     /// Makes the run end with `OPERATION_CANCELED`, unless it has ended. It does not wait for that.
@@ -140,19 +152,31 @@ impl Source {
             Self::Job { run, restart } => (run, restart.take()),
             Self::Output(rows, _) => return Ok(rows.take()),
         };
-        let mut next = run.next().transpose();
+        let next = run.next().transpose();
         let Some((planned, parameters)) = restart else { return next };
-        for thrift in [Thrift::ShuffledJoins, Thrift::GatheredLoops] {
-            if next.as_ref().is_err_and(|error| error.class() == "UNABLE_TO_ACQUIRE_MEMORY") {
-                let started = Instant::now();
-                planned.economize(thrift)?;
-                *plan_time += started.elapsed();
-                **run = planned.start(parameters.clone(), cancel);
-                next = run.next().transpose();
-            }
-        }
-        next
+        economizing(&planned, plan_time, next, || {
+            **run = planned.start(parameters.clone(), cancel);
+            run.next().transpose()
+        })
     }
+}
+
+/// While `outcome` is a lack of memory, plans the query more thriftily and tries `again`.
+fn economizing<T>(
+    planned: &Planned,
+    plan_time: &mut Duration,
+    mut outcome: Result<T>,
+    mut again: impl FnMut() -> Result<T>,
+) -> Result<T> {
+    for thrift in [Thrift::ShuffledJoins, Thrift::GatheredLoops] {
+        if outcome.as_ref().is_err_and(|error| error.class() == "UNABLE_TO_ACQUIRE_MEMORY") {
+            let started = Instant::now();
+            planned.economize(thrift)?;
+            *plan_time += started.elapsed();
+            outcome = again();
+        }
+    }
+    outcome
 }
 
 impl BatchStream {
@@ -170,6 +194,7 @@ impl BatchStream {
 
     fn new(scope: &Scope, shape: &Arc<Shape>, start: impl FnOnce(&CancelToken) -> Source) -> Self {
         let cancel = scope.session.new_cancel_token();
+        cancel.set_time_limit(scope.settings.time_limit);
         let (shape, sql) = (Arc::clone(shape), Arc::clone(&scope.sql));
         let (source, plan_time) = (start(&cancel), Duration::ZERO);
         Self { source, shape, as_text: None, sql, cancel, plan_time, ended: false }
@@ -207,6 +232,14 @@ impl BatchStream {
         CancelHandle(CancelToken::clone(&self.cancel))
     }
 
+    /// Ends the run with `QUERY_EXECUTION_TIMEOUT_EXCEEDED` once `limit` has passed since the stream
+    /// was made. It takes the place of the setting `firesteel.query.timeLimit`.
+    #[must_use]
+    pub fn with_time_limit(self, limit: Duration) -> Self {
+        self.cancel.set_time_limit(Some(limit));
+        self
+    }
+
     /// The same rows in `Utf8` columns, each value as `CAST(value AS STRING)` writes it. Bytes that
     /// are not UTF-8 become U+FFFD.
     pub fn into_text(mut self) -> Result<Self> {
@@ -224,6 +257,32 @@ impl BatchStream {
 
     pub(crate) fn environment(&self) -> &Environment {
         &self.shape.environment
+    }
+
+    /// Whether `next` would return without running a task.
+    pub(crate) fn has_batch_at_hand(&self) -> bool {
+        !self.ended && matches!(&self.source, Source::Job { run, .. } if run.has_batch_at_hand())
+    }
+
+    /// The rows of a stream that has not been read, as a node that runs the query for each job.
+    pub(crate) fn into_node(self, partitions: usize) -> Node<Batch> {
+        let (planned, parameters) = match self.source {
+            Source::Job { restart: Some(unread), .. } => unread,
+            Source::Job { .. } => {
+                return Node::invalid("sql", Error::internal("a stream was read"));
+            }
+            Source::Output(rows, _) => return Node::of_items("sql", Vec::from_iter(rows), 1),
+        };
+        Node::of_query("sql", partitions, move |cancel| {
+            guarded(&planned.scope.sql, || {
+                let start = || planned.start(parameters.clone(), cancel).into_partitions();
+                economizing(&planned, &mut Duration::default(), start(), start)
+            })
+        })
+    }
+
+    pub(crate) fn shape(&self) -> &Arc<Shape> {
+        &self.shape
     }
 
     /// The next rows, in the engine's own form.
@@ -247,18 +306,9 @@ impl BatchStream {
     }
 
     fn to_record_batch(&self, batch: &Batch) -> Result<RecordBatch> {
-        let arrays = match &self.as_text {
-            Some(format) => {
-                format.render(batch)?.into_iter().map(|text| Arc::new(text) as ArrayRef).collect()
-            }
-            None => {
-                let columns = batch.columns.iter().zip(self.fields());
-                let arrays = columns.map(|(column, field)| to_arrow(column, &field.data_type));
-                arrays.collect::<Result<_>>()?
-            }
-        };
-        let options = RecordBatchOptions::new().with_row_count(Some(batch.rows));
-        RecordBatch::try_new_with_options(self.schema(), arrays, &options).map_err(Error::internal)
+        let Some(format) = &self.as_text else { return self.shape.to_record_batch(batch) };
+        let arrays = format.render(batch)?.into_iter().map(|text| Arc::new(text) as ArrayRef);
+        self.shape.assemble(arrays.collect(), batch.rows)
     }
 }
 

@@ -34,9 +34,16 @@ pub fn fresh_entropy() -> u64 {
     RandomState::new().hash_one(0)
 }
 
-/// Makes what this thread evaluates from now on part of a new task.
-pub fn begin_task(identity: TaskIdentity) {
-    CURRENT.set(Task { identity, states: Vec::new() });
+/// Makes what `work` evaluates part of a new task. A task around it then goes on where it was.
+pub fn in_task<R>(identity: TaskIdentity, work: impl FnOnce() -> R) -> R {
+    struct Outer(Task);
+    impl Drop for Outer {
+        fn drop(&mut self) {
+            CURRENT.with_borrow_mut(|current| std::mem::swap(current, &mut self.0));
+        }
+    }
+    let _outer = Outer(CURRENT.replace(Task { identity, states: Vec::new() }));
+    work()
 }
 
 pub(crate) fn current_task() -> TaskIdentity {

@@ -102,16 +102,15 @@ pub struct LimitState {
     pub keep: u64,
 }
 
-/// Tells a task to stop, because the user cancelled the query or its result is no longer needed.
+/// Tells a task to stop, because the user cancelled the query or the task is no longer needed.
 #[derive(Clone, Debug)]
 pub struct Stop {
     pub(crate) cancelled: CancelToken,
-    pub(crate) abandoned: CancelToken,
 }
 
 impl Stop {
     pub fn check(&self) -> Result<()> {
-        self.cancelled.check().and_then(|()| self.abandoned.check())
+        self.cancelled.check().and_then(|()| CancelToken::check_current())
     }
 }
 

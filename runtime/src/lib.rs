@@ -12,6 +12,7 @@ mod job;
 mod lineage;
 mod memory;
 mod program;
+pub mod rdd;
 mod runtime;
 mod scan_filter;
 mod selection;
@@ -26,7 +27,7 @@ pub use backend::{
     ProbeState, Stop, too_many_rows,
 };
 pub use cache::CachedTable;
-pub use job::{JobRun, JobStats, PreparedJob, Reuse};
+pub use job::{JobRun, JobStats, PreparedJob, ResultPartitions, Reuse};
 pub use memory::{MemoryPool, Reservation};
 pub use program::{
     CallSite, LookupUse, Operator, ProbeProgram, Program, SinkProgram, SourceProgram, is_cheap,

@@ -1,6 +1,6 @@
 //! What the queries of a session share: threads, memory and compiled code.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use firesteel_functions::Environment;
 use firesteel_plan::Resources;
@@ -9,29 +9,28 @@ use firesteel_types::{Error, Result, Settings};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::job::CodeCache;
+use crate::lineage::Workers;
 use crate::{Compiler, MemoryPool, PreparedJob, Reuse};
 
 /// Cheap to clone.
 #[derive(Clone)]
 pub struct Runtime {
-    pub(crate) threads: Arc<ThreadPool>,
+    pub(crate) workers: Arc<Workers>,
+    /// For work outside tasks, such as opening files, which must not queue behind a long task.
+    side_threads: Arc<OnceLock<Result<ThreadPool>>>,
     pub(crate) code: Arc<CodeCache>,
     memory: Arc<MemoryPool>,
 }
 
 impl Runtime {
     pub fn new(threads: usize, memory_limit: u64, compiler: Arc<dyn Compiler>) -> Result<Self> {
-        let builder = ThreadPoolBuilder::new().num_threads(threads);
-        let pool = builder.thread_name(|index| format!("firesteel-{index}")).build();
-        let pool = pool.map_err(|cause| {
-            Error::new("INVALID_CONF_VALUE", format!("Cannot start {threads} threads: {cause}."))
-        })?;
+        let workers = Arc::new(Workers::new(start_threads(threads, "firesteel")?));
         let (code, memory) = (Arc::new(CodeCache::new(compiler)), MemoryPool::new(memory_limit));
-        Ok(Self { threads: Arc::new(pool), code, memory })
+        Ok(Self { workers, side_threads: Arc::default(), code, memory })
     }
 
     pub fn threads(&self) -> usize {
-        self.threads.current_num_threads()
+        self.workers.threads()
     }
 
     pub fn memory(&self) -> &Arc<MemoryPool> {
@@ -40,7 +39,10 @@ impl Runtime {
 
     /// Runs `work`, and the rayon iterators in it, on this runtime's threads.
     pub fn install<R: Send>(&self, work: impl FnOnce() -> R + Send) -> R {
-        self.threads.install(work)
+        match self.side_threads.get_or_init(|| start_threads(self.threads(), "firesteel-side")) {
+            Ok(pool) => pool.install(work),
+            Err(_) => self.workers.pool.install(work),
+        }
     }
 
     pub fn prepare(
@@ -53,4 +55,11 @@ impl Runtime {
     ) -> Result<Arc<PreparedJob>> {
         PreparedJob::new(self.clone(), job, resources, environment, settings, reuse).map(Arc::new)
     }
+}
+
+fn start_threads(count: usize, name: &'static str) -> Result<ThreadPool> {
+    let builder = ThreadPoolBuilder::new().num_threads(count);
+    builder.thread_name(move |index| format!("{name}-{index}")).build().map_err(|cause| {
+        Error::new("INVALID_CONF_VALUE", format!("Cannot start {count} threads: {cause}."))
+    })
 }

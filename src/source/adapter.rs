@@ -123,6 +123,10 @@ impl TableSource for ExternalTable {
         format!("{}{}", self.name, describe_parts(&self.fields, &self.parts))
     }
 
+    fn is_repeatable(&self) -> bool {
+        false
+    }
+
     fn statistics(&self) -> &TableStatistics {
         &self.statistics
     }

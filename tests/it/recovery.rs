@@ -1,8 +1,15 @@
 //! Queries end with the right answer when tasks fail and blocks vanish.
 
-use firesteel::{Parameters, SessionBuilder};
+#[path = "rdd/mod.rs"]
+mod rdd;
+#[path = "server.rs"]
+mod server;
 
-use crate::support::{BACK_ENDS, builder, measure, text, try_run};
+use firesteel::Parameters;
+
+use crate::support::{
+    BACK_ENDS, builder, cells, class_of, measure, session, set_faults, text, try_run,
+};
 
 #[test]
 fn failed_tasks_and_lost_blocks_change_no_answer() {
@@ -14,12 +21,9 @@ fn failed_tasks_and_lost_blocks_change_no_answer() {
     for engine in BACK_ENDS {
         let (mut retried, mut recomputed) = (0, 0);
         for seed in 0..4 {
-            let faults = [("failTask", "0.2"), ("loseBlock", "0.2"), ("seed", &seed.to_string())];
-            let configure = |builder: SessionBuilder, (key, value): &(&str, &str)| {
-                builder.config(format!("firesteel.faults.{key}"), *value)
-            };
-            let (rows, stats) =
-                measure(&faults.iter().fold(builder(engine), configure).build().unwrap(), sql);
+            let session = session(engine);
+            set_faults(&session, 0.2, seed);
+            let (rows, stats) = measure(&session, sql);
             assert_eq!(rows, "0 300; 200 500");
             (retried, recomputed) =
                 (retried + stats.retried_tasks, recomputed + stats.recomputed_partitions);
@@ -49,4 +53,48 @@ fn a_seed_repeats_over_many_tasks_and_row_ids_do_not() {
     let ids = "SELECT count(DISTINCT row) FROM (SELECT monotonically_increasing_id() row
                FROM (SELECT * FROM range(50000) UNION ALL SELECT * FROM range(50000)))";
     assert_eq!(try_run(&session, ids).unwrap(), "100000");
+}
+
+#[test]
+fn a_stage_that_cannot_repeat_its_rows_takes_its_readers_with_it() {
+    let ids = "FROM range(100000) WHERE id % 500 = 0";
+    let moved = [
+        format!("SELECT /*+ REPARTITION(4, k) */ id, uuid() k {ids}"),
+        format!(
+            "SELECT /*+ REPARTITION(4) */ * FROM (SELECT /*+ REPARTITION(3, uuid()) */ id {ids})"
+        ),
+        format!("SELECT /*+ REPARTITION(4) */ * FROM (SELECT id {ids} ORDER BY uuid() LIMIT 200)"),
+    ];
+    for (seed, engine) in (0..8).zip(BACK_ENDS.iter().cycle()) {
+        let session = session(*engine);
+        set_faults(&session, 0.4, seed);
+        for sql in &moved {
+            let rows = cells(session.sql(sql).unwrap().stream().unwrap()).unwrap();
+            let mut ids = Vec::from_iter(rows.iter().map(|row| row[0].parse::<u32>().unwrap()));
+            ids.sort_unstable();
+            assert_eq!(ids, Vec::from_iter((0..100_000).step_by(500)), "seed {seed}: {sql}");
+        }
+        let limited = format!(
+            "SELECT count(*), count(DISTINCT id) FROM (SELECT id {ids} AND uuid() < '8' LIMIT 40)"
+        );
+        assert_eq!(try_run(&session, &limited).unwrap(), "40 40", "seed {seed}");
+    }
+}
+
+#[test]
+fn a_satisfied_limit_stops_the_other_tasks() {
+    for session in BACK_ENDS.map(session) {
+        let sql = "SELECT id FROM range(1000000000000000) WHERE id % 100000000000000000 < 5 LIMIT 3 OFFSET 2";
+        let (rows, stats) = measure(&session, sql);
+        assert_eq!(rows, "2; 3; 4");
+        assert!(stats.tasks <= 4, "{stats:?}");
+    }
+}
+
+#[test]
+fn an_error_of_the_query_is_not_retried() {
+    let frame = session(BACK_ENDS[0]).sql("SELECT sum(1 DIV id) FROM range(3)").unwrap();
+    let mut stream = frame.stream().unwrap();
+    assert_eq!(class_of(stream.next().unwrap()), "DIVIDE_BY_ZERO");
+    assert_eq!((stream.stats().tasks, stream.stats().retried_tasks), (1, 0));
 }

@@ -19,6 +19,13 @@ pub fn session(engine: Engine) -> Session {
     builder(engine).build().unwrap()
 }
 
+/// Makes tasks fail and blocks vanish, each with that chance.
+pub fn set_faults(session: &Session, chance: f64, seed: u64) {
+    session.set("firesteel.faults.failTask", &chance.to_string()).unwrap();
+    session.set("firesteel.faults.loseBlock", &chance.to_string()).unwrap();
+    session.set("firesteel.faults.seed", &seed.to_string()).unwrap();
+}
+
 /// Each value as text, and `NULL` for NULL.
 pub fn cells(stream: BatchStream) -> Result<Vec<Vec<String>>> {
     let mut rows = Vec::new();

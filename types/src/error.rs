@@ -32,6 +32,7 @@ struct Details {
     message: String,
     span: Span,
     position: Option<Position>,
+    is_transient: bool,
 }
 
 impl Error {
@@ -39,7 +40,7 @@ impl Error {
     #[cold]
     pub fn new(class: &'static str, message: impl Into<String>) -> Self {
         let (message, span) = (message.into(), Span::default());
-        Self(Box::new(Details { class, message, span, position: None }))
+        Self(Box::new(Details { class, message, span, position: None, is_transient: false }))
     }
 
     /// Spark has `feature` and firesteel does not.
@@ -57,8 +58,36 @@ impl Error {
     /// The bug behind a panic that was caught.
     #[doc(hidden)]
     pub fn from_panic(payload: &(dyn Any + Send)) -> Self {
-        let text = payload.downcast_ref::<String>().map(String::as_str);
-        Self::internal(text.or(payload.downcast_ref::<&str>().copied()).unwrap_or("a panic"))
+        Self::internal(panic_text(payload))
+    }
+
+    /// A panic that was caught in code of the user's.
+    #[doc(hidden)]
+    pub fn from_closure_panic(payload: &(dyn Any + Send)) -> Self {
+        Self::new("FAILED_EXECUTE_UDF", format!("A closure panicked: {}.", panic_text(payload)))
+    }
+
+    /// Marks a failure of the surroundings, such as a disk or a network, which another attempt of
+    /// the task may not meet.
+    #[doc(hidden)]
+    pub fn transient(mut self) -> Self {
+        self.0.is_transient = true;
+        self
+    }
+
+    #[doc(hidden)]
+    pub fn is_transient(&self) -> bool {
+        self.0.is_transient
+    }
+
+    /// A transient error that has used up its task's attempts.
+    #[doc(hidden)]
+    pub fn after_attempts(mut self, attempts: u32) -> Self {
+        self.0.is_transient = false;
+        if attempts > 1 {
+            self.0.message += &format!(" The task failed {attempts} times.");
+        }
+        self
     }
 
     /// Places the error at `span`, unless it already has a more exact place.
@@ -101,6 +130,11 @@ impl Error {
     pub fn position(&self) -> Option<Position> {
         self.0.position
     }
+}
+
+fn panic_text(payload: &(dyn Any + Send)) -> &str {
+    let text = payload.downcast_ref::<String>().map(String::as_str);
+    text.or(payload.downcast_ref::<&str>().copied()).unwrap_or("a panic")
 }
 
 impl fmt::Display for Error {

@@ -1,7 +1,9 @@
 //! The settings of a session, under Spark's keys where Spark has one.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::str::FromStr;
+use std::time::Duration;
 
 use crate::{Error, Result, parse_time_zone};
 
@@ -98,6 +100,7 @@ pub struct Settings {
     pub broadcast_threshold: Option<i64>,
     pub fold_constants: bool,
     pub max_task_failures: u32,
+    pub time_limit: Option<Duration>,
     pub fail_task_chance: f64,
     pub lose_block_chance: f64,
     pub fault_seed: u64,
@@ -117,6 +120,7 @@ impl Default for Settings {
             broadcast_threshold: None,
             fold_constants: true,
             max_task_failures: 4,
+            time_limit: None,
             fail_task_chance: 0.0,
             lose_block_chance: 0.0,
             fault_seed: 0,
@@ -143,6 +147,7 @@ impl Settings {
             "firesteel.faults.failTask" => self.fail_task_chance = chance()?,
             "firesteel.faults.loseBlock" => self.lose_block_chance = chance()?,
             "firesteel.faults.seed" => self.fault_seed = parse(key, value, "a number", |_| true)?,
+            "firesteel.query.timeLimit" => self.time_limit = parse_time_limit(key, value)?,
             "spark.sql.ansi.enabled" => self.ansi = flag()?,
             "spark.sql.mapKeyDedupPolicy" => {
                 self.last_map_key_wins = match &*value.trim().to_ascii_uppercase() {
@@ -193,6 +198,7 @@ impl Settings {
                 "firesteel.faults.failTask" => self.fail_task_chance.to_string(),
                 "firesteel.faults.loseBlock" => self.lose_block_chance.to_string(),
                 "firesteel.faults.seed" => self.fault_seed.to_string(),
+                "firesteel.query.timeLimit" => "0".to_owned(),
                 "spark.sql.ansi.enabled" => self.ansi.to_string(),
                 "spark.sql.mapKeyDedupPolicy" => "EXCEPTION".to_owned(),
                 "spark.task.maxFailures" => self.max_task_failures.to_string(),
@@ -204,6 +210,12 @@ impl Settings {
     /// The keys that were set, in order, with their values.
     pub fn given(&self) -> &BTreeMap<String, String> {
         &self.given
+    }
+
+    /// Where blocks are spilled.
+    pub fn local_folder(&self) -> PathBuf {
+        let first = self.given.get("spark.local.dir").and_then(|all| all.split(',').next());
+        first.map_or_else(std::env::temp_dir, PathBuf::from)
     }
 
     /// Bytes, from a size such as `-1`, `512m` or `8GB`.
@@ -219,6 +231,16 @@ impl Settings {
 
 fn parse<T: FromStr>(key: &str, value: &str, expected: &str, ok: fn(&T) -> bool) -> Result<T> {
     value.trim().parse().ok().filter(ok).ok_or_else(|| invalid(key, value, expected))
+}
+
+/// A number without a unit counts seconds, and zero is no limit.
+fn parse_time_limit(key: &str, value: &str) -> Result<Option<Duration>> {
+    let text = value.trim();
+    let unit = if text.ends_with(|last: char| last.is_ascii_digit()) { "s" } else { "" };
+    let signed = format!("{text}{unit}").parse::<jiff::SignedDuration>().ok();
+    let limit = signed.and_then(|limit| Duration::try_from(limit).ok());
+    let limit = limit.ok_or_else(|| invalid(key, value, "a time such as 500ms, 30s or 5min"))?;
+    Ok((!limit.is_zero()).then_some(limit))
 }
 
 fn invalid(key: &str, value: &str, expected: &str) -> Error {

@@ -22,6 +22,11 @@ pub trait TableSource: Debug + Send + Sync {
         true
     }
 
+    /// Whether reading a split again is sure to give the same rows, or else an error.
+    fn is_repeatable(&self) -> bool {
+        true
+    }
+
     /// What `splits` does with such a predicate. The answer may not depend on its values, since
     /// those of parameters are not known yet.
     fn supports(&self, _predicate: &Predicate) -> Support {

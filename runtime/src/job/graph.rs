@@ -1,9 +1,12 @@
 //! The lineage of a job: its stages, and the values that are broadcast between them.
 
-use firesteel_plan::Input;
-use firesteel_plan::stages::{BufferId, Delivery, Job, Pipeline, Source};
+use firesteel_functions::Accumulator;
+use firesteel_plan::logical::RowLimit;
+use firesteel_plan::stages::{Accumulate, BufferId, Delivery, Job, Pipeline, Source, Step};
+use firesteel_plan::{Expr, Input};
 
 use crate::Program;
+use crate::lineage::Need;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Dataset {
@@ -15,7 +18,12 @@ pub(super) enum Dataset {
 #[derive(Default)]
 pub(super) struct Graph {
     pub datasets: Vec<Dataset>,
-    pub parents: Vec<Vec<usize>>,
+    pub needs: Vec<Vec<Need>>,
+    /// Whether a second attempt is sure to give the same set of rows, in whatever order its input
+    /// comes and wherever it has to spill.
+    pub repeats: Vec<bool>,
+    /// For a dataset of which only the first rows are read, their limit.
+    pub limits: Vec<Option<RowLimit>>,
     /// The datasets that write the result, in its order.
     pub results: Vec<usize>,
 }
@@ -32,6 +40,7 @@ impl Graph {
     pub fn new(job: &Job, programs: &[Vec<Program>]) -> Self {
         let mut graph = Self::default();
         let mut users = vec![Users::default(); job.buffers.len()];
+        let mut limited = Vec::new();
         for (stage, programs) in programs.iter().enumerate() {
             let pipelines = || job.stages[stage].pipelines.iter().zip(programs);
             let mut parents = Vec::new();
@@ -44,21 +53,28 @@ impl Graph {
                     match job.buffers[buffer.0].delivery {
                         ref delivery if delivery.is_local() => {}
                         Delivery::JoinTable { .. } | Delivery::Scalar => {
-                            let add =
-                                || graph.add(Dataset::Broadcast(buffer), users.writers.clone());
+                            let writers = &users.writers;
+                            let add = || graph.add(Dataset::Broadcast(buffer), writers, true);
                             parents.push(*users.broadcast.get_or_insert_with(add));
                         }
                         _ => parents.extend(&users.writers),
                     }
                 }
             }
-            let dataset = graph.add(Dataset::Stage(stage), parents);
+            let repeats = pipelines().all(|(pipeline, _)| repeats(pipeline, job));
+            let dataset = graph.add(Dataset::Stage(stage), &parents, repeats);
             for (pipeline, program) in pipelines() {
                 users[pipeline.target.0].writers.push(dataset);
                 program
                     .probes()
                     .filter(|probe| probe.marks)
                     .for_each(|probe| users[probe.table.0].markers.push(dataset));
+                if let (Source::Buffer(buffer), Some(Step::Limit { rows, partial: false })) =
+                    (&pipeline.source, pipeline.steps.first())
+                    && job.buffers[buffer.0].delivery == Delivery::Gather
+                {
+                    limited.push((*buffer, *rows));
+                }
             }
             if pipelines()
                 .any(|(pipeline, _)| job.buffers[pipeline.target.0].delivery == Delivery::Result)
@@ -66,16 +82,84 @@ impl Graph {
                 graph.results.push(dataset);
             }
         }
+        // Marks count the rows of a join table by their positions, which a second one may not keep.
+        let marked = users.iter().filter(|users| !users.markers.is_empty());
+        marked.filter_map(|users| users.broadcast).for_each(|table| graph.repeats[table] = false);
+        graph.note_limits(&limited, &users);
         graph
     }
 
-    fn add(&mut self, dataset: Dataset, mut parents: Vec<usize>) -> usize {
-        parents.sort_unstable();
-        parents.dedup();
+    fn add(&mut self, dataset: Dataset, parents: &[usize], repeats: bool) -> usize {
+        let mut needs: Vec<_> = parents.iter().copied().map(Need::All).collect();
+        needs.sort_unstable();
+        needs.dedup();
         self.datasets.push(dataset);
-        self.parents.push(parents);
+        self.needs.push(needs);
+        self.repeats.push(repeats);
+        self.limits.push(None);
         self.datasets.len() - 1
     }
+
+    /// A stage may end early only if the limit is its one reader: another may need its marks.
+    fn note_limits(&mut self, limited: &[(BufferId, RowLimit)], users: &[Users]) {
+        let mut readers = vec![0; self.datasets.len()];
+        self.needs.iter().flatten().for_each(|need| readers[need.dataset()] += 1);
+        for (buffer, rows) in limited.iter().filter(|(_, rows)| rows.count.is_some()) {
+            for writer in users[buffer.0].writers.iter().filter(|writer| readers[**writer] == 1) {
+                self.limits[*writer] = Some(*rows);
+            }
+        }
+    }
+}
+
+/// Lists what is known to repeat, so that anything new counts as unrepeatable.
+fn repeats(pipeline: &Pipeline, job: &Job) -> bool {
+    let is_unordered = |buffer: BufferId| {
+        matches!(
+            job.buffers[buffer.0].delivery,
+            Delivery::Local
+                | Delivery::Gather
+                | Delivery::Hash { .. }
+                | Delivery::Routed { .. }
+                | Delivery::JoinTable { .. }
+                | Delivery::Scalar
+                | Delivery::Result
+                | Delivery::Discard
+        )
+    };
+    let source_repeats = match &pipeline.source {
+        Source::Scan(scan) => scan.limit.is_none() && are_deterministic(&scan.filters),
+        Source::Buffer(buffer) => is_unordered(*buffer),
+        source => {
+            matches!(source, Source::Range { .. } | Source::Values { .. } | Source::JoinRows { .. })
+        }
+    };
+    let step_repeats = |step: &Step| match step {
+        Step::Filter(expr) | Step::Compute(_, expr) | Step::Repeat { times: expr, .. } => {
+            expr.is_deterministic()
+        }
+        Step::Probe(probe) => are_deterministic(probe.keys.iter().chain(&probe.residual)),
+        Step::Expand { projections, .. } => are_deterministic(projections.iter().flatten()),
+        _ => false,
+    };
+    let call_repeats = |call: &Accumulate| {
+        use Accumulator::{Count, Max, Min, Sum, WrappingSum};
+        // The order of floats decides how a sum is rounded, and the sign of a least zero.
+        let has_floats = call.args.iter().any(|arg| arg.data_type.is_floating());
+        let commutes = matches!(call.accumulator, Sum | WrappingSum | Min | Max) && !has_floats;
+        (commutes || call.accumulator == Count)
+            && are_deterministic(call.args.iter().chain(&call.filter))
+    };
+    source_repeats
+        && is_unordered(pipeline.target)
+        && pipeline.steps.iter().all(step_repeats)
+        && pipeline.aggregate.iter().all(|aggregate| {
+            are_deterministic(&aggregate.keys) && aggregate.calls.iter().all(call_repeats)
+        })
+}
+
+fn are_deterministic<'a>(exprs: impl IntoIterator<Item = &'a Expr>) -> bool {
+    exprs.into_iter().all(Expr::is_deterministic)
 }
 
 fn buffers_used(pipeline: &Pipeline, program: &Program) -> Vec<BufferId> {

@@ -23,7 +23,7 @@ use firesteel_types::{CancelToken, Engine, Result, Settings, Value};
 pub(crate) use self::code_cache::CodeCache;
 use self::code_cache::{Code, CompileCost};
 use self::graph::Graph;
-pub use self::results::{JobRun, JobStats};
+pub use self::results::{JobRun, JobStats, ResultPartitions};
 use crate::cache::Recompute;
 use crate::lineage::FaultPolicy;
 use crate::state::{JoinTable, RowLayout, TableShape};
@@ -77,9 +77,7 @@ impl PreparedJob {
         let lookups = lookups.collect::<Result<_>>()?;
         let graph = Graph::new(&job, &programs);
         let (engine, faults) = (settings.engine, FaultPolicy::new(settings));
-        let spill_folder =
-            settings.given().get("spark.local.dir").and_then(|folders| folders.split(',').next());
-        let spill_folder = spill_folder.map_or_else(std::env::temp_dir, PathBuf::from);
+        let spill_folder = settings.local_folder();
         let mut prepared = Self {
             runtime,
             job,
@@ -115,7 +113,7 @@ impl PreparedJob {
     pub fn recompute(self: &Arc<Self>) -> Option<Recompute> {
         let job = Arc::clone(self);
         let again: Recompute =
-            Box::new(move || Box::new(job.start(vec![], CancelToken::default())));
+            Box::new(move || Box::new(job.start(vec![], CancelToken::current())));
         self.resources.computations.is_empty().then_some(again)
     }
 

@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use firesteel_plan::RunInputs;
-use firesteel_plan::stages::{BufferId, Delivery};
+use firesteel_plan::stages::Delivery;
 use firesteel_types::{Batch, Result};
 
 use super::PreparedJob;
@@ -33,13 +33,31 @@ pub struct JobStats {
     pub peak_memory_bytes: u64,
 }
 
+impl JobStats {
+    /// Adds the counts of another run, and takes the higher peak.
+    pub fn add(&mut self, other: &Self) {
+        self.compile_time += other.compile_time;
+        self.compilations += other.compilations;
+        self.stages += other.stages;
+        self.pipelines += other.pipelines;
+        self.compiled_pipelines += other.compiled_pipelines;
+        self.tasks += other.tasks;
+        self.retried_tasks += other.retried_tasks;
+        self.recomputed_partitions += other.recomputed_partitions;
+        self.scanned_rows += other.scanned_rows;
+        self.shuffled_bytes += other.shuffled_bytes;
+        self.spilled_bytes += other.spilled_bytes;
+        self.peak_memory_bytes = self.peak_memory_bytes.max(other.peak_memory_bytes);
+    }
+}
+
 /// The batches of a job's result, computed as they are asked for. It ends after an error.
 pub struct JobRun {
     run: Arc<Run>,
     executor: Arc<Executor<Run>>,
     /// The position among the result's datasets, and the first partition not yet fetched.
     next: (usize, usize),
-    fetched: VecDeque<Fetched>,
+    fetched: FetchedRows,
 }
 
 enum Fetched {
@@ -50,10 +68,10 @@ enum Fetched {
 
 impl JobRun {
     pub(super) fn new(prepared: Arc<PreparedJob>, inputs: RunInputs) -> Self {
-        let (faults, threads) = (prepared.faults, Arc::clone(&prepared.runtime.threads));
+        let (faults, workers) = (prepared.faults, Arc::clone(&prepared.runtime.workers));
         let run = Arc::new(Run::new(prepared, inputs));
-        let executor = Executor::new(Arc::clone(&run), faults, threads);
-        Self { run, executor, next: (0, 0), fetched: VecDeque::new() }
+        let executor = Executor::new(Arc::clone(&run), faults, workers, &run.inputs.cancel);
+        Self { run, executor, next: (0, 0), fetched: FetchedRows::default() }
     }
 
     pub fn stats(&self) -> JobStats {
@@ -80,40 +98,103 @@ impl JobRun {
         let wave = 4 * self.run.prepared.runtime.threads();
         let blocks = self.executor.fetch(dataset, first..first + wave)?;
         self.next = if blocks.len() < wave { (position + 1, 0) } else { (position, first + wave) };
-        for block in &blocks {
-            let is_result = |(_, (id, _)): &(usize, &(BufferId, Piece))| {
-                *self.run.prepared.delivery(*id) == Delivery::Result
-            };
-            for (position, (_, piece)) in block.iter().enumerate().filter(is_result) {
-                match piece {
-                    Piece::Batches(batches) => self
-                        .fetched
-                        .extend(batches.lock().drain(..).map(|(batch, _)| Fetched::Batch(batch))),
-                    Piece::Rows(rows) => self.fetched.extend(
-                        rows.segments().map(|at| Fetched::Segment(Arc::clone(block), position, at)),
-                    ),
-                    _ => {}
-                }
-            }
-        }
+        blocks.iter().for_each(|block| self.fetched.add(block, &self.run, Reading::Once));
         Ok(())
     }
 
     fn next_batch(&mut self) -> Result<Option<Batch>> {
         loop {
-            match (self.fetched.pop_front(), self.run.prepared.graph.results.get(self.next.0)) {
-                (Some(Fetched::Batch(batch)), _) => return Ok(Some(batch)),
-                (Some(Fetched::Segment(block, position, segment)), _) => {
-                    if let Piece::Rows(rows) = &block[position].1 {
-                        let batches = to_batches(&rows.load(segment, &self.run.memory)?)?;
-                        batches
-                            .into_iter()
-                            .rev()
-                            .for_each(|batch| self.fetched.push_front(Fetched::Batch(batch)));
+            match (self.fetched.next(&self.run)?, self.run.prepared.graph.results.get(self.next.0))
+            {
+                (None, Some(dataset)) => self.fetch(*dataset)?,
+                (batch, _) => return Ok(batch),
+            }
+        }
+    }
+
+    /// Whether the next batch is there without running a task.
+    pub fn has_batch_at_hand(&self) -> bool {
+        !self.fetched.0.is_empty()
+    }
+
+    /// Runs all stages before those of the result.
+    pub fn into_partitions(self) -> Result<ResultPartitions> {
+        let mut tasks = Vec::new();
+        for dataset in &self.run.prepared.graph.results {
+            tasks.extend((0..self.executor.pin(*dataset)?).map(|partition| (*dataset, partition)));
+        }
+        Ok(ResultPartitions { job: self, tasks })
+    }
+}
+
+/// The partitions of a result, which threads may read in any order and more than once.
+pub struct ResultPartitions {
+    job: JobRun,
+    tasks: Vec<(usize, usize)>,
+}
+
+impl ResultPartitions {
+    pub(crate) fn count(&self) -> usize {
+        self.tasks.len()
+    }
+
+    pub(crate) fn stats(&self) -> JobStats {
+        self.job.stats()
+    }
+
+    pub(crate) fn read(&self, at: usize) -> Result<impl Iterator<Item = Result<Batch>> + use<>> {
+        let ((dataset, partition), run) = (self.tasks[at], Arc::clone(&self.job.run));
+        let mut fetched = FetchedRows::default();
+        for block in self.job.executor.fetch(dataset, partition..partition + 1)? {
+            fetched.add(&block, &run, Reading::Repeated);
+        }
+        Ok(std::iter::from_fn(move || fetched.next(&run).transpose()))
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Reading {
+    /// The batches are taken out of their block, which may be kept for its marks.
+    Once,
+    Repeated,
+}
+
+/// Rows of the result that are computed and not yet read.
+#[derive(Default)]
+struct FetchedRows(VecDeque<Fetched>);
+
+impl FetchedRows {
+    fn add(&mut self, block: &Arc<Block>, run: &Run, reading: Reading) {
+        for (position, (buffer, piece)) in block.iter().enumerate() {
+            match piece {
+                _ if *run.prepared.delivery(*buffer) != Delivery::Result => {}
+                Piece::Batches(batches) => {
+                    let mut batches = batches.lock();
+                    self.0.extend(batches.iter().map(|(batch, _)| Fetched::Batch(batch.clone())));
+                    if reading == Reading::Once {
+                        batches.clear();
                     }
                 }
-                (None, Some(dataset)) => self.fetch(*dataset)?,
-                (None, None) => return Ok(None),
+                Piece::Rows(rows) => self.0.extend(
+                    rows.segments().map(|at| Fetched::Segment(Arc::clone(block), position, at)),
+                ),
+                _ => {}
+            }
+        }
+    }
+
+    fn next(&mut self, run: &Run) -> Result<Option<Batch>> {
+        loop {
+            match self.0.pop_front() {
+                Some(Fetched::Batch(batch)) => return Ok(Some(batch)),
+                Some(Fetched::Segment(block, position, segment)) => {
+                    if let Piece::Rows(rows) = &block[position].1 {
+                        let batches = to_batches(&rows.load(segment, &run.memory)?)?;
+                        let batches = batches.into_iter().rev();
+                        batches.for_each(|batch| self.0.push_front(Fetched::Batch(batch)));
+                    }
+                }
+                None => return Ok(None),
             }
         }
     }
@@ -125,8 +206,7 @@ impl Iterator for JobRun {
     fn next(&mut self) -> Option<Result<Batch>> {
         let batch = self.next_batch().transpose();
         if let Some(Err(_)) = batch {
-            self.run.stop.abandoned.cancel();
-            (self.next.0, self.fetched) = (usize::MAX, VecDeque::new());
+            (self.next.0, self.fetched) = (usize::MAX, FetchedRows::default());
         }
         batch
     }

@@ -3,10 +3,11 @@
 use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, OnceLock};
 
+use firesteel_functions::fresh_entropy;
 use firesteel_plan::logical::{RowCount, RowLimit};
-use firesteel_plan::stages::{BufferId, Delivery, LookupId};
+use firesteel_plan::stages::{BufferId, Delivery, LookupId, Source};
 use firesteel_plan::{Input, RunInputs};
-use firesteel_types::{CancelToken, Column, Datum, Error, Result, Value};
+use firesteel_types::{Column, Datum, Error, Result, Value};
 use parking_lot::Mutex;
 
 use super::PreparedJob;
@@ -14,7 +15,7 @@ use super::block::{Block, Blocks, Piece};
 use super::code_cache::CompileCost;
 use super::finalize::{StageTasks, indexed_size};
 use super::graph::Dataset;
-use crate::lineage::{Inputs, Lineage};
+use crate::lineage::{Inputs, Lineage, Need, Unit};
 use crate::spill_file::SpillFile;
 use crate::state::{Heap, JoinTable, StoredRows};
 use crate::{LimitState, MemoryPool, Stop, interpreter, too_many_rows};
@@ -46,7 +47,7 @@ pub(super) struct Run {
 impl Run {
     pub fn new(prepared: Arc<PreparedJob>, inputs: RunInputs) -> Self {
         Self {
-            stop: Stop { cancelled: inputs.cancel.clone(), abandoned: CancelToken::default() },
+            stop: Stop { cancelled: inputs.cancel.clone() },
             memory: prepared.runtime.memory().child(),
             headroom: OnceLock::new(),
             spill_file: Arc::new(SpillFile::new(prepared.spill_folder.clone())),
@@ -198,12 +199,11 @@ impl Lineage for Run {
         self.prepared.graph.datasets.len()
     }
 
-    fn parents(&self, dataset: usize) -> &[usize] {
-        &self.prepared.graph.parents[dataset]
+    fn needs(&self, unit: Unit) -> &[Need] {
+        &self.prepared.graph.needs[unit.dataset]
     }
 
     fn finalize(&self, dataset: usize, inputs: &Inputs<Block>) -> Result<(Self::Tasks, usize)> {
-        self.stop.check()?;
         let Dataset::Stage(stage) = self.prepared.graph.datasets[dataset] else {
             return Ok((None, 1));
         };
@@ -214,6 +214,28 @@ impl Lineage for Run {
 
     fn is_damaged(block: &Block) -> bool {
         block.iter().any(|(_, piece)| piece.is_damaged())
+    }
+
+    fn digest(&self, dataset: usize, _: &Block) -> u64 {
+        let PreparedJob { graph, job, resources, .. } = &*self.prepared;
+        let input_repeats = match graph.datasets[dataset] {
+            Dataset::Stage(stage)
+                if let Source::Scan(scan) = &job.stages[stage].pipelines[0].source =>
+            {
+                resources.table(scan.table).is_repeatable()
+            }
+            _ => true,
+        };
+        if graph.repeats[dataset] && input_repeats { 0 } else { fresh_entropy() }
+    }
+
+    fn share_of_limit(&self, dataset: usize, block: &Block) -> Option<(u64, u64)> {
+        let needed = self.rows_needed(self.prepared.graph.limits[dataset]).ok()??;
+        let sizes = block.iter().flat_map(|(_, piece)| match piece {
+            Piece::Rows(rows) => rows.sizes(),
+            _ => vec![],
+        });
+        Some((sizes.map(|(rows, _)| rows).sum(), needed))
     }
 
     fn compute(

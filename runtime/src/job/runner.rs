@@ -245,6 +245,10 @@ impl<'a> Runner<'a> {
             Some(code) => code.run(morsel, &mut self.state)?,
             None => interpreter::run(morsel, &mut self.state)?,
         };
+        // Compiled code notices a limit only at the next row that reaches it, and none may come.
+        if self.state.limits.iter().any(|limit| limit.keep == 0) {
+            self.flow = Flow::Finished;
+        }
         if let (Some((order, limit @ ..=0xffff_ffff)), Sink::Rows(writer)) =
             (&self.sorting, &mut self.state.sink)
             && writer.len() > 2 * limit + TOP_N_SLACK

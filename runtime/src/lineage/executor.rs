@@ -1,28 +1,31 @@
-//! Does a schedule's work on the calling thread, with help from the pool.
+//! Does a schedule's work on the calling threads, with help from the workers.
 //!
-//! Whoever ends a stage's last task starts the next stage, so a query never waits for a thread to
-//! wake up, and one that has a single task at a time never leaves the caller's thread.
+//! Whoever ends a stage's last task starts the next stage, so a job never waits for a thread to
+//! wake up or to become free, and one that has a single task at a time never leaves its caller.
 
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use firesteel_functions::{TaskIdentity, begin_task, fresh_entropy};
-use firesteel_types::{Error, Result};
+use firesteel_functions::{TaskIdentity, fresh_entropy, in_task};
+use firesteel_types::{CancelToken, Error, Result};
 use parking_lot::{Condvar, Mutex, MutexGuard};
-use rayon::ThreadPool;
 
-use super::schedule::{Schedule, Work};
-use super::{Counters, FaultPolicy, Lineage};
+use super::schedule::{Outcome, Schedule, Work};
+use super::{Counters, FaultPolicy, Lineage, Unit, Workers};
 
 /// Gaps between stages are mostly shorter than this, and shorter than waking a sleeping thread.
 const IDLE_SPIN: Duration = Duration::from_micros(300);
+/// A caller that waits for other threads' tasks checks this often whether it was cancelled.
+const CANCEL_POLL: Duration = Duration::from_millis(20);
 
 pub(crate) struct Executor<L: Lineage> {
     lineage: Arc<L>,
     faults: FaultPolicy,
-    pool: Arc<ThreadPool>,
+    workers: Arc<Workers>,
+    /// Stops all tasks: when the user cancels, and after a failure.
+    cancel: CancelToken,
     state: Mutex<State<L>>,
     changed: Condvar,
     entropy: u64,
@@ -30,29 +33,31 @@ pub(crate) struct Executor<L: Lineage> {
 
 struct State<L: Lineage> {
     schedule: Schedule<L>,
-    /// The pool's threads that are working for this executor or about to.
+    /// The workers that help this executor, or are queued to.
     helpers: usize,
-    /// Whether the caller is waiting for blocks.
-    fetching: bool,
+    queued_helpers: usize,
+    /// The threads that are waiting for blocks.
+    callers: usize,
     failure: Option<Error>,
 }
 
-enum Outcome<L: Lineage> {
-    Finalized(L::Tasks, usize),
-    Computed(usize, L::Block),
-    Lost(usize),
-    FoundDamage,
-}
+type Guard<'a, L> = MutexGuard<'a, State<L>>;
 
 impl<L: Lineage> Executor<L> {
-    pub fn new(lineage: Arc<L>, faults: FaultPolicy, pool: Arc<ThreadPool>) -> Arc<Self> {
+    pub fn new(
+        lineage: Arc<L>,
+        faults: FaultPolicy,
+        workers: Arc<Workers>,
+        cancel: &CancelToken,
+    ) -> Arc<Self> {
         let schedule = Schedule::new(Arc::clone(&lineage), faults);
-        let state = Mutex::new(State { schedule, helpers: 0, fetching: false, failure: None });
+        let state = State { schedule, helpers: 0, queued_helpers: 0, callers: 0, failure: None };
         Arc::new(Self {
             lineage,
             faults,
-            pool,
-            state,
+            workers,
+            cancel: cancel.child(),
+            state: Mutex::new(state),
             changed: Condvar::new(),
             entropy: fresh_entropy(),
         })
@@ -62,176 +67,136 @@ impl<L: Lineage> Executor<L> {
         self.state.lock().schedule.counters
     }
 
-    /// Computes those of `partitions` that `dataset` has, and whatever they need. Nothing runs
-    /// between calls, so a slow reader holds no thread.
+    /// Computes those of `partitions` that `dataset` has, and whatever they need, and hands them
+    /// over for good. Nothing runs between calls, so a slow reader holds no thread.
     pub fn fetch(
         self: &Arc<Self>,
         dataset: usize,
         partitions: Range<usize>,
     ) -> Result<Vec<Arc<L::Block>>> {
-        let mut state = self.state.lock();
-        state.schedule.demand(dataset, partitions);
-        state.fetching = true;
-        let mut busy_at = Instant::now();
-        let outcome = loop {
-            if let Some(failure) = &state.failure {
-                break Err(failure.clone());
+        let schedule = &mut self.work_until_present(dataset, &partitions)?.schedule;
+        let blocks = schedule.blocks(dataset, &partitions);
+        schedule.deliver(dataset, &partitions);
+        Ok(blocks)
+    }
+
+    /// Like `fetch`, but the blocks stay, and recovery may yet replace them.
+    pub fn peek(
+        self: &Arc<Self>,
+        dataset: usize,
+        partitions: Range<usize>,
+    ) -> Result<Vec<Arc<L::Block>>> {
+        Ok(self.work_until_present(dataset, &partitions)?.schedule.blocks(dataset, &partitions))
+    }
+
+    /// Finalizes `dataset` and tells how many partitions it has. Each of them may then be fetched
+    /// any number of times, because its inputs are kept.
+    pub fn pin(self: &Arc<Self>, dataset: usize) -> Result<usize> {
+        let schedule = &mut self.work_until_present(dataset, &(0..0))?.schedule;
+        schedule.datasets[dataset].stays_open = true;
+        Ok(schedule.datasets[dataset].partitions.len())
+    }
+
+    /// For a caller that has itself failed to read the inputs of a partition.
+    pub fn lose_damaged_inputs(&self, dataset: usize, partition: usize) {
+        self.state.lock().schedule.lose_damaged_inputs(Unit::task(dataset, partition));
+    }
+
+    fn work_until_present(
+        self: &Arc<Self>,
+        dataset: usize,
+        partitions: &Range<usize>,
+    ) -> Result<Guard<'_, L>> {
+        let (mut state, mut busy_at) = (self.state.lock(), Instant::now());
+        state.callers += 1;
+        while state.failure.is_none() {
+            match self.cancel.check().and_then(|()| state.schedule.demand(dataset, partitions)) {
+                Ok(true) => break,
+                Ok(false) if self.work(&mut state) => busy_at = Instant::now(),
+                Ok(false) if busy_at.elapsed() < IDLE_SPIN => yield_now(&mut state),
+                Ok(false) => drop(self.changed.wait_for(&mut state, CANCEL_POLL)),
+                Err(error) => self.fail(&mut state, error),
             }
-            if let Some(blocks) = state.schedule.take(dataset) {
-                break Ok(blocks);
-            }
-            if !self.work_or_spin(&mut state, &mut busy_at) {
-                self.changed.wait(&mut state);
-            }
-        };
-        state.fetching = false;
-        outcome
+        }
+        state.callers -= 1;
+        state.failure.clone().map_or(Ok(state), Err)
+    }
+
+    fn call_helper(self: &Arc<Self>, state: &mut State<L>) {
+        state.helpers += 1;
+        state.queued_helpers += 1;
+        let executor = Arc::downgrade(self);
+        self.workers.enqueue(move || executor.upgrade().iter().for_each(Self::help));
     }
 
     fn help(self: &Arc<Self>) {
         let (mut state, mut busy_at) = (self.state.lock(), Instant::now());
-        while state.fetching
-            && state.failure.is_none()
-            && self.work_or_spin(&mut state, &mut busy_at)
-        {}
+        state.queued_helpers -= 1;
+        while state.callers > 0 && state.failure.is_none() {
+            if self.work(&mut state) {
+                busy_at = Instant::now();
+            } else if busy_at.elapsed() < IDLE_SPIN {
+                yield_now(&mut state);
+            } else {
+                break;
+            }
+            let other_jobs_wait = self.workers.waiting_turns() > state.queued_helpers;
+            if other_jobs_wait {
+                if !state.schedule.ready.is_empty() {
+                    self.call_helper(&mut state);
+                }
+                break;
+            }
+        }
         state.helpers -= 1;
     }
 
-    /// False, with the lock held throughout, if there has been no work for a while.
-    fn work_or_spin(
-        self: &Arc<Self>,
-        state: &mut MutexGuard<'_, State<L>>,
-        busy_at: &mut Instant,
-    ) -> bool {
-        let Some(work) = state.schedule.next_work() else {
-            let spins = busy_at.elapsed() < IDLE_SPIN;
-            if spins {
-                MutexGuard::unlocked(state, std::thread::yield_now);
+    /// Does one unit of work, if there is any.
+    fn work(self: &Arc<Self>, state: &mut Guard<'_, L>) -> bool {
+        let ended = match state.schedule.next_work(&self.cancel) {
+            Ok(None) => return false,
+            Ok(Some(work)) => {
+                while state.helpers < state.schedule.ready.len().min(self.workers.threads() - 1) {
+                    self.call_helper(state);
+                }
+                let outcome = MutexGuard::unlocked(state, || {
+                    catch_unwind(AssertUnwindSafe(|| work.cancel.enter(|| self.perform(&work))))
+                        .unwrap_or_else(|panic| Err(Error::from_panic(&*panic)))
+                });
+                state.schedule.finish(&work, outcome)
             }
-            return spins;
+            Err(error) => Err(error),
         };
-        while state.helpers < state.schedule.ready_work().min(self.pool.current_num_threads() - 1) {
-            state.helpers += 1;
-            let executor = Arc::clone(self);
-            self.pool.spawn(move || executor.help());
+        if let Err(error) = ended {
+            self.fail(state, error);
         }
-        let dataset = work.dataset;
-        let outcome = MutexGuard::unlocked(state, || {
-            catch_unwind(AssertUnwindSafe(|| self.perform(work)))
-                .unwrap_or_else(|panic| Err(Error::from_panic(&*panic)))
-        });
-        match outcome {
-            Ok(Outcome::Finalized(tasks, partitions)) => {
-                state.schedule.finalized(dataset, tasks, partitions)
-            }
-            Ok(Outcome::Computed(partition, block)) => {
-                state.schedule.computed(dataset, partition, block)
-            }
-            Ok(Outcome::Lost(partition)) => state.schedule.retry(dataset, partition),
-            Ok(Outcome::FoundDamage) => state.schedule.found_damage(dataset),
-            Err(error) => drop(state.failure.get_or_insert(error)),
-        }
-        self.changed.notify_one();
-        *busy_at = Instant::now();
+        self.changed.notify_all();
         true
     }
 
-    fn perform(&self, Work { dataset, inputs, task }: Work<L>) -> Result<Outcome<L>> {
-        let Some(task) = task else {
-            let (tasks, partitions) = self.lineage.finalize(dataset, &inputs)?;
+    fn fail(&self, state: &mut State<L>, error: Error) {
+        state.failure.get_or_insert(error);
+        self.cancel.cancel();
+    }
+
+    fn perform(&self, work: &Work<L>) -> Result<Outcome<L>> {
+        work.cancel.check()?;
+        let Work { unit: Unit { dataset, partition }, number, attempt, .. } = *work;
+        let Some((partition, tasks)) = partition.zip(work.tasks.as_ref()) else {
+            let (tasks, partitions) = self.lineage.finalize(dataset, &work.inputs)?;
             return Ok(Outcome::Finalized(tasks, partitions));
         };
-        begin_task(TaskIdentity {
-            stage: dataset,
-            partition: task.partition,
-            number: task.number,
-            entropy: self.entropy,
-        });
-        let block = match self.lineage.compute(dataset, &task.tasks, task.partition, &inputs) {
-            Err(_)
-                if task.attempt + 1 < self.faults.max_attempts
-                    && inputs.iter().any(|block| L::is_damaged(block)) =>
-            {
-                return Ok(Outcome::FoundDamage);
-            }
-            outcome => outcome?,
-        };
-        Ok(if self.faults.fails_task(dataset, task.partition, task.attempt) {
-            Outcome::Lost(task.partition)
+        let identity = TaskIdentity { stage: dataset, partition, number, entropy: self.entropy };
+        let compute = || self.lineage.compute(dataset, tasks, partition, &work.inputs);
+        let block = in_task(identity, compute)?;
+        Ok(if self.faults.fails_task(dataset, partition, attempt) {
+            Outcome::InjectedFailure
         } else {
-            Outcome::Computed(task.partition, block)
+            Outcome::Computed(partition, block)
         })
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-
-    use rayon::ThreadPoolBuilder;
-
-    use super::super::Inputs;
-    use super::*;
-
-    /// Each of a dataset's three partitions is one more than the greatest of its inputs.
-    struct Depths {
-        parents: Vec<Vec<usize>>,
-        computed: AtomicU64,
-    }
-
-    impl Lineage for Depths {
-        type Block = u64;
-        type Tasks = ();
-
-        fn datasets(&self) -> usize {
-            self.parents.len()
-        }
-
-        fn parents(&self, dataset: usize) -> &[usize] {
-            &self.parents[dataset]
-        }
-
-        fn finalize(&self, _: usize, _: &Inputs<u64>) -> Result<((), usize)> {
-            Ok(((), 3))
-        }
-
-        fn is_damaged(_: &u64) -> bool {
-            false
-        }
-
-        fn compute(&self, dataset: usize, (): &(), _: usize, inputs: &Inputs<u64>) -> Result<u64> {
-            assert_eq!(inputs.len(), 3 * self.parents[dataset].len());
-            self.computed.fetch_add(1, Relaxed);
-            Ok(1 + inputs.iter().map(|block| **block).max().unwrap_or(0))
-        }
-    }
-
-    /// A chain in which each dataset reads the two before it.
-    fn chain(length: usize, faults: FaultPolicy) -> (Arc<Depths>, Arc<Executor<Depths>>) {
-        let parents = (0..length).map(|id| (id.saturating_sub(2)..id).collect()).collect();
-        let lineage = Arc::new(Depths { parents, computed: 0.into() });
-        let pool = Arc::new(ThreadPoolBuilder::new().num_threads(3).build().unwrap());
-        (Arc::clone(&lineage), Executor::new(lineage, faults, pool))
-    }
-
-    #[test]
-    fn a_long_lineage_runs_each_task_once_and_results_only_on_demand() {
-        let (lineage, executor) = chain(10_000, FaultPolicy::default());
-        assert_eq!(executor.fetch(9_999, 0..1).unwrap(), [Arc::new(10_000)]);
-        assert_eq!(lineage.computed.load(Relaxed), 29_998);
-        assert_eq!(executor.fetch(9_999, 1..8).unwrap().len(), 2);
-        assert_eq!(lineage.computed.load(Relaxed), 30_000);
-    }
-
-    #[test]
-    fn only_what_failed_or_was_lost_runs_again() {
-        for seed in 0..20 {
-            let (lineage, executor) =
-                chain(30, FaultPolicy { fail_task: 0.1, lose_block: 0.1, seed, max_attempts: 1 });
-            assert_eq!(executor.fetch(29, 0..3).unwrap(), vec![Arc::new(30); 3]);
-            let Counters { retried_tasks, recomputed_partitions, .. } = executor.counters();
-            assert!(retried_tasks > 0 && recomputed_partitions > 0);
-            assert_eq!(lineage.computed.load(Relaxed), 90 + retried_tasks + recomputed_partitions);
-        }
-    }
+fn yield_now<T>(guard: &mut MutexGuard<'_, T>) {
+    MutexGuard::unlocked(guard, std::thread::yield_now);
 }

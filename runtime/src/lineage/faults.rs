@@ -28,16 +28,23 @@ impl FaultPolicy {
         self.happens(self.fail_task, ("task", dataset, partition, attempt))
     }
 
-    pub(super) fn loses_block(&self, dataset: usize, partition: usize, read: u32) -> bool {
-        self.happens(self.lose_block, ("block", dataset, partition, read))
+    pub(super) fn loses_block(&self, dataset: usize, partition: usize, reader: usize) -> bool {
+        self.happens(self.lose_block, ("block", dataset, partition, reader))
+    }
+
+    /// Which of the tasks that all read a block is the one to find it gone.
+    pub(super) fn finder_of_loss(&self, dataset: usize, partition: usize, tasks: usize) -> usize {
+        self.draw(("finder", dataset, partition)) as usize % tasks
+    }
+
+    fn happens(&self, chance: f64, event: impl Hash) -> bool {
+        chance > 0.0 && (self.draw(event) as f64) < chance * u64::MAX as f64
     }
 
     /// Depends on the seed and the event alone, so that a run can be repeated.
-    fn happens(&self, chance: f64, event: impl Hash) -> bool {
-        chance > 0.0 && {
-            let mut hasher = DefaultHasher::new();
-            (self.seed, event).hash(&mut hasher);
-            (hasher.finish() as f64) < chance * u64::MAX as f64
-        }
+    fn draw(&self, event: impl Hash) -> u64 {
+        let mut hasher = DefaultHasher::new();
+        (self.seed, event).hash(&mut hasher);
+        hasher.finish()
     }
 }

@@ -1,20 +1,27 @@
 //! Runs a graph of partitioned datasets, and recomputes from it what gets lost.
 //!
 //! [`Schedule`](schedule::Schedule) decides what may run, without threads or clocks, and the
-//! [`Executor`] does that work on the caller's thread and the pool.
+//! [`Executor`] does that work on the caller's thread and the [`Workers`].
 
+mod dataset;
 mod executor;
 mod faults;
+mod recovery;
 mod schedule;
+#[cfg(test)]
+mod tests;
+mod workers;
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use firesteel_types::Result;
 
 pub(crate) use executor::Executor;
 pub(crate) use faults::FaultPolicy;
+pub(crate) use workers::Workers;
 
-/// Datasets by number. Each partition of one may read every partition of its parents.
+/// Datasets by number.
 pub(crate) trait Lineage: Send + Sync + 'static {
     /// One partition's output.
     type Block: Send + Sync + 'static;
@@ -23,8 +30,9 @@ pub(crate) trait Lineage: Send + Sync + 'static {
 
     fn datasets(&self) -> usize;
 
-    /// Each has a lower number than `dataset`.
-    fn parents(&self, dataset: usize) -> &[usize];
+    /// What `unit` reads, all of it from datasets with lower numbers. A dataset's blocks are freed
+    /// once the datasets that were finalized from them are done.
+    fn needs(&self, unit: Unit) -> &[Need];
 
     /// Also tells the number of partitions.
     fn finalize(
@@ -33,10 +41,6 @@ pub(crate) trait Lineage: Send + Sync + 'static {
         inputs: &Inputs<Self::Block>,
     ) -> Result<(Self::Tasks, usize)>;
 
-    /// Whether a task has found that it cannot read `block`.
-    fn is_damaged(block: &Self::Block) -> bool;
-
-    /// Must give an equivalent block each time.
     fn compute(
         &self,
         dataset: usize,
@@ -44,13 +48,99 @@ pub(crate) trait Lineage: Send + Sync + 'static {
         partition: usize,
         inputs: &Inputs<Self::Block>,
     ) -> Result<Self::Block>;
+
+    /// Whether a task has found that it cannot read `block`.
+    fn is_damaged(block: &Self::Block) -> bool;
+
+    /// Two attempts' blocks have the same digest only if one can stand in for the other.
+    fn digest(&self, dataset: usize, block: &Self::Block) -> u64;
+
+    /// If only the dataset's first rows are read: the rows of `block`, and that limit.
+    fn share_of_limit(&self, _dataset: usize, _block: &Self::Block) -> Option<(u64, u64)> {
+        None
+    }
+
+    /// What earlier jobs have left of a dataset, which then needs no finalizing.
+    fn restore(&self, _dataset: usize) -> Option<Restored<Self::Block, Self::Tasks>> {
+        None
+    }
+
+    /// Offers a block to later jobs. If another job was quicker, its block counts instead.
+    fn keep(&self, _dataset: usize, _partition: usize, new: Arc<Self::Block>) -> Arc<Self::Block> {
+        new
+    }
+
+    /// Tells that later jobs must not get this partition's block.
+    fn forget(&self, _dataset: usize, _partition: usize, _why: Loss) {}
 }
 
-/// The blocks of a dataset's parents, by parent and then by partition.
+/// One piece of work: a partition's task, or with `None` the finalizing of its dataset.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Unit {
+    pub dataset: usize,
+    pub partition: Option<usize>,
+}
+
+impl Unit {
+    pub fn finalizing(dataset: usize) -> Self {
+        Self { dataset, partition: None }
+    }
+
+    pub fn task(dataset: usize, partition: usize) -> Self {
+        Self { dataset, partition: Some(partition) }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) enum Need {
+    /// Every block of a dataset, as a shuffle or a broadcast is read.
+    All(usize),
+    /// The block of one partition of a [restored](Lineage::restore) dataset.
+    One(usize, usize),
+}
+
+impl Need {
+    pub fn dataset(self) -> usize {
+        let (Self::All(dataset) | Self::One(dataset, _)) = self;
+        dataset
+    }
+
+    fn partitions(self) -> Range<usize> {
+        match self {
+            Self::All(_) => 0..usize::MAX,
+            Self::One(_, partition) => partition..partition + 1,
+        }
+    }
+}
+
+/// The blocks that a unit needs, by need and then by partition.
 pub(crate) type Inputs<Block> = [Arc<Block>];
+
+pub(crate) struct Restored<Block, Tasks> {
+    pub tasks: Tasks,
+    pub partitions: Vec<Kept<Block>>,
+    /// Whether its inputs have changed since, so that no new block would fit in with the old.
+    pub is_outdated: bool,
+}
+
+/// What is left of a partition. The digest outlasts the block.
+pub(crate) struct Kept<Block> {
+    pub block: Option<Arc<Block>>,
+    pub digest: Option<u64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Loss {
+    /// It is gone or damaged, and what was computed from it still holds.
+    Vanished,
+    /// It was computed from a block that has changed.
+    Revoked,
+}
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Counters {
+    /// The datasets that have run a task.
+    pub datasets: u64,
     pub tasks: u64,
     pub retried_tasks: u64,
     pub recomputed_partitions: u64,

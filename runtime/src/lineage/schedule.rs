@@ -1,278 +1,279 @@
 //! Decides what may run next.
+//!
+//! Work starts from demand: a wanted unit wants the blocks that it needs and that are missing, and
+//! is queued once it has them. A lost block is simply missing, so recovery is the same walk.
 
 use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Counters, FaultPolicy, Inputs, Lineage};
+use firesteel_types::{CancelToken, Result};
+
+use super::dataset::{Dataset, Partition, State};
+use super::{Counters, FaultPolicy, Kept, Lineage, Need, Unit};
 
 /// Something to do outside the lock.
 pub(super) struct Work<L: Lineage> {
-    pub dataset: usize,
-    pub inputs: Arc<Inputs<L::Block>>,
-    /// `None` finalizes the dataset.
-    pub task: Option<Task<L>>,
-}
-
-pub(super) struct Task<L: Lineage> {
-    pub tasks: Arc<L::Tasks>,
-    pub partition: usize,
+    pub unit: Unit,
+    pub inputs: Vec<Arc<L::Block>>,
+    pub tasks: Option<Arc<L::Tasks>>,
     pub attempt: u32,
     /// Differs from that of every other partition, of any dataset.
     pub number: u64,
+    /// Stops this attempt alone.
+    pub cancel: CancelToken,
 }
 
-struct Dataset<L: Lineage> {
-    tasks: Option<Arc<L::Tasks>>,
-    partitions: Vec<Partition<L::Block>>,
-    first_task_number: u64,
-    /// The partitions that are wanted; `None` for all.
-    demand: Option<Range<usize>>,
-    /// Whether it is waiting for its parents, or running.
-    active: bool,
-    running: usize,
-    /// The blocks that it has read so far, by parent and partition, and then all of them.
-    fetched: Vec<Vec<Option<Arc<L::Block>>>>,
-    inputs: Option<Arc<Inputs<L::Block>>>,
-    awaited_parents: usize,
-    waiting_children: Vec<usize>,
-    /// The children that have not yet read its blocks.
-    unserved_children: usize,
-}
-
-struct Partition<Block> {
-    block: Option<Arc<Block>>,
-    attempts: u32,
-    reads: u32,
-    was_computed: bool,
+pub(super) enum Outcome<L: Lineage> {
+    Finalized(L::Tasks, usize),
+    Computed(usize, L::Block),
+    InjectedFailure,
 }
 
 pub(super) struct Schedule<L: Lineage> {
-    lineage: Arc<L>,
-    faults: FaultPolicy,
-    datasets: Vec<Dataset<L>>,
-    ready: VecDeque<Work<L>>,
-    finalized_partitions: u64,
+    pub lineage: Arc<L>,
+    pub faults: FaultPolicy,
+    pub datasets: Vec<Dataset<L>>,
+    /// Units whose needs are to be looked at. A list, not recursion: lineage can be long.
+    pub unchecked: Vec<Unit>,
+    pub ready: VecDeque<Unit>,
     pub counters: Counters,
+    finalized_partitions: u64,
 }
 
 impl<L: Lineage> Schedule<L> {
     pub fn new(lineage: Arc<L>, faults: FaultPolicy) -> Self {
-        let idle = || Dataset {
-            tasks: None,
-            partitions: vec![],
-            first_task_number: 0,
-            demand: None,
-            active: false,
-            running: 0,
-            fetched: vec![],
-            inputs: None,
-            awaited_parents: 0,
-            waiting_children: vec![],
-            unserved_children: 0,
-        };
-        let mut datasets: Vec<Dataset<L>> = (0..lineage.datasets()).map(|_| idle()).collect();
-        for parent in (0..datasets.len()).flat_map(|child| lineage.parents(child)) {
-            datasets[*parent].unserved_children += 1;
-        }
-        Self {
+        let ids = 0..lineage.datasets();
+        let mut schedule = Self {
+            datasets: ids.clone().map(|id| Dataset::new(lineage.restore(id))).collect(),
             lineage,
             faults,
-            datasets,
+            unchecked: vec![],
             ready: VecDeque::new(),
-            finalized_partitions: 0,
             counters: Counters::default(),
+            finalized_partitions: 0,
+        };
+        ids.for_each(|id| schedule.open(id));
+        schedule
+    }
+
+    /// Whether those of `partitions` that exist are all there. If not, they are on their way.
+    pub fn demand(&mut self, id: usize, partitions: &Range<usize>) -> Result<bool> {
+        let dataset = &self.datasets[id];
+        if dataset.tasks.is_some() {
+            let mut wanted = dataset.partitions[dataset.existing(partitions)].iter();
+            match wanted.rfind(|partition| partition.is_missing()) {
+                None => return Ok(true),
+                Some(last) if last.progress.state.is_pending() => return Ok(false),
+                Some(_) => {}
+            }
+        }
+        self.want_blocks(id, partitions.clone());
+        self.advance().map(|()| false)
+    }
+
+    pub fn blocks(&self, id: usize, partitions: &Range<usize>) -> Vec<Arc<L::Block>> {
+        let dataset = &self.datasets[id];
+        let wanted = dataset.partitions[dataset.existing(partitions)].iter();
+        wanted.filter_map(|partition| partition.block.clone()).collect()
+    }
+
+    /// The caller has got these blocks, and nothing can take them back.
+    pub fn deliver(&mut self, id: usize, partitions: &Range<usize>) {
+        self.protect_from_faults(id);
+        let dataset = &mut self.datasets[id];
+        let delivered = dataset.existing(partitions);
+        for partition in &mut dataset.partitions[delivered] {
+            partition.is_delivered = true;
+            partition.block.take_if(|_| dataset.holders == 0);
         }
     }
 
-    /// Asks for those of `partitions` that exist.
-    pub fn demand(&mut self, dataset: usize, partitions: Range<usize>) {
-        self.datasets[dataset].demand = Some(partitions);
-        self.datasets[dataset].active = true;
-        self.advance(vec![dataset]);
-    }
-
-    /// The demanded blocks, once all are there.
-    pub fn take(&mut self, dataset: usize) -> Option<Vec<Arc<L::Block>>> {
-        let dataset = &mut self.datasets[dataset];
-        if dataset.active {
-            return None;
+    pub fn next_work(&mut self, job: &CancelToken) -> Result<Option<Work<L>>> {
+        while let Some(unit) = self.ready.pop_front() {
+            if self.datasets[unit.dataset].progress(unit.partition).state != State::Queued {
+                continue;
+            }
+            // A block may have gone since the unit was queued.
+            self.inject_losses(unit);
+            if self.await_needs(unit) {
+                return Ok(Some(self.launch(unit, job.child())));
+            }
+            self.advance()?;
         }
-        let (wanted, is_shared) = (dataset.wanted(), dataset.unserved_children > 0);
-        dataset.demand = None;
-        let blocks = dataset.partitions[wanted].iter_mut().map(|done| &mut done.block);
-        blocks.map(|block| if is_shared { block.clone() } else { block.take() }).collect()
+        Ok(None)
     }
 
-    pub fn ready_work(&self) -> usize {
-        self.ready.len()
+    /// Takes the end of an attempt. An error ends the job.
+    pub fn finish(&mut self, work: &Work<L>, outcome: Result<Outcome<L>>) -> Result<()> {
+        let Unit { dataset: id, partition } = work.unit;
+        let dataset = &mut self.datasets[id];
+        let exists = partition.is_none_or(|partition| partition < dataset.partitions.len());
+        if !exists || dataset.progress(partition).state != State::Running(work.cancel.clone()) {
+            return Ok(());
+        }
+        // Not `set_state`: the token stays good for what the attempt has started and left behind.
+        dataset.progress(partition).state = State::Idle;
+        dataset.pending -= 1;
+        match outcome {
+            Ok(Outcome::Finalized(tasks, partitions)) => self.finalized(id, tasks, partitions),
+            Ok(Outcome::Computed(partition, block)) => self.computed(id, partition, block)?,
+            Ok(Outcome::InjectedFailure) => self.retry(work.unit),
+            Err(error) => self.recover(work, error)?,
+        }
+        if self.datasets[id].pending == 0 {
+            self.wake(id, None);
+            self.close_if_done(id);
+        }
+        self.advance()
     }
 
-    pub fn next_work(&mut self) -> Option<Work<L>> {
-        self.ready.pop_front()
+    pub fn retry(&mut self, unit: Unit) {
+        self.counters.retried_tasks += 1;
+        self.want(unit);
     }
 
-    pub fn finalized(&mut self, dataset: usize, tasks: L::Tasks, partitions: usize) {
-        let missing = |_| Partition { block: None, attempts: 0, reads: 0, was_computed: false };
-        self.datasets[dataset].first_task_number = self.finalized_partitions;
+    fn finalized(&mut self, id: usize, tasks: L::Tasks, partitions: usize) {
+        let dataset = &mut self.datasets[id];
+        dataset.first_task_number = self.finalized_partitions;
         self.finalized_partitions += partitions as u64;
-        self.datasets[dataset].tasks = Some(Arc::new(tasks));
-        self.datasets[dataset].partitions = (0..partitions).map(missing).collect();
-        self.advance(vec![dataset]);
+        dataset.tasks = Some(Arc::new(tasks));
+        let missing = || Partition::new(Kept { block: None, digest: None });
+        dataset.partitions.resize_with(partitions, missing);
+        for partitions in std::mem::take(&mut dataset.early_wants) {
+            self.want_blocks(id, partitions);
+        }
     }
 
     /// Publishes a task's output: only now does its attempt count.
-    pub fn computed(&mut self, dataset: usize, partition: usize, block: L::Block) {
-        let state = &mut self.datasets[dataset];
-        let partition = &mut state.partitions[partition];
-        partition.block = Some(Arc::new(block));
+    fn computed(&mut self, id: usize, position: usize, block: L::Block) -> Result<()> {
+        let block = self.lineage.keep(id, position, Arc::new(block));
+        let digest = self.lineage.digest(id, &block);
+        let share = self.lineage.share_of_limit(id, &block);
+        let partition = &mut self.datasets[id].partitions[position];
+        partition.block = Some(block);
         self.counters.recomputed_partitions +=
             u64::from(std::mem::replace(&mut partition.was_computed, true));
-        state.running -= 1;
-        if state.running == 0 {
-            self.advance(vec![dataset]);
+        if partition.digest.replace(digest).is_some_and(|known| known != digest) {
+            self.revoke_readers(id, [position].into_iter().collect())?;
         }
-    }
-
-    /// A task could not read one of its inputs. It runs again once that block is recomputed.
-    pub fn found_damage(&mut self, dataset: usize) {
-        self.counters.retried_tasks += 1;
-        self.datasets[dataset].running -= 1;
-        if self.datasets[dataset].running == 0 {
-            self.advance(vec![dataset]);
+        if let Some((rows, limit)) = share {
+            self.datasets[id].rows.insert(position, rows);
+            self.datasets[id].apply_limit(limit);
         }
+        self.wake(id, Some(position));
+        Ok(())
     }
 
-    pub fn retry(&mut self, dataset: usize, partition: usize) {
-        self.counters.retried_tasks += 1;
-        self.datasets[dataset].running -= 1;
-        self.launch(dataset, partition);
+    fn launch(&mut self, unit: Unit, cancel: CancelToken) -> Work<L> {
+        let needs = self.lineage.needs(unit).iter();
+        let inputs = needs.flat_map(|need| self.blocks(need.dataset(), &need.partitions()));
+        let inputs = inputs.collect();
+        let dataset = &mut self.datasets[unit.dataset];
+        if unit.partition.is_some() {
+            self.counters.tasks += 1;
+            self.counters.datasets += u64::from(!std::mem::replace(&mut dataset.has_run, true));
+        }
+        dataset.set_state(unit.partition, State::Running(cancel.clone()));
+        let number = dataset.first_task_number + unit.partition.unwrap_or(0) as u64;
+        let (tasks, progress) = (dataset.tasks.clone(), dataset.progress(unit.partition));
+        progress.attempts += 1;
+        Work { unit, inputs, tasks, attempt: progress.attempts - 1, number, cancel }
     }
 
-    /// Moves active datasets on as far as they can go. A list, not recursion: lineage can be long.
-    fn advance(&mut self, mut movable: Vec<usize>) {
-        while let Some(id) = movable.pop() {
-            let dataset = &self.datasets[id];
-            let missing: Vec<_> =
-                dataset.wanted().filter(|at| dataset.partitions[*at].block.is_none()).collect();
-            if dataset.tasks.is_some() && missing.is_empty() {
-                self.complete(id, &mut movable);
-            } else if self.fetch_inputs(id, &mut movable) {
-                if self.datasets[id].tasks.is_none() {
-                    let inputs = self.datasets[id].inputs.clone().unwrap_or_default();
-                    self.ready.push_back(Work { dataset: id, inputs, task: None });
-                }
-                missing.into_iter().for_each(|partition| self.launch(id, partition));
+    /// Moves the unchecked units on as far as they can go.
+    fn advance(&mut self) -> Result<()> {
+        while let Some(unit) = self.unchecked.pop() {
+            let dataset = &mut self.datasets[unit.dataset];
+            if dataset.progress(unit.partition).state != State::Waiting(0) {
+                continue;
+            }
+            if std::mem::take(&mut dataset.is_outdated) {
+                self.revoke_all(unit.dataset)?;
+            } else if self.await_needs(unit) {
+                self.datasets[unit.dataset].set_state(unit.partition, State::Queued);
+                self.ready.push_back(unit);
             }
         }
+        Ok(())
     }
 
-    fn launch(&mut self, id: usize, partition: usize) {
-        let dataset = &mut self.datasets[id];
-        let attempt = dataset.partitions[partition].attempts;
-        dataset.partitions[partition].attempts += 1;
-        dataset.running += 1;
-        self.counters.tasks += 1;
-        let number = dataset.first_task_number + partition as u64;
-        let task = dataset.tasks.clone().map(|tasks| Task { tasks, partition, attempt, number });
-        self.ready.push_back(Work {
-            dataset: id,
-            inputs: dataset.inputs.clone().unwrap_or_default(),
-            task,
-        });
-    }
-
-    fn complete(&mut self, id: usize, movable: &mut Vec<usize>) {
-        let dataset = &mut self.datasets[id];
-        dataset.active = false;
-        if dataset.wanted().end == dataset.partitions.len() {
-            (dataset.inputs, dataset.fetched) = (None, vec![]);
-        }
-        for child in std::mem::take(&mut dataset.waiting_children) {
-            self.datasets[child].awaited_parents -= 1;
-            if self.datasets[child].awaited_parents == 0 {
-                movable.push(child);
+    /// Whether `unit` has all that it needs. If not, it waits for the rest.
+    fn await_needs(&mut self, unit: Unit) -> bool {
+        let (lineage, mut awaited) = (Arc::clone(&self.lineage), 0);
+        for need in lineage.needs(unit).iter().rev() {
+            if !self.want_blocks(need.dataset(), need.partitions()) {
+                let one = if let Need::One(_, partition) = need { Some(*partition) } else { None };
+                self.datasets[need.dataset()].waiters.entry(one).or_default().push(unit);
+                awaited += 1;
             }
         }
+        if awaited > 0 {
+            self.datasets[unit.dataset].set_state(unit.partition, State::Waiting(awaited));
+        }
+        awaited == 0
     }
 
-    /// Reads the parents' blocks, or else sets the parents to compute those that are missing.
-    fn fetch_inputs(&mut self, id: usize, movable: &mut Vec<usize>) -> bool {
-        let is_damaged = |block: &Arc<L::Block>| L::is_damaged(block);
+    /// Wants those of `partitions` that are missing, and tells whether none is.
+    fn want_blocks(&mut self, id: usize, partitions: Range<usize>) -> bool {
         let dataset = &mut self.datasets[id];
-        let reads_again = dataset.inputs.is_some();
-        if dataset.inputs.take_if(|inputs| inputs.iter().any(is_damaged)).is_some() {
-            dataset
-                .fetched
-                .iter_mut()
-                .flatten()
-                .for_each(|block| drop(block.take_if(|block| is_damaged(block))));
-        } else if reads_again {
-            return true;
-        }
-        let lineage = Arc::clone(&self.lineage);
-        let parents = lineage.parents(id);
-        let mut fetched = std::mem::take(&mut self.datasets[id].fetched);
-        fetched.resize_with(parents.len(), Vec::new);
-        for (parent_id, blocks) in parents.iter().zip(&mut fetched).rev() {
-            if !self.read_blocks(*parent_id, blocks) {
-                let parent = &mut self.datasets[*parent_id];
-                parent.waiting_children.push(id);
-                if !std::mem::replace(&mut parent.active, true) {
-                    movable.push(*parent_id);
-                }
-                self.datasets[id].awaited_parents += 1;
+        if dataset.tasks.is_none() {
+            if !dataset.early_wants.contains(&partitions) {
+                dataset.early_wants.push(partitions);
             }
-        }
-        let dataset = &mut self.datasets[id];
-        dataset.fetched = fetched;
-        if dataset.awaited_parents > 0 {
+            self.want(Unit::finalizing(id));
             return false;
         }
-        dataset.inputs = Some(dataset.fetched.iter().flatten().flatten().cloned().collect());
-        // Blocks that cannot get lost need no second reading, so they go with their last reader.
-        if self.faults.lose_block == 0.0 {
-            for parent in parents {
-                let parent = &mut self.datasets[*parent];
-                parent.unserved_children = parent.unserved_children.saturating_sub(1);
-                if parent.unserved_children == 0 {
-                    parent.partitions.iter_mut().for_each(|partition| partition.block = None);
-                }
+        let mut has_all = true;
+        for partition in dataset.existing(&partitions).rev() {
+            if self.datasets[id].partitions[partition].is_missing() {
+                self.want(Unit::task(id, partition));
+                has_all = false;
             }
         }
-        true
+        has_all
     }
 
-    /// Fills the gaps in `blocks`, and tells whether none is left.
-    fn read_blocks(&mut self, id: usize, blocks: &mut Vec<Option<Arc<L::Block>>>) -> bool {
+    fn want(&mut self, unit: Unit) {
+        let dataset = &mut self.datasets[unit.dataset];
+        if dataset.progress(unit.partition).state == State::Idle {
+            dataset.set_state(unit.partition, State::Waiting(0));
+            self.unchecked.push(unit);
+            self.open(unit.dataset);
+        }
+    }
+
+    fn wake(&mut self, id: usize, partition: Option<usize>) {
+        for unit in self.datasets[id].waiters.remove(&partition).into_iter().flatten().rev() {
+            let state = &mut self.datasets[unit.dataset].progress(unit.partition).state;
+            if let State::Waiting(awaited @ 1..) = state {
+                *awaited -= 1;
+                self.unchecked.extend((*awaited == 0).then_some(unit));
+            }
+        }
+    }
+
+    fn open(&mut self, id: usize) {
+        if !std::mem::replace(&mut self.datasets[id].is_open, true) {
+            for need in self.lineage.needs(Unit::finalizing(id)) {
+                self.datasets[need.dataset()].holders += 1;
+            }
+        }
+    }
+
+    fn close_if_done(&mut self, id: usize) {
         let dataset = &mut self.datasets[id];
-        if dataset.active || dataset.tasks.is_none() {
-            return false;
+        // Where blocks get lost all the time, freeing their parents would multiply the work.
+        if dataset.stays_open || self.faults.lose_block > 0.0 || !dataset.is_done() {
+            return;
         }
-        blocks.resize(dataset.partitions.len(), None);
-        let gaps = blocks
-            .iter_mut()
-            .zip(&mut dataset.partitions)
-            .enumerate()
-            .filter(|(_, (read, _))| read.is_none());
-        for (at, (read, partition)) in gaps {
-            partition.reads += 1;
-            if self.faults.loses_block(id, at, partition.reads)
-                || partition.block.as_deref().is_some_and(L::is_damaged)
-            {
-                partition.block = None;
+        dataset.is_open = false;
+        for need in self.lineage.needs(Unit::finalizing(id)) {
+            let parent = &mut self.datasets[need.dataset()];
+            parent.holders -= 1;
+            if parent.holders == 0 && !parent.stays_open {
+                parent.partitions.iter_mut().for_each(|partition| partition.block = None);
             }
-            read.clone_from(&partition.block);
         }
-        blocks.iter().all(Option::is_some)
-    }
-}
-
-impl<L: Lineage> Dataset<L> {
-    fn wanted(&self) -> Range<usize> {
-        let count = self.partitions.len();
-        self.demand
-            .as_ref()
-            .map_or(0..count, |demand| demand.start.min(count)..demand.end.min(count))
     }
 }

@@ -76,7 +76,14 @@ impl DataFile {
 
 fn unreadable(class: &'static str, path: &Path, cause: impl Display) -> Error {
     let cause = cause.to_string();
-    Error::new(class, format!("Cannot read {}: {}.", path.display(), cause.trim_end_matches('.')))
+    let message = format!("Cannot read {}: {}.", path.display(), cause.trim_end_matches('.'));
+    // Decoders hand an error of the system on as text, in which this is all that is left of its kind.
+    let is_of_the_system = cause.contains("(os error ");
+    if is_of_the_system {
+        Error::new(class, message).transient()
+    } else {
+        Error::new(class, message)
+    }
 }
 
 fn cannot_list(path: &Path, cause: impl Display) -> Error {
