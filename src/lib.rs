@@ -21,15 +21,19 @@ mod catalog;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
+mod column;
 mod commands;
 mod dataframe;
+mod dataset;
 mod explain;
+pub mod functions;
 mod literal;
 mod machine;
 mod parameters;
 mod planning;
 mod prepared;
 pub mod rdd;
+mod reader;
 mod recursion;
 mod session;
 mod show;
@@ -44,11 +48,14 @@ pub use firesteel_types::{Engine, Error, Position, Result};
 pub use {arrow_array, arrow_schema};
 
 pub use async_stream::AsyncBatchStream;
-pub use dataframe::DataFrame;
+pub use column::{Column, IntoColumn, IntoColumns, Window, WindowSpec};
+pub use dataframe::{DataFrame, GroupedData, NaFunctions};
+pub use dataset::Dataset;
 pub use explain::ExplainMode;
 pub use literal::Literal;
 pub use parameters::Parameters;
 pub use prepared::PreparedQuery;
+pub use reader::{DataFrameReader, IntoPaths, JsonInput};
 pub use session::{Session, SessionBuilder};
 pub use stream::{BatchStream, CancelHandle, QueryStats};
 pub use warning::Warning;

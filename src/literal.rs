@@ -1,8 +1,9 @@
 //! Typed values that a program hands to a query.
 
 use arrow_array::Array;
+use firesteel_planner::unresolved::{Expression, ExpressionKind};
 use firesteel_types::arrow::{from_arrow, from_arrow_type};
-use firesteel_types::{DataType, Datum, DayTimeField, Value, YearMonthField};
+use firesteel_types::{DataType, Datum, DayTimeField, Span, Value, YearMonthField};
 
 use crate::{Error, Result};
 
@@ -27,6 +28,18 @@ impl Literal {
 
     fn new<'a>(value: impl Into<Datum<'a>>, data_type: DataType) -> Self {
         Self { value: Value::new(value), data_type }
+    }
+
+    pub(crate) fn of(value: Value, data_type: DataType) -> Self {
+        Self { value, data_type }
+    }
+
+    pub(crate) fn data_type(&self) -> &DataType {
+        &self.data_type
+    }
+
+    pub(crate) fn into_expression(self) -> Expression {
+        Expression::leaf(ExpressionKind::Literal(self.value, self.data_type), Span::default())
     }
 
     /// `unscaled` divided by 10<sup>`scale`</sup>: `decimal(1999, 2)` is 19.99. It is an error to

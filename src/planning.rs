@@ -3,12 +3,11 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
-use firesteel_functions::Environment;
 use firesteel_plan::logical::Plan;
 use firesteel_plan::stages::Job;
 use firesteel_planner::{
-    Analyzed, Parameter, Query, QueryContext, Statement, Thrift, cut_into_stages, optimize,
-    parse_statement_with, plan_physical,
+    Analyzed, Outline, Parameter, Query, QueryContext, Statement, Thrift, cut_into_stages,
+    optimize, parse_statement_with, plan_physical,
 };
 use firesteel_runtime::{JobRun, PreparedJob, Reuse};
 use firesteel_types::{CancelToken, Settings, Value};
@@ -41,6 +40,7 @@ pub struct Analysis {
     pub plan: Plan,
     pub parameters: Vec<Parameter>,
     pub char_columns: Vec<(String, u32)>,
+    pub outline: Option<Outline>,
     pub context: QueryContext,
     pub reads: Reads,
 }
@@ -95,9 +95,16 @@ impl Scope {
         let mut context =
             QueryContext::new(Settings::clone(&self.settings), threads, memory_limit)?;
         let analyzed = firesteel_planner::analyze(query, &resolver, &mut context)?;
-        let Analyzed { plan, parameters, char_columns, recursions, .. } = analyzed;
+        let Analyzed { plan, parameters, char_columns, recursions, outline } = analyzed;
         add_computations(self, recursions, &mut context.resources)?;
-        Ok(Analysis { plan, parameters, char_columns, context, reads: resolver.into_reads() })
+        Ok(Analysis {
+            plan,
+            parameters,
+            char_columns,
+            outline,
+            context,
+            reads: resolver.into_reads(),
+        })
     }
 
     /// For a query that is given no values, and so may have no parameters.
@@ -105,10 +112,6 @@ impl Scope {
         let analysis = self.analyze(query)?;
         Parameters::new().bind(&analysis.parameters)?;
         Ok(analysis)
-    }
-
-    pub fn environment(&self) -> Result<Environment> {
-        Environment::new(&self.settings)
     }
 
     pub fn plan(&self, analysis: Analysis, reuse: Reuse) -> Result<Arc<Planned>> {

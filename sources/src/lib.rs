@@ -16,6 +16,7 @@ use firesteel_types::{Error, Field, Result, Settings, TableSource};
 
 pub use batches::BatchTable;
 pub use files::local_path;
+pub use json::JsonStrings;
 pub use known_options::unknown_options;
 pub use write::{Existing, WriteRequest, Writer};
 

@@ -1,6 +1,7 @@
 //! The tables, views, variables and functions of a session.
 
 mod files;
+mod frames;
 mod resolver;
 mod temporary;
 
@@ -11,9 +12,12 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use firesteel_planner::unresolved::GLOBAL_TEMP;
 use firesteel_planner::{Constraint, Name, Origin, Query, Routine};
 use firesteel_sources::BatchTable;
+use firesteel_types::Span;
 
 pub use self::files::Files;
-pub use self::resolver::{Cache, Reads, Resolver};
+use self::frames::CachedFrames;
+pub use self::frames::{FrameState, Purpose, Source};
+pub use self::resolver::{Cache, Reads, Resolver, load_table};
 use self::temporary::Temporaries;
 pub use self::temporary::{Variable, find_temporary, temporary_key};
 use crate::{Error, Result};
@@ -37,6 +41,12 @@ impl Key {
     pub fn of_temporary(name: &Name) -> Self {
         let database = name.qualifier().first().map(|_| GLOBAL_TEMP.to_owned());
         Self { database, ..Self::of_view(name.last()) }
+    }
+
+    /// A name that stands for it whatever the current database is.
+    fn full_name(&self) -> Name {
+        let parts = self.database.iter().chain([&self.name]).map(|part| part.as_str().into());
+        Name { parts: parts.collect(), span: Span::default() }
     }
 
     pub fn is_temporary(&self) -> bool {
@@ -79,6 +89,8 @@ pub struct Object {
     pub cache: Option<Arc<Cache>>,
     /// Each with the name of its column.
     pub comments: Arc<[(String, String)]>,
+    /// Stays until another object takes its name.
+    identity: u64,
     /// Changes when the rows may have changed.
     content: u64,
     /// Changes then too, and when the rows are to be read in another way.
@@ -93,8 +105,8 @@ fn new_version() -> u64 {
 impl Object {
     pub fn new(definition: Definition) -> Self {
         let version = new_version();
-        let comments = Arc::default();
-        Self { definition: Arc::new(definition), cache: None, comments, content: version, version }
+        let (definition, comments) = (Arc::new(definition), Arc::default());
+        Self { definition, cache: None, comments, identity: version, content: version, version }
     }
 
     pub fn is_view(&self) -> bool {
@@ -129,12 +141,19 @@ pub struct Catalog {
     pub databases: BTreeSet<String>,
     pub variables: Temporaries<Variable>,
     pub functions: Temporaries<Routine>,
+    pub cached_frames: CachedFrames,
 }
 
 impl Default for Catalog {
     fn default() -> Self {
-        let (objects, variables, functions) = Default::default();
-        Self { objects, variables, functions, databases: [DEFAULT_DATABASE.to_owned()].into() }
+        let (objects, variables, functions, cached_frames) = Default::default();
+        Self {
+            objects,
+            variables,
+            functions,
+            cached_frames,
+            databases: [DEFAULT_DATABASE.to_owned()].into(),
+        }
     }
 }
 

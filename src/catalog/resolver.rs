@@ -6,20 +6,25 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use firesteel_functions::find_function;
-use firesteel_planner::{CatalogEntry, Constraint, Name, Origin, Query, Routine};
+use firesteel_planner::{CatalogEntry, Constraint, FrameCatalog, Name, Origin, Query, Routine};
 use firesteel_runtime::{CachedTable, Reuse};
 use firesteel_types::{DataType, Span, TableSource, Value, with_stack};
 use parking_lot::ReentrantMutex;
 
+use super::frames::{Purpose, Visit};
 use super::temporary::{Temporaries, are_unchanged};
-use super::{Catalog, Definition, Files, Object, Variable, temporary_key};
-use crate::planning::Scope;
+use super::{Catalog, Definition, Files, Key, Object, Variable, temporary_key};
+use crate::planning::{Analysis, Scope};
 use crate::{BatchStream, QueryStats, Result};
 
 /// All that a query reads, as it was when it was analyzed.
 #[derive(Clone, Default)]
 pub struct Reads {
     objects: BTreeMap<Vec<Arc<str>>, Read>,
+    /// What frames read, which they find by its key and not by its name.
+    filed: BTreeMap<Key, Read>,
+    /// If it has a frame, the version of the catalog's cached frames.
+    pub(super) cached_frames: Option<u64>,
     files: Vec<Arc<dyn TableSource>>,
     variables: Temporaries<Variable>,
     functions: Temporaries<Routine>,
@@ -33,6 +38,12 @@ struct Read {
     version: Option<u64>,
 }
 
+impl Read {
+    fn agrees_with(&self, object: &Object) -> bool {
+        object.content == self.content && self.version.is_none_or(|it| it == object.version)
+    }
+}
+
 impl Reads {
     /// Whether analyzing the query again would give the same plan.
     pub fn are_current(&self, scope: &Scope) -> bool {
@@ -43,11 +54,13 @@ impl Reads {
     fn agree_with(&self, catalog: &Catalog, scope: &Scope) -> bool {
         are_unchanged(&self.variables, &catalog.variables)
             && are_unchanged(&self.functions, &catalog.functions)
+            && self.cached_frames.is_none_or(|version| version == catalog.cached_frames.version)
             && self.objects.values().all(|read| {
-                catalog.find(&read.name, &scope.database).is_some_and(|(_, object)| {
-                    object.content == read.content
-                        && read.version.is_none_or(|v| v == object.version)
-                })
+                let found = catalog.find(&read.name, &scope.database);
+                found.is_some_and(|(_, object)| read.agrees_with(object))
+            })
+            && self.filed.iter().all(|(key, read)| {
+                catalog.objects.get(key).is_some_and(|object| read.agrees_with(object))
             })
     }
 
@@ -59,6 +72,7 @@ impl Reads {
             }
         }
         merge(&mut self.objects, &other.objects);
+        merge(&mut self.filed, &other.filed);
         merge(&mut self.variables, &other.variables);
         merge(&mut self.functions, &other.functions);
         self.files.extend_from_slice(&other.files);
@@ -100,19 +114,25 @@ struct Loaded {
 }
 
 pub struct Resolver<'a> {
-    scope: &'a Scope,
-    catalog: &'a Catalog,
-    /// The versions of the objects whose caches are being loaded.
-    loading: Vec<u64>,
-    reads: RefCell<Reads>,
+    pub(super) scope: &'a Scope,
+    pub(super) catalog: &'a Catalog,
+    /// The versions of the objects and frames whose caches are being loaded.
+    pub(super) loading: Vec<u64>,
+    pub(super) reads: RefCell<Reads>,
+    pub(super) frames: Visit<'a>,
     /// Of the latest query that was run to load a cache.
     load_stats: RefCell<QueryStats>,
 }
 
 impl<'a> Resolver<'a> {
     pub fn new(scope: &'a Scope, catalog: &'a Catalog) -> Self {
-        let (loading, reads, load_stats) = Default::default();
-        Self { scope, catalog, loading, reads, load_stats }
+        let (loading, reads, frames, load_stats) = Default::default();
+        Self { scope, catalog, loading, reads, frames, load_stats }
+    }
+
+    pub fn with_purpose(mut self, purpose: Purpose<'a>) -> Self {
+        self.frames.purpose = purpose;
+        self
     }
 
     pub fn into_reads(self) -> Reads {
@@ -125,44 +145,49 @@ impl<'a> Resolver<'a> {
         Ok(self.load_stats.into_inner())
     }
 
-    fn cached(&self, name: &Name, object: &Object, cache: &Cache) -> Result<Arc<dyn TableSource>> {
+    /// What `name` stands for in the frame that is being analyzed, or else in the statement.
+    fn object(&self, name: &Name) -> Option<(Key, Object)> {
+        let in_statement = || self.catalog.find(name, &self.scope.database);
+        match self.frames.current() {
+            Some(frame) => frame.find(name, self.catalog),
+            None => in_statement().map(|(key, object)| (key.clone(), object.clone())),
+        }
+    }
+
+    /// The rows of `query`, whose cache has `version`.
+    pub(super) fn cached_rows(
+        &self,
+        name: &Name,
+        query: &Query,
+        version: u64,
+        cache: &Cache,
+    ) -> Result<Arc<dyn TableSource>> {
         let slot = cache.0.lock();
         let kept = slot.take().filter(|loaded| loaded.reads.agree_with(self.catalog, self.scope));
-        let loaded = kept.map_or_else(|| with_stack(|| self.compute(name, object)), Ok)?;
+        let loaded = kept.map_or_else(|| with_stack(|| self.compute(name, query, version)), Ok)?;
         slot.replace(Some(loaded.clone()));
         self.reads.borrow_mut().add(&loaded.reads);
         Ok(loaded.table)
     }
 
-    fn compute(&self, name: &Name, object: &Object) -> Result<Loaded> {
-        let loading = [&self.loading[..], &[object.version]].concat();
+    fn compute(&self, name: &Name, query: &Query, version: u64) -> Result<Loaded> {
+        let loading = [&self.loading[..], &[version]].concat();
         let resolver = Self { loading, ..Self::new(self.scope, self.catalog) };
         let started = Instant::now();
-        let mut analysis = self.scope.analyze_with(&Query::table(name.clone()), resolver)?;
+        let mut analysis = self.scope.analyze_with(query, resolver)?;
         let char_columns = std::mem::take(&mut analysis.char_columns);
-        let mut reads = Reads { files: vec![], ..std::mem::take(&mut analysis.reads) };
-        reads.objects.remove(&name.parts);
-        reads.objects.values_mut().for_each(|read| read.version = None);
+        let mut reads =
+            Reads { files: vec![], cached_frames: None, ..std::mem::take(&mut analysis.reads) };
+        reads.objects.retain(|_, read| read.version != Some(version));
+        let behind = reads.objects.values_mut().chain(reads.filed.values_mut());
+        behind.for_each(|read| read.version = None);
 
-        let planned = self.scope.plan(analysis, Reuse::Once)?;
-        let job = planned.job();
-        let mut stream = BatchStream::of_job(planned, vec![]).planned_in(started.elapsed());
-        let (fields, runtime) = (stream.fields().to_vec(), self.scope.session.runtime());
-        let table = CachedTable::load(
-            name.last(),
-            fields,
-            stream.batches(),
-            job.recompute(),
-            runtime,
-            job.spill_folder(),
-        )?;
-        let mut stats = stream.stats();
-        stats.spilled_bytes += table.spilled_bytes();
+        let (table, stats) = load_table(self.scope, name.last(), analysis, started)?;
         self.load_stats.replace(stats);
-        Ok(Loaded { table: Arc::new(table), reads: Arc::new(reads), char_columns })
+        Ok(Loaded { table, reads: Arc::new(reads), char_columns })
     }
 
-    fn open(&self, files: &Files) -> Result<Arc<dyn TableSource>> {
+    pub(super) fn open(&self, files: &Files) -> Result<Arc<dyn TableSource>> {
         let source = files.source(self.scope)?;
         let opened = &mut self.reads.borrow_mut().files;
         if !opened.iter().any(|other| Arc::ptr_eq(other, &source)) {
@@ -172,20 +197,49 @@ impl<'a> Resolver<'a> {
     }
 }
 
+/// Runs a query whose planning began at `started`, and keeps its rows.
+pub fn load_table(
+    scope: &Scope,
+    name: &str,
+    analysis: Analysis,
+    started: Instant,
+) -> Result<(Arc<dyn TableSource>, QueryStats)> {
+    let planned = scope.plan(analysis, Reuse::Once)?;
+    let job = planned.job();
+    let mut stream = BatchStream::of_job(planned, vec![]).planned_in(started.elapsed());
+    let (fields, runtime) = (stream.fields().to_vec(), scope.session.runtime());
+    let table = CachedTable::load(
+        name,
+        fields,
+        stream.batches(),
+        job.recompute(),
+        runtime,
+        job.spill_folder(),
+    )?;
+    let mut stats = stream.stats();
+    stats.spilled_bytes += table.spilled_bytes();
+    Ok((Arc::new(table), stats))
+}
+
 impl firesteel_planner::Catalog for Resolver<'_> {
     fn find(&self, name: &Name) -> Result<Option<CatalogEntry>> {
-        let Some((_, object)) = self.catalog.find(name, &self.scope.database) else {
-            return Ok(None);
-        };
+        let Some((key, object)) = self.object(name) else { return Ok(None) };
         // The name may be in the text of a view, and a span must point into the statement's.
         let name = Name { span: Span::default(), ..name.clone() };
         let (content, version) = (object.content, Some(object.version));
         let read = Read { name: name.clone(), content, version };
-        self.reads.borrow_mut().objects.insert(name.parts.clone(), read);
+        if self.frames.current().is_none() {
+            self.reads.borrow_mut().objects.insert(name.parts.clone(), read);
+        } else if self.catalog.objects.get(&key).is_some_and(|it| it.identity == object.identity) {
+            self.reads.borrow_mut().filed.insert(key.clone(), read);
+        }
 
         let cache = object.cache.as_ref().filter(|_| !self.loading.contains(&object.version));
         Ok(Some(match (&*object.definition, cache) {
-            (_, Some(cache)) => CatalogEntry::Table(self.cached(&name, object, cache)?),
+            (_, Some(cache)) => {
+                let query = Query::table(key.full_name());
+                CatalogEntry::Table(self.cached_rows(&name, &query, object.version, cache)?)
+            }
             (Definition::View { query, origin }, None) => {
                 CatalogEntry::View(query.clone(), Arc::clone(origin))
             }
@@ -208,9 +262,7 @@ impl firesteel_planner::Catalog for Resolver<'_> {
     }
 
     fn char_columns(&self, table: &Name) -> Vec<(String, u32)> {
-        let Some((_, object)) = self.catalog.find(table, &self.scope.database) else {
-            return vec![];
-        };
+        let Some((_, object)) = self.object(table) else { return vec![] };
         if let Some(cache) = object.cache.as_ref().filter(|_| object.is_view()) {
             let slot = cache.0.lock();
             return slot.borrow().iter().flat_map(|loaded| loaded.char_columns.clone()).collect();
@@ -237,7 +289,12 @@ impl firesteel_planner::Catalog for Resolver<'_> {
         Some(Arc::clone(function))
     }
 
+    fn frames(&self) -> Option<&dyn FrameCatalog> {
+        Some(self)
+    }
+
     fn current_database(&self) -> String {
-        self.scope.database.to_string()
+        let frame = self.frames.current();
+        frame.as_ref().map_or(&self.scope.database, |frame| &frame.database).to_string()
     }
 }

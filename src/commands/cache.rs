@@ -40,6 +40,7 @@ fn set_cached(scope: &Scope, name: &Name, cached: bool) -> Result<()> {
 pub fn clear(scope: &Scope) -> Result<()> {
     change_catalog(scope, |catalog| {
         catalog.objects.values_mut().for_each(|object| object.set_cached(false));
+        catalog.cached_frames.clear();
         Ok(())
     })
 }

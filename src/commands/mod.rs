@@ -18,7 +18,7 @@ use firesteel_planner::{ExplainMode as Mode, ObjectKind, Statement};
 use firesteel_types::{Batch, ColumnBuilder, DataType, Datum, Field};
 
 pub use self::single_row::identifier_text;
-pub use self::views::require_distinct_names;
+pub use self::views::{require_distinct_names, take_path};
 pub use self::write::{FileTarget, write_files};
 use crate::catalog::Catalog;
 use crate::explain::explain;

@@ -30,7 +30,7 @@ impl<T: 'static> Rdd<T> {
     }
 
     /// Runs `each` on every partition, and then `combine` on the results, in their order.
-    fn run<P: Send + 'static, R>(
+    pub(crate) fn run<P: Send + 'static, R>(
         &self,
         each: impl Fn(Partition<T>) -> P + Send + Sync + 'static,
         combine: impl FnOnce(std::vec::IntoIter<P>) -> R,

@@ -64,6 +64,11 @@ impl<T> Rdd<T> {
 }
 
 impl<T: 'static> Rdd<T> {
+    /// The session that it belongs to.
+    pub fn session(&self) -> &Session {
+        &self.session
+    }
+
     /// Its place in the lineage graph.
     pub fn info(&self) -> &RddInfo {
         self.node.info()

@@ -57,10 +57,10 @@ fn a_batch_of_another_schema_is_refused() {
 #[test]
 fn a_frame_is_lazy_and_each_action_sees_the_tables_as_they_are() {
     let session = session(Engine::Auto);
-    run(&session, "CREATE TEMPORARY VIEW t AS SELECT id FROM range(3)");
+    run(&session, "CREATE TABLE t USING parquet AS SELECT id FROM range(3)");
     let frame = session.sql("SELECT sum(6 div id) FROM t").unwrap();
     assert_eq!(class_of(frame.collect()), "DIVIDE_BY_ZERO");
-    run(&session, "CREATE OR REPLACE TEMPORARY VIEW t AS SELECT id FROM range(1, 4)");
+    run(&session, "INSERT OVERWRITE t SELECT id FROM range(1, 4)");
     assert_eq!(text(frame.stream()).unwrap(), "11");
 }
 

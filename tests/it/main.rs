@@ -6,11 +6,14 @@ mod bench;
 #[cfg(all(feature = "cli", unix))]
 mod cli;
 mod differential;
+mod frames;
 mod functions;
 mod library;
 mod memory;
 mod prepared;
+mod rdd;
 mod recovery;
+mod server;
 mod sql_files;
 mod support;
 mod udf;

@@ -1,10 +1,5 @@
 //! Queries end with the right answer when tasks fail and blocks vanish.
 
-#[path = "rdd/mod.rs"]
-mod rdd;
-#[path = "server.rs"]
-mod server;
-
 use firesteel::Parameters;
 
 use crate::support::{

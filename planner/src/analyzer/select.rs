@@ -144,10 +144,8 @@ impl Analyzer<'_> {
         self.level_mut().clause = Clause::OrderBy;
         let mut order = self.arrangement(&select.hints, order)?;
         let aggregation = &self.level().aggregation;
-        if (!aggregates || !self.level().windows.is_empty())
-            && let Some(key) = order.keys_mut().find(|key| aggregation.is_used_by(key))
-        {
-            let span = key.span;
+        let aggregated = order.keys_mut().find(|key| aggregation.is_used_by(key)).map(|it| it.span);
+        if let Some(span) = aggregated.filter(|_| !aggregates || !self.level().windows.is_empty()) {
             if aggregates {
                 order.keys_mut().try_for_each(|key| require_selected(self.level(), key))?;
             }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::{Expression, Name, Pivot, Query, joined};
+use crate::Origin;
 
 /// Unlike that of any other frame of the process.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -24,6 +25,8 @@ pub struct Frame {
     pub id: FrameId,
     /// What the [`FrameCatalog`](crate::FrameCatalog) keeps for it.
     pub state: Arc<dyn Any + Send + Sync>,
+    /// The settings that its own step runs under.
+    pub origin: Arc<Origin>,
     pub step: Step,
 }
 

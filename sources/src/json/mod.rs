@@ -1,30 +1,33 @@
 //! JSON files: a record on each line, or whole documents.
 
+mod columns;
 mod records;
+mod strings;
+mod survey;
 
 use std::ops::Range;
 
+use firesteel_functions::Bump;
 use firesteel_functions::formats::json::{FIXED_OPTIONS, convert, infer, tape};
-use firesteel_functions::{Bump, Environment};
-use firesteel_types::{DataType, Datum, Field, Result};
+use firesteel_types::{Field, Result};
 
-use self::convert::Members;
-use self::infer::{MemberShapes, Rules, Shape};
-use self::records::{Framing, Records, Row};
+use self::columns::Columns;
+use self::infer::Rules;
+use self::records::{Framing, Records};
+pub use self::strings::JsonStrings;
+use self::survey::Survey;
 use self::tape::Syntax;
 use crate::files::OpenRequest;
 use crate::text::{
-    Decoder, Input, Mode, Rows, Sampler, TextFile, TextFormat, ValueFormats, corrupt_record_column,
-    corrupt_record_name, excerpt, in_parallel, parts_of, without_columns, without_line_end,
+    Decoder, Input, Mode, Rows, Sampler, TextFile, TextFormat, in_parallel, parts_of,
+    without_columns,
 };
 
 #[derive(Debug)]
 pub struct JsonFormat {
     reading: Reading,
-    fields: Vec<Field>,
-    members: Members,
+    columns: Columns,
     rows: Option<u64>,
-    corrupt_record: Option<usize>,
 }
 
 /// What is known before the schema is.
@@ -48,40 +51,21 @@ impl Reading {
         let sampler = if self.is_detected { Sampler::ALL } else { Sampler::new(request.options)? };
         let survey = |(file, bytes): &(usize, Range<u64>)| -> Result<_> {
             let mut input = files[*file].read_lines_starting_in(bytes.clone())?;
-            let (mut records, mut sampler) = (self.records(*file), sampler);
-            let (mut shape, mut rows, mut keeps_corrupt) = (Shape::Null, 0, false);
+            let (mut records, mut survey) =
+                (self.records(*file), Survey::new(rules, self.mode, sampler));
             while records.advance(&mut input)? {
-                if !sampler.takes_next() {
-                    rows += 1;
-                    continue;
-                }
-                records.visit(&input, |input, row| {
-                    match row {
-                        Ok(object) => shape.add(object, rules),
-                        Err(flaw) => keeps_corrupt = self.mode.keeps(input, flaw)?,
-                    }
-                    rows += 1;
-                    Ok(())
-                })?;
+                survey.add(&mut records, &input)?;
             }
-            if keeps_corrupt {
-                let mut corrupt = Box::<MemberShapes>::default();
-                *corrupt.entry(corrupt_record_name(request.options), &mut None) = Shape::Text;
-                shape.merge(Shape::Object(corrupt));
-            }
-            Ok((shape, rows))
+            Ok(survey)
         };
         let parts = parts_of(files, |file| self.framings[file] == Framing::Lines);
-        let (mut shape, mut rows) = (Shape::Null, 0);
+        let mut all = Survey::new(rules, self.mode, sampler);
         for part in in_parallel(&parts, survey) {
-            let (own_shape, own_rows) = part?;
-            shape.merge(own_shape);
-            rows += own_rows;
+            all.merge(part?);
         }
-        match shape.data_type(rules, &files[0].source.path.to_string_lossy())? {
-            Some(DataType::Struct(fields)) => Ok((fields.to_vec(), rows)),
-            _ => Err(without_columns("JSON", &files[0])),
-        }
+        let rows = all.rows;
+        let fields = all.fields(request.options, &files[0].source.path.to_string_lossy())?;
+        Ok((fields.ok_or_else(|| without_columns("JSON", &files[0]))?, rows))
     }
 }
 
@@ -103,46 +87,8 @@ impl JsonFormat {
             Some(fields) => (fields.to_vec(), None),
             None => reading.infer(files, request).map(|(fields, rows)| (fields, Some(rows)))?,
         };
-        let members = Members::new(
-            &fields,
-            &ValueFormats::new(options, &Environment::new(request.settings)?)?,
-        )?;
-        let corrupt_record = corrupt_record_column(&fields, options)?;
-        Ok(Self { reading, fields, members, rows, corrupt_record })
-    }
-
-    /// As in Spark, only the fields that are `checked` can make a record malformed.
-    fn convert<'a>(
-        &self,
-        input: &'a Input,
-        row: Row<'a>,
-        checked: &[bool],
-        arena: &'a Bump,
-    ) -> Result<Option<&'a [Datum<'a>]>> {
-        let values = arena.alloc_slice_fill_copy(self.fields.len(), Datum::Null);
-        let mut flaw = row.err().map(str::to_owned);
-        let mut previous = None;
-        if let Ok(object) = row {
-            for (key, member) in object.members() {
-                let found = self.members.keys.find(&key, &mut previous);
-                let Some(at) = found.filter(|at| checked[*at]) else { continue };
-                let mut misfit = None;
-                values[at] = self.members.converters[at].convert(member, arena, &mut misfit);
-                if let Some(text) = misfit.map(excerpt) {
-                    let data_type = &self.fields[at].data_type;
-                    flaw = Some(format!("{text} does not fit column `{key}`, a {data_type}"));
-                }
-            }
-        }
-        if let Some(flaw) = flaw {
-            if !self.reading.mode.keeps(input, &flaw)? {
-                return Ok(None);
-            }
-            if let Some(column) = self.corrupt_record {
-                values[column] = without_line_end(input.record()).into();
-            }
-        }
-        Ok(Some(values))
+        let columns = Columns::new(fields, mode, options, request.settings)?;
+        Ok(Self { reading, columns, rows })
     }
 }
 
@@ -152,7 +98,7 @@ impl TextFormat for JsonFormat {
     }
 
     fn fields(&self) -> &[Field] {
-        &self.fields
+        &self.columns.fields
     }
 
     fn rows(&self) -> Option<u64> {
@@ -164,15 +110,13 @@ impl TextFormat for JsonFormat {
     }
 
     fn decoder<'a>(&'a self, file: usize, columns: &'a [usize]) -> Decoder<'a> {
-        let wants_corrupt = self.corrupt_record.is_some_and(|column| columns.contains(&column));
-        let mut checked = vec![wants_corrupt; self.fields.len()];
-        columns.iter().for_each(|column| checked[*column] = true);
+        let checked = self.columns.checked_for(columns);
         let (mut records, mut arena) = (self.reading.records(file), Bump::new());
         Box::new(move |input: &mut Input, rows: &mut Rows| {
             let found = records.advance(input)?;
-            records.visit(input, |input, row| {
+            records.visit(input, |row| {
                 arena.reset();
-                if let Some(values) = self.convert(input, row, &checked, &arena)? {
+                if let Some(values) = self.columns.convert(input, row, &checked, &arena)? {
                     rows.push(columns.iter().map(|column| values[*column]));
                 }
                 Ok(())

@@ -3,7 +3,7 @@
 use firesteel_types::Result;
 
 use super::tape::{Json, Kind, Syntax, TOO_DEEP, Tape};
-use crate::text::{Input, TextFile, end_of_line};
+use crate::text::{Input, Record, TextFile, end_of_line};
 
 /// How a file is cut into records.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -51,26 +51,26 @@ impl Records {
         }
     }
 
-    /// Calls `visit` for each row of the current record.
+    /// Calls `visit` for each row of `record`.
     pub fn visit(
         &mut self,
-        input: &Input,
-        mut visit: impl FnMut(&Input, Row) -> Result<()>,
+        record: &impl Record,
+        mut visit: impl FnMut(Row) -> Result<()>,
     ) -> Result<()> {
-        let mut text = input.record();
+        let mut text = record.text();
         while !text.trim_ascii().is_empty() {
             let (value, rest) = match self.tape.parse(text, self.syntax) {
                 Ok(parsed) => parsed,
-                Err(TOO_DEEP) => return Err(input.error(TOO_DEEP)),
-                Err(flaw) => return visit(input, Err(flaw)),
+                Err(TOO_DEEP) => return Err(record.error(&TOO_DEEP)),
+                Err(flaw) => return visit(Err(flaw)),
             };
             let is_object = |value: Json| value.kind() == Kind::Object;
             match value.kind() {
-                Kind::Object => visit(input, Ok(value))?,
+                Kind::Object => visit(Ok(value))?,
                 Kind::Array if value.children().all(is_object) => {
-                    value.children().try_for_each(|object| visit(input, Ok(object)))?;
+                    value.children().try_for_each(|object| visit(Ok(object)))?;
                 }
-                _ => visit(input, Err("the value is not an object or an array of objects"))?,
+                _ => visit(Err("the value is not an object or an array of objects"))?,
             }
             let rest = if self.reads_all { rest.len() } else { 0 };
             text = &text[text.len() - rest..];

@@ -112,7 +112,8 @@ pub fn merge(footers: &[Footer]) -> Result<Vec<Field>> {
             footer.source.error("CANNOT_MERGE_SCHEMAS", cause)
         })?;
     }
-    let has_spark_types = |it: &Footer| property(it.metadata.file_metadata(), SPARK_SCHEMA_KEY).is_some();
+    let has_spark_types =
+        |it: &Footer| property(it.metadata.file_metadata(), SPARK_SCHEMA_KEY).is_some();
     if footers.iter().all(has_spark_types) {
         return Ok(merged);
     }

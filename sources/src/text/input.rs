@@ -125,6 +125,25 @@ impl TextFile {
     }
 }
 
+/// The text of a record, which knows where it is from.
+pub trait Record {
+    /// With its line end, if it has one.
+    fn text(&self) -> &str;
+
+    fn error(&self, cause: &dyn Display) -> Error;
+}
+
+impl Record for Input<'_> {
+    #[inline]
+    fn text(&self) -> &str {
+        self.record()
+    }
+
+    fn error(&self, cause: &dyn Display) -> Error {
+        Input::error(self, cause)
+    }
+}
+
 pub struct Input<'a> {
     source: &'a DataFile,
     handle: File,

@@ -18,7 +18,7 @@ use firesteel_types::{
     TableStatistics,
 };
 
-pub use self::input::{Compression, Input, TextFile, character_set, without_line_end};
+pub use self::input::{Compression, Input, Record, TextFile, character_set, without_line_end};
 pub use self::lines::Lines;
 pub use self::survey::{Sampler, in_parallel, parts_of};
 use crate::files::{FileScan, FileSet};
@@ -136,7 +136,7 @@ pub struct Rows {
 }
 
 impl Rows {
-    fn new(fields: &[Field], columns: &[usize]) -> Self {
+    pub fn new(fields: &[Field], columns: &[usize]) -> Self {
         let builder = |column: &usize| ColumnBuilder::new(fields[*column].data_type.repr(), 0);
         Self { columns: columns.iter().map(builder).collect(), count: 0 }
     }
@@ -148,7 +148,7 @@ impl Rows {
         self.count += 1;
     }
 
-    fn finish(self) -> Result<Batch> {
+    pub fn finish(self) -> Result<Batch> {
         let columns = self.columns.into_iter().map(ColumnBuilder::finish).collect::<Result<_>>()?;
         Ok(Batch { columns, rows: self.count })
     }
@@ -172,11 +172,11 @@ impl Mode {
         Ok(options.choice("mode", &modes)?.unwrap_or(default))
     }
 
-    /// Whether the current record of `input`, which has this `flaw`, still gives a row.
-    pub fn keeps(self, input: &Input, flaw: &str) -> Result<bool> {
+    /// Whether `record`, which has this `flaw`, still gives a row.
+    pub fn keeps(self, record: &impl Record, flaw: &str) -> Result<bool> {
         let hint = "The option mode can be PERMISSIVE or DROPMALFORMED to read past such records";
         match self {
-            Self::FailFast => Err(input.error(format!("{flaw}. {hint}"))),
+            Self::FailFast => Err(record.error(&format!("{flaw}. {hint}"))),
             _ => Ok(self == Self::Permissive),
         }
     }

@@ -112,7 +112,9 @@ impl TextEncoder {
 impl Records {
     fn require_types(&self, fields: &[Field]) -> Result<()> {
         let (format, is_unsupported): (_, fn(&DataType) -> bool) = match self {
-            Self::Csv(_) => ("CSV", |of| of.is_nested() || matches!(of, DataType::Null | DataType::CalendarInterval)),
+            Self::Csv(_) => ("CSV", |of| {
+                of.is_nested() || matches!(of, DataType::Null | DataType::CalendarInterval)
+            }),
             Self::Json(_) => ("JSON", |of| of.contains(&|it| *it == DataType::CalendarInterval)),
             Self::Lines if fields.len() > 1 => {
                 let message = format!("A text file has one column, not {}.", fields.len());

@@ -4,6 +4,7 @@ mod answer;
 mod summary;
 mod tpch_data;
 mod tpch_queries;
+mod tpch_tables;
 
 use std::io::{self, Write};
 use std::time::{Duration, Instant};

@@ -3,7 +3,6 @@
 use std::fs::{self, File};
 use std::path::Path;
 
-use arrow_array::RecordBatchReader;
 use indicatif::{ProgressBar, ProgressStyle};
 use parquet::arrow::ArrowWriter;
 use parquet::basic::Compression;
@@ -12,9 +11,9 @@ use parquet::file::properties::WriterProperties;
 use rayon::prelude::*;
 use tempfile::TempDir;
 use tpchgen::distribution::Distributions;
-use tpchgen::generators as rows;
 use tpchgen::text::TextPool;
 
+use super::tpch_tables::{Part, TABLES, Table};
 use crate::cli::interrupt::Interrupt;
 use crate::cli::{Outcome, tell};
 use crate::{Error, Session};
@@ -23,54 +22,6 @@ use crate::{Error, Session};
 const TEXT_BYTES: f64 = 300.0 * 1024.0 * 1024.0;
 const ROWS_IN_FILE: f64 = 500_000.0;
 const ROWS_IN_GROUP: usize = 128 * 1024;
-
-/// One file of a table; `number` counts from 1 to `count`.
-#[derive(Clone, Copy)]
-struct Part {
-    scale: f64,
-    number: i32,
-    count: i32,
-    text: &'static TextPool,
-}
-
-struct Table {
-    name: &'static str,
-    /// At scale 1; zero for a table that does not grow.
-    rows: f64,
-    generate: fn(Part) -> Box<dyn RecordBatchReader>,
-}
-
-macro_rules! table {
-    ($name:literal, $rows:literal, $arrow:ident, $generator:ident $(, $argument:ident)*) => {
-        Table {
-            name: $name,
-            rows: $rows,
-            generate: |part| {
-                let generator = rows::$generator::new_with_distributions_and_text_pool(
-                    $(part.$argument,)* Distributions::static_default(), part.text);
-                Box::new(tpchgen_arrow::$arrow::new(generator))
-            },
-        }
-    };
-}
-
-static TABLES: [Table; 8] = [
-    table!("lineitem", 6e6, LineItemArrow, LineItemGenerator, scale, number, count),
-    table!("orders", 1.5e6, OrderArrow, OrderGenerator, scale, number, count),
-    Table {
-        name: "partsupp",
-        rows: 8e5,
-        generate: |Part { scale, number, count, text }| {
-            let generator = rows::PartSuppGenerator::new_with_text_pool(scale, number, count, text);
-            Box::new(tpchgen_arrow::PartSuppArrow::new(generator))
-        },
-    },
-    table!("part", 2e5, PartArrow, PartGenerator, scale, number, count),
-    table!("customer", 1.5e5, CustomerArrow, CustomerGenerator, scale, number, count),
-    table!("supplier", 1e4, SupplierArrow, SupplierGenerator, scale, number, count),
-    table!("nation", 0.0, NationArrow, NationGenerator),
-    table!("region", 0.0, RegionArrow, RegionGenerator),
-];
 
 pub fn table_names() -> [&'static str; 8] {
     TABLES.each_ref().map(|table| table.name)
@@ -113,10 +64,12 @@ fn write(
     let properties = WriterProperties::builder()
         .set_compression(Compression::SNAPPY)
         .set_max_row_group_row_count(Some(ROWS_IN_GROUP));
-    let batches = (table.generate)(part);
-    let mut writer = ArrowWriter::try_new(file, batches.schema(), Some(properties.build()))?;
-    for batch in batches.take_while(|_| interrupt.check().is_ok()) {
-        writer.write(&batch?)?;
+    let mut next_batch = (table.generate)(part);
+    let mut batch = next_batch()?;
+    let mut writer = ArrowWriter::try_new(file, batch.schema(), Some(properties.build()))?;
+    while batch.num_rows() > 0 && interrupt.check().is_ok() {
+        writer.write(&batch)?;
+        batch = next_batch()?;
     }
     writer.close().map(drop)
 }

@@ -145,13 +145,7 @@ impl<'a> Analyzer<'a> {
             Some(outline) => self.stand_in(outline),
             None => {
                 catalog.enter(frame)?;
-                // A view may be defined by a frame that reads an earlier view of the same name.
-                let around = (take(&mut self.views), self.view_span);
-                if !matches!(frame.step, Step::Statement(_)) {
-                    self.view_span = Some(self.place(Span::default()));
-                }
-                let resolved = self.step(frame, number);
-                (self.views, self.view_span) = around;
+                let resolved = self.as_it_was_made(frame, number);
                 catalog.leave();
                 self.reading_cache(resolved?, catalog.cached(frame)?)
             }
@@ -166,6 +160,20 @@ impl<'a> Analyzer<'a> {
             frames.plan = Some(resolved.plan.clone());
         }
         Ok(resolved)
+    }
+
+    fn as_it_was_made(&mut self, frame: &Frame, number: usize) -> Result<Resolved> {
+        // A view may be defined by a frame that reads an earlier view of the same name.
+        let (views, view_span) = (take(&mut self.views), self.view_span);
+        let resolved = self.under(&frame.origin, Span::default(), |this| {
+            if let Step::Statement(_) = frame.step {
+                this.view_span = view_span;
+            }
+            this.step(frame, number)
+        });
+        self.views = views;
+        let (Resolved { plan, scope }, zone) = resolved?;
+        Ok(Resolved { plan: zone.apply_to_plan(plan), scope })
     }
 
     /// The same columns under the same ids, from `cache` if that has their types.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use firesteel_plan::ColumnId;
 use firesteel_plan::logical::{Attribute, Node, Plan};
 use firesteel_types::{Error, Result, with_stack};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
 use crate::Query;
 use crate::analyzer::names::{Clause, Level};
@@ -24,11 +24,13 @@ impl Analyzer<'_> {
         let input = number + 1;
         let (resolved, rows_of) = match &frame.step {
             Step::Source(name) => (self.scan(self.frame_catalog()?.source(frame)?, name), None),
-            Step::Statement(query) => (self.inside_frame(query)?, None),
-            Step::Operator(query, passing) => {
+            Step::Statement(query) | Step::Operator(query, Passing::Columns) => {
+                (self.inside_frame(query)?, None)
+            }
+            Step::Operator(query, Passing::Rows) => (self.inside_frame(query)?, Some(input)),
+            Step::Operator(query, Passing::Positions) => {
                 let resolved = self.inside_frame(query)?;
-                let resolved = self.continuing(input, resolved, *passing);
-                (resolved, (*passing == Passing::Rows).then_some(input))
+                (self.succeeding(input, resolved), None)
             }
             Step::WithColumns(select) => (self.with_columns(select, input)?, Some(input)),
             Step::Drop { names, columns, input: query } => {
@@ -67,28 +69,16 @@ impl Analyzer<'_> {
         occurrence.map(|occurrence| Rc::clone(&occurrence.scope)).unwrap_or_default()
     }
 
-    /// Unlike in a subquery of SQL, a column that an operator keeps also keeps its qualifier.
-    fn continuing(&mut self, input: usize, result: Resolved, passing: Passing) -> Resolved {
-        let before = self.scope_of(input);
-        if Rc::ptr_eq(&before, &result.scope) {
-            return result;
-        }
-        let mut sources: FxHashMap<_, _> = before.columns.iter().map(|it| (it.id, it)).collect();
-        if passing == Passing::Positions {
-            for (old, new) in before.visible().zip(result.scope.visible()) {
-                if old.id != new.id {
-                    self.frames.successors.insert(old.id, new.id);
-                    sources.insert(new.id, old);
-                }
+    /// Each column of `result` takes the place, and the qualifier, of the input's at its position.
+    fn succeeding(&mut self, input: usize, result: Resolved) -> Resolved {
+        let (before, mut columns) = (self.scope_of(input), result.scope.columns.clone());
+        for (old, new) in before.visible().zip(&mut columns) {
+            if old.id != new.id {
+                self.frames.successors.insert(old.id, new.id);
             }
+            new.qualifier = Rc::clone(&old.qualifier);
         }
-        let column = |column: &ScopeColumn| match sources.get(&column.id) {
-            Some(source) if column.qualifier.is_empty() => {
-                ScopeColumn { qualifier: Rc::clone(&source.qualifier), ..column.clone() }
-            }
-            _ => column.clone(),
-        };
-        Resolved::new(result.plan, result.scope.columns.iter().map(column).collect())
+        Resolved::new(result.plan, columns)
     }
 
     fn with_columns(&mut self, select: &Query, input: usize) -> Result<Resolved> {
@@ -209,6 +199,7 @@ impl Analyzer<'_> {
             Node::Filter { input, .. }
             | Node::Sort { input, .. }
             | Node::Limit { input, .. }
+            | Node::Hint { input, .. }
             | Node::Window { input, .. }
             | Node::Repeat { input, .. } => plan.with_inputs([exposed(input)]),
             _ => plan.clone(),

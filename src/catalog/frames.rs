@@ -1,0 +1,172 @@
+//! What a session keeps for each frame: its source, what its names mean, and its cache.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::sync::{Arc, Weak};
+
+use firesteel_planner::unresolved::{Frame, FrameId, Relation, Step};
+use firesteel_planner::{FrameCatalog, Name, Origin, Outline, Query};
+use firesteel_types::{Span, TableSource};
+use parking_lot::Mutex;
+
+use super::{Cache, Catalog, Files, Key, Object, Resolver, new_version};
+use crate::planning::Scope;
+use crate::{Error, Result};
+
+/// The rows of a frame that reads no other.
+pub enum Source {
+    Files(Files),
+    Table(Arc<dyn TableSource>),
+}
+
+/// What a name was first found to be, with the object itself if it is a temporary view.
+type Meaning = (Key, Option<Object>);
+
+pub struct FrameState {
+    session: usize,
+    pub(super) database: Arc<str>,
+    origin: Arc<Origin>,
+    source: Option<Source>,
+    names: Mutex<BTreeMap<Vec<Arc<str>>, Meaning>>,
+    /// With a version that no other cache has.
+    cache: Mutex<Option<(u64, Arc<Cache>)>>,
+}
+
+impl FrameState {
+    pub fn new(scope: &Scope, source: Option<Source>) -> Arc<Self> {
+        let (session, database) = (session_of(scope), Arc::clone(&scope.database));
+        let (origin, (names, cache)) = (Origin::new(&scope.settings, vec![]), Default::default());
+        Arc::new(Self { session, database, origin, source, names, cache })
+    }
+
+    /// The query of a new frame that has this state.
+    pub fn query(self: &Arc<Self>, step: Step) -> Query {
+        let (state, origin) = (Arc::clone(self), Arc::clone(&self.origin));
+        let frame = Frame { id: FrameId::unique(), state, origin, step };
+        Query::new(Relation::Frame(Box::new(frame)), Span::default())
+    }
+
+    fn of(frame: &Frame) -> Result<Arc<Self>> {
+        Arc::clone(&frame.state).downcast().map_err(|_| Error::internal("a frame has no state"))
+    }
+
+    pub fn require_session(&self, scope: &Scope) -> Result<()> {
+        if self.session != session_of(scope) {
+            return Err(Error::new("SESSION_NOT_SAME", "The frames belong to different sessions."));
+        }
+        Ok(())
+    }
+
+    /// A table as it is now. A temporary view outlasts its name, as in Spark.
+    pub(super) fn find(&self, name: &Name, catalog: &Catalog) -> Option<(Key, Object)> {
+        let mut names = self.names.lock();
+        if !names.contains_key(&name.parts) {
+            let (key, object) = catalog.find(name, &self.database)?;
+            let view = key.is_temporary().then(|| Object { cache: None, ..object.clone() });
+            names.insert(name.parts.clone(), (key.clone(), view));
+        }
+        let (key, view) = &names[&name.parts];
+        let is_it = |now: &&Object| view.as_ref().is_none_or(|view| view.identity == now.identity);
+        Some((key.clone(), catalog.objects.get(key).filter(is_it).or(view.as_ref())?.clone()))
+    }
+
+    pub fn is_cached(&self) -> bool {
+        self.cache.lock().is_some()
+    }
+}
+
+/// The same for all clones of a session, and unlike that of any other that is alive.
+fn session_of(scope: &Scope) -> usize {
+    std::ptr::from_ref(scope.session.initial_settings()).addr()
+}
+
+/// The frames whose rows are to be kept. A cache ends with the last query that has its frame.
+#[derive(Clone, Default)]
+pub struct CachedFrames {
+    frames: Vec<Weak<FrameState>>,
+    pub(super) version: u64,
+}
+
+impl CachedFrames {
+    pub fn set_cached(&mut self, frame: &Arc<FrameState>, cached: bool) {
+        if cached != frame.is_cached() {
+            *frame.cache.lock() = cached.then(|| (new_version(), Arc::default()));
+            let own = Arc::downgrade(frame);
+            self.frames.retain(|other| other.strong_count() > 0 && !other.ptr_eq(&own));
+            self.frames.extend(cached.then_some(own));
+            self.version += 1;
+        }
+    }
+
+    pub fn clear(&mut self) {
+        for frame in self.frames.drain(..).filter_map(|frame| frame.upgrade()) {
+            *frame.cache.lock() = None;
+            self.version += 1;
+        }
+    }
+}
+
+/// Why a query is analyzed.
+#[derive(Clone, Copy, Default)]
+pub enum Purpose<'a> {
+    #[default]
+    Run,
+    /// To check a new frame, which has these inputs.
+    Check { inputs: &'a [&'a Outline], skips_inputs: bool },
+}
+
+/// Where a resolver is among the frames of its query.
+#[derive(Default)]
+pub(super) struct Visit<'a> {
+    pub purpose: Purpose<'a>,
+    entered: RefCell<Vec<Arc<FrameState>>>,
+}
+
+impl Visit<'_> {
+    pub fn current(&self) -> Option<Arc<FrameState>> {
+        self.entered.borrow().last().cloned()
+    }
+}
+
+impl FrameCatalog for Resolver<'_> {
+    fn enter(&self, frame: &Frame) -> Result<()> {
+        let state = FrameState::of(frame)?;
+        state.require_session(self.scope)?;
+        self.frames.entered.borrow_mut().push(state);
+        self.reads.borrow_mut().cached_frames = Some(self.catalog.cached_frames.version);
+        Ok(())
+    }
+
+    fn leave(&self) {
+        self.frames.entered.borrow_mut().pop();
+    }
+
+    fn source(&self, frame: &Frame) -> Result<Arc<dyn TableSource>> {
+        match &FrameState::of(frame)?.source {
+            Some(Source::Files(files)) => self.open(files),
+            Some(Source::Table(table)) => Ok(Arc::clone(table)),
+            None => Err(Error::internal("a frame has no source")),
+        }
+    }
+
+    fn cached(&self, frame: &Frame) -> Result<Option<Arc<dyn TableSource>>> {
+        let cache = FrameState::of(frame)?.cache.lock().clone();
+        let runs = matches!(self.frames.purpose, Purpose::Run);
+        let Some((version, cache)) = cache.filter(|(it, _)| runs && !self.loading.contains(it))
+        else {
+            return Ok(None);
+        };
+        let query = Query::new(Relation::Frame(Box::new(frame.clone())), Span::default());
+        let query = FrameState::new(self.scope, None).query(Step::Reveal(query));
+        self.cached_rows(&Name::new("frame"), &query, version, &cache).map(Some)
+    }
+
+    fn input_outline(&self, frame: FrameId) -> Option<&Outline> {
+        let Purpose::Check { inputs, .. } = self.frames.purpose else { return None };
+        inputs.iter().copied().find(|outline| outline.frame() == frame)
+    }
+
+    fn skips_inputs(&self) -> bool {
+        matches!(self.frames.purpose, Purpose::Check { skips_inputs: true, .. })
+    }
+}

@@ -1,0 +1,48 @@
+//! The frames that a session begins.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use arrow_array::RecordBatch;
+use arrow_schema::SchemaRef;
+use firesteel_planner::unresolved::Relation;
+use firesteel_planner::{Name, Query, parse_name};
+use firesteel_sources::BatchTable;
+
+use super::{DataFrame, unplaced};
+use crate::catalog::Source;
+use crate::planning::guarded;
+use crate::{Literal, Result, Session};
+
+/// # Frames
+impl Session {
+    /// A table or a view, by its name in SQL.
+    pub fn table(&self, name: &str) -> Result<DataFrame> {
+        let started = Instant::now();
+        guarded(name, || {
+            DataFrame::of_query(self.scope(name), Query::table(parse_name(name)?), started)
+        })
+    }
+
+    /// The numbers from 0 up to but without `end`, in a `bigint` column `id`.
+    pub fn range(&self, end: i64) -> Result<DataFrame> {
+        self.range_step(0, end, 1)
+    }
+
+    /// The numbers from `start` in steps of `step`, up to but without `end`, in a column `id`.
+    pub fn range_step(&self, start: i64, end: i64, step: i64) -> Result<DataFrame> {
+        let args = [start, end, step].map(|bound| Literal::from(bound).into_expression()).into();
+        let query = unplaced(Relation::Function { name: Name::new("range"), args });
+        guarded("", || DataFrame::of_query(self.scope(""), query, Instant::now()))
+    }
+
+    /// The rows of Arrow `batches`, which must all have `schema`.
+    pub fn create_data_frame(
+        &self,
+        schema: SchemaRef,
+        batches: &[RecordBatch],
+    ) -> Result<DataFrame> {
+        let table = guarded("", || BatchTable::from_arrow(schema, batches))?;
+        DataFrame::of_source(self, "batches", Source::Table(Arc::new(table)))
+    }
+}
