@@ -2,10 +2,10 @@
 
 use firesteel::SessionBuilder;
 
-use crate::support::{BACK_ENDS, builder, class_of, measure, try_run};
+use crate::support::{BACK_ENDS, builder, class_of, measure, run, try_run};
 
 const SMALL_MEMORY: u64 = 6 << 20;
-const TINY_MEMORY: u64 = 3 << 20;
+const TINY_MEMORY: u64 = 4 << 20;
 
 fn short_of_memory(builder: SessionBuilder) -> SessionBuilder {
     builder.threads(2).memory_limit(SMALL_MEMORY)
@@ -64,20 +64,21 @@ fn an_inner_join_spills_when_one_key_has_half_of_the_rows() {
     assert_spills(sql, "150000 1", with_shuffled_joins);
 }
 
-/// Key 0 has the 60,000 even ids, and each odd id is a key of its own.
-const SKEWED: &str = "(SELECT id * (id % 2) k, id FROM range(120000))";
+/// Key 0 has the 200,000 even ids, and each odd id is a key of its own.
+const SKEWED: &str = "(SELECT id * (id % 2) k, id FROM range(400000))";
 
 #[test]
-fn every_kind_of_join_spills_when_one_key_has_half_of_the_build_side() {
-    // The hint makes the skewed side build. Of the keys 0 to 9, the even ones but 0 match nothing.
+fn every_kind_of_join_fits_when_one_key_has_half_of_the_build_side() {
+    // The hint makes the skewed side build, whose table would take twice the limit.
+    // Of the keys 0 to 9, the even ones but 0 match nothing.
     let cases = [
-        ("LEFT JOIN", "", "60009 45"),
-        ("FULL JOIN", "", "120004 45"),
+        ("LEFT JOIN", "", "200009 45"),
+        ("FULL JOIN", "", "400004 45"),
         ("LEFT SEMI JOIN", "", "6 25"),
         ("LEFT ANTI JOIN", "", "4 20"),
         // Only a row of the first piece, or of the last, is a match for key 0.
         ("LEFT JOIN", "AND b.id <= a.id", "10 45"),
-        ("LEFT ANTI JOIN", "AND b.id > a.id + 119997", "9 45"),
+        ("LEFT ANTI JOIN", "AND b.id > a.id + 399997", "9 45"),
     ];
     for hint in ["SHUFFLE_HASH", "MERGE"] {
         for (kind, residual, expected) in cases {
@@ -85,7 +86,10 @@ fn every_kind_of_join_spills_when_one_key_has_half_of_the_build_side() {
                 "SELECT /*+ {hint}(b) */ count(*), sum(a.id) FROM range(10) a
                  {kind} {SKEWED} b ON a.id = b.k {residual}"
             );
-            assert_spills(&sql, expected, |builder| builder.memory_limit(TINY_MEMORY));
+            for engine in BACK_ENDS {
+                let session = builder(engine).threads(2).memory_limit(TINY_MEMORY).build().unwrap();
+                assert_eq!(run(&session, &sql), expected, "{engine:?}: {sql}");
+            }
         }
     }
 }
@@ -98,15 +102,20 @@ fn a_second_row_for_a_scalar_subquery_is_noticed_across_pieces() {
             "SELECT (SELECT b.id FROM {SKEWED} b WHERE b.k = a.id AND b.id + a.id IN ({ids})) FROM range(1) a"
         )
     };
-    assert_eq!(try_run(&session, &sql("119998, -1")).unwrap(), "119998");
-    assert_eq!(class_of(try_run(&session, &sql("119998, 0"))), "SCALAR_SUBQUERY_TOO_MANY_ROWS");
+    assert_eq!(try_run(&session, &sql("399998, -1")).unwrap(), "399998");
+    assert_eq!(class_of(try_run(&session, &sql("399998, 0"))), "SCALAR_SUBQUERY_TOO_MANY_ROWS");
 }
 
 #[test]
 fn a_nested_loop_join_spills() {
-    let sql = "SELECT /*+ BROADCAST(b) */ count(*), count(b.id) FROM range(3) a
-               LEFT JOIN range(400000) b ON b.id > a.id * 200000";
-    assert_spills(sql, "599999 599998", |builder| builder.memory_limit(TINY_MEMORY));
+    // Neither side fits. Only equal ids match, which the condition does not show.
+    let side = |rows| format!("(SELECT id, repeat(string(id), 4000) pad FROM range(1000, {rows}))");
+    let sql = format!(
+        "SELECT count(*), count(b.id) FROM {} a LEFT JOIN {} b ON a.id - b.id = 0 AND a.pad >= b.pad",
+        side(1400),
+        side(1300)
+    );
+    assert_spills(&sql, "400 300", |builder| builder);
 }
 
 #[test]

@@ -15,7 +15,7 @@ struct Matcher {
 }
 
 fn commutes(op: &Op) -> bool {
-    const FUNCTIONS: [&str; 7] = ["+", "*", "&", "|", "^", "greatest", "least"];
+    const FUNCTIONS: [&str; 7] = ["+", "*", "&", "|", "^", "$greatest", "$least"];
     matches!(op, Op::And | Op::Or | Op::NullSafeEq)
         || matches!(op, Op::Call(call) if FUNCTIONS.contains(&&*call.name))
 }

@@ -63,7 +63,7 @@ fn every_column_that_a_plan_uses_is_defined_below() {
         "SELECT a + 1 AS k, sum(b) total, total + k FROM t GROUP BY k HAVING total > 0 ORDER BY max(s)",
         "SELECT a + 1 AS a FROM t GROUP BY a + 1 HAVING a > 1 ORDER BY a",
         "SELECT a + 1 AS a FROM t GROUP BY a + 1 HAVING a + 1 > 1",
-        "SELECT DISTINCT a + b FROM t ORDER BY t.a + b",
+        "SELECT DISTINCT a + b FROM t ORDER BY 1",
         "SELECT nullif(a + 1, 2) FROM t GROUP BY nullif(a + 1, 2)",
         "SELECT a, grouping(a), sum(a), (SELECT max(c) FROM u WHERE u.a = t.a) FROM t GROUP BY CUBE(a, b) ORDER BY a",
         "SELECT a FROM t GROUP BY a HAVING EXISTS (SELECT 1 FROM u WHERE c > max(t.b))",

@@ -2,7 +2,7 @@
 
 use std::cell::{Cell, OnceCell};
 
-use firesteel_plan::logical::Plan;
+use firesteel_plan::logical::{Attribute, NamedExpr, Node, Plan};
 use firesteel_plan::{ColumnId, Expr};
 use firesteel_types::{Error, Result};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -94,7 +94,7 @@ impl<'a> Optimizer<'a> {
         if cfg!(debug_assertions) {
             validate::finished(&current).map_err(Error::internal)?;
         }
-        Ok(current.select(plan.output()))
+        Ok(arranged(&current, plan.output()))
     }
 
     pub fn run(&self, batch: &Batch, plan: Plan) -> Result<Plan> {
@@ -117,6 +117,32 @@ impl<'a> Optimizer<'a> {
             }
         }
     }
+}
+
+/// As [`Plan::select`], but where the last projection can give the order, it adds no other.
+fn arranged(plan: &Plan, wanted: &[Attribute]) -> Plan {
+    let selected = plan.select(wanted);
+    let plan = match selected.node() {
+        Node::Project { columns, input } if columns.iter().all(NamedExpr::is_passed_through) => {
+            input
+        }
+        _ => return selected,
+    };
+    if plan.output().len() != wanted.len() {
+        return selected;
+    }
+    let (mut above, mut below) = (Vec::new(), plan);
+    while let Node::Limit { input, .. } | Node::Sort { input, .. } = below.node() {
+        above.push(std::mem::replace(&mut below, input));
+    }
+    let Node::Project { columns, input } = below.node() else { return selected };
+    let mut definitions: FxHashMap<_, _> = columns.iter().map(|it| (it.id, &it.expr)).collect();
+    let define =
+        |column: &Attribute| Some(column.defined_as(definitions.remove(&column.id)?.clone()));
+    let Some(columns) = wanted.iter().map(define).collect::<Option<Vec<NamedExpr>>>() else {
+        return selected;
+    };
+    above.iter().rfold(input.project(columns), |input, node| node.with_inputs([input]))
 }
 
 /// The subtrees in which a batch has nothing to do. Holding them keeps their addresses from reuse.

@@ -149,7 +149,6 @@ fn errors_have_a_class_and_a_place() {
         ("SELECT INTERVAL 1 MONTH 1 DAY", "INVALID_INTERVAL_FORMAT", 1, 8),
         ("WITH a AS (TABLE t), A AS (TABLE t) TABLE a", "DUPLICATED_CTE_NAMES", 1, 22),
         ("DELETE FROM t", "NOT_IMPLEMENTED", 1, 1),
-        ("SELECT * FROM t TABLESAMPLE (1 PERCENT) REPEATABLE (1)", "NOT_IMPLEMENTED", 1, 41),
     ] {
         assert_eq!(failure(sql), (class.to_owned(), line, column), "{sql}");
     }

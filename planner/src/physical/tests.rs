@@ -109,7 +109,7 @@ fn explain_numbers_the_pipelines_between_exchanges() {
 fn explain_cost_shows_the_losers() {
     let (plan, _) = planned("SELECT name FROM sales JOIN items ON id = item", without_broadcast);
     let text = explain::costs(&plan);
-    assert_eq!(text.matches("Rejected").count(), 3, "{text}");
+    assert_eq!(text.matches("Rejected").count(), 5, "{text}");
     assert_eq!(text.matches("over the broadcast threshold").count(), 2, "{text}");
     assert!(text.contains("rows=1000000"), "{text}");
 }

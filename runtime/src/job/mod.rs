@@ -4,6 +4,7 @@ mod block;
 mod code_cache;
 mod finalize;
 mod graph;
+mod morsel_size;
 mod results;
 mod run;
 mod runner;

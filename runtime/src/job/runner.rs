@@ -10,6 +10,7 @@ use firesteel_types::{BATCH_ROWS, Batch, Column, Engine, Result, Split};
 use super::block::{Block, Piece};
 use super::code_cache::Code;
 use super::finalize::StageTasks;
+use super::morsel_size::MorselSize;
 use super::run::Run;
 use crate::scan_filter::{ScanFilter, Selector};
 use crate::selection::of_flags;
@@ -22,9 +23,6 @@ use crate::{
     Program, Sink, SinkProgram, interpreter,
 };
 
-/// A morsel is cut short so that joins make about this many rows of it, since memory
-/// is freed or spilled only between morsels.
-const PAIRS_OF_A_MORSEL: usize = 1 << 18;
 /// A top-N holds this many rows more than twice its limit before it drops the losers.
 const TOP_N_SLACK: usize = 512;
 /// Merging partial groups starts with room for as many as there are rows, up to this.
@@ -42,7 +40,7 @@ pub(super) struct Runner<'a> {
     empty_sink_bytes: u64,
     /// If the target is sorted: its order and limit.
     sorting: Option<(SortOrder, usize)>,
-    morsel_rows: usize,
+    morsel_size: MorselSize,
     flow: Flow,
     /// What has left the sink.
     written: Vec<Piece>,
@@ -80,7 +78,7 @@ impl<'a> Runner<'a> {
             memory: run.memory.child(),
             empty_sink_bytes: 0,
             sorting,
-            morsel_rows: BATCH_ROWS,
+            morsel_size: MorselSize::new(run.pass_budget() / 4),
             flow: Flow::Continue,
             written: vec![],
         };
@@ -101,6 +99,10 @@ impl<'a> Runner<'a> {
     /// Whether its output is for later pipelines of the same pass.
     pub fn is_local(&self) -> bool {
         self.delivery().is_local()
+    }
+
+    pub fn morsel_size(&self) -> &MorselSize {
+        &self.morsel_size
     }
 
     pub fn wants_more(&self) -> bool {
@@ -135,7 +137,7 @@ impl<'a> Runner<'a> {
             fan_out = fan_out.saturating_mul(state.table.rows_for_each_key());
             self.state.probes.push(state);
         }
-        self.morsel_rows = (PAIRS_OF_A_MORSEL / fan_out).clamp(1, BATCH_ROWS);
+        self.morsel_size.allow_for(fan_out);
         if self.is_local() { self.open_sink() } else { Ok(()) }
     }
 
@@ -197,8 +199,9 @@ impl<'a> Runner<'a> {
         };
         let columns: Vec<_> =
             batch.columns.into_iter().zip(&self.program().source.slots).map(conform).collect();
-        for start in (0..batch.rows).step_by(self.morsel_rows) {
-            let len = self.morsel_rows.min(batch.rows - start);
+        let mut left = 0..batch.rows;
+        while let Some(Range { start, end }) = self.morsel_size.take(&mut left) {
+            let len = end - start;
             let selection = selector
                 .as_mut()
                 .and_then(|selector| selector.select(&columns, start..start + len));
@@ -212,8 +215,9 @@ impl<'a> Runner<'a> {
     }
 
     pub fn feed_rows(&mut self, rows: RowSlice<'_>, wanted: Option<&[i8]>) -> Result<()> {
-        for start in (0..rows.len()).step_by(self.morsel_rows) {
-            let len = self.morsel_rows.min(rows.len() - start);
+        let mut left = 0..rows.len();
+        while let Some(Range { start, end }) = self.morsel_size.take(&mut left) {
+            let len = end - start;
             let selection = wanted.map(|wanted| of_flags(&wanted[start..start + len]));
             self.feed(Morsel {
                 data: MorselData::Rows(rows.slice(start, len)),
@@ -239,6 +243,7 @@ impl<'a> Runner<'a> {
     fn feed(&mut self, morsel: Morsel<'_>) -> Result<()> {
         self.run.stop.check()?;
         if !self.wants_more() || morsel.selection.is_some_and(<[u32]>::is_empty) {
+            self.morsel_size.learn(morsel.len, self.held_bytes());
             return Ok(());
         }
         self.flow = match self.code {
@@ -257,8 +262,9 @@ impl<'a> Runner<'a> {
                 self.code.is_none() || self.state.program.sink.copies_resident_strings();
             order.keep_first(writer, *limit, has_copies)?;
         }
-        // Together, the running tasks leave half of the free memory for the stages to come.
         let held = self.held_bytes();
+        self.morsel_size.learn(morsel.len, held);
+        // Together, the running tasks leave half of the free memory for the stages to come.
         if held > SMALLEST_SPILL
             && !self.is_local()
             && 2 * held * self.run.prepared.runtime.threads() as u64 > self.memory.free()
@@ -278,6 +284,7 @@ impl<'a> Runner<'a> {
             _ => Sink::new(&self.program().sink, &self.memory)?,
         };
         self.empty_sink_bytes = self.memory.used();
+        self.morsel_size.start_afresh();
         Ok(())
     }
 

@@ -29,12 +29,15 @@ pub(super) fn run(pass: &mut Pass<'_>, runners: &mut [Runner<'_>]) -> Result<()>
     let mut join = PieceJoin { pass, probe, readers, matched: None, position: 0 };
     join.pass.begin(build)?;
     input.read(&mut |rows| {
-        if build.held_bytes() > budget {
-            join.matched.get_or_insert_default();
-            join.join_piece(build, false)?;
-            join.pass.begin(build)?;
+        let mut left = 0..rows.len();
+        while let Some(morsel) = build.morsel_size().take(&mut left) {
+            if build.held_bytes() > budget {
+                join.matched.get_or_insert_default();
+                join.join_piece(build, false)?;
+                join.pass.begin(build)?;
+            }
+            build.feed_rows(rows.slice(morsel.start, morsel.len()), None)?;
         }
-        build.feed_rows(rows, None)?;
         Ok(join.probe.wants_more())
     })?;
     join.join_piece(build, true)

@@ -70,7 +70,7 @@ fn mistakes_show_when_the_frame_is_made() {
     let cases = [
         (read.clone().parquet(folder.path().join("absent")), "PATH_NOT_FOUND"),
         (read.clone().json(folder.path()), "UNABLE_TO_INFER_SCHEMA"),
-        (read.clone().json(()), "UNABLE_TO_INFER_SCHEMA"),
+        (read.clone().json(()), "PATH_NOT_FOUND"),
         (read.clone().format("parket").load(folder.path()), "DATA_SOURCE_NOT_FOUND"),
         (read.clone().schema("a INT,").csv(folder.path()), "PARSE_SYNTAX_ERROR"),
         (read.clone().schema("a INT, A INT").csv(folder.path()), "COLUMN_ALREADY_EXISTS"),
