@@ -27,9 +27,11 @@ pub struct DataFile {
     pub partition: Vec<(String, String)>,
 }
 
+pub type OpenFile = File;
+
 impl DataFile {
     /// Opens it, unless it has changed.
-    pub fn open(&self) -> Result<File> {
+    pub fn open(&self) -> Result<OpenFile> {
         let file = File::open(&self.path).map_err(|cause| match cause.kind() {
             io::ErrorKind::NotFound => self.error("FAILED_READ_FILE.FILE_NOT_EXIST", "it is gone"),
             _ => self.damaged(cause),
@@ -38,7 +40,7 @@ impl DataFile {
         Ok(file)
     }
 
-    pub fn require_unchanged(&self, file: &File) -> Result<()> {
+    pub fn require_unchanged(&self, file: &OpenFile) -> Result<()> {
         let now = file.metadata().map_err(|cause| self.damaged(cause))?;
         if (now.len(), now.modified().ok()) != (self.size, self.modified) {
             return Err(self.damaged("it changed while the query ran"));

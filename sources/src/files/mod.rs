@@ -11,7 +11,7 @@ use std::sync::Arc;
 use firesteel_types::{DataType, Field, Predicate, Settings, Split, TableStatistics};
 
 pub use self::exclusions::{EXCLUSIONS_FILE, Exclusions, SUCCESS_FILE};
-pub use self::listing::{DataFile, Listing, local_path, refuse_table_format};
+pub use self::listing::{DataFile, Listing, OpenFile, local_path, refuse_table_format};
 pub use self::partitions::{Partitions, folder_name};
 pub use self::table::FileTable;
 use crate::options::Options;

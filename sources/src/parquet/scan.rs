@@ -1,6 +1,5 @@
 //! Decodes one row group.
 
-use std::fs::File;
 use std::iter;
 use std::sync::Arc;
 
@@ -19,7 +18,7 @@ use super::file::{ParquetFile, Place};
 use super::numbers::NumberDecoder;
 use super::projection::needed_leaves;
 use super::{bounds, guarded, schema};
-use crate::files::FileScan;
+use crate::files::{FileScan, OpenFile};
 
 const BATCH_ROWS: usize = 8192;
 /// Batches of very wide rows are shorter, so that they take about this much.
@@ -120,7 +119,7 @@ impl RowGroupSplit {
         Ok(Batch { columns: columns.collect::<Result<_>>()?, rows })
     }
 
-    fn damaged(&self, handle: &File, cause: impl std::fmt::Display) -> Error {
+    fn damaged(&self, handle: &OpenFile, cause: impl std::fmt::Display) -> Error {
         let source = &self.file.footer.source;
         let changed = source.require_unchanged(handle).err();
         changed.unwrap_or_else(|| source.damaged(format!("row group {}: {cause}", self.group)))
@@ -214,7 +213,7 @@ pub fn is_all_dictionary(chunk: &ColumnChunkMetaData) -> bool {
 
 /// The column chunks of one row group, whose pages are read one at a time as they are decoded.
 struct Chunks<'a> {
-    file: Arc<File>,
+    file: Arc<OpenFile>,
     metadata: &'a ParquetMetaData,
     group: usize,
 }
