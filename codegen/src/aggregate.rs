@@ -98,7 +98,10 @@ impl Emitter<'_> {
         let group = match &grouping.index {
             GroupIndex::Single => self.ir.word(Word::GroupArray),
             GroupIndex::Dense(dense) => dense_group(&mut self.ir, dense, grouping, &values),
-            GroupIndex::Hashed => hashed_group(&mut self.ir, grouping, keys, &values, partitions),
+            GroupIndex::Hashed => {
+                let hash = self.stored_hash(keys).unwrap_or_else(|| self.ir.hash(&values));
+                hashed_group(&mut self.ir, grouping, keys, &values, hash, partitions)
+            }
         };
         for (position, update) in grouping.updates.iter().enumerate() {
             let field = &grouping.layout.fields[update.field];
@@ -172,10 +175,11 @@ fn hashed_group(
     grouping: &Grouping,
     sources: &[Bound],
     keys: &[SqlVal],
+    hash: Value,
     partitions: usize,
 ) -> Value {
     let [start, search, collision, insert, found] = [(); 5].map(|()| ir.block());
-    let (layout, hash) = (&*grouping.layout, ir.hash(keys));
+    let layout = &*grouping.layout;
     let tag = ir.ins().ushr_imm_s(hash, 16);
     let tag = ir.ins().ireduce(I16, tag);
 

@@ -36,6 +36,8 @@ pub(crate) struct Emitter<'a> {
     pub ir: Ir<'a>,
     pub program: &'a Program,
     pub calls_for_each_row: usize,
+    /// The address of the current row, if the source has rows.
+    pub source_row: Option<Value>,
     /// The position of each call among the program's, by its address.
     sites: FxHashMap<*const Bound, usize>,
     bindings: FxHashMap<ColumnId, Binding<'a>>,
@@ -55,6 +57,7 @@ impl<'a> Emitter<'a> {
             ir,
             program,
             calls_for_each_row: 0,
+            source_row: None,
             sites,
             bindings: FxHashMap::default(),
             replaced: vec![],

@@ -166,7 +166,7 @@ fn value_of(
         }
         (Word::Lookup(at, part), ..) => buffer_of(&state.constants.lookups[at], part, 0),
         (Word::LastOfLookup(at), ..) => state.constants.lookups[at].len() as u64 - 1,
-        (Word::Input(at, field), ..) => Cell::new(state.constants.inputs[at].datum()).0[field],
+        (Word::Input(at, field), ..) => Cell::new(state.input(at).datum()).0[field],
         (Word::Table(at, part), ..) => {
             let probe = &mut state.probes[at];
             let index = probe.table.index();

@@ -1,13 +1,28 @@
 //! The runtime's hash function, as IR.
 
-use cranelift_codegen::ir::types::I128;
+use cranelift_codegen::ir::types::{I64, I128};
 use cranelift_codegen::ir::{InstBuilder, Value};
 use firesteel_functions::RegType;
+use firesteel_plan::{Bound, BoundOp};
 use firesteel_runtime::hash::{MULTIPLIER, NULL_WORD, SEED, STRING_SALTS};
 
+use crate::expr::Emitter;
 use crate::ir::{Frequency, Ir};
 use crate::services::Service;
 use crate::value::{SqlVal, Val};
+
+impl Emitter<'_> {
+    /// The hash that the source's row carries, if it is that of `keys`. Hashing a shuffled string
+    /// again would miss the cache.
+    pub fn stored_hash<'k>(&mut self, keys: impl IntoIterator<Item = &'k Bound>) -> Option<Value> {
+        let layout = self.program.source.layout.as_ref()?;
+        let column = |key: &Bound| if let BoundOp::Column(id) = key.op { Some(id) } else { None };
+        let is_same =
+            keys.into_iter().map(column).eq(layout.key_fields().map(|it| Some(it.slot.id)));
+        let (row, offset) = self.source_row.zip(layout.hash_offset).filter(|_| is_same)?;
+        Some(self.ir.load(I64, row, offset))
+    }
+}
 
 impl Ir<'_> {
     pub fn hash(&mut self, keys: &[SqlVal]) -> Value {

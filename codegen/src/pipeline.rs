@@ -113,6 +113,7 @@ impl<'a> Emitter<'a> {
         if let Some(layout) = &source.layout {
             let rows = self.ir.word(Word::SourceRows);
             let address = self.ir.element(rows, index, layout.width);
+            self.source_row = Some(address);
             layout.fields.iter().for_each(|field| {
                 self.bind(field.slot.id, Binding::Field { field, address, missing: None })
             });

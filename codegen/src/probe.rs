@@ -1,7 +1,7 @@
 //! The probing side of a join.
 
 use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::types::{I32, I64};
+use cranelift_codegen::ir::types::{I8, I32, I64};
 use cranelift_codegen::ir::{Block, InstBuilder, Value};
 use cranelift_frontend::Variable;
 use firesteel_functions::RegType;
@@ -39,6 +39,7 @@ struct Site<'a> {
     probe: &'a ProbeProgram,
     shape: TableShape,
     keys: Vec<SqlVal>,
+    stored_hash: Option<Value>,
     budget: Variable,
 }
 
@@ -62,6 +63,7 @@ impl Prober {
             probe,
             shape,
             keys: emitter.evaluate_all(&probe.keys),
+            stored_hash: emitter.stored_hash(&probe.keys),
             budget: self.budget,
         };
         match probe.kind {
@@ -100,13 +102,17 @@ impl<'a> Site<'a> {
         ir.word(Word::Table(self.position, part))
     }
 
+    fn has_unique_keys(&self) -> bool {
+        matches!(self.shape, TableShape::Direct | TableShape::RankedUnique)
+    }
+
     /// Goes on for each match, and then to `done`. Gives the match, and where to go for the next.
     fn each_match(&self, emitter: &mut Emitter<'a>, done: Block) -> (Value, Block) {
         let (row, next) = match self.candidates(&mut emitter.ir, done) {
             Candidates::One(row) => (row, done),
             Candidates::Run(start, end) => emitter.ir.open_loop(start, end, done),
         };
-        self.check(emitter, row, next);
+        self.check(emitter, row, next, done);
         (row, next)
     }
 
@@ -114,7 +120,7 @@ impl<'a> Site<'a> {
     fn outer(&self, emitter: &mut Emitter<'a>, done: Block) -> Block {
         let (unmatched, joined) = (emitter.ir.block(), emitter.ir.block());
         let mut next = done;
-        if matches!(self.shape, TableShape::Direct | TableShape::RankedUnique) {
+        if self.has_unique_keys() {
             let (row, _) = emitter.aside(|emitter| self.each_match(emitter, unmatched));
             let present = emitter.ir.flag(false);
             emitter.ir.jump(joined, &[row, present]);
@@ -150,7 +156,7 @@ impl<'a> Site<'a> {
         ir.jump_unless(more, exhausted, &[]);
         let following = ir.ins().iadd_imm_s(row, 1);
         ir.assign(cursor, following);
-        emitter.aside(|emitter| self.check(emitter, row, head));
+        emitter.aside(|emitter| self.check(emitter, row, head, done));
 
         let ir = &mut emitter.ir;
         if self.probe.kind == ProbeKind::Single {
@@ -178,7 +184,7 @@ impl<'a> Site<'a> {
     }
 
     /// Goes on if the candidate `row` is a match, and else to `rejected`.
-    fn check(&self, emitter: &mut Emitter<'a>, row: Value, rejected: Block) {
+    fn check(&self, emitter: &mut Emitter<'a>, row: Value, rejected: Block, done: Block) {
         let address = self.bind_row(emitter, row, None);
         if matches!(self.shape, TableShape::Hashed | TableShape::RankedOrHashed) {
             emitter.ir.require_keys(&self.probe.layout, address, &self.keys, rejected);
@@ -191,6 +197,10 @@ impl<'a> Site<'a> {
             let ir = &mut emitter.ir;
             let (marks, marked) = (self.table(ir, TablePart::Marks), ir.flag(true));
             let mark = ir.element(marks, row, 1);
+            if self.probe.marks_whole_keys() && !self.has_unique_keys() {
+                let was_marked = ir.load(I8, mark, 0);
+                ir.jump_if(was_marked, done, &[]);
+            }
             ir.store(marked, mark, 0);
         }
     }
@@ -280,7 +290,7 @@ impl<'a> Site<'a> {
 
     fn hashed_run(&self, ir: &mut Ir<'_>, none: Block) -> [Value; 2] {
         let (hash, shift, words) = (
-            ir.hash(&self.keys),
+            self.stored_hash.unwrap_or_else(|| ir.hash(&self.keys)),
             self.table(ir, TablePart::Shift),
             self.table(ir, TablePart::Words),
         );

@@ -90,11 +90,14 @@ impl Emitter<'_> {
     /// The sink of a shuffle, a join's build side, a sort or the result.
     pub fn write_row(&mut self, layout: &RowLayout, values: &[Bound], partitions: usize) {
         let hashed = layout.keys.iter().filter(|_| partitions > 1 || layout.hash_offset.is_some());
-        let keys: Vec<_> = hashed.map(|key| self.evaluate(&values[*key])).collect();
+        let keys: Vec<_> = hashed.map(|key| &values[*key]).collect();
         let hash = if layout.is_routed {
             let partition = self.evaluate(&values[0]);
             self.ir.leading_to(partition.val, partitions)
+        } else if let Some(hash) = self.stored_hash(keys.iter().copied()) {
+            hash
         } else {
+            let keys: Vec<_> = keys.iter().map(|key| self.evaluate(key)).collect();
             self.ir.hash(&keys)
         };
         let row = self.ir.new_row(layout, hash, partitions);

@@ -1,7 +1,5 @@
 //! Rust closures as the bodies of functions.
 
-use std::borrow::Cow;
-
 use bumpalo::Bump;
 use firesteel_types::{DataType, Datum, Result};
 
@@ -84,10 +82,9 @@ impl Parameter for &'static str {
     type Value<'a> = &'a str;
 
     fn read<'a>(datum: Datum<'a>, arena: &'a Bump) -> &'a str {
-        match String::from_utf8_lossy(datum.as_bytes()) {
-            Cow::Borrowed(text) => text,
-            Cow::Owned(mended) => arena.alloc_str(&mended),
-        }
+        // The strict check is several times as fast as the one that mends.
+        let bytes = datum.as_bytes();
+        str::from_utf8(bytes).unwrap_or_else(|_| arena.alloc_str(&String::from_utf8_lossy(bytes)))
     }
 }
 

@@ -69,6 +69,9 @@ pub enum Input {
     Now,
     /// Only in stages: the value in a [`Delivery::Scalar`](crate::stages::Delivery::Scalar) buffer.
     Scalar(BufferId),
+    /// Only in stages, before a top-N: the first sort key of a row that as many rows as are needed
+    /// are known to reach, or else NULL. Unlike the others, it changes between morsels.
+    Cutoff,
 }
 
 /// A scalar function, with what its overload said in analysis.

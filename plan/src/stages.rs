@@ -4,7 +4,7 @@
 //! that one task runs in turn. It depends on every stage that writes a buffer which it uses.
 
 use firesteel_functions::Accumulator;
-use firesteel_types::{DataType, Field, Repr, ScanColumn, Span, Value};
+use firesteel_types::{Column, DataType, Field, Repr, ScanColumn, Span, Value};
 use serde::{Deserialize, Serialize};
 
 use crate::logical::{RowLimit, SortKey};
@@ -64,6 +64,12 @@ impl Slot {
     pub fn expr(&self) -> Expr {
         Expr::column(self.id, self.data_type.clone())
     }
+
+    /// `column` in the form of this slot.
+    pub fn conform(&self, column: Column) -> Column {
+        let valid = column.valid.filter(|_| self.facts.nullable);
+        Column { values: column.values.to_repr(self.repr()), valid }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -80,7 +86,7 @@ pub enum Source {
         slots: Vec<Slot>,
         rows: Vec<Vec<Value>>,
     },
-    /// The rows of a `Local`, `Window`, `Gather`, `Hash` or `Sorted` buffer.
+    /// The rows of a `Local` or `Window` buffer, or of a [shuffle](Delivery::is_shuffle).
     Buffer(BufferId),
     /// Those rows of a join table that some [marking](Probe::marks) probe matched, or that none did.
     /// For a shared table this starts a stage; for a local one it follows the probes in theirs.
@@ -236,6 +242,8 @@ pub enum Delivery {
     /// In their order, an equal run of the rows to each of `tasks`; or, if it `only_merges`, to no
     /// more tasks than wrote them.
     Divided { tasks: u32, only_merges: bool },
+    /// To any number of later stages, each of which reads all the rows.
+    Shared,
     /// A range shuffle: each partition is sorted, and comes before the next. With a limit it is a
     /// top-N: one partition of the first rows, those of the offset included.
     Sorted { keys: Vec<SortKey<usize>>, limit: Option<RowLimit> },
@@ -267,6 +275,7 @@ impl Delivery {
                 | Self::Hash { .. }
                 | Self::Routed { .. }
                 | Self::Divided { .. }
+                | Self::Shared
                 | Self::Sorted { .. }
         )
     }

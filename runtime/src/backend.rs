@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use firesteel_plan::Input;
 use firesteel_types::{CancelToken, Column, Error, Result, Value};
 
 use crate::state::{JoinTable, RowSlice, TableShape};
@@ -70,12 +71,24 @@ impl<'a> Morsel<'a> {
 pub struct PipelineState<'a> {
     pub program: &'a Program,
     pub constants: &'a Constants,
+    /// The value of [`Input::Cutoff`].
+    pub cutoff: Value,
     /// One for each probe, in order.
     pub probes: Vec<ProbeState>,
     /// One for each limit, in order.
     pub limits: Vec<LimitState>,
     pub sink: Sink<'a>,
     pub stop: &'a Stop,
+}
+
+impl PipelineState<'_> {
+    /// The value of the input at this position among the program's.
+    pub fn input(&self, position: usize) -> &Value {
+        match self.program.inputs[position] {
+            Input::Cutoff => &self.cutoff,
+            _ => &self.constants.inputs[position],
+        }
+    }
 }
 
 /// What is the same for all tasks of a pipeline in one run.

@@ -61,6 +61,13 @@ pub struct ProbeProgram {
     pub marks: bool,
 }
 
+impl ProbeProgram {
+    /// Whether it does nothing but mark all the rows of a key, so that once is enough.
+    pub fn marks_whole_keys(&self) -> bool {
+        self.kind == ProbeKind::Nothing && self.residual.is_none()
+    }
+}
+
 pub enum SinkProgram {
     /// A value for each field.
     Rows {

@@ -44,7 +44,7 @@ pub(crate) fn write_positions(flags: &[i8], selected: &mut [u32]) -> Option<usiz
 }
 
 /// Clears the flags of the rows, from `start` on, whose integer less `min` is not in the padded
-/// `bitmap`. False, with nothing done, for wide integers and on other CPUs.
+/// `bitmap`. False, with nothing done, for 128 bits and on other CPUs.
 #[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
 pub(crate) fn keep_members(
     ints: &Values,
@@ -112,28 +112,40 @@ mod avx512 {
         flags: &mut [i8],
     ) -> Option<()> {
         let bits = i32::try_from(32 * (bitmap.len() - BITMAP_PADDING)).ok()?;
-        let least = i32::try_from(min).ok().filter(|least| least.checked_add(bits).is_some())?;
         let rows = start..start + flags.len();
         macro_rules! test_each {
-            ($ints:ident, $load:ident, $widen:expr) => {
+            ($ints:ident, |$inside:ident, $address:ident| $offsets:expr) => {
                 for (ints, flags) in $ints[rows].chunks(16).zip(flags.chunks_mut(16)) {
-                    let inside = u16::MAX >> (16 - ints.len());
+                    let ($inside, $address) = (u16::MAX >> (16 - ints.len()), ints.as_ptr());
                     // SAFETY: The mask keeps the loads and the store inside the chunks.
                     unsafe {
-                        let offsets = _mm512_sub_epi32(
-                            $widen($load(inside, ints.as_ptr())),
-                            _mm512_set1_epi32(least),
-                        );
-                        let absent = inside & !members(offsets, bits, bitmap);
+                        let absent = $inside & !members($offsets, bits, bitmap);
                         _mm_mask_storeu_epi8(flags.as_mut_ptr(), absent, _mm_setzero_si128());
                     }
                 }
             };
+            ($ints:ident, $load:ident, $widen:expr) => {{
+                let least =
+                    i32::try_from(min).ok().filter(|least| least.checked_add(bits).is_some())?;
+                let least = _mm512_set1_epi32(least);
+                test_each!($ints, |inside, at| _mm512_sub_epi32($widen($load(inside, at)), least))
+            }};
         }
         match ints {
             Values::I8(ints) => test_each!(ints, _mm_maskz_loadu_epi8, _mm512_cvtepi8_epi32),
             Values::I16(ints) => test_each!(ints, _mm256_maskz_loadu_epi16, _mm512_cvtepi16_epi32),
             Values::I32(ints) => test_each!(ints, _mm512_maskz_loadu_epi32, std::convert::identity),
+            Values::I64(ints) => {
+                let least = _mm512_set1_epi64(min);
+                // An offset that 32 bits cannot hold becomes the largest that they can.
+                let offsets = |ints| _mm512_cvtusepi64_epi32(_mm512_sub_epi64(ints, least));
+                test_each!(ints, |inside, at| {
+                    let low = offsets(_mm512_maskz_loadu_epi64(inside as u8, at));
+                    let high =
+                        offsets(_mm512_maskz_loadu_epi64((inside >> 8) as u8, at.wrapping_add(8)));
+                    _mm512_inserti64x4::<1>(_mm512_castsi256_si512(low), high)
+                })
+            }
             _ => return None,
         }
         Some(())
@@ -173,7 +185,9 @@ mod tests {
 
     #[test]
     fn the_vector_test_for_members_agrees_with_the_portable_one() {
-        for (repr, spread) in [(Repr::I8, 1), (Repr::I16, 3), (Repr::I16, 250), (Repr::I32, 400)] {
+        for (repr, spread) in
+            [(Repr::I8, 1), (Repr::I16, 3), (Repr::I16, 250), (Repr::I32, 400), (Repr::I64, 400)]
+        {
             let ints: Vec<i64> = (0..203).map(|at| (at * 37 % 203 - 100) * spread).collect();
             let keys: Vec<i64> = (-60..70).step_by(3).map(|key| key * spread).collect();
             let (set, column) =

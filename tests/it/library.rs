@@ -215,3 +215,13 @@ fn a_broadcast_that_does_not_fit_gives_way_to_a_shuffle() {
         assert_eq!(stream.stats().plan_time.is_zero(), !is_first);
     }
 }
+
+#[test]
+fn a_common_table_that_is_used_twice_is_scanned_once() {
+    let session = session(Engine::Auto);
+    run(&session, "CACHE TABLE t AS SELECT id FROM range(1000)");
+    let sql = "WITH totals AS (SELECT id % 2 AS k, sum(id) AS total FROM t GROUP BY 1)
+               SELECT total FROM totals WHERE total = (SELECT max(total) FROM totals)";
+    let (rows, stats) = crate::support::measure(&session, sql);
+    assert_eq!((rows.as_str(), stats.scanned_rows), ("250000", 1000));
+}

@@ -27,8 +27,8 @@ pub use range::IntRange;
 pub use sequence::{Sequence, SequenceBuilder, compare_datums};
 pub use settings::{Engine, Settings};
 pub use source::{
-    BatchIter, ColumnGuarantees, ColumnStatistics, CompareOp, Predicate, ScanColumn, ScanRequest,
-    Split, Support, TableSource, TableStatistics, describe_parts,
+    BatchIter, ColumnGuarantees, ColumnStatistics, CompareOp, LazyBatches, Predicate, ScanColumn,
+    ScanRequest, Split, Support, TableSource, TableStatistics, describe_parts,
 };
 pub use time_zone::parse_time_zone;
 pub use value::{Datum, Value, compare_floats};

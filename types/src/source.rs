@@ -61,10 +61,32 @@ pub trait Split: Send + Sync {
 
     /// Batches of any length, with the requested columns in the order of the request.
     fn read(&self) -> Result<BatchIter<'_>>;
+
+    /// The same batches, if a column takes less work when few of its rows are wanted.
+    fn read_lazily(&self) -> Option<Result<Box<dyn LazyBatches + '_>>> {
+        None
+    }
+}
+
+/// Batches whose columns are decoded when they are asked for.
+pub trait LazyBatches {
+    /// Moves on to the next batch, and tells how many rows it has.
+    fn advance(&mut self) -> Result<Option<usize>>;
+
+    /// The `picked` rows, which ascend, or all. Each position of the request is asked for at most
+    /// once in a batch.
+    fn column(&mut self, position: usize, picked: Option<&[u32]>) -> Result<Column>;
+
+    /// The current batch, which has this many columns and rows.
+    fn whole(&mut self, columns: usize, rows: usize) -> Result<Batch> {
+        let columns = (0..columns).map(|position| self.column(position, None));
+        Ok(Batch { columns: columns.collect::<Result<_>>()?, rows })
+    }
 }
 
 #[derive(Clone, Debug, Default)]
 pub struct ScanRequest {
+    /// A scan of the engine's names each field at most once.
     pub columns: Vec<ScanColumn>,
     /// Rows that fail one of these are not needed.
     pub predicates: Vec<Predicate>,

@@ -44,6 +44,8 @@ pub struct Aggregation {
     pub results: FxHashSet<ColumnId>,
     pub keys: Vec<NamedExpr>,
     pub key_positions: FxHashMap<Expr, usize>,
+    /// The position of a group's grouping set, once the input is grouped by sets.
+    pub set_number: Option<Expr>,
     pub subquery_keys: Vec<SubqueryKey>,
     /// Whether the arguments of an aggregate function are being resolved.
     pub in_arguments: bool,

@@ -331,6 +331,7 @@ impl Analyzer<'_> {
         }
         let number = |set: usize| Expr::literal(Value::Int(set as i128), DataType::Int);
         keys.push(add(&self.define(&"grouping_set".into(), number(0)), None, &number));
+        aggregation.set_number = keys.last().map(NamedExpr::column);
         for (column, args) in &aggregation.grouping_calls {
             let (tested, data_type) =
                 (aggregation.tested_keys(args, column)?, &column.expr.data_type);

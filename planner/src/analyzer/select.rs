@@ -87,6 +87,11 @@ impl Analyzer<'_> {
             for expr in clauses.having.iter_mut().chain(&mut clauses.qualify).chain(keys) {
                 *expr = after_grouping(&level, expr)?;
             }
+            // A subtotal ties with a group whose key is NULL. It comes after that on every back end.
+            if !select.distinct && !clauses.order.sort_keys.is_empty() {
+                let last_key = |value| SortKey { value, descending: false, nulls_first: true };
+                clauses.order.sort_keys.extend(level.aggregation.set_number.take().map(last_key));
+            }
         }
         // A column that is selected as it is keeps its qualifier.
         let inputs: FxHashMap<_, _> =

@@ -179,6 +179,7 @@ impl Printer {
             Op::Literal(value) => self.literal(value, &expr.data_type),
             Op::Input(Input::Parameter(index)) => format!("?{index}"),
             Op::Input(Input::Now) => "now()".to_owned(),
+            Op::Input(Input::Cutoff) => "cutoff".to_owned(),
 
             Op::Input(Input::Scalar(buffer)) => format!("subquery{}", buffer.0),
             Op::Call(call) => {

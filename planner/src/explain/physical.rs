@@ -66,6 +66,9 @@ impl Writer {
 
     fn operator(&mut self, operator: &Operator, spot: Spot) {
         let mut label = self.label(operator);
+        if let Some(twin) = operator.twin {
+            let _ = write!(label, ", as subplan{twin}");
+        }
         if self.with_costs {
             let (rows, cost) = (operator.rows, milliseconds(operator.cost));
             let _ = write!(label, " (rows={rows:.0}, cost={cost})");

@@ -128,6 +128,7 @@ impl Writer<'_> {
             }
             Delivery::Routed { tasks } => format!("route({}, {tasks})", column(0)),
             Delivery::Divided { tasks, .. } => format!("divide({tasks})"),
+            Delivery::Shared => "share".to_owned(),
             Delivery::Sorted { keys, limit } => {
                 let name =
                     limit.map_or("sort".to_owned(), |rows| format!("top {}", row_limit(&rows)));

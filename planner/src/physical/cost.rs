@@ -7,6 +7,8 @@ use crate::QueryContext;
 
 /// What a narrow operator spends on a row.
 pub const STEP: f64 = 1.0;
+/// Giving a row its place in a join table.
+pub const INDEXING: f64 = 4.0;
 const BYTE: f64 = 0.25;
 const CACHE_BYTES: f64 = (1 << 20) as f64;
 /// What a hash table adds to each row.
@@ -31,6 +33,17 @@ pub fn build(rows: f64, width: f64) -> f64 {
 
 pub fn probe(rows: f64, table_bytes: f64) -> f64 {
     rows * if table_bytes <= CACHE_BYTES { 2.0 } else { 10.0 }
+}
+
+/// What cache misses add to each use of a hash table that has `rows`.
+pub fn hash_miss(rows: f64) -> f64 {
+    const ROWS_IN_CACHE: f64 = 32_000.0;
+    (8.0 * (rows / ROWS_IN_CACHE).log2()).clamp(0.0, 40.0)
+}
+
+/// What `work` wastes of the other threads, of which half may find something else to do.
+pub fn on_one_thread(work: f64, context: &QueryContext) -> f64 {
+    work * (1 + context.threads) as f64 / 2.0
 }
 
 pub fn shuffle(rows: f64, width: f64) -> f64 {

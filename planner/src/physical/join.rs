@@ -2,7 +2,7 @@
 
 use firesteel_plan::logical::{JoinKind, JoinMethod, Plan};
 use firesteel_plan::{ColumnId, Expr, Op};
-use firesteel_types::{CompareOp, Result};
+use firesteel_types::{CompareOp, Repr, Result};
 use rustc_hash::FxHashMap;
 
 use super::{
@@ -34,7 +34,16 @@ impl Planner<'_> {
         join.candidates = self.candidates(&join, sides, &inputs, hints);
         let (Candidate { work, cost, .. }, rows) = (join.chosen(), self.estimator.rows(plan));
         let (work, cost, distribution) = (*work, *cost, self.distribution(&join, &inputs));
-        Ok(Operator { kind: Kind::Join(join), inputs, output, distribution, rows, work, cost })
+        Ok(Operator {
+            kind: Kind::Join(join),
+            inputs,
+            output,
+            distribution,
+            rows,
+            work,
+            cost,
+            twin: None,
+        })
     }
 
     /// What each side asks for, unless the other's wish ranks higher or memory has run out.
@@ -103,9 +112,13 @@ impl Planner<'_> {
 
             let (filters, saved) = self.sent_filters(join, build, sides, probe);
             let passing = filters.iter().map(|filter| filter.passing).fold(1.0, f64::min);
-            let probing = cost::probe(probe.rows, bytes);
+            let miss =
+                if self.is_dense(join, build, sides) { 0.0 } else { cost::hash_miss(table.rows) };
+            let probing = cost::probe(probe.rows, bytes) + probe.rows * miss;
             let probing = probing.min(probing * passing + probe.rows * cost::STEP);
-            add(Strategy::Broadcast, filters, table_work + probing, saved, bytes > threshold);
+            let indexing = cost::on_one_thread(table.rows * (cost::INDEXING + miss), self.context);
+            let work = table_work + indexing + probing;
+            add(Strategy::Broadcast, filters, work, saved, bytes > threshold);
 
             let moved = bytes + probe.rows * probe_width;
             let partitions = cost::partitions(moved, self.context);
@@ -121,6 +134,15 @@ impl Planner<'_> {
         let rank = |it: &Candidate| (!it.hinted, !it.hinted && it.too_large);
         candidates.sort_by(|a, b| rank(a).cmp(&rank(b)).then(a.cost.total_cmp(&b.cost)));
         candidates
+    }
+
+    /// Whether the table is likely to be indexed by its one key itself, without hashing.
+    fn is_dense(&self, join: &Join, build: Side, sides: [&Plan; 2]) -> bool {
+        const VALUES_FOR_EACH_ROW: f64 = 256.0;
+        let [KeyPair { sides: keys, null_safe: false }] = &join.keys[..] else { return false };
+        let (key, table) = (build.of(keys), self.estimator.estimate(sides[build as usize]));
+        let is_near = |(min, max)| max - min <= VALUES_FOR_EACH_ROW * table.rows;
+        key.data_type.repr() <= Repr::I64 && table.of(key).bounds.is_none_or(is_near)
     }
 
     fn distribution(&self, join: &Join, inputs: &[Operator]) -> Distribution {

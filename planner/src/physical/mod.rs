@@ -7,6 +7,7 @@ mod operator;
 mod scan;
 #[cfg(test)]
 pub(crate) mod tests;
+mod twins;
 
 use firesteel_plan::logical::{
     AggregateCall, Attribute, Hint, NamedExpr, Node, Plan, RowLimit, SortKey,
@@ -22,6 +23,7 @@ pub(crate) use operator::{
     Strategy, TableScan,
 };
 
+use self::twins::Twins;
 use crate::QueryContext;
 use crate::estimate::Estimator;
 
@@ -42,6 +44,8 @@ pub fn plan_physical(plan: &Plan, context: &QueryContext) -> Result<PhysicalPlan
         needed: FxHashSet::default(),
         subqueries: Vec::new(),
         planned: FxHashMap::default(),
+        twins: Twins::of(plan),
+        copies: 1,
     };
     let root = planner.query(plan)?;
     Ok(PhysicalPlan { logical: plan.clone(), root, subqueries: planner.subqueries })
@@ -54,6 +58,9 @@ struct Planner<'a> {
     needed: FxHashSet<ColumnId>,
     subqueries: Vec<Operator>,
     planned: FxHashMap<Plan, BufferId>,
+    twins: Twins,
+    /// How many twins the nearest shared operator above stands for.
+    copies: usize,
 }
 
 impl Planner<'_> {
@@ -64,7 +71,33 @@ impl Planner<'_> {
 
     /// No rows past `limit` are needed.
     fn plan(&mut self, plan: &Plan, limit: Option<RowLimit>) -> Result<Operator> {
-        with_stack(|| self.node(plan, limit))
+        let twin = self.twins.find(plan).filter(|(_, copies)| *copies > self.copies);
+        let Some((number, copies)) =
+            twin.filter(|_| limit.is_none() && self.is_worth_keeping(plan))
+        else {
+            return with_stack(|| self.node(plan, limit));
+        };
+        self.needed.extend(plan.output().iter().map(|column| column.id));
+        let above = std::mem::replace(&mut self.copies, copies);
+        let mut operator = with_stack(|| self.node(plan, None))?;
+        self.copies = above;
+        (operator.twin, operator.distribution) = (Some(number), Distribution::Any);
+        Ok(operator)
+    }
+
+    /// Whether storing its rows takes far less than computing them again.
+    fn is_worth_keeping(&self, plan: &Plan) -> bool {
+        const READ_FOR_EACH_KEPT: f64 = 16.0;
+        match plan.node() {
+            Node::Aggregate { .. } | Node::Window { .. } => true,
+            Node::Join { .. } => {
+                let wanted = READ_FOR_EACH_KEPT * self.estimator.rows(plan);
+                plan.any(&mut |below| {
+                    matches!(below.node(), Node::Aggregate { .. } | Node::Window { .. })
+                }) && plan.any(&mut |below| self.estimator.rows(below) > wanted)
+            }
+            _ => false,
+        }
     }
 
     fn node(&mut self, plan: &Plan, limit: Option<RowLimit>) -> Result<Operator> {
@@ -245,10 +278,13 @@ impl Planner<'_> {
     }
 
     fn subquery(&mut self, plan: &Plan) -> Result<BufferId> {
+        let plan = &self.twins.original(plan).clone();
         if let Some(buffer) = self.planned.get(plan) {
             return Ok(*buffer);
         }
+        let around = std::mem::replace(&mut self.copies, 1);
         let root = self.query(plan)?;
+        self.copies = around;
         let buffer = BufferId(self.subqueries.len());
         self.subqueries.push(root);
         self.planned.insert(plan.clone(), buffer);
@@ -291,5 +327,5 @@ fn operator(kind: Kind, inputs: Vec<Operator>, output: Vec<Attribute>, rows: f64
         _ => rows.max(input_rows) * cost::STEP,
     };
     let cost = work + inputs.iter().map(|input| input.cost).sum::<f64>();
-    Operator { kind, inputs, output, distribution, rows, work, cost }
+    Operator { kind, inputs, output, distribution, rows, work, cost, twin: None }
 }

@@ -20,6 +20,8 @@ pub struct Operator {
     pub work: f64,
     /// The same with its inputs.
     pub cost: f64,
+    /// Operators that have the same number give the same rows, which one may compute for all.
+    pub twin: Option<usize>,
 }
 
 impl Drop for Operator {

@@ -9,23 +9,26 @@ mod sources;
 mod stream;
 #[cfg(test)]
 mod tests;
+mod twins;
 mod validate;
 mod window;
 
 use firesteel_plan::logical::{Attribute, NamedExpr, RowCount, RowLimit, SortKey};
 use firesteel_plan::stages::{Buffer, BufferId, Delivery, Job, Slot, Source, Stage, Step};
-use firesteel_plan::{ColumnId, Expr, Facts};
-use firesteel_types::{DataType, Field, Result, Value, with_stack};
+use firesteel_plan::{ColumnId, Expr, Facts, Input, Op};
+use firesteel_types::{CompareOp, DataType, Field, Result, Value, with_stack};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::lower::{Lowered, Lowering, Place};
 use self::stream::{Columns, Held, RowFacts, Stream, least, slots};
+use self::twins::SharedRows;
 use crate::physical::{Distribution, Kind, Operator, Trace};
 use crate::{PhysicalPlan, QueryContext};
 
 pub fn cut_into_stages(plan: &PhysicalPlan, context: &QueryContext) -> Result<Job> {
     let lowering = Lowering::new(context);
-    let mut cutter = Cutter { context, lowering, stages: vec![], buffers: vec![] };
+    let mut cutter =
+        Cutter { context, lowering, stages: vec![], buffers: vec![], shared: FxHashMap::default() };
     // The plan refers to each subquery's buffer by the subquery's position.
     let scalars: Vec<_> = plan.subqueries.iter().map(|_| cutter.reserve_buffer()).collect();
     for (subquery, buffer) in plan.subqueries.iter().zip(scalars) {
@@ -57,6 +60,8 @@ struct Cutter<'a> {
     lowering: Lowering<'a>,
     stages: Vec<Stage>,
     buffers: Vec<Buffer>,
+    /// By the number of the twins that read them.
+    shared: FxHashMap<usize, SharedRows>,
 }
 
 impl Cutter<'_> {
@@ -73,7 +78,10 @@ impl Cutter<'_> {
     }
 
     fn cut(&mut self, operator: &Operator, filters: &[Filter]) -> Result<Stream> {
-        with_stack(|| self.operator(operator, filters))
+        with_stack(|| match operator.twin {
+            Some(number) => self.twin(operator, number, filters),
+            None => self.operator(operator, filters),
+        })
     }
 
     fn operator(&mut self, operator: &Operator, filters: &[Filter]) -> Result<Stream> {
@@ -141,8 +149,7 @@ impl Cutter<'_> {
                 self.compute(&mut stream, *id, value)?;
             }
         }
-        let rename = |set: &Vec<ColumnId>| set.iter().map(|id| renamed.get(id).copied()).collect();
-        stream.rows.unique = stream.rows.unique.iter().filter_map(rename).collect();
+        stream.rows.rename(&renamed);
         Ok(stream)
     }
 
@@ -254,6 +261,11 @@ impl Cutter<'_> {
             descending: key.descending,
             nulls_first: key.nulls_first,
         };
+        if let Some(first) =
+            keys.first().filter(|key| limit.is_some() && !key.value.data_type.is_nested())
+        {
+            stream.push(Step::Filter(reaches_cutoff(columns[0].slot.expr(), first.descending)));
+        }
         let keys = keys.iter().enumerate().map(by_position).collect();
         let sorted = self.send(&mut stream, &columns, Delivery::Sorted { keys, limit });
         stream.start_stage(Source::Buffer(sorted), vec![]);
@@ -326,6 +338,13 @@ impl Cutter<'_> {
     fn define_buffer(&mut self, id: BufferId, slots: Vec<Slot>, delivery: Delivery) {
         self.buffers[id.0] = Buffer { slots, delivery };
     }
+}
+
+/// False for a row whose first sort `key` shows that it is not among the first of a top-N.
+fn reaches_cutoff(key: Expr, descending: bool) -> Expr {
+    let cutoff = Expr::new(Op::Input(Input::Cutoff), [], key.data_type.clone());
+    let op = if descending { CompareOp::GreaterEq } else { CompareOp::LessEq };
+    Expr::test(Op::Coalesce, [Expr::compare(op, key, cutoff), Expr::boolean(true)])
 }
 
 fn ids(columns: &[Attribute]) -> Vec<ColumnId> {

@@ -60,6 +60,12 @@ impl RowFacts {
     pub fn at_most(most: Option<u64>) -> Self {
         Self { most, ..Self::default() }
     }
+
+    /// Keeps what it knows of the columns that have a new id.
+    pub fn rename(&mut self, renamed: &FxHashMap<ColumnId, ColumnId>) {
+        let rename = |set: &Vec<ColumnId>| set.iter().map(|id| renamed.get(id).copied()).collect();
+        self.unique = self.unique.iter().filter_map(rename).collect();
+    }
 }
 
 /// The lower of two bounds.

@@ -36,9 +36,12 @@ fn interpret<T>(
     state: &mut PipelineState<'_>,
     work: impl FnOnce(&mut Interpreter<'_, '_>, &Chunk<'_>) -> T,
 ) -> T {
-    let (program, constants) = (state.program, state.constants);
+    let (program, constants, cutoff) = (state.program, state.constants, state.cutoff.clone());
     let evaluator = Evaluator {
-        input: &|input| constants.inputs[program.input_position(input)].clone(),
+        input: &|input| match input {
+            Input::Cutoff => cutoff.clone(),
+            _ => constants.inputs[program.input_position(input)].clone(),
+        },
         lookup: &|id| constants.lookups[program.lookup_position(id)].clone(),
     };
     work(&mut Interpreter { evaluator, state }, &Chunk::of_source(morsel, &program.places))

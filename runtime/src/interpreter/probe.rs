@@ -75,6 +75,15 @@ impl Interpreter<'_, '_> {
         let single_rows =
             first_is_enough || runs.iter().fold(true, |all, run| all & (run.end - run.start <= 1));
 
+        if probe.marks_whole_keys() && !single_rows {
+            let (mut firsts, marks) =
+                (Pairs::of_single_rows(&runs), &self.state.probes[position].marks);
+            firsts.keep(&positions(firsts.built.len(), |pair| {
+                marks[firsts.built[pair] as usize] != 0
+            }));
+            self.keep_matches(&mut firsts, position, probe, &keys, chunk)?;
+            firsts.probing.iter().for_each(|row| runs[*row as usize] = 0..0);
+        }
         let (mut matched, mut next) = (vec![0_i8; chunk.rows], 0);
         while next < runs.len() {
             self.state.stop.check()?;

@@ -196,6 +196,7 @@ impl TaskPlanner<'_> {
                     let shares = divide_evenly(tasks.into(), tasks.into());
                     Ok((StageInput::Shuffle { passes }, self.stored_rows(*buffer), shares))
                 }
+                Delivery::Shared => evenly(StageInput::Stored, self.stored_rows(*buffer)),
                 &Delivery::Divided { tasks, only_merges } => {
                     let writers = self.blocks.rows(*buffer).len() as u64;
                     let tasks =

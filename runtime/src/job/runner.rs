@@ -4,8 +4,8 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use firesteel_plan::stages::{BufferId, Delivery, Pipeline, Slot};
-use firesteel_types::{BATCH_ROWS, Batch, Column, Engine, Result, Split};
+use firesteel_plan::stages::{BufferId, Delivery, Pipeline};
+use firesteel_types::{BATCH_ROWS, Batch, Engine, LazyBatches, Result, Split, Value};
 
 use super::block::{Block, Piece};
 use super::code_cache::Code;
@@ -70,6 +70,7 @@ impl<'a> Runner<'a> {
             state: PipelineState {
                 program,
                 constants,
+                cutoff: Value::Null,
                 probes: vec![],
                 limits,
                 sink: Sink::Discard,
@@ -162,13 +163,42 @@ impl<'a> Runner<'a> {
     pub fn feed_splits(&mut self, splits: &[Box<dyn Split>], filter: &ScanFilter) -> Result<()> {
         let mut selector = self.program().source.selects.then(|| filter.start());
         for split in splits {
-            for batch in split.read()? {
-                let batch = batch?;
-                self.run.counters.scanned_rows.fetch_add(batch.rows as u64, Relaxed);
-                self.feed_batch(batch, selector.as_mut())?;
-                if !self.wants_more() {
-                    return Ok(());
+            if let Some(selector) = selector.as_mut().filter(|_| filter.tests_any())
+                && let Some(batches) = split.read_lazily()
+            {
+                self.feed_lazily(&mut *batches?, selector)?;
+            } else {
+                let mut batches = split.read()?;
+                while self.wants_more()
+                    && let Some(batch) = batches.next().transpose()?
+                {
+                    self.run.counters.scanned_rows.fetch_add(batch.rows as u64, Relaxed);
+                    self.feed_batch(batch, selector.as_mut())?;
                 }
+            }
+            if !self.wants_more() {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// Where few rows pass the scan's tests, only those are decoded in the other columns.
+    fn feed_lazily(
+        &mut self,
+        batches: &mut dyn LazyBatches,
+        selector: &mut Selector<'_>,
+    ) -> Result<()> {
+        let slots = &self.program().source.slots;
+        while self.wants_more()
+            && let Some(rows) = batches.advance()?
+        {
+            self.run.stop.check()?;
+            self.run.counters.scanned_rows.fetch_add(rows as u64, Relaxed);
+            if selector.passes_many() {
+                self.feed_batch(batches.whole(slots.len(), rows)?, Some(selector))?;
+            } else if let Some(passed) = selector.sift(batches, rows, slots)? {
+                self.feed_batch(passed, None)?;
             }
         }
         Ok(())
@@ -193,12 +223,9 @@ impl<'a> Runner<'a> {
         batch: Batch,
         mut selector: Option<&mut Selector<'_>>,
     ) -> Result<()> {
-        let conform = |(column, slot): (Column, &Slot)| Column {
-            values: column.values.to_repr(slot.repr()),
-            valid: column.valid.filter(|_| slot.facts.nullable),
-        };
-        let columns: Vec<_> =
-            batch.columns.into_iter().zip(&self.program().source.slots).map(conform).collect();
+        let slots = self.program().source.slots.iter();
+        let columns =
+            Vec::from_iter(slots.zip(batch.columns).map(|(slot, column)| slot.conform(column)));
         let mut left = 0..batch.rows;
         while let Some(Range { start, end }) = self.morsel_size.take(&mut left) {
             let len = end - start;
@@ -260,7 +287,7 @@ impl<'a> Runner<'a> {
         {
             let has_copies =
                 self.code.is_none() || self.state.program.sink.copies_resident_strings();
-            order.keep_first(writer, *limit, has_copies)?;
+            self.state.cutoff = order.keep_first(writer, *limit, has_copies)?;
         }
         let held = self.held_bytes();
         self.morsel_size.learn(morsel.len, held);

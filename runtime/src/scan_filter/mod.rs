@@ -4,6 +4,7 @@
 
 mod recognize;
 mod selector;
+mod sift;
 
 use firesteel_plan::Input;
 use firesteel_plan::stages::{LookupId, Slot};
@@ -59,6 +60,11 @@ impl ScanFilter {
 
     pub fn passes_nothing(&self) -> bool {
         self.passes_nothing
+    }
+
+    /// Each test also requires its columns not to be NULL.
+    pub fn tests_any(&self) -> bool {
+        !self.not_null.is_empty()
     }
 
     pub fn add(

@@ -30,7 +30,7 @@ impl ScanFilter {
     pub fn start(&self) -> Selector<'_> {
         let unmeasured = |test| Measured { test, tested: 0, passed: 0, skipped: false };
         let sets = self.sets.iter().map(unmeasured).collect();
-        Selector { filter: self, sets, morsels: 0, flags: vec![], selection: vec![] }
+        Selector { filter: self, passing: 0.0, sets, morsels: 0, flags: vec![], selection: vec![] }
     }
 }
 
@@ -49,7 +49,9 @@ impl Measured<'_> {
 
 /// Runs a [`ScanFilter`], with the sets that turn away the most rows first.
 pub(crate) struct Selector<'a> {
-    filter: &'a ScanFilter,
+    pub(super) filter: &'a ScanFilter,
+    /// The share of the rows that have lately passed.
+    pub(super) passing: f32,
     sets: Vec<Measured<'a>>,
     morsels: u32,
     flags: Vec<i8>,
@@ -84,6 +86,8 @@ impl Selector<'_> {
             },
         );
         let found = self.search_strings(columns, &rows, found);
+        self.passing =
+            self.passing.midpoint(found.map_or(1.0, |found| found as f32 / rows.len() as f32));
         found.filter(|found| *found < rows.len()).map(|found| &self.selection[..found])
     }
 

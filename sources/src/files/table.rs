@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use firesteel_types::{
     Batch, BatchIter, Bounds, Column, ColumnGuarantees, ColumnStatistics, DataType, Field,
-    Predicate, Repr, Result, ScanRequest, Split, Support, TableSource, TableStatistics, Value,
-    describe_parts, with_stack,
+    LazyBatches, Predicate, Repr, Result, ScanRequest, Split, Support, TableSource,
+    TableStatistics, Value, describe_parts, with_stack,
 };
 
 use super::{FileScan, FileSet, Listing, Partitions};
@@ -197,5 +197,32 @@ impl Split for FileSplit {
             });
             Ok(Batch { columns: columns.collect(), rows })
         })))
+    }
+
+    fn read_lazily(&self) -> Option<Result<Box<dyn LazyBatches + '_>>> {
+        let with_folders =
+            |stored| Box::new(WithFolders { stored, origins: &self.origins, rows: 0 }) as _;
+        Some(self.stored.read_lazily()?.map(with_folders))
+    }
+}
+
+struct WithFolders<'a> {
+    stored: Box<dyn LazyBatches + 'a>,
+    origins: &'a [Origin],
+    rows: usize,
+}
+
+impl LazyBatches for WithFolders<'_> {
+    fn advance(&mut self) -> Result<Option<usize>> {
+        Ok(self.stored.advance()?.inspect(|rows| self.rows = *rows))
+    }
+
+    fn column(&mut self, position: usize, picked: Option<&[u32]>) -> Result<Column> {
+        match &self.origins[position] {
+            Origin::File(stored) => self.stored.column(*stored, picked),
+            Origin::Folder(value, repr) => {
+                Ok(Column::repeat(value.datum(), *repr, picked.map_or(self.rows, <[u32]>::len)))
+            }
+        }
     }
 }

@@ -1,11 +1,12 @@
-//! Parquet files, decoded by the `parquet` crate.
+//! Parquet files.
 
 mod bounds;
 mod calendar;
+mod chunks;
 mod estimates;
 mod file;
+mod flat;
 mod hybrid;
-mod numbers;
 mod projection;
 mod repair;
 mod scan;

@@ -1,21 +1,22 @@
 //! Decodes one row group.
 
 use std::iter;
+use std::ops::Range;
 use std::sync::Arc;
 
-use arrow_array::{ArrayRef, RecordBatch};
+use arrow_array::RecordBatch;
 use arrow_schema::{DataType as ArrowType, FieldRef, Fields};
-use firesteel_types::{Batch, BatchIter, Column, Datum, Error, Result, Split};
-use parquet::arrow::arrow_reader::{ParquetRecordBatchReader, RowGroups, RowSelection};
+use firesteel_types::{BatchIter, Column, Datum, Error, LazyBatches, Result, Split};
+use parquet::arrow::arrow_reader::{ParquetRecordBatchReader, RowSelection};
 use parquet::arrow::{ProjectionMask, parquet_to_arrow_field_levels};
 use parquet::basic::Encoding;
-use parquet::column::page::{PageIterator, PageReader};
 use parquet::errors::ParquetError;
-use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData, RowGroupMetaData};
-use parquet::file::serialized_reader::SerializedPageReader;
+use parquet::file::metadata::ColumnChunkMetaData;
 
+use super::chunks::Chunks;
 use super::file::{ParquetFile, Place};
-use super::numbers::NumberDecoder;
+use super::flat::FlatDecoder;
+use super::hybrid::Wanted;
 use super::projection::needed_leaves;
 use super::{bounds, guarded, schema};
 use crate::files::{FileScan, OpenFile};
@@ -23,6 +24,9 @@ use crate::files::{FileScan, OpenFile};
 const BATCH_ROWS: usize = 8192;
 /// Batches of very wide rows are shorter, so that they take about this much.
 const BATCH_BYTES: u64 = 32 << 20;
+/// What all columns together read ahead, and the most for one.
+const READ_AHEAD_BYTES: u64 = 32 << 20;
+const LARGEST_READ: u64 = 4 << 20;
 
 pub struct RowGroupSplit {
     pub file: Arc<ParquetFile>,
@@ -36,58 +40,40 @@ impl Split for RowGroupSplit {
     }
 
     fn read(&self) -> Result<BatchIter<'_>> {
-        let footer = &self.file.footer;
-        let handle = Arc::new(footer.source.open()?);
-        let roots = self.roots()?;
-        let mut rows_left = self.file.rows_in(self.group);
-        let mut chunks =
-            Chunks { file: Arc::clone(&handle), metadata: &footer.metadata, group: self.group };
-        let pages = bounds::select_pages(&self.file, &handle, self.group, &self.scan.filter);
-        let selection = pages.map(|(ranges, with_page_index)| {
-            chunks.metadata = with_page_index;
-            RowSelection::from_consecutive_ranges(ranges.into_iter(), rows_left)
-        });
-        rows_left = selection.as_ref().map_or(rows_left, RowSelection::row_count);
-        let decoders = guarded(|| Decoders::new(self, &chunks, &roots, selection));
-        let mut decoders = decoders.map_err(|cause| self.damaged(&handle, cause))?;
+        let (mut reader, mut has_failed) = (Reader::new(self)?, false);
         let mut next = move || {
-            let rows = rows_left.min(decoders.batch_rows);
-            let arrays =
-                guarded(|| decoders.read(rows)).map_err(|cause| self.damaged(&handle, cause))?;
-            footer.source.require_unchanged(&handle)?;
-            rows_left -= rows;
-            (rows > 0).then(|| self.batch(&arrays, &roots, rows)).transpose()
+            let rows = reader.advance()?;
+            rows.map(|rows| reader.whole(self.scan.columns.len(), rows)).transpose()
         };
-        let mut has_failed = false;
         Ok(Box::new(iter::from_fn(move || {
             let batch = if has_failed { None } else { next().transpose() };
             has_failed = !matches!(batch, Some(Ok(_)));
             batch
         })))
     }
+
+    fn read_lazily(&self) -> Option<Result<Box<dyn LazyBatches + '_>>> {
+        Some(Reader::new(self).map(|reader| Box::new(reader) as _))
+    }
 }
 
 impl RowGroupSplit {
-    /// The top-level columns to decode, ascending.
-    fn roots(&self) -> Result<Vec<usize>> {
-        let mut roots = Vec::new();
-        for column in self.scan.columns.iter().map(|index| &self.file.columns[*index]) {
-            match column.place {
-                Place::Missing => {}
-                Place::Flat { root, .. } | Place::Nested { root } => roots.push(root),
-                Place::Mismatched { root } => {
-                    let stored = schema::sql_type(&self.file.footer, root)?;
-                    let (name, wanted) = (&column.field.name, &column.field.data_type);
-                    return Err(self.file.footer.source.error(
-                        "FAILED_READ_FILE.PARQUET_COLUMN_DATA_TYPE_MISMATCH",
-                        format!("its column `{name}` is {stored}, and the table's is {wanted}"),
-                    ));
-                }
+    /// For each of the scan's columns, the top-level column of the file, if it has one.
+    fn roots(&self) -> Result<Vec<Option<usize>>> {
+        let columns = self.scan.columns.iter().map(|index| &self.file.columns[*index]);
+        let roots = columns.map(|column| match column.place {
+            Place::Missing => Ok(None),
+            Place::Flat { root, .. } | Place::Nested { root } => Ok(Some(root)),
+            Place::Mismatched { root } => {
+                let stored = schema::sql_type(&self.file.footer, root)?;
+                let (name, wanted) = (&column.field.name, &column.field.data_type);
+                Err(self.file.footer.source.error(
+                    "FAILED_READ_FILE.PARQUET_COLUMN_DATA_TYPE_MISMATCH",
+                    format!("its column `{name}` is {stored}, and the table's is {wanted}"),
+                ))
             }
-        }
-        roots.sort_unstable();
-        roots.dedup();
-        Ok(roots)
+        });
+        roots.collect()
     }
 
     /// Those of a top-level column that are needed.
@@ -102,23 +88,6 @@ impl RowGroupSplit {
         leaves.into_iter().map(|leaf| all.start + leaf).collect()
     }
 
-    fn batch(&self, arrays: &[ArrayRef], roots: &[usize], rows: usize) -> Result<Batch> {
-        let footer = &self.file.footer;
-        let columns = self.scan.columns.iter().map(|index| {
-            let column = &self.file.columns[*index];
-            let (name, data_type) = (&column.field.name, &column.field.data_type);
-            let (Place::Flat { root, .. } | Place::Nested { root }) = column.place else {
-                return Ok(Column::repeat(Datum::Null, data_type.repr(), rows));
-            };
-            let array = &arrays[roots.partition_point(|other| *other < root)];
-            footer.convert(array, data_type).map_err(|cause| {
-                let (group, cause) = (self.group, cause.message());
-                footer.source.damaged(format!("row group {group}, column `{name}`: {cause}"))
-            })
-        });
-        Ok(Batch { columns: columns.collect::<Result<_>>()?, rows })
-    }
-
     fn damaged(&self, handle: &OpenFile, cause: impl std::fmt::Display) -> Error {
         let source = &self.file.footer.source;
         let changed = source.require_unchanged(handle).err();
@@ -126,49 +95,125 @@ impl RowGroupSplit {
     }
 }
 
-/// Decodes the chosen top-level columns in step.
+struct Reader<'a> {
+    split: &'a RowGroupSplit,
+    handle: Arc<OpenFile>,
+    decoders: Decoders,
+    /// The current batch among all the rows that are read.
+    batch: Range<usize>,
+    rows: usize,
+    general_batch: Option<RecordBatch>,
+}
+
+impl<'a> Reader<'a> {
+    fn new(split: &'a RowGroupSplit) -> Result<Self> {
+        let RowGroupSplit { file, group, scan } = split;
+        let (handle, roots) = (Arc::new(file.footer.source.open()?), split.roots()?);
+        let read_bytes = (READ_AHEAD_BYTES / roots.len().max(1) as u64).min(LARGEST_READ);
+        let (metadata, rows) = (&file.footer.metadata, file.rows_in(*group));
+        let mut chunks = Chunks { file: Arc::clone(&handle), metadata, group: *group, read_bytes };
+        let pages = bounds::select_pages(file, &handle, *group, &scan.filter);
+        let selection = pages.map(|(ranges, with_page_index)| {
+            (chunks.metadata, chunks.read_bytes) = (with_page_index, 0);
+            RowSelection::from_consecutive_ranges(ranges.into_iter(), rows)
+        });
+        let rows = selection.as_ref().map_or(rows, RowSelection::row_count);
+        let decoders = guarded(|| Decoders::new(split, &chunks, &roots, selection));
+        let decoders = decoders.map_err(|cause| split.damaged(&handle, cause))?;
+        Ok(Self { split, handle, decoders, batch: 0..0, rows, general_batch: None })
+    }
+}
+
+impl LazyBatches for Reader<'_> {
+    fn advance(&mut self) -> Result<Option<usize>> {
+        self.batch = self.batch.end..self.rows.min(self.batch.end + self.decoders.batch_rows);
+        if let Some(general) = &mut self.decoders.general {
+            let damaged = |cause: &str| self.split.damaged(&self.handle, cause);
+            self.general_batch =
+                guarded(|| general.next().transpose()).map_err(|cause| damaged(&cause))?;
+            if self.general_batch.as_ref().map_or(0, RecordBatch::num_rows) != self.batch.len() {
+                return Err(damaged("its pages do not have the stated number of rows"));
+            }
+        }
+        self.split.file.footer.source.require_unchanged(&self.handle)?;
+        Ok(Some(self.batch.len()).filter(|rows| *rows > 0))
+    }
+
+    fn column(&mut self, position: usize, picked: Option<&[u32]>) -> Result<Column> {
+        let RowGroupSplit { file, group, scan } = self.split;
+        let (footer, field) = (&file.footer, &file.columns[scan.columns[position]].field);
+        let wanted = Wanted::new(self.batch.len(), picked);
+        let converted = match (&mut self.decoders.columns[position], &self.general_batch) {
+            (Decoder::Flat(decoder), _) => {
+                let array = guarded(|| decoder.read(self.batch.start, wanted));
+                let array = array.map_err(|cause| self.split.damaged(&self.handle, cause))?;
+                footer.source.require_unchanged(&self.handle)?;
+                footer.convert(&array, &field.data_type)
+            }
+            (Decoder::General(at), Some(batch)) => {
+                let all = footer.convert(batch.column(*at), &field.data_type);
+                all.map(|all| picked.map(|rows| all.take(rows)).unwrap_or(all))
+            }
+            _ => Ok(Column::repeat(Datum::Null, field.data_type.repr(), wanted.count())),
+        };
+        converted.map_err(|cause| {
+            let (name, cause) = (&field.name, cause.message());
+            footer.source.damaged(format!("row group {group}, column `{name}`: {cause}"))
+        })
+    }
+}
+
 struct Decoders {
-    /// For each column; `None` for those that `general` decodes.
-    numbers: Vec<Option<NumberDecoder>>,
+    /// One for each of the scan's columns.
+    columns: Vec<Decoder>,
     general: Option<ParquetRecordBatchReader>,
     batch_rows: usize,
+}
+
+enum Decoder {
+    Missing,
+    Flat(Box<FlatDecoder>),
+    /// This column of the general reader's batches.
+    General(usize),
 }
 
 impl Decoders {
     fn new(
         split: &RowGroupSplit,
         chunks: &Chunks,
-        roots: &[usize],
+        roots: &[Option<usize>],
         selection: Option<RowSelection>,
     ) -> Result<Self, ParquetError> {
         let footer = &split.file.footer;
         let group = footer.metadata.row_group(split.group);
         let leaves_of = |root: &usize| split.leaves_of(*root);
-        let bytes: u64 = roots
-            .iter()
-            .flat_map(leaves_of)
-            .map(|at| group.column(at).uncompressed_size() as u64)
-            .sum();
+        let size = |leaf| group.column(leaf).uncompressed_size() as u64;
+        let bytes: u64 = roots.iter().flatten().flat_map(leaves_of).map(size).sum();
         let batch_rows = (split.rows() * BATCH_BYTES / bytes.max(1)).min(split.rows());
         let batch_rows = (batch_rows as usize).clamp(1, BATCH_ROWS);
 
-        let (mut numbers, mut other_leaves) = (Vec::new(), Vec::new());
-        for root in roots {
-            let (leaves, data_type) = (leaves_of(root), footer.arrow_fields[*root].data_type());
-            let chunk = group.column(leaves[0]);
-            if selection.is_none() && NumberDecoder::handles(chunk, data_type) {
-                numbers.push(Some(NumberDecoder::new(chunks.pages(leaves[0])?, chunk, data_type)));
-            } else {
-                numbers.push(None);
-                other_leaves.extend(leaves);
-            }
-        }
-        if other_leaves.is_empty() {
-            return Ok(Self { numbers, general: None, batch_rows });
+        let chunk_of = |root: usize| group.column(footer.first_leaves[root]);
+        let type_of = |root: usize| footer.arrow_fields[root].data_type();
+        let is_flat =
+            |root| selection.is_none() && FlatDecoder::handles(chunk_of(root), type_of(root));
+        let mut others =
+            Vec::from_iter(roots.iter().flatten().copied().filter(|root| !is_flat(*root)));
+        others.sort_unstable();
+        others.dedup();
+        let decoder = |root: &Option<usize>| {
+            let Some(root) = *root else { return Ok(Decoder::Missing) };
+            others.binary_search(&root).map(Decoder::General).or_else(|_| {
+                let pages = chunks.pages(footer.first_leaves[root])?;
+                Ok(Decoder::Flat(Box::new(FlatDecoder::new(pages, chunk_of(root), type_of(root)))))
+            })
+        };
+        let columns = roots.iter().map(decoder).collect::<Result<_, ParquetError>>()?;
+        if others.is_empty() {
+            return Ok(Self { columns, general: None, batch_rows });
         }
         let hint = |(root, field): (usize, &FieldRef)| match field.data_type() {
             strings @ (ArrowType::Utf8 | ArrowType::Binary)
-                if is_all_dictionary(group.column(footer.first_leaves[root])) =>
+                if is_all_dictionary(chunk_of(root)) =>
             {
                 let coded = ArrowType::Dictionary(ArrowType::Int32.into(), strings.clone().into());
                 Arc::new(field.as_ref().clone().with_data_type(coded))
@@ -176,28 +221,12 @@ impl Decoders {
             _ => Arc::clone(field),
         };
         let hints: Fields = footer.arrow_fields.iter().enumerate().map(hint).collect();
-        let mask = ProjectionMask::leaves(group.schema_descr(), other_leaves);
+        let mask = ProjectionMask::leaves(group.schema_descr(), others.iter().flat_map(leaves_of));
         let levels = parquet_to_arrow_field_levels(group.schema_descr(), mask, Some(&hints))?;
         let general = ParquetRecordBatchReader::try_new_with_row_groups(
             &levels, chunks, batch_rows, selection,
         )?;
-        Ok(Self { numbers, general: Some(general), batch_rows })
-    }
-
-    /// The next `rows` of each column. With no rows, checks that none are left.
-    fn read(&mut self, rows: usize) -> Result<Vec<ArrayRef>, ParquetError> {
-        let miscounted =
-            || ParquetError::General("its pages do not have the stated number of rows".into());
-        let general = self.general.as_mut().and_then(Iterator::next).transpose()?;
-        if self.general.is_some() && general.as_ref().map_or(0, RecordBatch::num_rows) != rows {
-            return Err(miscounted());
-        }
-        let mut others = general.iter().flat_map(RecordBatch::columns).cloned();
-        let read = |decoder: &mut Option<NumberDecoder>| match decoder {
-            Some(numbers) => numbers.read(rows),
-            None => others.next().ok_or_else(miscounted),
-        };
-        self.numbers.iter_mut().filter(|_| rows > 0).map(read).collect()
+        Ok(Self { columns, general: Some(general), batch_rows })
     }
 }
 
@@ -210,50 +239,3 @@ pub fn is_all_dictionary(chunk: &ColumnChunkMetaData) -> bool {
         None => chunk.encodings().any(is_coded) && !chunk.encodings_mask().is_set(Encoding::PLAIN),
     }
 }
-
-/// The column chunks of one row group, whose pages are read one at a time as they are decoded.
-struct Chunks<'a> {
-    file: Arc<OpenFile>,
-    metadata: &'a ParquetMetaData,
-    group: usize,
-}
-
-impl Chunks<'_> {
-    fn pages(&self, leaf: usize) -> Result<Box<dyn PageReader>, ParquetError> {
-        let index = self.metadata.offset_index().and_then(|all| all.get(self.group)?.get(leaf));
-        let locations = index.map(|index| index.page_locations().clone());
-        let (file, chunk) =
-            (Arc::clone(&self.file), self.metadata.row_group(self.group).column(leaf));
-        Ok(Box::new(SerializedPageReader::new(file, chunk, self.num_rows(), locations)?))
-    }
-}
-
-impl RowGroups for Chunks<'_> {
-    fn num_rows(&self) -> usize {
-        self.metadata.row_group(self.group).num_rows() as usize
-    }
-
-    fn column_chunks(&self, leaf: usize) -> Result<Box<dyn PageIterator>, ParquetError> {
-        Ok(Box::new(OneChunk(Some(self.pages(leaf)?))))
-    }
-
-    fn row_groups(&self) -> Box<dyn Iterator<Item = &RowGroupMetaData> + '_> {
-        Box::new(iter::once(self.metadata.row_group(self.group)))
-    }
-
-    fn metadata(&self) -> &ParquetMetaData {
-        self.metadata
-    }
-}
-
-struct OneChunk(Option<Box<dyn PageReader>>);
-
-impl Iterator for OneChunk {
-    type Item = Result<Box<dyn PageReader>, ParquetError>;
-
-    fn next(&mut self) -> Option<Self::Item> {
-        self.0.take().map(Ok)
-    }
-}
-
-impl PageIterator for OneChunk {}

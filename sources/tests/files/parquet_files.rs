@@ -184,3 +184,44 @@ fn a_footer_with_a_field_of_an_unexpected_type_is_read() {
     bytes[length..][..4].copy_from_slice(&footer.to_le_bytes());
     assert_eq!(read("parquet", "f", bytes, &[]), "n bigint\n7\n8");
 }
+
+#[test]
+fn picked_rows_are_those_of_the_whole_batches() {
+    use arrow_array::StringArray;
+    use parquet::file::properties::WriterVersion;
+
+    let number = |row: usize| (row % 7 != 3 || row > 9000).then_some((row * row % 5000) as i64);
+    let text = |row| number(row).map(|number| format!("text {}", number % 50));
+    let columns: [(&str, ArrayRef); 2] = [
+        ("n", Arc::new(Int64Array::from_iter((0..30_000).map(number)))),
+        ("s", Arc::new(StringArray::from_iter((0..30_000).map(text)))),
+    ];
+    for (version, dictionary_bytes) in
+        [(WriterVersion::PARQUET_1_0, 2000), (WriterVersion::PARQUET_2_0, 1 << 20)]
+    {
+        let folder = Folder::new();
+        let how = WriterProperties::builder()
+            .set_writer_version(version)
+            .set_dictionary_page_size_limit(dictionary_bytes)
+            .set_data_page_row_count_limit(3000);
+        folder.write_parquet_with("f", &columns, how);
+        let columns = [0, 1].map(|index| ScanColumn { index, as_codes: false }).into();
+        let request = ScanRequest { columns, ..ScanRequest::default() };
+        let splits = folder.open_with("parquet", "f", &[], None).unwrap().splits(&request).unwrap();
+        let (mut batches, mut first) = (splits[0].read_lazily().unwrap().unwrap(), 0);
+        // The second batch is passed over.
+        for step in [5, 0, 1, 1021] {
+            let rows = batches.advance().unwrap().unwrap();
+            if step > 0 {
+                let picked = Vec::from_iter((2..rows as u32).step_by(step));
+                let [numbers, texts] = [0, 1].map(|at| batches.column(at, Some(&picked)).unwrap());
+                for (at, row) in picked.iter().map(|row| first + *row as usize).enumerate() {
+                    assert_eq!(numbers.get(at), number(row).into(), "row {row}");
+                    assert_eq!(texts.get(at), text(row).as_deref().into(), "row {row}");
+                }
+            }
+            first += rows;
+        }
+        assert_eq!((first, batches.advance().unwrap()), (30_000, None));
+    }
+}

@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
 use fancy_regex::{Captures, RegexBuilder};
@@ -11,22 +12,46 @@ use rustc_hash::FxHashMap;
 use super::syntax::translate;
 
 const CACHED_PATTERNS: usize = 64;
+const COPIES: usize = 64;
 /// A search cannot be cancelled, so one that explodes has to give up.
 const BACKTRACK_LIMIT: usize = 10_000_000;
 
 pub(in crate::library) struct Regex {
     pub source: String,
     /// Takes `$` for the very end, which an automaton can test.
-    plain: fancy_regex::Regex,
-    /// The pattern for text that ends in a line terminator, if it differs; compiled when needed.
-    exact: Option<(String, OnceLock<Result<fancy_regex::Regex>>)>,
+    plain: Copies,
+    /// The pattern for text that ends in a line terminator, if it differs.
+    exact: Option<Copies>,
     /// The name of each group, if it has one, from group 1 on.
     pub groups: Vec<Option<String>>,
     /// Whether a search may run into the limit on backtracking.
     pub can_fail: bool,
 }
 
+/// A pattern that each thread compiles when it needs it. Every search changes counters in the
+/// compiled form, which threads would otherwise contend for.
+struct Copies {
+    pattern: String,
+    compiled: [OnceLock<Result<Box<fancy_regex::Regex>>>; COPIES],
+}
+
+impl Copies {
+    fn new(pattern: String) -> Self {
+        Self { pattern, compiled: [const { OnceLock::new() }; COPIES] }
+    }
+
+    fn get(&self, source: &str) -> Result<&fancy_regex::Regex> {
+        let own = &self.compiled[THREAD_NUMBER.with(|number| number % COPIES)];
+        own.get_or_init(|| compile(source, &self.pattern).map(Box::new))
+            .as_deref()
+            .map_err(Error::clone)
+    }
+}
+
+static THREADS: AtomicUsize = AtomicUsize::new(0);
+
 thread_local! {
+    static THREAD_NUMBER: usize = THREADS.fetch_add(1, Relaxed);
     static RECENT: RefCell<FxHashMap<String, Arc<Regex>>> = RefCell::default();
 }
 
@@ -47,27 +72,23 @@ impl Regex {
 
     fn new(source: &str) -> Result<Self> {
         let (plain, exact) = (translate(source, false)?, translate(source, true)?);
-        Ok(Self {
+        let regex = Self {
             source: source.to_owned(),
-            plain: compile(source, &plain.pattern)?,
-            exact: (exact.pattern != plain.pattern).then(|| (exact.pattern, OnceLock::new())),
+            exact: (exact.pattern != plain.pattern).then(|| Copies::new(exact.pattern)),
+            plain: Copies::new(plain.pattern),
             groups: exact.groups,
             can_fail: exact.backtracks,
-        })
+        };
+        regex.plain.get(source)?;
+        Ok(regex)
     }
 
     fn for_text(&self, text: &str) -> Result<&fancy_regex::Regex> {
-        match &self.exact {
-            Some((pattern, compiled))
-                if text.ends_with(['\n', '\r', '\u{85}', '\u{2028}', '\u{2029}']) =>
-            {
-                compiled
-                    .get_or_init(|| compile(&self.source, pattern))
-                    .as_ref()
-                    .map_err(Error::clone)
-            }
-            _ => Ok(&self.plain),
-        }
+        let exact = self
+            .exact
+            .as_ref()
+            .filter(|_| text.ends_with(['\n', '\r', '\u{85}', '\u{2028}', '\u{2029}']));
+        exact.unwrap_or(&self.plain).get(&self.source)
     }
 
     fn gave_up(&self, cause: fancy_regex::Error) -> Error {

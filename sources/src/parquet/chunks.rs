@@ -1,0 +1,110 @@
+//! The bytes and pages of one row group.
+
+use std::io::{self, Read};
+use std::iter;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use bytes::Bytes;
+use parquet::arrow::arrow_reader::RowGroups;
+use parquet::column::page::{PageIterator, PageReader};
+use parquet::errors::ParquetError;
+use parquet::file::metadata::{ParquetMetaData, RowGroupMetaData};
+use parquet::file::reader::{ChunkReader, Length};
+use parquet::file::serialized_reader::SerializedPageReader;
+
+use crate::files::OpenFile;
+
+/// The column chunks of one row group, whose pages are read one at a time as they are decoded.
+pub struct Chunks<'a> {
+    pub file: Arc<OpenFile>,
+    pub metadata: &'a ParquetMetaData,
+    pub group: usize,
+    /// How much of a chunk is read at once, unless a page is larger.
+    pub read_bytes: u64,
+}
+
+impl Chunks<'_> {
+    pub fn pages(&self, leaf: usize) -> Result<Box<dyn PageReader>, ParquetError> {
+        let index = self.metadata.offset_index().and_then(|all| all.get(self.group)?.get(leaf));
+        let locations = index.map(|index| index.page_locations().clone());
+        let (file, chunk) =
+            (Arc::clone(&self.file), self.metadata.row_group(self.group).column(leaf));
+        let ((start, length), read_bytes) = (chunk.byte_range(), self.read_bytes);
+        let (end, held) = (start.saturating_add(length), Arc::default());
+        let bytes = Arc::new(ChunkBytes { file, end, read_bytes, held, position: start });
+        Ok(Box::new(SerializedPageReader::new(bytes, chunk, self.num_rows(), locations)?))
+    }
+}
+
+impl RowGroups for Chunks<'_> {
+    fn num_rows(&self) -> usize {
+        self.metadata.row_group(self.group).num_rows() as usize
+    }
+
+    fn column_chunks(&self, leaf: usize) -> Result<Box<dyn PageIterator>, ParquetError> {
+        Ok(Box::new(OneChunk(Some(self.pages(leaf)?))))
+    }
+
+    fn row_groups(&self) -> Box<dyn Iterator<Item = &RowGroupMetaData> + '_> {
+        Box::new(iter::once(self.metadata.row_group(self.group)))
+    }
+
+    fn metadata(&self) -> &ParquetMetaData {
+        self.metadata
+    }
+}
+
+struct OneChunk(Option<Box<dyn PageReader>>);
+
+impl Iterator for OneChunk {
+    type Item = Result<Box<dyn PageReader>, ParquetError>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        self.0.take().map(Ok)
+    }
+}
+
+impl PageIterator for OneChunk {}
+
+/// Serves the many small reads of a chunk's headers and pages from a few large ones.
+#[derive(Clone)]
+struct ChunkBytes {
+    file: Arc<OpenFile>,
+    end: u64,
+    read_bytes: u64,
+    /// The latest read, and where it starts.
+    held: Arc<Mutex<(u64, Bytes)>>,
+    /// Where it goes on as a [`Read`].
+    position: u64,
+}
+
+impl Length for ChunkBytes {
+    fn len(&self) -> u64 {
+        self.file.len()
+    }
+}
+
+impl ChunkReader for ChunkBytes {
+    type T = Self;
+
+    fn get_read(&self, position: u64) -> Result<Self, ParquetError> {
+        Ok(Self { position, ..self.clone() })
+    }
+
+    fn get_bytes(&self, start: u64, length: usize) -> Result<Bytes, ParquetError> {
+        let (held_start, held) = &mut *self.held.lock().unwrap_or_else(PoisonError::into_inner);
+        if start < *held_start || start + length as u64 > *held_start + held.len() as u64 {
+            let ahead = self.end.saturating_sub(start).min(self.read_bytes) as usize;
+            (*held_start, *held) = (start, self.file.get_bytes(start, length.max(ahead))?);
+        }
+        Ok(held.slice((start - *held_start) as usize..).slice(..length))
+    }
+}
+
+impl Read for ChunkBytes {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        buffer.copy_from_slice(&self.get_bytes(self.position, buffer.len())?);
+        self.position += buffer.len() as u64;
+        Ok(buffer.len())
+    }
+}
