@@ -92,10 +92,22 @@ impl ByteStringsBuilder {
         Self { offsets, data: Vec::new() }
     }
 
+    /// Makes room for exactly this much more text.
+    pub fn reserve(&mut self, bytes: usize) {
+        self.data.reserve_exact(bytes);
+    }
+
     #[inline]
     pub fn push(&mut self, value: &[u8]) {
         self.data.extend_from_slice(value);
         self.offsets.push(self.data.len() as u32);
+    }
+
+    pub fn truncate(&mut self, rows: usize) {
+        if let Some(end) = self.offsets.get(rows) {
+            self.data.truncate(*end as usize);
+            self.offsets.truncate(rows + 1);
+        }
     }
 
     pub fn finish(mut self) -> Result<ByteStrings> {

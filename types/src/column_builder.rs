@@ -36,7 +36,7 @@ impl ColumnBuilder {
         builder.finish()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, value: Datum<'_>) {
         self.valid.push(i8::from(!value.is_null()));
         match &mut self.pending {
@@ -44,6 +44,20 @@ impl ColumnBuilder {
             Pending::WideInts(ints) => ints.push(value.as_i128()),
             Pending::Floats(floats) => floats.push(value.as_f64()),
             Pending::Bytes(strings) => strings.push(value.as_bytes()),
+        }
+    }
+
+    pub fn rows(&self) -> usize {
+        self.valid.len()
+    }
+
+    pub fn truncate(&mut self, rows: usize) {
+        self.valid.truncate(rows);
+        match &mut self.pending {
+            Pending::Ints(ints) => ints.truncate(rows),
+            Pending::WideInts(ints) => ints.truncate(rows),
+            Pending::Floats(floats) => floats.truncate(rows),
+            Pending::Bytes(strings) => strings.truncate(rows),
         }
     }
 

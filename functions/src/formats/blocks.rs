@@ -6,7 +6,7 @@ use std::ops::RangeInclusive;
 /// A bit for each byte that is one of `marks`.
 #[cfg(target_arch = "x86_64")]
 #[inline(always)]
-fn among<const N: usize>(block: [u8; 16], marks: [u8; N]) -> u16 {
+pub fn among<const N: usize>(block: [u8; 16], marks: [u8; N]) -> u16 {
     use safe_arch::{cmp_eq_mask_i8_m128i, move_mask_i8_m128i, zeroed_m128i};
     let hits = marks.map(|mark| cmp_eq_mask_i8_m128i(block.into(), [mark; 16].into()));
     move_mask_i8_m128i(hits.into_iter().fold(zeroed_m128i(), |all, more| all | more)) as u16
@@ -14,14 +14,14 @@ fn among<const N: usize>(block: [u8; 16], marks: [u8; N]) -> u16 {
 
 #[cfg(not(target_arch = "x86_64"))]
 #[inline(always)]
-fn among<const N: usize>(block: [u8; 16], marks: [u8; N]) -> u16 {
+pub fn among<const N: usize>(block: [u8; 16], marks: [u8; N]) -> u16 {
     bits(block, |byte| marks.contains(&byte))
 }
 
 /// A bit for each byte in `range`.
 #[cfg(target_arch = "x86_64")]
 #[inline(always)]
-fn within(block: [u8; 16], range: RangeInclusive<u8>) -> u16 {
+pub fn within(block: [u8; 16], range: RangeInclusive<u8>) -> u16 {
     use safe_arch::{cmp_eq_mask_i8_m128i, min_u8_m128i, move_mask_i8_m128i, sub_i8_m128i};
     let steps = sub_i8_m128i(block.into(), [*range.start(); 16].into());
     let capped = min_u8_m128i(steps, [range.end() - range.start(); 16].into());
@@ -30,7 +30,7 @@ fn within(block: [u8; 16], range: RangeInclusive<u8>) -> u16 {
 
 #[cfg(not(target_arch = "x86_64"))]
 #[inline(always)]
-fn within(block: [u8; 16], range: RangeInclusive<u8>) -> u16 {
+pub fn within(block: [u8; 16], range: RangeInclusive<u8>) -> u16 {
     bits(block, |byte| range.contains(&byte))
 }
 
@@ -55,13 +55,26 @@ pub const MARKED_BYTES: usize = 64;
 /// A bit for each of the first [`MARKED_BYTES`] of `text` that is one of the ASCII or leading
 /// bytes `marks`.
 #[inline(always)]
-pub fn find_marks(text: &[u8], marks: [u8; 4]) -> u64 {
+pub fn find_marks<const N: usize>(text: &[u8], marks: [u8; N]) -> u64 {
     let bytes = first::<MARKED_BYTES>(text, 0xff);
     let mut found = 0;
     for (index, block) in bytes.as_chunks().0.iter().enumerate() {
         found |= u64::from(among(*block, marks)) << (16 * index);
     }
     found
+}
+
+/// A bit for each byte that is the same in both.
+#[cfg(target_arch = "x86_64")]
+#[inline(always)]
+pub fn same_bytes(a: [u8; 16], b: [u8; 16]) -> u16 {
+    safe_arch::move_mask_i8_m128i(safe_arch::cmp_eq_mask_i8_m128i(a.into(), b.into())) as u16
+}
+
+#[cfg(not(target_arch = "x86_64"))]
+#[inline(always)]
+pub fn same_bytes(a: [u8; 16], b: [u8; 16]) -> u16 {
+    bits(std::array::from_fn(|at| a[at] ^ b[at]), |difference| difference == 0)
 }
 
 /// The length of `text` up to the first `quote`, backslash or control character.

@@ -78,9 +78,15 @@ impl NumberProfile {
     /// Like `add` in the style with a point, or in either style for a whole number.
     #[inline]
     pub fn add_usual(&mut self, number: UsualNumber) {
-        self.whole_digits = self.whole_digits.max(number.whole_digits);
-        self.scale = self.scale.max(number.scale);
-        self.depends_on_style |= number.scale > 0;
+        self.add_digits(number.whole_digits, number.scale);
+    }
+
+    /// The same, given its digits before and after the point.
+    #[inline]
+    pub fn add_digits(&mut self, whole_digits: usize, scale: usize) {
+        self.whole_digits = self.whole_digits.max(whole_digits);
+        self.scale = self.scale.max(scale);
+        self.depends_on_style |= scale > 0;
     }
 
     pub fn merge(&mut self, other: &Self) {

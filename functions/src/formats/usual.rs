@@ -26,26 +26,20 @@ impl UsualNumber {
             [b'-', rest @ ..] => (true, rest),
             all => (false, all),
         };
-        if unsigned.len() > DOUBLE_DIGITS {
-            return None;
-        }
-        let (mut unscaled, mut whole_digits) = (0, unsigned.len());
-        for (at, byte) in unsigned.iter().enumerate() {
-            match byte.wrapping_sub(b'0') {
-                digit @ ..10 => unscaled = 10 * unscaled + u64::from(digit),
-                _ if *byte == b'.' && whole_digits == unsigned.len() => whole_digits = at,
-                _ => return None,
-            }
-        }
+        let (unscaled, whole_digits) = match unsigned.len() {
+            1..=8 => read_word(unsigned)?,
+            9..=DOUBLE_DIGITS => read_each(unsigned)?,
+            _ => return None,
+        };
         let scale = unsigned.len().saturating_sub(whole_digits + 1);
-        let is_usual = whole_digits > 0
-            && whole_digits + 1 != unsigned.len()
-            && (unsigned[0] != b'0' || whole_digits == 1);
+        let is_usual = (whole_digits > 0)
+            & (whole_digits + 1 != unsigned.len())
+            & ((unsigned[0] != b'0') | (whole_digits == 1));
         is_usual.then_some(Self { is_negative, unscaled, whole_digits, scale })
     }
 
     /// `None` unless the type plainly holds it.
-    #[inline]
+    #[inline(always)]
     pub fn to(self, data_type: &DataType) -> Option<Datum<'static>> {
         let signed = |size: i128| Datum::Int(if self.is_negative { -size } else { size });
         match *data_type {
@@ -69,19 +63,78 @@ impl UsualNumber {
     }
 }
 
+/// The digits as one number, and how many come before any point.
+fn read_each(text: &[u8]) -> Option<(u64, usize)> {
+    let (mut unscaled, mut whole_digits) = (0, text.len());
+    for (at, byte) in text.iter().enumerate() {
+        match byte.wrapping_sub(b'0') {
+            digit @ ..10 => unscaled = 10 * unscaled + u64::from(digit),
+            _ if *byte == b'.' && whole_digits == text.len() => whole_digits = at,
+            _ => return None,
+        }
+    }
+    Some((unscaled, whole_digits))
+}
+
+/// The same for one to eight bytes, without a loop whose end would be mispredicted.
+#[inline(always)]
+fn read_word(text: &[u8]) -> Option<(u64, usize)> {
+    const EACH: u64 = 0x0101_0101_0101_0101;
+    let (length, byte) = (text.len(), |at: usize| u64::from(text[at]) << (8 * at));
+    let word = match text.first_chunk().zip(text.last_chunk()) {
+        Some((first, last)) => {
+            u64::from(u32::from_le_bytes(*first))
+                | u64::from(u32::from_le_bytes(*last)) << (8 * (length - 4))
+        }
+        None => byte(0) | byte(length / 2) | byte(length - 1),
+    };
+    // The last digit is in the top byte, with zeros before the first.
+    let mut digits = (word ^ (EACH * u64::from(b'0'))) << (8 * (8 - length));
+    let (others, mut whole_digits) =
+        ((digits | digits.wrapping_add(EACH * (0x80 - 10))) & (EACH * 0x80), length);
+    if others != 0 {
+        let point = others.trailing_zeros() & !7;
+        if !others.is_power_of_two() || (digits >> point) as u8 != b'.' ^ b'0' {
+            return None;
+        }
+        let before = (1 << point) - 1;
+        digits = (digits & before) << 8 | digits & (!before << 8);
+        whole_digits = length + point as usize / 8 - 8;
+    }
+    let pairs = (digits * 10 + (digits >> 8)) & 0x00ff_00ff_00ff_00ff;
+    let fours = (pairs * 100 + (pairs >> 16)) & 0x0000_ffff_0000_ffff;
+    Some(((fours & 0xffff) * 10_000 + (fours >> 32), whole_digits))
+}
+
 /// One written as `2024-01-31`.
-#[inline]
+#[inline(always)]
 pub fn usual_date(text: &str) -> Option<Civil> {
     let &[y1, y2, y3, y4, b'-', m1, m2, b'-', d1, d2] = text.as_bytes() else { return None };
-    let digits = [y1, y2, y3, y4, m1, m2, d1, d2].map(|byte| byte.wrapping_sub(b'0'));
-    let pair = |at: usize| 10 * u32::from(digits[at]) + u32::from(digits[at + 1]);
-    let are_digits = digits.iter().fold(true, |all, digit| all & (*digit < 10));
-    Civil::new((100 * pair(0) + pair(2)).into(), pair(4), pair(6)).filter(|_| are_digits)
+    let digits = u64::from_le_bytes([y1, y2, y3, y4, m1, m2, d1, d2]) ^ 0x3030_3030_3030_3030;
+    if (digits | digits.wrapping_add(0x7676_7676_7676_7676)) & 0x8080_8080_8080_8080 != 0 {
+        return None;
+    }
+    let pair = |at: u32| ((digits * 10 + (digits >> 8)) >> (16 * at)) as u32 & 0xff;
+    Civil::new((100 * pair(0) + pair(1)).into(), pair(2), pair(3))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_word_is_read_as_its_bytes_are() {
+        let alphabet = [b'0', b'9', b'4', b'.', b'/', b':', 0xff];
+        for length in 1..=8 {
+            for number in (0..7_usize.pow(length)).step_by(1 + 7_usize.pow(length) / 20_000) {
+                let text =
+                    Vec::from_iter((0..length).map(|at| alphabet[number / 7_usize.pow(at) % 7]));
+                assert_eq!(read_word(&text), read_each(&text), "{text:?}");
+            }
+        }
+        assert_eq!(read_word(b"99999999"), Some((99_999_999, 8)));
+        assert_eq!(read_word(b"21168.23"), Some((2_116_823, 5)));
+    }
 
     #[test]
     fn a_usual_number_is_the_double_that_a_full_parser_finds() {

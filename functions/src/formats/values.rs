@@ -117,8 +117,9 @@ impl ValueParser {
         self.parse_usual(text).or_else(|| self.parse_any(text, arena))
     }
 
-    #[inline]
-    fn parse_usual<'a>(&self, text: &'a str) -> Option<Datum<'a>> {
+    /// The quick part of `parse`.
+    #[inline(always)]
+    pub fn parse_usual<'a>(&self, text: &'a str) -> Option<Datum<'a>> {
         let to = match self {
             Self::Text => return Some(text.into()),
             Self::UsualDate(_) => &DataType::Date,

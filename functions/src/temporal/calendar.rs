@@ -20,8 +20,12 @@ pub struct Civil {
 
 impl Civil {
     /// The date, if it exists.
+    #[inline]
     pub fn new(year: i64, month: u32, day: u32) -> Option<Self> {
-        let exists = (1..=12).contains(&month) && (1..=days_in_month(year, month)).contains(&day);
+        // A table spares all but one day of the year a branch that cannot be predicted.
+        const USUAL_DAYS: [u32; 13] = [0, 31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31];
+        let exists = day.wrapping_sub(1) < *USUAL_DAYS.get(month as usize)?
+            || month == 2 && day == days_in_month(year, 2);
         exists.then_some(Self { year, month, day })
     }
 
@@ -49,6 +53,7 @@ impl Civil {
     }
 
     /// The days since 1970-01-01.
+    #[inline]
     pub fn days(self) -> i64 {
         let (year, month) =
             if self.month < 3 { (self.year - 1, self.month + 12) } else { (self.year, self.month) };

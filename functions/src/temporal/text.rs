@@ -9,6 +9,7 @@ use jiff::tz::TimeZone;
 use super::NANOS_PER_SECOND;
 use super::calendar::Civil;
 use super::zone::WallClock;
+use crate::formats::usual_date;
 
 /// The text that is still to be read.
 #[derive(Clone, Copy)]
@@ -78,6 +79,9 @@ fn read_time(text: &mut Cursor<'_>) -> Option<(i64, usize)> {
 
 /// Days since 1970. Anything may follow a whole date after a space or a `T`.
 pub(crate) fn parse_date(text: &str) -> Option<i32> {
+    if let Some(date) = usual_date(text) {
+        return Some(date.days() as i32);
+    }
     let mut text = Cursor(text);
     let (days, has_day) = read_date(&mut text, 7)?;
     (text.at_end() || has_day && text.0.starts_with([' ', 'T'])).then_some(days.try_into().ok()?)

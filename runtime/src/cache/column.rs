@@ -18,12 +18,23 @@ use crate::Reservation;
 /// larger table repeats them.
 const SMALL_DICTIONARY: usize = 1024;
 const MAX_DICTIONARY_BYTES: usize = 64 << 20;
+const LONG_TEXT_BYTES: u64 = if cfg!(test) { 64 << 10 } else { 32 << 20 };
 
 pub struct CachedColumn {
     pub blocks: Vec<Kept>,
     pub bounds: Vec<Bounds>,
     pub form: Form,
+    text_bytes: u64,
     _dictionary_reservation: Reservation,
+}
+
+impl CachedColumn {
+    /// Free text is most of a table's size, and most queries leave it alone.
+    pub fn pack_long_text(&mut self) {
+        if self.form.dictionary.is_none() && self.text_bytes >= LONG_TEXT_BYTES {
+            self.blocks = take(&mut self.blocks).into_par_iter().map(Kept::packed).collect();
+        }
+    }
 }
 
 /// How all blocks of a column hold their values.
@@ -146,7 +157,7 @@ impl ColumnLoader {
                 resident: is_bytes && stays,
             },
         };
-        Ok((CachedColumn { blocks, bounds, form, _dictionary_reservation }, statistics))
+        Ok((CachedColumn { blocks, bounds, form, text_bytes, _dictionary_reservation }, statistics))
     }
 
     fn dictionary(&mut self, values: usize, free_memory: u64) -> Result<Option<Column>> {

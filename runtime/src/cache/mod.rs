@@ -80,13 +80,14 @@ impl CachedTable {
         let finished: Result<(Vec<CachedColumn>, Vec<ColumnStatistics>)> = runtime.install(|| {
             loaders.into_par_iter().map(|loader| loader.finish(rows, &shelf)).collect()
         });
-        let (columns, column_statistics) = finished?;
+        let (mut columns, column_statistics) = finished?;
         let statistics = TableStatistics {
             rows: Some(rows as u64),
             rows_guaranteed: true,
             columns: column_statistics,
             sample: Some(sample(&fields, &columns, &block_rows)?),
         };
+        runtime.install(|| columns.iter_mut().for_each(CachedColumn::pack_long_text));
         let spilled_bytes = shelf.spilled_bytes();
         let content = Arc::new(Content {
             block_rows,

@@ -104,6 +104,7 @@ fn join<T: Native>(parts: &[&Column], rows: usize) -> Values {
 
 fn join_strings(parts: &[&Column], rows: usize) -> Result<Values> {
     let mut joined = ByteStringsBuilder::with_capacity(rows);
+    joined.reserve(parts.iter().copied().map(text_bytes).sum::<u64>() as usize);
     for part in parts {
         part.iter().for_each(|string| joined.push(string.as_bytes()));
     }

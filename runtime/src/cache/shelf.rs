@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use firesteel_types::{Column, Error, Repr, Result};
-use parking_lot::RwLock;
+use parking_lot::{Mutex, RwLock};
 
 use crate::column_bytes::{ColumnReader, write_column};
 use crate::spill_file::{Extent, SpillFile};
@@ -19,16 +19,45 @@ pub struct Shelf {
 }
 
 pub enum Kept {
-    Memory { column: Column, _reservation: Reservation },
+    Memory {
+        column: Column,
+        _reservation: Reservation,
+    },
+    /// It is compressed until it is first read, and counts as if it were not.
+    Packed {
+        form: Shape,
+        contents: Mutex<Contents>,
+        _reservation: Reservation,
+    },
     Disk(Spilled),
+}
+
+pub enum Contents {
+    Compressed(Box<[u8]>),
+    Expanded(Column),
 }
 
 pub struct Spilled {
     file: Arc<SpillFile>,
     extent: RwLock<Extent>,
+    form: Shape,
+}
+
+/// What it takes to read a column's bytes.
+pub struct Shape {
     repr: Repr,
     rows: usize,
     has_nulls: bool,
+}
+
+impl Shape {
+    fn of(column: &Column) -> Self {
+        Self { repr: column.values.repr(), rows: column.len(), has_nulls: column.valid.is_some() }
+    }
+
+    fn read(&self, bytes: &[u8]) -> Column {
+        ColumnReader::new(bytes).read(self.repr, self.rows, self.has_nulls)
+    }
 }
 
 impl Shelf {
@@ -49,27 +78,44 @@ impl Shelf {
         {
             return Ok(Kept::Memory { column, _reservation });
         }
-        Ok(Kept::Disk(Spilled {
-            file: Arc::clone(&self.file),
-            extent: RwLock::new(write(&self.file, &column)?),
-            repr: column.values.repr(),
-            rows: column.len(),
-            has_nulls: column.valid.is_some(),
-        }))
+        let (file, extent) = (Arc::clone(&self.file), write(&self.file, &column)?.into());
+        Ok(Kept::Disk(Spilled { file, extent, form: Shape::of(&column) }))
     }
 }
 
 impl Kept {
     pub fn is_in_memory(&self) -> bool {
-        matches!(self, Self::Memory { .. })
+        !matches!(self, Self::Disk(_))
     }
 
     pub fn load(&self) -> Result<Column> {
         match self {
             Self::Memory { column, .. } => Ok(column.clone()),
-            Self::Disk(Spilled { file, extent, repr, rows, has_nulls }) => {
-                Ok(ColumnReader::new(&file.read(&extent.read())?).read(*repr, *rows, *has_nulls))
+            Self::Packed { form, contents, .. } => {
+                let contents = &mut *contents.lock();
+                let column = match contents {
+                    Contents::Expanded(column) => return Ok(column.clone()),
+                    Contents::Compressed(bytes) => form.read(
+                        &lz4_flex::decompress_size_prepended(bytes).map_err(Error::internal)?,
+                    ),
+                };
+                *contents = Contents::Expanded(column.clone());
+                Ok(column)
             }
+            Self::Disk(Spilled { file, extent, form }) => {
+                Ok(form.read(&file.read(&extent.read())?))
+            }
+        }
+    }
+
+    /// The same, compressed if it is in memory.
+    pub fn packed(self) -> Self {
+        let Self::Memory { column, _reservation } = self else { return self };
+        let bytes = lz4_flex::compress_prepend_size(&bytes_of(&column)).as_slice().into();
+        Self::Packed {
+            form: Shape::of(&column),
+            contents: Contents::Compressed(bytes).into(),
+            _reservation,
         }
     }
 
@@ -94,7 +140,11 @@ impl Kept {
 }
 
 fn write(file: &SpillFile, column: &Column) -> Result<Extent> {
-    let mut bytes = Vec::with_capacity(column.byte_size());
+    file.write(&bytes_of(column))
+}
+
+fn bytes_of(column: &Column) -> Vec<u8> {
+    let mut bytes = Vec::new();
     write_column(column, column.valid.is_some(), &mut bytes);
-    file.write(&bytes)
+    bytes
 }

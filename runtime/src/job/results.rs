@@ -95,7 +95,7 @@ impl JobRun {
     /// Runs the next few tasks of the result.
     fn fetch(&mut self, dataset: usize) -> Result<()> {
         let (position, first) = self.next;
-        let wave = 4 * self.run.prepared.runtime.threads();
+        let wave = 2 * self.run.prepared.runtime.threads();
         let blocks = self.executor.fetch(dataset, first..first + wave)?;
         self.next = if blocks.len() < wave { (position + 1, 0) } else { (position, first + wave) };
         blocks.iter().for_each(|block| self.fetched.add(block, &self.run, Reading::Once));

@@ -12,14 +12,14 @@ use std::sync::Arc;
 
 use firesteel_functions::formats::csv::{FIXED_OPTIONS, NullCells, cells};
 use firesteel_functions::{Bump, Environment};
-use firesteel_types::{DataType, Datum, Field, Result};
+use firesteel_types::{DataType, Field, Result};
 
 use self::cells::{Cells, Dialect};
 use self::layout::{Layout, Records};
 use crate::files::OpenRequest;
 use crate::text::{
-    Decoder, Input, Mode, Rows, TextFile, TextFormat, ValueFormats, ValueParser,
-    corrupt_record_column, excerpt, unsupported_type, without_line_end,
+    Decoder, Input, Mode, Rows, Selection, TextFile, TextFormat, ValueFormats, ValueParser,
+    corrupt_record_column, excerpt, unsupported_type,
 };
 
 #[derive(Debug)]
@@ -99,12 +99,12 @@ impl TextFormat for Csv {
 
     fn decoder<'a>(&'a self, file: usize, columns: &'a [usize]) -> Decoder<'a> {
         let file = &*self.files[file];
-        let wants_corrupt = self.corrupt_record.is_some_and(|column| columns.contains(&column));
+        let selection = Selection::new(self.fields.len(), columns, self.corrupt_record);
+        let checked = (0..self.fields.len()).filter(|field| selection.checks(*field));
         let checked =
-            if wants_corrupt { (0..self.fields.len()).collect() } else { columns.to_vec() };
-        let cells_read = checked.iter().filter_map(|column| file.positions[*column]).count();
-        let counts_cells = file.layout.is_detected || cells_read == file.layout.width;
-        let decoder = RowDecoder { csv: self, file, columns, checked, counts_cells };
+            Vec::from_iter(checked.filter_map(|field| Some((field, file.positions[field]?))));
+        let counts_cells = file.layout.is_detected || checked.len() == file.layout.width;
+        let decoder = RowDecoder { csv: self, file, selection, checked, counts_cells };
         let (mut records, mut arena) = (Records::new(&file.layout), Bump::new());
         Box::new(move |input, rows| {
             let found = records.advance(input)?;
@@ -117,12 +117,12 @@ impl TextFormat for Csv {
     }
 }
 
-/// As in Spark, only the columns that a query reads can make a record malformed.
 struct RowDecoder<'a> {
     csv: &'a Csv,
     file: &'a CsvFile,
-    columns: &'a [usize],
-    checked: Vec<usize>,
+    selection: Selection,
+    /// Each field with its cell.
+    checked: Vec<(usize, usize)>,
     counts_cells: bool,
 }
 
@@ -130,30 +130,20 @@ impl RowDecoder<'_> {
     fn decode(&self, input: &Input, cells: &Cells, arena: &Bump, rows: &mut Rows) -> Result<()> {
         let (csv, record) = (self.csv, input.record());
         let mut flaw = self.counts_cells.then(|| self.file.layout.flaw(cells, record)).flatten();
-        let values = arena.alloc_slice_fill_copy(csv.fields.len(), Datum::Null);
-        for &column in &self.checked {
-            let position = self.file.positions[column];
-            let Some(text) = position.and_then(|at| csv.nulls.value(cells, at, record)) else {
-                continue;
-            };
-            match csv.parsers[column].parse(text, arena) {
-                Some(value) => values[column] = value,
-                None if flaw.is_some() => {}
-                None => {
-                    let Field { name, data_type } = &csv.fields[column];
-                    flaw = Some(format!("{} in column `{name}` is no {data_type}", excerpt(text)));
-                }
+        for &(field, cell) in &self.checked {
+            let Some(text) = csv.nulls.value(cells, cell, record) else { continue };
+            let (parser, column) = (&csv.parsers[field], self.selection.positions[field]);
+            if let Some(column) = column
+                && let Some(value) = parser.parse_usual(text)
+            {
+                rows.set(column, value);
+            } else if let Some(value) = parser.parse(text, arena) {
+                column.into_iter().for_each(|column| rows.set(column, value));
+            } else if flaw.is_none() {
+                let Field { name, data_type } = &csv.fields[field];
+                flaw = Some(format!("{} in column `{name}` is no {data_type}", excerpt(text)));
             }
         }
-        if let Some(flaw) = flaw {
-            if !csv.mode.keeps(input, &flaw)? {
-                return Ok(());
-            }
-            if let Some(column) = csv.corrupt_record {
-                values[column] = without_line_end(record).into();
-            }
-        }
-        rows.push(self.columns.iter().map(|column| values[*column]));
-        Ok(())
+        self.selection.end_row(rows, input, flaw.as_deref(), csv.mode)
     }
 }

@@ -78,7 +78,6 @@ impl<'a> Profile<'a> {
     pub fn add(&mut self, text: &str) {
         match (&mut self.numbers[..], &self.times[..]) {
             _ if self.is_boolean => self.narrow(text),
-            ([], []) => {}
             ([], [only]) if only.reads_usual_dates && usual_date(text).is_some() => {}
             ([(NumberStyle::Point, only)], []) if let Some(number) = UsualNumber::parse(text) => {
                 only.add_usual(number);
@@ -115,6 +114,7 @@ impl<'a> Profile<'a> {
         });
     }
 
+    #[inline]
     pub fn is_text(&self) -> bool {
         !self.is_boolean && self.numbers.is_empty() && self.times.is_empty()
     }

@@ -100,13 +100,13 @@ impl<'a> Surveyor<'a> {
                 continue;
             }
             tally.keep_total_row();
-            let values = (0..layout.width).map(|cell| self.nulls.value(cells, cell, record));
+            let value = |cell| self.nulls.value(cells, cell, record);
             let label = cells.iter(record).find(|cell| !cell.is_empty()).unwrap_or_default();
             if is_total(label) && finds_total && (tally.rows > 0 || !input.starts_the_file()) {
-                let values = values.map(|text| text.map(str::to_owned)).collect();
+                let values = (0..layout.width).map(|cell| value(cell).map(str::to_owned)).collect();
                 tally.total_row = Some(TotalRow { record: record.to_owned(), values });
             } else {
-                tally.add(values);
+                tally.add(value);
             }
             tally.rows += 1;
         }
@@ -154,9 +154,11 @@ struct TotalRow {
 }
 
 impl Tally<'_> {
-    fn add<'t>(&mut self, values: impl Iterator<Item = Option<&'t str>>) {
-        for (profile, text) in self.profiles.iter_mut().zip(values) {
-            if let Some(text) = text {
+    fn add<'t>(&mut self, value: impl Fn(usize) -> Option<&'t str>) {
+        for (cell, profile) in self.profiles.iter_mut().enumerate() {
+            if !profile.is_text()
+                && let Some(text) = value(cell)
+            {
                 profile.add(text);
             }
         }
@@ -166,7 +168,7 @@ impl Tally<'_> {
     #[inline]
     fn keep_total_row(&mut self) {
         if let Some(row) = self.total_row.take() {
-            self.add(row.values.iter().map(Option::as_deref));
+            self.add(|cell| row.values[cell].as_deref());
         }
     }
 

@@ -1,12 +1,14 @@
 //! Turns an object into a row.
 
 use firesteel_functions::{Bump, Environment};
-use firesteel_types::{Datum, Field, Result, Settings};
+use firesteel_types::{Field, Result, Settings};
 
 use super::convert::Members;
-use super::records::Row;
+use super::object::Reader;
+use super::records::Records;
+use super::tape::Json;
 use crate::options::Options;
-use crate::text::{Mode, Record, ValueFormats, corrupt_record_column, excerpt, without_line_end};
+use crate::text::{Mode, Record, Rows, Selection, ValueFormats, corrupt_record_column, excerpt};
 
 #[derive(Debug)]
 pub struct Columns {
@@ -29,45 +31,69 @@ impl Columns {
         Ok(Self { fields, members, mode, corrupt_record })
     }
 
-    /// As in Spark, only the fields that are read can make a record malformed.
-    pub fn checked_for(&self, read: &[usize]) -> Vec<bool> {
-        let wants_corrupt = self.corrupt_record.is_some_and(|column| read.contains(&column));
-        let mut checked = vec![wants_corrupt; self.fields.len()];
-        read.iter().for_each(|column| checked[*column] = true);
-        checked
+    /// Gives what adds the rows of a record, with the fields at `read`.
+    pub fn decoder(
+        &self,
+        read: &[usize],
+    ) -> impl FnMut(&mut Records, &dyn Record, &mut Rows) -> Result<()> + use<'_> {
+        let selection = Selection::new(self.fields.len(), read, self.corrupt_record);
+        let mut arena = Bump::new();
+        move |records, record, rows| {
+            records.visit(record, |row| {
+                arena.reset();
+                let mut reader = RowReader {
+                    columns: self,
+                    selection: &selection,
+                    arena: &arena,
+                    rows,
+                    flaw: None,
+                };
+                match row {
+                    Ok(object) => object.read(&mut reader),
+                    Err(flaw) => reader.flaw = Some(flaw.to_owned()),
+                }
+                selection.end_row(reader.rows, record, reader.flaw.as_deref(), self.mode)
+            })
+        }
+    }
+}
+
+struct RowReader<'a> {
+    columns: &'a Columns,
+    selection: &'a Selection,
+    arena: &'a Bump,
+    rows: &'a mut Rows,
+    flaw: Option<String>,
+}
+
+impl<'a> Reader<'a> for RowReader<'a> {
+    #[inline]
+    fn number(&mut self, key: &str, previous: &mut Option<usize>) -> Option<usize> {
+        self.columns.members.keys.find(key, previous).filter(|field| self.selection.checks(*field))
     }
 
-    /// `None` for a row that is dropped.
-    pub fn convert<'a>(
-        &self,
-        record: &'a impl Record,
-        row: Row<'a>,
-        checked: &[bool],
-        arena: &'a Bump,
-    ) -> Result<Option<&'a [Datum<'a>]>> {
-        let values = arena.alloc_slice_fill_copy(self.fields.len(), Datum::Null);
-        let mut flaw = row.err().map(str::to_owned);
-        let mut previous = None;
-        if let Ok(object) = row {
-            for (key, member) in object.members() {
-                let found = self.members.keys.find(&key, &mut previous);
-                let Some(at) = found.filter(|at| checked[*at]) else { continue };
-                let mut misfit = None;
-                values[at] = self.members.converters[at].convert(member, arena, &mut misfit);
-                if let Some(text) = misfit.map(excerpt) {
-                    let data_type = &self.fields[at].data_type;
-                    flaw = Some(format!("{text} does not fit column `{key}`, a {data_type}"));
-                }
-            }
+    #[inline(always)]
+    fn member(&mut self, field: usize, value: Json<'a>) {
+        if let Some(column) = self.selection.positions[field]
+            && let Some(value) = self.columns.members.converters[field].convert_usual(value)
+        {
+            self.rows.set(column, value);
+        } else {
+            self.convert(field, value);
         }
-        if let Some(flaw) = flaw {
-            if !self.mode.keeps(record, &flaw)? {
-                return Ok(None);
-            }
-            if let Some(column) = self.corrupt_record {
-                values[column] = without_line_end(record.text()).into();
-            }
+    }
+}
+
+impl<'a> RowReader<'a> {
+    fn convert(&mut self, field: usize, value: Json<'a>) {
+        let mut misfit = None;
+        let value = self.columns.members.converters[field].convert(value, self.arena, &mut misfit);
+        if let Some(column) = self.selection.positions[field] {
+            self.rows.set(column, value);
         }
-        Ok(Some(values))
+        if let Some(text) = misfit.map(excerpt) {
+            let Field { name, data_type } = &self.columns.fields[field];
+            self.flaw = Some(format!("{text} does not fit column `{name}`, a {data_type}"));
+        }
     }
 }

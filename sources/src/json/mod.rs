@@ -1,13 +1,13 @@
 //! JSON files: a record on each line, or whole documents.
 
 mod columns;
+mod object;
 mod records;
 mod strings;
 mod survey;
 
 use std::ops::Range;
 
-use firesteel_functions::Bump;
 use firesteel_functions::formats::json::{FIXED_OPTIONS, convert, infer, tape};
 use firesteel_types::{Field, Result};
 
@@ -110,17 +110,10 @@ impl TextFormat for JsonFormat {
     }
 
     fn decoder<'a>(&'a self, file: usize, columns: &'a [usize]) -> Decoder<'a> {
-        let checked = self.columns.checked_for(columns);
-        let (mut records, mut arena) = (self.reading.records(file), Bump::new());
+        let (mut records, mut decode) = (self.reading.records(file), self.columns.decoder(columns));
         Box::new(move |input: &mut Input, rows: &mut Rows| {
             let found = records.advance(input)?;
-            records.visit(input, |row| {
-                arena.reset();
-                if let Some(values) = self.columns.convert(input, row, &checked, &arena)? {
-                    rows.push(columns.iter().map(|column| values[*column]));
-                }
-                Ok(())
-            })?;
+            decode(&mut records, input, rows)?;
             Ok(found)
         })
     }

@@ -2,6 +2,7 @@
 
 use firesteel_types::Result;
 
+use super::object::{KnownFrame, Object};
 use super::tape::{Json, Kind, Syntax, TOO_DEEP, Tape};
 use crate::text::{Input, Record, TextFile, end_of_line};
 
@@ -32,14 +33,22 @@ pub struct Records {
     reads_all: bool,
     is_in_array: bool,
     tape: Tape,
+    known: KnownFrame,
 }
 
 /// An object, or why there is none.
-pub type Row<'a> = Result<Json<'a>, &'static str>;
+pub type Row<'a> = Result<Object<'a>, &'static str>;
 
 impl Records {
     pub fn new(framing: Framing, syntax: Syntax, reads_all: bool) -> Self {
-        Self { framing, syntax, reads_all, is_in_array: false, tape: Tape::default() }
+        Self {
+            framing,
+            syntax,
+            reads_all,
+            is_in_array: false,
+            tape: Tape::default(),
+            known: KnownFrame::default(),
+        }
     }
 
     /// Moves to the next record; false if there is none.
@@ -51,27 +60,35 @@ impl Records {
         }
     }
 
-    /// Calls `visit` for each row of `record`.
+    /// Calls `visit` for each row of `record`. All its calls must read objects in the same way.
     pub fn visit(
         &mut self,
-        record: &impl Record,
+        record: &dyn Record,
         mut visit: impl FnMut(Row) -> Result<()>,
     ) -> Result<()> {
         let mut text = record.text();
         while !text.trim_ascii().is_empty() {
-            let (value, rest) = match self.tape.parse(text, self.syntax) {
-                Ok(parsed) => parsed,
-                Err(TOO_DEEP) => return Err(record.error(&TOO_DEEP)),
-                Err(flaw) => return visit(Err(flaw)),
-            };
-            let is_object = |value: Json| value.kind() == Kind::Object;
-            match value.kind() {
-                Kind::Object => visit(Ok(value))?,
-                Kind::Array if value.children().all(is_object) => {
-                    value.children().try_for_each(|object| visit(Ok(object)))?;
+            let rest = if let Some((values, rest)) =
+                self.tape.parse_in(&self.known.frame, text, self.syntax)
+            {
+                visit(Ok(Object::Framed(values, &self.known.numbers)))?;
+                rest
+            } else {
+                let (value, rest) = match self.tape.parse(text, self.syntax) {
+                    Ok(parsed) => parsed,
+                    Err(TOO_DEEP) => return Err(record.error(&TOO_DEEP)),
+                    Err(flaw) => return visit(Err(flaw)),
+                };
+                let is_object = |value: Json| value.kind() == Kind::Object;
+                match value.kind() {
+                    Kind::Object => visit(Ok(self.known.missed_by(value)))?,
+                    Kind::Array if value.children().all(is_object) => {
+                        value.children().try_for_each(|object| visit(Ok(Object::Keyed(object))))?;
+                    }
+                    _ => visit(Err("the value is not an object or an array of objects"))?,
                 }
-                _ => visit(Err("the value is not an object or an array of objects"))?,
-            }
+                rest
+            };
             let rest = if self.reads_all { rest.len() } else { 0 };
             text = &text[text.len() - rest..];
         }

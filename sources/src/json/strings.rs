@@ -3,7 +3,6 @@
 use std::fmt::Display;
 use std::sync::Arc;
 
-use firesteel_functions::Bump;
 use firesteel_types::{Batch, Error, Field, Result, Settings};
 
 use super::columns::Columns;
@@ -55,19 +54,10 @@ impl JsonStrings {
         let (syntax, options) = (self.syntax, Options::new(&self.options, &self.settings));
         let all = Vec::from_iter(0..fields.len());
         let columns = Columns::new(fields, self.mode, &options, &self.settings)?;
-        let checked = columns.checked_for(&all);
         Ok(move |strings: &[String]| {
             let mut records = Records::new(Framing::WholeFile, syntax, false);
-            let (mut rows, mut arena) = (Rows::new(&columns.fields, &all), Bump::new());
-            for string in strings {
-                records.visit(string, |row| {
-                    arena.reset();
-                    if let Some(values) = columns.convert(string, row, &checked, &arena)? {
-                        rows.push(values.iter().copied());
-                    }
-                    Ok(())
-                })?;
-            }
+            let (mut rows, mut decode) = (Rows::new(&columns.fields, &all), columns.decoder(&all));
+            strings.iter().try_for_each(|string| decode(&mut records, string, &mut rows))?;
             rows.finish()
         })
     }

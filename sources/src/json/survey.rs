@@ -3,7 +3,9 @@
 use firesteel_types::{DataType, Field, Result};
 
 use super::infer::{MemberShapes, Rules, Shape};
+use super::object::Reader;
 use super::records::Records;
+use super::tape::Json;
 use crate::options::Options;
 use crate::text::{Mode, Record, Sampler, corrupt_record_name};
 
@@ -12,14 +14,21 @@ pub struct Survey {
     rules: Rules,
     mode: Mode,
     sampler: Sampler,
-    shape: Shape,
+    members: MemberShapes,
     pub(super) rows: u64,
     keeps_corrupt: bool,
 }
 
 impl Survey {
     pub(super) fn new(rules: Rules, mode: Mode, sampler: Sampler) -> Self {
-        Self { rules, mode, sampler, shape: Shape::Null, rows: 0, keeps_corrupt: false }
+        Self {
+            rules,
+            mode,
+            sampler,
+            members: MemberShapes::default(),
+            rows: 0,
+            keeps_corrupt: false,
+        }
     }
 
     pub(super) fn add(&mut self, records: &mut Records, record: &impl Record) -> Result<()> {
@@ -29,7 +38,7 @@ impl Survey {
         }
         records.visit(record, |row| {
             match row {
-                Ok(object) => self.shape.add(object, self.rules),
+                Ok(object) => object.read(self),
                 Err(flaw) => self.keeps_corrupt = self.mode.keeps(record, flaw)?,
             }
             self.rows += 1;
@@ -38,7 +47,7 @@ impl Survey {
     }
 
     pub fn merge(&mut self, other: Self) {
-        self.shape.merge(other.shape);
+        self.members.merge(other.members);
         self.rows += other.rows;
         self.keeps_corrupt |= other.keeps_corrupt;
     }
@@ -46,13 +55,23 @@ impl Survey {
     /// In the order of their names. `None` if no record has a column. `owner` is for errors.
     pub(super) fn fields(mut self, options: &Options, owner: &str) -> Result<Option<Vec<Field>>> {
         if self.keeps_corrupt {
-            let mut corrupt = Box::<MemberShapes>::default();
-            *corrupt.entry(corrupt_record_name(options), &mut None) = Shape::Text;
-            self.shape.merge(Shape::Object(corrupt));
+            *self.members.entry(corrupt_record_name(options), &mut None) = Shape::Text;
         }
-        Ok(match self.shape.data_type(self.rules, owner)? {
+        Ok(match Shape::Object(self.members.into()).data_type(self.rules, owner)? {
             Some(DataType::Struct(fields)) => Some(fields.to_vec()),
             _ => None,
         })
+    }
+}
+
+impl Reader<'_> for Survey {
+    #[inline]
+    fn number(&mut self, key: &str, previous: &mut Option<usize>) -> Option<usize> {
+        Some(self.members.position(key, previous))
+    }
+
+    #[inline(always)]
+    fn member(&mut self, number: usize, value: Json) {
+        self.members.at(number).add(value, self.rules);
     }
 }

@@ -148,7 +148,7 @@ pub struct Input<'a> {
     source: &'a DataFile,
     handle: File,
     reader: Box<dyn Read>,
-    /// Where in the file reading began.
+    /// Where in the file `text` begins; or 0, if that follows `lines_dropped`.
     offset: u64,
     text: String,
     /// The last character that was read, which may lack its end.
@@ -189,7 +189,11 @@ impl Input<'_> {
     }
 
     fn read_more(&mut self) -> Result<()> {
-        self.lines_dropped += count_lines(&self.text.as_bytes()[..self.record.start]);
+        match self.starts_the_file() {
+            true => self.lines_dropped += count_lines(&self.text.as_bytes()[..self.record.start]),
+            // Later parts are as stored, so an error can count the lines before it in the file.
+            false => self.offset += self.record.start as u64,
+        }
         self.text.drain(..self.record.start);
         self.record = 0..0;
         if self.text.len() >= MAX_RECORD_BYTES {

@@ -148,9 +148,73 @@ impl Rows {
         self.count += 1;
     }
 
+    /// Gives the row that is being decoded a value, in place of any that it has there.
+    #[inline(always)]
+    pub fn set(&mut self, column: usize, value: Datum<'_>) {
+        let column = &mut self.columns[column];
+        if column.rows() > self.count {
+            column.truncate(self.count);
+        }
+        column.push(value);
+    }
+
+    /// Ends that row, with NULL where it has no value.
+    #[inline]
+    pub fn end_row(&mut self) {
+        let unset = self.columns.iter_mut().filter(|column| column.rows() == self.count);
+        unset.for_each(|column| column.push(Datum::Null));
+        self.count += 1;
+    }
+
+    pub fn drop_row(&mut self) {
+        self.columns.iter_mut().for_each(|column| column.truncate(self.count));
+    }
+
     pub fn finish(self) -> Result<Batch> {
         let columns = self.columns.into_iter().map(ColumnBuilder::finish).collect::<Result<_>>()?;
         Ok(Batch { columns, rows: self.count })
+    }
+}
+
+/// Which fields a scan looks at. As in Spark, only those can make a record malformed.
+pub struct Selection {
+    /// For each field, its position among the columns that are read.
+    pub positions: Vec<Option<usize>>,
+    /// If the column of corrupt records is read, every field is checked.
+    corrupt_record: Option<usize>,
+}
+
+impl Selection {
+    pub fn new(fields: usize, read: &[usize], corrupt_record: Option<usize>) -> Self {
+        let mut positions = vec![None; fields];
+        read.iter().enumerate().for_each(|(position, field)| positions[*field] = Some(position));
+        Self { corrupt_record: corrupt_record.and_then(|field| positions[field]), positions }
+    }
+
+    pub fn checks(&self, field: usize) -> bool {
+        self.corrupt_record.is_some() || self.positions[field].is_some()
+    }
+
+    /// Ends the row of `record`, unless `mode` drops it or fails for its `flaw`.
+    #[inline]
+    pub fn end_row(
+        &self,
+        rows: &mut Rows,
+        record: &dyn Record,
+        flaw: Option<&str>,
+        mode: Mode,
+    ) -> Result<()> {
+        if let Some(flaw) = flaw {
+            if !mode.keeps(record, flaw)? {
+                rows.drop_row();
+                return Ok(());
+            }
+            if let Some(column) = self.corrupt_record {
+                rows.set(column, without_line_end(record.text()).into());
+            }
+        }
+        rows.end_row();
+        Ok(())
     }
 }
 
@@ -173,7 +237,7 @@ impl Mode {
     }
 
     /// Whether `record`, which has this `flaw`, still gives a row.
-    pub fn keeps(self, record: &impl Record, flaw: &str) -> Result<bool> {
+    pub fn keeps(self, record: &dyn Record, flaw: &str) -> Result<bool> {
         let hint = "The option mode can be PERMISSIVE or DROPMALFORMED to read past such records";
         match self {
             Self::FailFast => Err(record.error(&format!("{flaw}. {hint}"))),

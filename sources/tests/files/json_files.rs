@@ -71,3 +71,23 @@ fn nesting_has_a_limit() {
     assert_eq!(all_rows(&folder.open("json", "deep").unwrap()).unwrap().len(), 1);
     assert_mentions(&read("json", "f", nested(100_000), &[]), &["1,000 levels"]);
 }
+
+#[test]
+fn a_record_that_starts_like_the_one_before_is_read_for_what_it_is() {
+    let cases = [
+        (r#"{"first_number":3,"second_number":4}"#, "3|4"),
+        (r#"{"first_number":null,"second_number": 4 }"#, "NULL|4"),
+        (r#"{"first_number":3}"#, "3|NULL"),
+        (r#"{"first_number":3,"first_number":5}"#, "5|NULL"),
+        (r#"{"second_number":3,"first_number":4}"#, "4|3"),
+        (r#"{"first_number":3,"second_number":4,"second_number":6}"#, "3|6"),
+        (r#"{"first_number":3,"second_number":4"#, "7|8"),
+    ];
+    for (record, row) in cases {
+        let text = format!(
+            "{{\"first_number\":1,\"second_number\":2}}\n{record}\n{{\"first_number\":7,\"second_number\":8}}"
+        );
+        let shown = read("json", "f", text, &[("mode", "DROPMALFORMED")]);
+        assert_eq!(shown.lines().nth(2), Some(row), "{record}");
+    }
+}

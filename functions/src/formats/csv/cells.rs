@@ -146,10 +146,21 @@ impl Cells {
             is_quoted: false,
         };
         let (first, is_one_byte) = (separator[0], separator.len() == 1);
-        let marks = [first, dialect.quote.unwrap_or(first), b'\n', b'\r'];
+        let others = [dialect.quote.unwrap_or(b'\n'), b'\n', b'\r'];
         let (mut start, mut block) = (0, 0);
         'blocks: while block < bytes.len() {
-            let mut found = find_marks(&bytes[block..], marks);
+            let (mut separators, others) =
+                (find_marks(&bytes[block..], [first]), find_marks(&bytes[block..], others));
+            if is_one_byte {
+                // Those before any other mark need no second look.
+                let count = (separators & others.wrapping_sub(1) & !others).count_ones();
+                self.cells.extend((0..count).map(|_| {
+                    let end = block + separators.trailing_zeros() as usize;
+                    separators &= separators - 1;
+                    bare(std::mem::replace(&mut start, end + 1), end)
+                }));
+            }
+            let mut found = separators | others;
             while found != 0 {
                 let at = block + found.trailing_zeros() as usize;
                 found &= found - 1;

@@ -9,7 +9,7 @@ use firesteel_types::{DataType, Datum, Field, Repr, Result, SequenceBuilder, wit
 use super::keys::Keys;
 use super::tape::{Json, Kind, NON_NUMBERS};
 use crate::Bump;
-use crate::formats::{ValueFormats, ValueParser, unsupported_type};
+use crate::formats::{UsualNumber, ValueFormats, ValueParser, unsupported_type};
 
 #[derive(Debug)]
 pub struct Converter {
@@ -74,6 +74,18 @@ impl Converter {
             flat => formats.parser(flat).map(How::Flat),
         })?;
         Ok(Self { data_type: data_type.clone(), how })
+    }
+
+    /// The quick part of `convert`.
+    #[inline(always)]
+    pub fn convert_usual<'a>(&self, value: Json<'a>) -> Option<Datum<'a>> {
+        match (value.kind(), &self.data_type) {
+            (Kind::Integer | Kind::Float, to) => UsualNumber::parse(value.raw())?.to(to),
+            (Kind::String, DataType::String) if let Cow::Borrowed(text) = value.text() => {
+                Some(text.into())
+            }
+            _ => None,
+        }
     }
 
     /// NULL where the value does not fit, which is then left in `misfit`. A struct keeps the fields

@@ -50,12 +50,28 @@ pub struct MemberShapes {
 impl MemberShapes {
     /// See [`Keys::find`].
     #[inline]
-    pub fn entry(&mut self, name: &str, previous: &mut Option<usize>) -> &mut Shape {
-        let position = self.keys.find(name, previous).unwrap_or_else(|| {
+    pub fn position(&mut self, name: &str, previous: &mut Option<usize>) -> usize {
+        self.keys.find(name, previous).unwrap_or_else(|| {
             self.shapes.push(Shape::Null);
             *previous.insert(self.keys.push(name.into()))
-        });
+        })
+    }
+
+    #[inline]
+    pub fn at(&mut self, position: usize) -> &mut Shape {
         &mut self.shapes[position]
+    }
+
+    #[inline]
+    pub fn entry(&mut self, name: &str, previous: &mut Option<usize>) -> &mut Shape {
+        let position = self.position(name, previous);
+        self.at(position)
+    }
+
+    pub fn merge(&mut self, other: Self) {
+        for (name, shape) in other.keys.names().zip(other.shapes) {
+            self.entry(name, &mut None).merge(shape);
+        }
     }
 }
 
@@ -64,6 +80,12 @@ impl Shape {
     pub fn add(&mut self, value: Json, rules: Rules) {
         match (&mut *self, value.kind()) {
             (Self::Text, _) => {}
+            (Self::Number(_, profile), _)
+                if rules.is_lossless
+                    && let Some((whole, scale)) = value.usual_digits() =>
+            {
+                profile.add_digits(whole, scale);
+            }
             (Self::Number(_, profile), Kind::Integer | Kind::Float)
                 if rules.is_lossless
                     && let Some(number) = UsualNumber::parse(value.raw()) =>
@@ -88,11 +110,7 @@ impl Shape {
                 profile.merge(&more);
             }
             (Self::Array(own), Self::Array(other)) => own.merge(*other),
-            (Self::Object(own), Self::Object(other)) => {
-                for (name, shape) in other.keys.names().zip(other.shapes) {
-                    own.entry(name, &mut None).merge(shape);
-                }
-            }
+            (Self::Object(own), Self::Object(other)) => own.merge(*other),
             _ => *self = Self::Text,
         });
     }

@@ -1,10 +1,13 @@
 //! Parses JSON into a flat list of nodes that point into its text. Numbers keep their digits and
 //! any value its own text, and the forms that Spark allows beyond the standard are accepted.
 
+mod frame;
+
 use std::borrow::Cow;
 
 use firesteel_types::{Result, with_stack};
 
+pub use self::frame::Frame;
 use crate::formats::blocks::{count_digits, plain_length};
 use crate::formats::options::Options;
 
@@ -69,10 +72,14 @@ enum Form {
     Escaped,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Copy, Debug)]
 struct Node {
     kind: Kind,
     form: Form,
+    /// If not 0, it is a number in the usual form, with this many digits before any point.
+    whole_digits: u8,
+    /// Of such a number.
+    scale: u8,
     start: u32,
     end: u32,
     /// The position after the last node inside this one.
@@ -80,7 +87,10 @@ struct Node {
 }
 
 #[derive(Debug, Default)]
-pub struct Tape(Vec<Node>);
+pub struct Tape {
+    nodes: Vec<Node>,
+    marks: frame::Marks,
+}
 
 impl Tape {
     /// The first value of `text`, and the text after it. The error is the cause.
@@ -89,11 +99,11 @@ impl Tape {
         text: &'a str,
         syntax: Syntax,
     ) -> Result<(Json<'a>, &'a str), &'static str> {
-        self.0.clear();
-        let mut parser = Parser { bytes: text.as_bytes(), at: 0, nodes: &mut self.0, syntax };
+        self.nodes.clear();
+        let mut parser = Parser { bytes: text.as_bytes(), at: 0, nodes: &mut self.nodes, syntax };
         parser.value(0)?;
         let rest = &text[parser.at..];
-        Ok((Json { nodes: &self.0, index: 0, source: text }, rest))
+        Ok((Json { nodes: &self.nodes, index: 0, source: text }, rest))
     }
 }
 
@@ -115,6 +125,13 @@ impl<'a> Json<'a> {
     pub fn raw(self) -> &'a str {
         let Node { start, end, .. } = self.nodes[self.index];
         &self.source[start as usize..end as usize]
+    }
+
+    /// How many digits a number has before and after its point, if that was noted.
+    #[inline(always)]
+    pub fn usual_digits(self) -> Option<(usize, usize)> {
+        let Node { whole_digits, scale, .. } = self.nodes[self.index];
+        (whole_digits > 0).then_some((whole_digits.into(), scale.into()))
     }
 
     /// The contents of a string, and any other value as it was written.
@@ -199,7 +216,8 @@ impl Parser<'_> {
     #[inline(always)]
     fn push(&mut self, kind: Kind, form: Form, end: usize) {
         let next = self.nodes.len() as u32 + 1;
-        self.nodes.push(Node { kind, form, start: self.at as u32, end: end as u32, next });
+        let (start, whole_digits, scale) = (self.at as u32, 0, 0);
+        self.nodes.push(Node { kind, form, whole_digits, scale, start, end: end as u32, next });
         self.at = end;
     }
 
