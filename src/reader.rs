@@ -1,11 +1,13 @@
 //! Opens files as a frame.
 
+use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use arrow_schema::Schema;
 use firesteel_planner::{Options, parse_schema};
 use firesteel_sources::JsonStrings;
+use firesteel_sources::redact::shown_pairs;
 use firesteel_types::Field;
 use firesteel_types::arrow::from_arrow_fields;
 
@@ -31,7 +33,7 @@ use crate::{DataFrame, Dataset, Error, Result, Session};
 /// assert_eq!(towns.filter("people > 5000")?.count()?, 1);
 /// # Ok::<(), firesteel::Error>(())
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 #[must_use]
 pub struct DataFrameReader {
     session: Session,
@@ -49,8 +51,8 @@ impl Session {
 }
 
 impl DataFrameReader {
-    /// `parquet`, which is the default, `csv`, `json`, `text`, or a format that the session has been
-    /// given.
+    /// `parquet`, which is the default, `orc`, `csv`, `json`, `text`, `jdbc`, or a format that the
+    /// session has been given.
     pub fn format(self, name: impl Into<String>) -> Self {
         Self { format: name.into(), ..self }
     }
@@ -105,6 +107,11 @@ impl DataFrameReader {
         self.format("parquet").load(paths)
     }
 
+    /// Reads ORC.
+    pub fn orc(self, paths: impl IntoPaths) -> Result<DataFrame> {
+        self.format("orc").load(paths)
+    }
+
     /// Reads CSV. As in Spark, there is no header and all columns are strings, unless the options
     /// `header` and `inferSchema` say otherwise.
     pub fn csv(self, paths: impl IntoPaths) -> Result<DataFrame> {
@@ -150,12 +157,26 @@ impl DataFrameReader {
         self.format("text").load(paths)
     }
 
+    /// Reads `table` in the database at the JDBC `url`. The options `user` and `password` log in.
+    pub fn jdbc(self, url: &str, table: &str) -> Result<DataFrame> {
+        self.format("jdbc").option("url", url).option("dbtable", table).load(())
+    }
+
     /// The same as [`Session::table`]. A table has its own schema and options.
     pub fn table(self, name: &str) -> Result<DataFrame> {
         if self.schema.is_some() || !self.options.is_empty() {
             return Err(Error::not_implemented("Giving a schema or options to a named table"));
         }
         self.session.table(name)
+    }
+}
+
+impl fmt::Debug for DataFrameReader {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("DataFrameReader")
+            .field("format", &self.format)
+            .field("options", &shown_pairs(&self.options))
+            .finish_non_exhaustive()
     }
 }
 

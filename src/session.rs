@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::fmt;
+use std::path::Path;
 use std::sync::{Arc, Weak};
 use std::time::Instant;
 
@@ -11,10 +12,12 @@ use firesteel_codegen::Cranelift;
 use firesteel_planner::Statement;
 use firesteel_runtime::Runtime;
 use firesteel_sources::BatchTable;
+use firesteel_sources::catalog::DEFAULT_DATABASE;
+use firesteel_sources::redact::shown_pairs;
 use firesteel_types::{CancelToken, Settings};
 use parking_lot::{Mutex, RwLock};
 
-use crate::catalog::{Catalog, DEFAULT_DATABASE, Definition, Files};
+use crate::catalog::{Catalog, Definition, Files, Stores};
 use crate::planning::{Scope, guarded};
 use crate::source::Format;
 use crate::warning::Warnings;
@@ -38,6 +41,7 @@ struct Shared {
     running: Mutex<Vec<Weak<CancelToken>>>,
     /// The user's own, by name in lower case.
     formats: RwLock<HashMap<String, Arc<dyn Format>>>,
+    stores: Stores,
     warnings: Warnings,
 }
 
@@ -63,7 +67,7 @@ pub(crate) struct State {
 /// assert_eq!(session.setting("firesteel.engine").as_deref(), Some("jit"));
 /// # Ok::<(), firesteel::Error>(())
 /// ```
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default)]
 #[must_use]
 pub struct SessionBuilder {
     threads: Option<usize>,
@@ -89,6 +93,13 @@ impl SessionBuilder {
     /// The back end that runs queries; the same as the setting `firesteel.engine`.
     pub fn engine(self, engine: Engine) -> Self {
         self.config(Settings::ENGINE, engine.name())
+    }
+
+    /// The folder that keeps databases, tables and views, and that the first of them creates; the
+    /// same as the setting `spark.sql.warehouse.dir`. The default is `spark-warehouse` in the working
+    /// folder.
+    pub fn warehouse(self, folder: impl AsRef<Path>) -> Self {
+        self.config(Settings::WAREHOUSE, folder.as_ref().to_string_lossy())
     }
 
     /// A setting, as with `SET key=value`. `RESET` comes back to it.
@@ -120,6 +131,7 @@ impl SessionBuilder {
             state: RwLock::new(state),
             running: Mutex::default(),
             formats: RwLock::default(),
+            stores: Stores::default(),
             warnings: Warnings::default(),
         })))
     }
@@ -177,7 +189,7 @@ impl Session {
         batches: &[RecordBatch],
     ) -> Result<()> {
         let table = guarded("", || BatchTable::from_arrow(schema, batches))?;
-        self.register(name, Definition::Batches { rows: Arc::new(table), constraints: vec![] });
+        self.register(name, Definition::Batches(Arc::new(table)));
         Ok(())
     }
 
@@ -255,6 +267,10 @@ impl Session {
         self.0.formats.read().get(&name.to_lowercase()).cloned()
     }
 
+    pub(crate) fn stores(&self) -> &Stores {
+        &self.0.stores
+    }
+
     pub(crate) fn warnings(&self) -> &Warnings {
         &self.0.warnings
     }
@@ -278,5 +294,15 @@ impl fmt::Debug for Session {
             .field("threads", &self.0.runtime.threads())
             .field("memory_limit", &self.0.memory_limit)
             .finish_non_exhaustive()
+    }
+}
+
+impl fmt::Debug for SessionBuilder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("SessionBuilder")
+            .field("threads", &self.threads)
+            .field("memory_limit", &self.memory_limit)
+            .field("settings", &shown_pairs(&self.settings))
+            .finish()
     }
 }

@@ -1,25 +1,31 @@
-//! Saves a frame's rows as files.
+//! Saves a frame's rows as files, in a table or in a database.
 
+use std::fmt;
 use std::path::Path;
 use std::time::Instant;
 
-use firesteel_planner::Options;
-use firesteel_sources::Existing;
+use firesteel_planner::unresolved::{Insert, InsertColumns};
+use firesteel_planner::{Name, Options, Query, Statement, TableDefinition, parse_name};
+use firesteel_sources::catalog::StoredTable;
+use firesteel_sources::redact::shown_pairs;
+use firesteel_sources::{Existing, is_database};
+use firesteel_types::Span;
 
-use crate::commands::{FileTarget, write_files};
-use crate::planning::guarded;
+use crate::catalog::Key;
+use crate::commands::{self, FileTarget, write_files, write_to_database};
+use crate::planning::{Scope, guarded};
 use crate::{DataFrame, Error, QueryStats, Result};
 
-/// What a write does if its path exists.
+/// What a write does if its path or its table exists.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum SaveMode {
-    /// Fails with `PATH_ALREADY_EXISTS`.
+    /// Fails with `PATH_ALREADY_EXISTS` or `TABLE_OR_VIEW_ALREADY_EXISTS`.
     #[default]
     ErrorIfExists,
-    /// Adds files to those that are there.
+    /// Adds rows to those that are there.
     Append,
-    /// Replaces all that is in the folder.
+    /// Replaces all that is in the folder, or the table.
     Overwrite,
     /// Writes nothing.
     Ignore,
@@ -49,28 +55,28 @@ impl AsRef<str> for SaveMode {
 /// assert!(folder.join("odd=1").is_dir() && folder.join("_SUCCESS").is_file());
 /// # Ok::<(), firesteel::Error>(())
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 #[must_use]
 pub struct DataFrameWriter {
     frame: DataFrame,
-    format: String,
+    format: Option<String>,
     mode: String,
     options: Options,
     partition_by: Vec<String>,
 }
 
 impl DataFrame {
-    /// Begins to save the rows as files.
+    /// Begins to save the rows as files or in a table.
     pub fn write(&self) -> DataFrameWriter {
-        let (format, mode) = ("parquet".to_owned(), SaveMode::default().as_ref().to_owned());
+        let (format, mode) = (None, SaveMode::default().as_ref().to_owned());
         DataFrameWriter { frame: self.clone(), format, mode, options: vec![], partition_by: vec![] }
     }
 }
 
 impl DataFrameWriter {
-    /// `parquet`, which is the default, `csv`, `json` or `text`.
+    /// `parquet`, which is the default, `csv`, `json`, `text` or `jdbc`.
     pub fn format(self, name: impl Into<String>) -> Self {
-        Self { format: name.into(), ..self }
+        Self { format: Some(name.into()), ..self }
     }
 
     /// A [`SaveMode`], or its name: `error`, `append`, `overwrite` or `ignore`.
@@ -98,17 +104,154 @@ impl DataFrameWriter {
         Self { partition_by: columns.into_iter().map(Into::into).collect(), ..self }
     }
 
-    /// Runs the query and writes its rows to the folder `path`.
+    /// Runs the query and writes its rows to the folder `path`. For the format `jdbc`, which has the
+    /// options `url` and `dbtable` instead, that is `""`.
     pub fn save(self, path: impl AsRef<Path>) -> Result<QueryStats> {
         let Self { frame, format, mode, options, partition_by } = &self;
         let path = path.as_ref().to_str().ok_or_else(|| {
             Error::new("INVALID_OPTIONS", format!("The path {:?} is not UTF-8.", path.as_ref()))
         })?;
-        let target = FileTarget { format, path, options, existing: existing(mode)?, partition_by };
+        let (format, existing) = (format.as_deref().unwrap_or("parquet"), existing(mode)?);
+        let target =
+            FileTarget { format, path, options, existing, is_new_table: false, partition_by };
         guarded(frame.text(), || {
             let started = Instant::now();
-            write_files(frame.scope(), frame.analysis()?, &target, &Ok, started)
+            if !is_database(format) {
+                return write_files(frame.scope(), frame.analysis()?, &target, started);
+            }
+            if !path.is_empty() || !partition_by.is_empty() {
+                let message = "The format jdbc takes no path and no partition columns.";
+                return Err(Error::new("INVALID_OPTIONS", message));
+            }
+            frame.session().warnings().check_options(Some(format), format, options);
+            write_to_database(frame.scope(), frame.analysis()?, options, existing, started)
         })
+    }
+
+    /// Saves as `table` in the database at the JDBC `url`, in one transaction.
+    ///
+    /// ```
+    /// # #[cfg(feature = "sqlite")] {
+    /// # let scratch = tempfile::tempdir().unwrap();
+    /// # let url = &format!("jdbc:sqlite:{}/shop.db", scratch.path().display());
+    /// let session = firesteel::Session::new()?;
+    /// session.range(10)?.write().mode("overwrite").jdbc(url, "numbers")?;
+    /// assert_eq!(session.read().jdbc(url, "numbers")?.filter("id > 6")?.count()?, 3);
+    /// # }
+    /// # Ok::<(), firesteel::Error>(())
+    /// ```
+    pub fn jdbc(self, url: &str, table: &str) -> Result<QueryStats> {
+        self.format("jdbc").option("url", url).option("dbtable", table).save("")
+    }
+
+    /// Runs the query and saves its rows as the table `name`, which is external if the option `path`
+    /// is given. An overwrite replaces the table with its columns and its format. An append matches
+    /// the columns by name, and makes the table if there is none.
+    ///
+    /// ```
+    /// # let scratch = tempfile::tempdir().unwrap();
+    /// let session = firesteel::Session::builder().warehouse(scratch.path()).build()?;
+    /// for _ in 0..2 {
+    ///     session.range(3)?.write().mode("append").save_as_table("numbers")?;
+    /// }
+    /// assert_eq!(session.read().table("numbers")?.count()?, 6);
+    /// # Ok::<(), firesteel::Error>(())
+    /// ```
+    pub fn save_as_table(self, name: &str) -> Result<QueryStats> {
+        let existing = existing(&self.mode)?;
+        self.on_table(name, |scope, name, query| {
+            let key = Key::of_table(&name, &scope.database);
+            // A temporary view of that name is not meant.
+            let name = key.as_ref().map_or(name, Key::full_name);
+            let definition = TableDefinition {
+                format: self.format.clone(),
+                options: self.options.clone(),
+                partitioned_by: self.partition_by.clone(),
+                query: Some(query.clone()),
+                ..TableDefinition::default()
+            };
+            let (replace, if_not_exists) =
+                (existing == Existing::Replace, existing == Existing::Keep);
+            let create =
+                Statement::CreateTable { name: name.clone(), replace, if_not_exists, definition };
+            match commands::run(scope, create) {
+                Err(error)
+                    if existing == Existing::Append
+                        && error.class() == "TABLE_OR_VIEW_ALREADY_EXISTS" =>
+                {
+                    let found = scope.session.catalog().find(&name, scope)?;
+                    found
+                        .iter()
+                        .filter_map(|it| it.1.stored())
+                        .try_for_each(|it| self.require_alike(it))?;
+                    self.insert(scope, name, InsertColumns::ByName, query)
+                }
+                outcome => outcome.map(|output| output.stats),
+            }
+        })
+    }
+
+    /// Runs the query and adds its rows to the table `name`, or with the mode `overwrite` replaces
+    /// its rows as `INSERT OVERWRITE` does. The columns match by position.
+    pub fn insert_into(self, name: &str) -> Result<QueryStats> {
+        if !self.partition_by.is_empty() {
+            let message = "The table has its partition columns, so `insert_into` takes none.";
+            return Err(Error::new("SPECIFY_PARTITION_IS_NOT_ALLOWED", message));
+        }
+        self.on_table(name, |scope, name, query| {
+            self.insert(scope, name, InsertColumns::InOrder, query)
+        })
+    }
+
+    fn on_table(
+        &self,
+        name: &str,
+        write: impl FnOnce(&Scope, Name, Query) -> Result<QueryStats>,
+    ) -> Result<QueryStats> {
+        let name = Name { span: Span::default(), ..guarded(name, || parse_name(name))? };
+        // A frame of SQL text places its errors in that text.
+        let query = self.frame.select("*")?.query().clone();
+        guarded("", || write(&self.frame.session().scope(""), name, query))
+    }
+
+    fn insert(
+        &self,
+        scope: &Scope,
+        table: Name,
+        columns: InsertColumns,
+        query: Query,
+    ) -> Result<QueryStats> {
+        let insert = Insert {
+            table,
+            overwrite: existing(&self.mode)? == Existing::Replace,
+            partition: Vec::new(),
+            dynamic_partition: Vec::new(),
+            if_not_exists: false,
+            columns,
+            options: self.options.clone(),
+        };
+        Ok(commands::run(scope, Statement::Insert(insert, query))?.stats)
+    }
+
+    /// What this writer says of the table that it appends to must be true.
+    fn require_alike(&self, table: &StoredTable) -> Result<()> {
+        let storage = table.storage()?;
+        let format = if storage.hive { "hive" } else { &storage.format };
+        let lower = |names: &[String]| Vec::from_iter(names.iter().map(|it| it.to_lowercase()));
+        let difference = if self.format.as_ref().is_some_and(|it| !it.eq_ignore_ascii_case(format))
+        {
+            format!("has the format {format}")
+        } else if !self.partition_by.is_empty()
+            && lower(&self.partition_by) != lower(&storage.partitioned_by)
+        {
+            format!("is partitioned by ({})", storage.partitioned_by.join(", "))
+        } else if self.frame.columns().len() != table.table.columns.len() {
+            format!("has {} columns", table.table.columns.len())
+        } else {
+            return Ok(());
+        };
+        let message = format!("The table {} {difference}, unlike what is appended.", table.name);
+        Err(Error::new("INCOMPATIBLE_DATA_FOR_TABLE", message))
     }
 
     /// Saves as Parquet.
@@ -129,6 +272,17 @@ impl DataFrameWriter {
     /// Saves the one column, which is a string, with a value on each line.
     pub fn text(self, path: impl AsRef<Path>) -> Result<QueryStats> {
         self.format("text").save(path)
+    }
+}
+
+impl fmt::Debug for DataFrameWriter {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("DataFrameWriter")
+            .field("format", &self.format)
+            .field("mode", &self.mode)
+            .field("options", &shown_pairs(&self.options))
+            .field("partition_by", &self.partition_by)
+            .finish_non_exhaustive()
     }
 }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use firesteel_functions::UserFunction;
-use firesteel_types::{DataType, Result, Settings, TableSource, Value};
+use firesteel_types::{DataType, Field, Result, Settings, TableSource, Value};
 
 use crate::unresolved::SqlFunction;
 use crate::{FrameCatalog, Name, Query};
@@ -23,7 +23,7 @@ pub trait Catalog {
     /// The tables and views that an unknown name may have been meant for.
     fn names(&self) -> Vec<String>;
 
-    /// The `CHAR` columns of what [`Self::find`] has given for `table`, with their lengths.
+    /// The `CHAR` columns, with their lengths, if [`Self::find`] has given `table` from a cache.
     fn char_columns(&self, _table: &Name) -> Vec<(String, u32)> {
         vec![]
     }
@@ -68,6 +68,17 @@ pub struct Origin {
     pub time_zone: Arc<str>,
     /// The tables that it named without their database, now with it.
     pub tables: Vec<Name>,
+    /// For a view in a database, where all such tables are.
+    pub database: Option<Arc<str>>,
+    /// Those of a view in a database.
+    pub columns: Vec<ViewColumn>,
+}
+
+#[derive(Debug)]
+pub struct ViewColumn {
+    /// Its name in the view's query.
+    pub source: String,
+    pub field: Field,
 }
 
 impl Origin {
@@ -76,6 +87,8 @@ impl Origin {
             ansi: settings.ansi,
             time_zone: settings.time_zone.as_str().into(),
             tables,
+            database: None,
+            columns: Vec::new(),
         })
     }
 }

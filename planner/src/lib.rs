@@ -15,7 +15,7 @@ mod testing;
 pub mod unresolved;
 
 pub use analyzer::{Analyzed, FrameCatalog, Outline, Parameter, Recursion, analyze};
-pub use catalog::{Catalog, CatalogEntry, Origin, Routine};
+pub use catalog::{Catalog, CatalogEntry, Origin, Routine, ViewColumn};
 pub use context::{QueryContext, Thrift};
 pub use optimizer::optimize;
 pub use parser::{
@@ -24,6 +24,4 @@ pub use parser::{
 };
 pub use physical::{PhysicalPlan, plan_physical};
 pub use stages::cut_into_stages;
-pub use unresolved::{
-    Constraint, ExplainMode, Name, ObjectKind, Options, Query, Statement, TableDefinition,
-};
+pub use unresolved::{ExplainMode, Name, ObjectKind, Options, Query, Statement, TableDefinition};

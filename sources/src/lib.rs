@@ -1,12 +1,31 @@
-//! The tables of firesteel: files in folders, which it also writes, and batches in memory.
+//! The tables of firesteel: files in folders and buckets, the catalogs that describe them, tables in
+//! databases, and batches in memory.
 
 mod batches;
+mod bucket;
+pub mod catalog;
 mod csv;
+mod declared;
 mod files;
+mod hive_text;
+#[cfg(feature = "jdbc")]
+mod jdbc;
+#[cfg(not(feature = "jdbc"))]
+#[path = "jdbc/absent.rs"]
+mod jdbc;
 mod json;
 mod known_options;
+#[cfg(any(feature = "hive", feature = "mysql", feature = "postgres"))]
+mod network;
+mod orc;
 mod parquet;
+pub mod redact;
 mod text;
+#[cfg(feature = "tls")]
+mod tls;
+mod type_text;
+#[cfg(any(feature = "jdbc", feature = "s3"))]
+mod waiting;
 mod write;
 
 use std::sync::Arc;
@@ -15,20 +34,31 @@ use firesteel_functions::formats::{merge, options};
 use firesteel_types::{Error, Field, Result, Settings, TableSource};
 
 pub use batches::BatchTable;
-pub use files::local_path;
+pub use declared::fitted;
+pub use jdbc::DatabaseWriter;
 pub use json::JsonStrings;
 pub use known_options::unknown_options;
-pub use write::{Existing, WriteRequest, Writer};
+pub use options::Options;
+pub use write::{
+    Existing, Staged, Staging, WriteRequest, Writer, overwrites_dynamically, require_layout,
+    require_storable,
+};
 
 use crate::csv::Csv;
-use crate::files::{DataFile, FileSet, FileTable, Listing, OpenRequest, Partitions};
+use crate::files::{
+    DataFile, FileSet, FileTable, ListedPartitions, Listing, OpenRequest, PartitionedTable,
+    Partitions, Reading,
+};
+use crate::hive_text::HiveText;
 use crate::json::JsonFormat;
-use crate::options::Options;
+use crate::orc::OrcFiles;
 use crate::parquet::ParquetFiles;
 use crate::text::{Lines, TextFile, TextFiles, TextFormat};
 
 /// Formats that Spark reads and firesteel does not.
-const MISSING_FORMATS: [&str; 6] = ["orc", "avro", "xml", "jdbc", "binaryfile", "libsvm"];
+const MISSING_FORMATS: [&str; 4] = ["avro", "xml", "binaryfile", "libsvm"];
+/// With more partitioned files than this, opening all costs more than their statistics are worth.
+const MAX_FILES_OPENED_EARLY: usize = 1000;
 
 /// Opens files, folders and globs as one table. With a `format`, it is read as Spark reads it;
 /// without one, whatever `options` leave open is detected. A `schema` replaces that of the files.
@@ -39,8 +69,15 @@ pub fn open(
     schema: Option<&[Field]>,
     settings: &Settings,
 ) -> Result<Arc<dyn TableSource>> {
+    if format.is_some_and(is_database) {
+        if !paths.is_empty() || schema.is_some() {
+            let message = "The format jdbc takes no path, and no schema but that of the database.";
+            return Err(Error::new("INVALID_OPTIONS", message));
+        }
+        return jdbc::open(options, settings);
+    }
     let named = format.map(Format::named).transpose()?;
-    let options = Options::new(options, settings);
+    let (given, options) = (options, Options::new(options, settings));
     let listing = Listing::new(paths, &options, named.is_none())?;
     let format = named.map_or_else(|| Format::detect(&listing), Ok)?;
     if listing.files().is_empty() && schema.is_none() {
@@ -57,20 +94,58 @@ pub fn open(
         settings,
         detect: named.is_none(),
     };
+    let has_many = !partitions.fields.is_empty() && listing.files().len() > MAX_FILES_OPENED_EARLY;
+    if has_many && format.takes_first_schema(&request)? {
+        let first = format.open(&OpenRequest { files: &request.files[..1], ..request })?;
+        let stored = partitions.without(first.fields());
+        if stored.len() == first.fields().len() {
+            let rows = first.statistics().rows.map(|rows| rows * listing.files().len() as u64);
+            let description = format!("{} {}", first.format_name(), listing.path());
+            let reading = Arc::new(Reading { format, options: given.to_vec() });
+            let listed = ListedPartitions { listing, values: partitions.values.clone(), reading };
+            let table = PartitionedTable::new(
+                Arc::new(listed),
+                description,
+                &stored,
+                partitions,
+                rows,
+                settings,
+            );
+            return Ok(Arc::new(table));
+        }
+    }
     let files = format.open(&request)?;
     Ok(Arc::new(FileTable::new(listing, partitions, files)?))
 }
 
+/// Whether the tables of `format` are in a database, and have no path.
+pub fn is_database(format: &str) -> bool {
+    format.eq_ignore_ascii_case("jdbc")
+}
+
 /// The partition columns that the folders below `path` name, from the outermost inward.
-pub fn partition_columns(path: &str, settings: &Settings) -> Result<Vec<String>> {
-    let listing = Listing::new(&[path.to_owned()], &Options::new(&[], settings), false)?;
+pub fn partition_columns(
+    path: &str,
+    options: &[(String, String)],
+    settings: &Settings,
+) -> Result<Vec<String>> {
+    let listing = Listing::new(&[path.to_owned()], &Options::new(options, settings), false)?;
     let fields = Partitions::discover(&listing, None, settings)?.fields;
     Ok(fields.iter().map(|field| field.name.to_string()).collect())
+}
+
+/// For what this build of firesteel has been made without.
+#[allow(dead_code, reason = "a build may have all features")]
+fn missing_feature(what: &str, feature: &str) -> Error {
+    let message = format!("{what} needs the Cargo feature `{feature}`, which this build lacks.");
+    Error::new("NOT_IMPLEMENTED", message)
 }
 
 #[derive(Clone, Copy, PartialEq)]
 enum Format {
     Parquet,
+    Orc,
+    HiveText,
     Csv,
     Json,
     Text,
@@ -80,6 +155,8 @@ impl Format {
     fn named(name: &str) -> Result<Self> {
         match name.to_ascii_lowercase().as_str() {
             "parquet" => Ok(Self::Parquet),
+            "orc" => Ok(Self::Orc),
+            "textfile" => Ok(Self::HiveText),
             "csv" => Ok(Self::Csv),
             "json" => Ok(Self::Json),
             "text" => Ok(Self::Text),
@@ -116,14 +193,23 @@ impl Format {
         }
     }
 
+    /// Whether the other files cannot change the schema that the first gives.
+    fn takes_first_schema(self, request: &OpenRequest) -> Result<bool> {
+        let merges = request.options.flag("mergeSchema")?.unwrap_or(request.detect);
+        let is_columnar = matches!(self, Self::Parquet | Self::Orc);
+        Ok(is_columnar && (request.schema.is_some() || !merges))
+    }
+
     fn open(self, request: &OpenRequest) -> Result<Arc<dyn FileSet>> {
         let files = match self {
             Self::Parquet => return Ok(Arc::new(ParquetFiles::open(request)?)),
+            Self::Orc => return Ok(Arc::new(OrcFiles::open(request)?)),
             _ => TextFile::all(request)?,
         };
         let format: Arc<dyn TextFormat> = match self {
             Self::Csv => Arc::new(Csv::open(&files, request)?),
             Self::Json => Arc::new(JsonFormat::open(&files, request)?),
+            Self::HiveText => Arc::new(HiveText::open(request)?),
             _ => Arc::new(Lines::open(request)?),
         };
         Ok(Arc::new(TextFiles::new(files, format)))

@@ -1,15 +1,15 @@
-//! A table whose rows are outside the session: in files, or in a user's source.
+//! A table whose rows are outside the session: in files, in a database or in a user's source.
 
 use std::sync::Arc;
 
 use firesteel_planner::Options;
+use firesteel_sources::catalog::location;
 use firesteel_types::{Field, TableSource};
 use parking_lot::Mutex;
 
-use super::Constraints;
-use crate::Result;
 use crate::planning::Scope;
 use crate::source::open_external;
+use crate::{Error, Result};
 
 #[derive(Default)]
 pub struct Files {
@@ -18,10 +18,8 @@ pub struct Files {
     pub paths: Vec<String>,
     pub options: Options,
     schema: Option<Vec<Field>>,
-    /// As the table was declared. If it was not, its folders tell.
-    pub partitioned_by: Vec<String>,
-    /// What an insert checks.
-    pub constraints: Constraints,
+    /// Whether its options need no warning.
+    is_checked: bool,
     /// Whether it came opened, so that there is no way to open it again.
     is_given: bool,
     opened: Mutex<Option<Arc<dyn TableSource>>>,
@@ -48,6 +46,10 @@ impl Files {
         Self { format: format.map(str::to_owned), paths, options, schema, ..Self::default() }
     }
 
+    pub fn checked(self) -> Self {
+        Self { is_checked: true, ..self }
+    }
+
     pub fn at(path: &str) -> Self {
         Self::new(None, path, Options::new(), None)
     }
@@ -59,7 +61,7 @@ impl Files {
     /// The files as they are now. They are opened again only if they have changed.
     pub fn source(&self, scope: &Scope) -> Result<Arc<dyn TableSource>> {
         let opened = self.opened.lock().clone();
-        let is_first = opened.is_none();
+        let is_first = opened.is_none() && !self.is_checked;
         if let Some(source) = opened.filter(|source| source.is_current()) {
             return Ok(source);
         }
@@ -69,15 +71,31 @@ impl Files {
             Some(format) => open_external(&*format, paths, options, schema)?,
             None => {
                 if is_first {
-                    scope.session.warnings().check_options(format, &paths.join(", "), options);
+                    let place =
+                        format.filter(|_| paths.is_empty()).map_or(paths.join(", "), String::from);
+                    scope.session.warnings().check_options(format, &place, options);
                 }
                 let settings = &*scope.settings;
                 let open = || firesteel_sources::open(format, paths, options, schema, settings);
-                scope.session.runtime().install(open)?
+                let cancel = scope.session.new_cancel_token();
+                scope.session.runtime().install(|| cancel.enter(open))?
             }
         };
         *self.opened.lock() = Some(Arc::clone(&source));
         Ok(source)
+    }
+
+    /// The format and the folder that new rows go to.
+    pub fn folder(&self, scope: &Scope) -> Result<(&str, &str)> {
+        let options = &firesteel_sources::Options::new(&self.options, &scope.settings);
+        match (&self.format, &self.paths[..]) {
+            (Some(format), [path]) if location::is_folder(path, options)? => Ok((format, path)),
+            _ => {
+                let message = "Rows can be inserted into files only if the table is one folder, in \
+                               a format that is named with USING.";
+                Err(Error::new("UNSUPPORTED_INSERT.NOT_ALLOWED", message))
+            }
+        }
     }
 
     pub fn close(&self) {

@@ -9,7 +9,7 @@ use firesteel_planner::{FrameCatalog, Name, Origin, Outline, Query};
 use firesteel_types::{Span, TableSource};
 use parking_lot::Mutex;
 
-use super::{Cache, Catalog, Files, Key, Object, Resolver, new_version};
+use super::{Cache, Files, Key, Object, Resolver, new_version};
 use crate::planning::Scope;
 use crate::{Error, Result};
 
@@ -58,16 +58,15 @@ impl FrameState {
     }
 
     /// A table as it is now. A temporary view outlasts its name, as in Spark.
-    pub(super) fn find(&self, name: &Name, catalog: &Catalog) -> Option<(Key, Object)> {
-        let mut names = self.names.lock();
-        if !names.contains_key(&name.parts) {
-            let (key, object) = catalog.find(name, &self.database)?;
-            let view = key.is_temporary().then(|| Object { cache: None, ..object.clone() });
-            names.insert(name.parts.clone(), (key.clone(), view));
-        }
-        let (key, view) = &names[&name.parts];
-        let is_it = |now: &&Object| view.as_ref().is_none_or(|view| view.identity == now.identity);
-        Some((key.clone(), catalog.objects.get(key).filter(is_it).or(view.as_ref())?.clone()))
+    pub(super) fn find(&self, name: &Name, resolver: &Resolver) -> Result<Option<(Key, Object)>> {
+        let known = self.names.lock().get(&name.parts).cloned();
+        let first = || Some((resolver.catalog.key_of(name, &self.database)?, None));
+        let Some((key, view)) = known.or_else(first) else { return Ok(None) };
+        let is_it = |now: &Object| view.as_ref().is_none_or(|view| view.identity == now.identity);
+        let Some(object) = resolver.filed(&key)?.filter(is_it).or(view) else { return Ok(None) };
+        let view = key.is_temporary().then(|| Object { cache: None, ..object.clone() });
+        self.names.lock().entry(name.parts.clone()).or_insert((key.clone(), view));
+        Ok(Some((key, object)))
     }
 
     pub fn is_cached(&self) -> bool {

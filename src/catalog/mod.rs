@@ -3,27 +3,30 @@
 mod files;
 mod frames;
 mod resolver;
+mod stored;
 mod temporary;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use firesteel_planner::unresolved::GLOBAL_TEMP;
-use firesteel_planner::{Constraint, Name, Origin, Query, Routine};
+use firesteel_planner::{Name, Origin, Query, Routine};
 use firesteel_sources::BatchTable;
+use firesteel_sources::catalog::StoredTable;
 use firesteel_types::Span;
 
 pub use self::files::Files;
 use self::frames::CachedFrames;
 pub use self::frames::{FrameState, Purpose, Source};
 pub use self::resolver::{Cache, Reads, Resolver, load_table};
+pub use self::stored::{Stored, Stores, parse_view};
 use self::temporary::Temporaries;
 pub use self::temporary::{Variable, find_temporary, temporary_key};
+use crate::planning::Scope;
 use crate::{Error, Result};
 
-pub const DEFAULT_DATABASE: &str = "default";
-const CATALOG_NAME: &str = "spark_catalog";
+pub const CATALOG_NAME: &str = "spark_catalog";
 
 /// Where an object is filed, in lower case. A temporary view is in no database.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -44,7 +47,7 @@ impl Key {
     }
 
     /// A name that stands for it whatever the current database is.
-    fn full_name(&self) -> Name {
+    pub fn full_name(&self) -> Name {
         let parts = self.database.iter().chain([&self.name]).map(|part| part.as_str().into());
         Name { parts: parts.collect(), span: Span::default() }
     }
@@ -74,21 +77,21 @@ pub fn database_name(parts: &[Arc<str>]) -> Option<String> {
     }
 }
 
-/// Each with the name of its column.
-pub type Constraints = Vec<(String, Constraint)>;
-
 pub enum Definition {
-    View { query: Query, origin: Arc<Origin> },
+    View {
+        query: Query,
+        origin: Arc<Origin>,
+    },
     Files(Files),
-    Batches { rows: Arc<BatchTable>, constraints: Constraints },
+    Batches(Arc<BatchTable>),
+    /// A table or a view in a database. All others are temporary views.
+    Stored(Stored),
 }
 
 #[derive(Clone)]
 pub struct Object {
     pub definition: Arc<Definition>,
     pub cache: Option<Arc<Cache>>,
-    /// Each with the name of its column.
-    pub comments: Arc<[(String, String)]>,
     /// Stays until another object takes its name.
     identity: u64,
     /// Changes when the rows may have changed.
@@ -105,19 +108,16 @@ fn new_version() -> u64 {
 impl Object {
     pub fn new(definition: Definition) -> Self {
         let version = new_version();
-        let (definition, comments) = (Arc::new(definition), Arc::default());
-        Self { definition, cache: None, comments, identity: version, content: version, version }
+        let definition = Arc::new(definition);
+        Self { definition, cache: None, identity: version, content: version, version }
     }
 
     pub fn is_view(&self) -> bool {
-        matches!(*self.definition, Definition::View { .. })
+        self.stored().is_none_or(|stored| stored.table.storage().is_none())
     }
 
-    pub fn constraints(&self) -> &[(String, Constraint)] {
-        match &*self.definition {
-            Definition::Batches { constraints, .. } => constraints,
-            _ => &[],
-        }
+    pub fn stored(&self) -> Option<&StoredTable> {
+        if let Definition::Stored(stored) = &*self.definition { Some(&stored.table) } else { None }
     }
 
     pub fn set_cached(&mut self, cached: bool) {
@@ -135,61 +135,42 @@ impl Object {
     }
 }
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Catalog {
+    /// The temporary views.
     pub objects: BTreeMap<Key, Object>,
-    pub databases: BTreeSet<String>,
     pub variables: Temporaries<Variable>,
     pub functions: Temporaries<Routine>,
     pub cached_frames: CachedFrames,
 }
 
-impl Default for Catalog {
-    fn default() -> Self {
-        let (objects, variables, functions, cached_frames) = Default::default();
-        Self {
-            objects,
-            variables,
-            functions,
-            cached_frames,
-            databases: [DEFAULT_DATABASE.to_owned()].into(),
+impl Catalog {
+    /// Where `name` is filed if it exists. A temporary view hides a table of the same name.
+    pub fn key_of(&self, name: &Name, current_database: &str) -> Option<Key> {
+        let view = name.qualifier().is_empty().then(|| Key::of_view(name.last()));
+        view.filter(|key| self.objects.contains_key(key))
+            .or_else(|| Key::of_table(name, current_database))
+    }
+
+    pub fn get(&self, key: &Key, scope: &Scope) -> Result<Option<Object>> {
+        match key.is_temporary() {
+            true => Ok(self.objects.get(key).cloned()),
+            false => scope.session.stores().find(key, scope),
         }
     }
-}
 
-impl Catalog {
-    /// A temporary view hides a table of the same name.
-    pub fn find(&self, name: &Name, current_database: &str) -> Option<(&Key, &Object)> {
-        let view = name.qualifier().is_empty().then(|| Key::of_view(name.last()));
-        let view = view.and_then(|key| self.objects.get_key_value(&key));
-        view.or_else(|| self.objects.get_key_value(&Key::of_table(name, current_database)?))
-    }
-
-    pub fn find_mut(&mut self, name: &Name, current_database: &str) -> Result<&mut Object> {
-        let key = self.find(name, current_database).map(|(key, _)| key.clone());
-        key.and_then(|key| self.objects.get_mut(&key)).ok_or_else(|| not_found(name))
+    pub fn find(&self, name: &Name, scope: &Scope) -> Result<Option<(Key, Object)>> {
+        let Some(key) = self.key_of(name, &scope.database) else { return Ok(None) };
+        Ok(self.get(&key, scope)?.map(|object| (key, object)))
     }
 
     pub fn put_view(&mut self, name: &str, definition: Definition) {
         self.objects.insert(Key::of_view(name), Object::new(definition));
     }
 
-    /// The database that `name` stands for, which must exist.
-    pub fn database(&self, name: &Name) -> Result<String> {
-        database_name(&name.parts).filter(|name| self.databases.contains(name)).ok_or_else(|| {
-            let message = format!("There is no database {}.", quoted(name));
-            Error::new("SCHEMA_NOT_FOUND", message).at(name.span)
-        })
-    }
-
-    /// The temporary views, and then the tables of `database`.
+    /// The temporary views, and the global ones if `database` is theirs.
     pub fn visible_from(&self, database: &str) -> impl Iterator<Item = &Key> {
         self.objects.keys().filter(move |key| key.database.as_ref().is_none_or(|d| d == database))
-    }
-
-    #[cfg(feature = "cli")]
-    pub fn has_tables(&self) -> bool {
-        self.objects.keys().any(|key| !key.is_temporary())
     }
 }
 

@@ -6,8 +6,9 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use firesteel_functions::find_function;
-use firesteel_planner::{CatalogEntry, Constraint, FrameCatalog, Name, Origin, Query, Routine};
+use firesteel_planner::{CatalogEntry, FrameCatalog, Name, Origin, Query, Routine};
 use firesteel_runtime::{CachedTable, Reuse};
+use firesteel_sources::catalog::Content;
 use firesteel_types::{DataType, Span, TableSource, Value, with_stack};
 use parking_lot::ReentrantMutex;
 
@@ -56,11 +57,11 @@ impl Reads {
             && are_unchanged(&self.functions, &catalog.functions)
             && self.cached_frames.is_none_or(|version| version == catalog.cached_frames.version)
             && self.objects.values().all(|read| {
-                let found = catalog.find(&read.name, &scope.database);
-                found.is_some_and(|(_, object)| read.agrees_with(object))
+                let found = catalog.find(&read.name, scope).ok().flatten();
+                found.is_some_and(|(_, object)| read.agrees_with(&object))
             })
             && self.filed.iter().all(|(key, read)| {
-                catalog.objects.get(key).is_some_and(|object| read.agrees_with(object))
+                catalog.get(key, scope).ok().flatten().is_some_and(|it| read.agrees_with(&it))
             })
     }
 
@@ -87,7 +88,7 @@ impl Reads {
     pub fn origin(&self, scope: &Scope) -> Arc<Origin> {
         let catalog = scope.session.catalog();
         let tables = self.names().filter(|name| name.qualifier().is_empty()).filter_map(|name| {
-            let database = catalog.find(name, &scope.database)?.0.database.as_deref()?;
+            let database = catalog.key_of(name, &scope.database)?.database?;
             Some(Name { parts: vec![database.into(), Arc::clone(name.last())], ..name.clone() })
         });
         Origin::new(&scope.settings, tables.collect())
@@ -120,14 +121,16 @@ pub struct Resolver<'a> {
     pub(super) loading: Vec<u64>,
     pub(super) reads: RefCell<Reads>,
     pub(super) frames: Visit<'a>,
+    /// So that all uses of a table in one query see one description of it.
+    found: RefCell<BTreeMap<Key, Option<Object>>>,
     /// Of the latest query that was run to load a cache.
     load_stats: RefCell<QueryStats>,
 }
 
 impl<'a> Resolver<'a> {
     pub fn new(scope: &'a Scope, catalog: &'a Catalog) -> Self {
-        let (loading, reads, frames, load_stats) = Default::default();
-        Self { scope, catalog, loading, reads, frames, load_stats }
+        let (loading, reads, frames, found, load_stats) = Default::default();
+        Self { scope, catalog, loading, reads, frames, found, load_stats }
     }
 
     pub fn with_purpose(mut self, purpose: Purpose<'a>) -> Self {
@@ -146,12 +149,19 @@ impl<'a> Resolver<'a> {
     }
 
     /// What `name` stands for in the frame that is being analyzed, or else in the statement.
-    fn object(&self, name: &Name) -> Option<(Key, Object)> {
-        let in_statement = || self.catalog.find(name, &self.scope.database);
-        match self.frames.current() {
-            Some(frame) => frame.find(name, self.catalog),
-            None => in_statement().map(|(key, object)| (key.clone(), object.clone())),
+    fn object(&self, name: &Name) -> Result<Option<(Key, Object)>> {
+        if let Some(frame) = self.frames.current() {
+            return frame.find(name, self);
         }
+        let Some(key) = self.catalog.key_of(name, &self.scope.database) else { return Ok(None) };
+        Ok(self.filed(&key)?.map(|object| (key, object)))
+    }
+
+    pub(super) fn filed(&self, key: &Key) -> Result<Option<Object>> {
+        if !self.found.borrow().contains_key(key) {
+            self.found.borrow_mut().insert(key.clone(), self.catalog.get(key, self.scope)?);
+        }
+        Ok(self.found.borrow()[key].clone())
     }
 
     /// The rows of `query`, whose cache has `version`.
@@ -188,12 +198,15 @@ impl<'a> Resolver<'a> {
     }
 
     pub(super) fn open(&self, files: &Files) -> Result<Arc<dyn TableSource>> {
-        let source = files.source(self.scope)?;
+        files.source(self.scope).map(|source| self.noted(source))
+    }
+
+    fn noted(&self, source: Arc<dyn TableSource>) -> Arc<dyn TableSource> {
         let opened = &mut self.reads.borrow_mut().files;
         if !opened.iter().any(|other| Arc::ptr_eq(other, &source)) {
             opened.push(Arc::clone(&source));
         }
-        Ok(source)
+        source
     }
 }
 
@@ -223,14 +236,14 @@ pub fn load_table(
 
 impl firesteel_planner::Catalog for Resolver<'_> {
     fn find(&self, name: &Name) -> Result<Option<CatalogEntry>> {
-        let Some((key, object)) = self.object(name) else { return Ok(None) };
+        let Some((key, object)) = self.object(name)? else { return Ok(None) };
         // The name may be in the text of a view, and a span must point into the statement's.
         let name = Name { span: Span::default(), ..name.clone() };
         let (content, version) = (object.content, Some(object.version));
         let read = Read { name: name.clone(), content, version };
         if self.frames.current().is_none() {
             self.reads.borrow_mut().objects.insert(name.parts.clone(), read);
-        } else if self.catalog.objects.get(&key).is_some_and(|it| it.identity == object.identity) {
+        } else if self.filed(&key)?.is_some_and(|it| it.identity == object.identity) {
             self.reads.borrow_mut().filed.insert(key.clone(), read);
         }
 
@@ -244,7 +257,11 @@ impl firesteel_planner::Catalog for Resolver<'_> {
                 CatalogEntry::View(query.clone(), Arc::clone(origin))
             }
             (Definition::Files(files), None) => CatalogEntry::Table(self.open(files)?),
-            (Definition::Batches { rows, .. }, None) => CatalogEntry::Table(Arc::clone(rows) as _),
+            (Definition::Batches(rows), None) => CatalogEntry::Table(Arc::clone(rows) as _),
+            (Definition::Stored(stored), None) => match &stored.table.table.content {
+                Content::View(view) => stored.view(view, self.scope)?,
+                Content::Storage(_) => CatalogEntry::Table(self.noted(stored.source(self.scope)?)),
+            },
         }))
     }
 
@@ -258,20 +275,18 @@ impl firesteel_planner::Catalog for Resolver<'_> {
     }
 
     fn names(&self) -> Vec<String> {
-        self.catalog.visible_from(&self.scope.database).map(|key| key.name.clone()).collect()
+        let Scope { database, .. } = self.scope;
+        let stored = self.scope.store().and_then(|store| store.tables(database));
+        let temporary = self.catalog.visible_from(database).map(|key| key.name.clone());
+        temporary.chain(stored.unwrap_or_default()).collect()
     }
 
     fn char_columns(&self, table: &Name) -> Vec<(String, u32)> {
-        let Some((_, object)) = self.object(table) else { return vec![] };
-        if let Some(cache) = object.cache.as_ref().filter(|_| object.is_view()) {
-            let slot = cache.0.lock();
-            return slot.borrow().iter().flat_map(|loaded| loaded.char_columns.clone()).collect();
-        }
-        let length = |(name, constraint): &(String, Constraint)| match constraint {
-            Constraint::Char(length) => Some((name.clone(), *length)),
-            _ => None,
+        let Some(cache) = self.object(table).ok().flatten().and_then(|(_, it)| it.cache) else {
+            return vec![];
         };
-        object.constraints().iter().filter_map(length).collect()
+        let slot = cache.0.lock();
+        slot.borrow().iter().flat_map(|loaded| loaded.char_columns.clone()).collect()
     }
 
     fn variable(&self, name: &[Arc<str>]) -> Option<(Value, DataType)> {

@@ -1,5 +1,6 @@
-//! Shows an error with its line of SQL and a caret.
+//! Shows an error with its line of SQL and a caret, unless a password may be in that.
 
+use firesteel_sources::redact::may_hold_secret;
 use unicode_width::UnicodeWidthStr;
 
 use super::script::ScriptStatement;
@@ -17,6 +18,10 @@ pub fn render(error: &Error, statement: &ScriptStatement, script: &str) -> Strin
     let Some((position, line)) = place else {
         return format!("{headline}\n --> {script}:{}", statement.line);
     };
+    let (number, column) = (statement.line + position.line - 1, position.column);
+    if may_hold_secret(&statement.text) {
+        return format!("{headline}\n --> {script}:{number}:{column}");
+    }
     let characters: Vec<char> = line.trim_end().replace('\t', " ").chars().collect();
     let at = (position.column - 1).min(characters.len());
     let (start, end) = (at.saturating_sub(CONTEXT), characters.len().min(at + CONTEXT));
@@ -25,9 +30,8 @@ pub fn render(error: &Error, statement: &ScriptStatement, script: &str) -> Strin
     let before = ellipsis(start > 0).to_owned() + &shown(&characters[start..at]);
     let after = shown(&characters[at..end]) + ellipsis(end < characters.len());
 
-    let number = statement.line + position.line - 1;
     let margin = " ".repeat(number.to_string().len());
-    let (column, indent) = (position.column, " ".repeat(before.width()));
+    let indent = " ".repeat(before.width());
     format!(
         "{headline}\n{margin}--> {script}:{number}:{column}\n\
          {number} | {before}{after}\n{margin} | {indent}^"

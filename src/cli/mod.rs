@@ -100,7 +100,7 @@ impl<'a> Shell<'a> {
             builder = builder.engine(engine);
         }
         if let Some(folder) = &options.warehouse {
-            builder = builder.config(firesteel_types::Settings::WAREHOUSE, folder);
+            builder = builder.warehouse(folder);
         }
         for (key, value) in options.conf.iter().chain(&options.define) {
             builder = builder.config(key, value);
@@ -175,14 +175,10 @@ impl<'a> Shell<'a> {
     ) -> Outcome {
         let started = Instant::now();
         variables::substitute(&mut statement.text, &self.session)?;
-        let had_tables = self.session.catalog().has_tables();
         let frame = match self.session.sql(&statement.text) {
             Err(error) if error.class() == "PARSE_EMPTY_STATEMENT" => return Ok(()),
             frame => frame?,
         };
-        if !had_tables && self.session.catalog().has_tables() {
-            tell("warning: Tables and views are kept in memory, and are gone when firesteel ends.");
-        }
         consume(&frame, started)
     }
 }

@@ -47,7 +47,7 @@ pub struct Options {
     #[arg(long, value_name = "SIZE", global = true, value_parser = size)]
     pub memory_limit: Option<u64>,
 
-    /// Where permanent tables live. They are not implemented, so CREATE TABLE is then refused
+    /// Where permanent tables live [default: ./spark-warehouse]
     #[arg(long, value_name = "DIR", global = true)]
     pub warehouse: Option<String>,
 

@@ -2,8 +2,8 @@
 
 use firesteel_planner::{Name, ObjectKind, Query};
 
-use super::{change_catalog, views};
-use crate::catalog::{Definition, Resolver};
+use super::{change_catalog, tables, update_object, views};
+use crate::catalog::{Definition, Object, Resolver, Stored};
 use crate::planning::Scope;
 use crate::{QueryStats, Result};
 
@@ -19,7 +19,7 @@ pub fn cache(scope: &Scope, name: &Name, lazy: bool, query: Option<Query>) -> Re
     }
     Resolver::new(scope, &scope.session.catalog()).load(name).or_else(|error| {
         match creates_view {
-            true => views::drop(scope, ObjectKind::View, name, true)?,
+            true => tables::drop(scope, ObjectKind::View, name, true)?,
             false => uncache(scope, name, true)?,
         }
         Err(error.at(name.span))
@@ -27,17 +27,20 @@ pub fn cache(scope: &Scope, name: &Name, lazy: bool, query: Option<Query>) -> Re
 }
 
 pub fn uncache(scope: &Scope, name: &Name, if_exists: bool) -> Result<()> {
-    set_cached(scope, name, false).or_else(|missing| if if_exists { Ok(()) } else { Err(missing) })
+    if if_exists && scope.session.catalog().find(name, scope)?.is_none() {
+        return Ok(());
+    }
+    set_cached(scope, name, false)
 }
 
 fn set_cached(scope: &Scope, name: &Name, cached: bool) -> Result<()> {
-    change_catalog(scope, |catalog| {
-        catalog.find_mut(name, &scope.database)?.set_cached(cached);
-        Ok(())
-    })
+    let (key, _) = tables::require(scope, name)?;
+    update_object(scope, &key, |object| object.set_cached(cached));
+    Ok(())
 }
 
 pub fn clear(scope: &Scope) -> Result<()> {
+    scope.session.stores().clear_caches();
     change_catalog(scope, |catalog| {
         catalog.objects.values_mut().for_each(|object| object.set_cached(false));
         catalog.cached_frames.clear();
@@ -46,12 +49,11 @@ pub fn clear(scope: &Scope) -> Result<()> {
 }
 
 pub fn refresh(scope: &Scope, name: &Name) -> Result<()> {
-    change_catalog(scope, |catalog| {
-        let object = catalog.find_mut(name, &scope.database)?;
-        if let Definition::Files(files) = &*object.definition {
-            files.close();
-        }
-        object.refresh();
-        Ok(())
-    })
+    let (key, object) = tables::require(scope, name)?;
+    if let Definition::Files(files) | Definition::Stored(Stored { files, .. }) = &*object.definition
+    {
+        files.close();
+    }
+    update_object(scope, &key, Object::refresh);
+    Ok(())
 }

@@ -1,15 +1,13 @@
-//! `SHOW` and `DESCRIBE`.
-
-use std::collections::HashMap;
+//! `SHOW` of what a database or the session has, and `DESCRIBE FUNCTION`.
 
 use firesteel_functions::{all_functions, find_function};
 use firesteel_planner::unresolved::GLOBAL_TEMP;
-use firesteel_planner::{Constraint, Name, ObjectKind, Query, Routine};
-use firesteel_types::{DataType, Datum};
+use firesteel_planner::{Name, ObjectKind, Routine};
+use firesteel_types::DataType;
 
-use super::Output;
 use super::functions::analyze_call;
-use crate::catalog::{Catalog, Object, database_name, find_temporary, quoted};
+use super::{Output, databases, describe_table};
+use crate::catalog::{Catalog, Key, database_name, find_temporary, quoted};
 use crate::planning::Scope;
 use crate::{Error, Result};
 
@@ -19,27 +17,33 @@ pub fn show(
     database: Option<&Name>,
     pattern: Option<&str>,
 ) -> Result<Output> {
-    let catalog = scope.session.catalog();
-    let name_column = match kind {
-        ObjectKind::Table => "tableName",
-        ObjectKind::View => "viewName",
-        ObjectKind::Database => {
-            let names = catalog.databases.iter().map(String::as_str);
-            return Output::list("namespace", names.filter(|name| matches(pattern, name)));
+    let store = scope.store()?;
+    if kind == ObjectKind::Database {
+        let mut names = store.databases()?;
+        names.sort();
+        names.dedup();
+        return Output::list(
+            "namespace",
+            names.iter().map(|it| &**it).filter(|it| matches(pattern, it)),
+        );
+    }
+    let database = match database {
+        Some(name) if database_name(&name.parts).as_deref() == Some(GLOBAL_TEMP) => {
+            GLOBAL_TEMP.to_owned()
         }
+        Some(name) => databases::require(scope, name)?.0,
+        None => scope.database.to_string(),
     };
-    let database = database.map(|name| match database_name(&name.parts) {
-        Some(global) if global == GLOBAL_TEMP => Ok(global),
-        _ => catalog.database(name),
-    });
-    let database = database.transpose()?;
-    let keys = catalog.visible_from(database.as_deref().unwrap_or(&scope.database));
-    let keys = keys.filter(|key| {
-        kind == ObjectKind::Table || key.database.is_none() || catalog.objects[key].is_view()
-    });
-    let mut keys: Vec<_> = keys.filter(|key| matches(pattern, &key.name)).collect();
-    keys.sort_by_key(|key| key.database.is_none());
-    let rows = keys.into_iter().map(|key| {
+    let (name_column, stored) = match kind {
+        ObjectKind::View => ("viewName", store.views(&database)?),
+        _ => ("tableName", store.tables(&database)?),
+    };
+    let stored = stored.into_iter().map(|name| Key { database: Some(database.clone()), name });
+    let mut keys =
+        Vec::from_iter(stored.chain(scope.session.catalog().visible_from(&database).cloned()));
+    keys.retain(|key| matches(pattern, &key.name));
+    keys.sort_by_key(|key| (key.database.is_none(), key.name.clone()));
+    let rows = keys.iter().map(|key| {
         let database = key.database.as_deref().unwrap_or_default();
         [database.into(), key.name.as_str().into(), key.is_temporary().into()]
     });
@@ -47,38 +51,9 @@ pub fn show(
     Output::table([text("namespace"), text(name_column), ("isTemporary", DataType::Boolean)], rows)
 }
 
-pub fn show_columns(scope: &Scope, table: Name) -> Result<Output> {
-    let plan = scope.analyze(&Query::table(table))?.plan;
-    Output::list("col_name", plan.output().iter().map(|column| &*column.name))
-}
-
-pub fn table(scope: &Scope, name: Name) -> Result<Output> {
-    let catalog = scope.session.catalog();
-    let object = catalog.find(&name, &scope.database).map(|(_, object)| object);
-    columns(scope, &Query::table(name), object)
-}
-
-/// The columns of `query`, with what the definition of the `table` that it reads says of them.
-pub fn columns(scope: &Scope, query: &Query, table: Option<&Object>) -> Result<Output> {
-    let analysis = scope.analyze(query)?;
-    let chars =
-        analysis.char_columns.iter().map(|(name, length)| (&**name, format!("char({length})")));
-    let constraints = table.iter().flat_map(|table| table.constraints());
-    let varchars = constraints.filter_map(|(name, constraint)| match constraint {
-        Constraint::Varchar(length) => Some((&**name, format!("varchar({length})"))),
-        _ => None,
-    });
-    let declared: HashMap<_, _> = chars.chain(varchars).collect();
-    let comments = table.iter().flat_map(|table| &*table.comments);
-    let comments: HashMap<_, _> = comments.map(|(name, comment)| (&**name, &**comment)).collect();
-    let output = analysis.plan.output();
-    let types: Vec<_> = output.iter().map(|column| column.data_type.to_string()).collect();
-    let rows = output.iter().zip(&types).map(|(column, data_type)| {
-        let name = &*column.name;
-        let comment = comments.get(name).map_or(Datum::Null, |comment| (*comment).into());
-        [name.into(), declared.get(name).unwrap_or(data_type).as_str().into(), comment]
-    });
-    Output::table(["col_name", "data_type", "comment"].map(|name| (name, DataType::String)), rows)
+pub fn show_columns(scope: &Scope, table: &Name) -> Result<Output> {
+    let (columns, _) = describe_table::columns(scope, table)?;
+    Output::list("col_name", columns.iter().map(|column| &*column.field.name))
 }
 
 pub fn show_functions(

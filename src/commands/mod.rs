@@ -1,8 +1,13 @@
 //! Runs the statements that are not queries.
 
+mod alter;
+mod analyze;
+mod assign;
 mod cache;
+mod create_table;
+mod databases;
 mod describe;
-mod file_tables;
+mod describe_table;
 mod functions;
 mod insert;
 mod settings;
@@ -14,13 +19,15 @@ mod write;
 
 use std::sync::Arc;
 
-use firesteel_planner::{ExplainMode as Mode, ObjectKind, Statement};
+use firesteel_planner::{ExplainMode as Mode, Name, ObjectKind, Statement};
+use firesteel_sources::catalog::Database;
 use firesteel_types::{Batch, ColumnBuilder, DataType, Datum, Field};
 
 pub use self::single_row::identifier_text;
+use self::tables::Claim;
 pub use self::views::{require_distinct_names, take_path};
-pub use self::write::{FileTarget, write_files};
-use crate::catalog::Catalog;
+pub use self::write::{FileTarget, write_files, write_to_database};
+use crate::catalog::{Catalog, Key, Object};
 use crate::explain::explain;
 use crate::planning::Scope;
 use crate::{Error, ExplainMode, QueryStats, Result};
@@ -73,41 +80,50 @@ pub fn run(scope: &Scope, statement: Statement) -> Result<Output> {
         Statement::CreateView { name, replace, query } => {
             silent(views::create(scope, &name, replace, query))
         }
-        Statement::CreatePermanentView { name, replace, if_not_exists, query } => {
-            silent(tables::create_view(scope, &name, replace, if_not_exists, query))
+        Statement::CreatePermanentView { ref name, replace, if_not_exists, definition } => {
+            let claim = Claim { name, kind: ObjectKind::View, replace, if_not_exists };
+            silent(at(name, views::create_permanent(scope, claim, definition)))
         }
-        Statement::CreateViewUsing { name, replace, schema, format, mut options } => {
-            file_tables::allow_no_path(scope, &format, &mut options);
+        Statement::CreateViewUsing { name, replace, schema, format, options } => {
             silent(views::create_using(scope, &name, replace, schema, &format, options))
         }
-        Statement::CreateTable { name, replace, if_not_exists, definition } => {
-            tables::create(scope, &name, replace, if_not_exists, definition).map(Output::from)
+        Statement::CreateTable { ref name, replace, if_not_exists, definition } => {
+            let claim = Claim { name, kind: ObjectKind::Table, replace, if_not_exists };
+            at(name, create_table::create(scope, claim, definition)).map(Output::from)
         }
-        Statement::CreateDatabase { name, if_not_exists } => {
-            silent(tables::create_database(scope, &name, if_not_exists))
+        Statement::CreateDatabase { name, if_not_exists, comment, location, properties } => {
+            let new = Database { comment, location, properties: properties.into_iter().collect() };
+            silent(at(&name, databases::create(scope, &name, if_not_exists, new)))
         }
-        Statement::Insert { table, overwrite, columns, query } => {
-            let stats = insert::insert(scope, &table, overwrite, &columns, &query);
-            stats.map(Output::from).map_err(|error| error.at(table.span))
+        Statement::Insert(insert, query) => {
+            at(&insert.table, insert::insert(scope, &insert, &query)).map(Output::from)
         }
-        Statement::InsertDirectory { path, format, options, query } => {
-            write::overwrite_directory(scope, path, &format, options, &query).map(Output::from)
+        Statement::InsertDirectory { path, format, hive_format, options, query } => {
+            let format = format.ok_or(hive_format);
+            write::overwrite_directory(scope, path, format, options, &query).map(Output::from)
+        }
+        Statement::Alter { kind, name, change } => {
+            silent(at(&name, alter::alter(scope, kind, &name, change)))
         }
         Statement::Drop { kind: ObjectKind::Database, name, if_exists, cascade } => {
-            silent(tables::drop_database(scope, &name, if_exists, cascade))
+            silent(at(&name, databases::drop(scope, &name, if_exists, cascade)))
         }
         Statement::Drop { kind, name, if_exists, .. } => {
-            silent(views::drop(scope, kind, &name, if_exists))
+            silent(at(&name, tables::drop(scope, kind, &name, if_exists)))
         }
-        Statement::Use(name) => silent(tables::use_database(scope, &name)),
+        Statement::Use(name) => silent(databases::choose(scope, &name)),
         Statement::Cache { name, lazy, query } => {
             cache::cache(scope, &name, lazy, query).map(Output::from)
         }
         Statement::Uncache { name, if_exists } => silent(cache::uncache(scope, &name, if_exists)),
         Statement::ClearCache => silent(cache::clear(scope)),
         Statement::Refresh(name) => silent(cache::refresh(scope, &name)),
-        Statement::Truncate(name) => silent(insert::truncate(scope, &name)),
-        Statement::AnalyzeTable { name, columns } => silent(tables::analyze(scope, name, &columns)),
+        Statement::Truncate { name, partition } => {
+            silent(at(&name, alter::truncate(scope, &name, &partition)))
+        }
+        Statement::AnalyzeTable { name, measured } => {
+            silent(at(&name, analyze::analyze(scope, &name, &measured)))
+        }
         Statement::DeclareVariables { names, replace, data_type, default } => {
             silent(variables::declare(scope, &names, replace, data_type, default))
         }
@@ -128,16 +144,33 @@ pub fn run(scope: &Scope, statement: Statement) -> Result<Output> {
         Statement::Show { kind, database, pattern } => {
             describe::show(scope, kind, database.as_ref(), pattern.as_deref())
         }
-        Statement::ShowColumns(name) => describe::show_columns(scope, name),
+        Statement::ShowColumns(name) => describe::show_columns(scope, &name),
+        Statement::ShowPartitions { name, partition } => {
+            at(&name, describe_table::partitions(scope, &name, &partition))
+        }
+        Statement::ShowProperties { name, key } => describe_table::properties(scope, &name, key),
         Statement::ShowFunctions { built_in, temporary, pattern } => {
             describe::show_functions(scope, built_in, temporary, pattern.as_deref())
         }
-        Statement::DescribeTable(name) => describe::table(scope, name),
-        Statement::DescribeQuery(query) => describe::columns(scope, &query, None),
+        Statement::DescribeTable { name, column: None, extended } => {
+            describe_table::table(scope, &name, extended)
+        }
+        Statement::DescribeTable { name, column: Some(column), extended } => {
+            describe_table::column(scope, &name, column, extended)
+        }
+        Statement::DescribeDatabase { name, extended } => {
+            describe_table::database(scope, &name, extended)
+        }
+        Statement::DescribeQuery(query) => describe_table::query(scope, &query),
         Statement::DescribeFunction { name, extended } => {
             describe::function(scope, &name, extended)
         }
     }
+}
+
+/// Places an error that has no place yet at the name that its statement is about.
+fn at<T>(name: &Name, outcome: Result<T>) -> Result<T> {
+    outcome.map_err(|error| error.at(name.span))
 }
 
 fn explain_mode(mode: Mode) -> ExplainMode {
@@ -153,4 +186,16 @@ fn explain_mode(mode: Mode) -> ExplainMode {
 /// Makes one change, which others see whole or not at all. A `change` that fails changes nothing.
 fn change_catalog<T>(scope: &Scope, change: impl FnOnce(&mut Catalog) -> Result<T>) -> Result<T> {
     scope.session.change(|state| change(Arc::make_mut(&mut state.catalog)))
+}
+
+/// Changes what the session keeps for a table or a view, if that is still there.
+fn update_object(scope: &Scope, key: &Key, change: impl FnOnce(&mut Object)) {
+    match key.is_temporary() {
+        true => scope.session.change(|state| {
+            if let Some(object) = Arc::make_mut(&mut state.catalog).objects.get_mut(key) {
+                change(object);
+            }
+        }),
+        false => scope.session.stores().update(key, change),
+    }
 }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use firesteel_sources::redact::shown_value;
 use firesteel_types::{DataType, Settings};
 
 use super::Output;
@@ -42,6 +43,6 @@ pub fn reset(scope: &Scope, key: Option<&str>) -> Result<()> {
 }
 
 fn pairs<'a>(pairs: impl IntoIterator<Item = (&'a str, &'a str)>) -> Result<Output> {
-    let rows = pairs.into_iter().map(|(key, value)| [key.into(), value.into()]);
+    let rows = pairs.into_iter().map(|(key, value)| [key.into(), shown_value(key, value).into()]);
     Output::table([("key", DataType::String), ("value", DataType::String)], rows)
 }

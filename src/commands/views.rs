@@ -1,15 +1,19 @@
-//! Creating views, and dropping views and tables.
+//! Creating and renaming views.
 
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use firesteel_planner::{Name, ObjectKind, Options, Query};
+use firesteel_planner::unresolved::ViewDefinition;
+use firesteel_planner::{Name, Options, Query};
 use firesteel_sources::BatchTable;
-use firesteel_types::{Batch, Field};
+use firesteel_sources::catalog::{Content, Table, View};
+use firesteel_types::Field;
 
 use super::change_catalog;
-use crate::catalog::{Catalog, Constraints, Definition, Files, Key, Object, not_found, quoted};
-use crate::planning::Scope;
+use super::create_table::columns_of;
+use super::tables::Claim;
+use crate::catalog::{Catalog, Definition, Files, Key, Object, parse_view, quoted};
+use crate::planning::{Analysis, Scope};
 use crate::stream::fields_of;
 use crate::{Error, Result};
 
@@ -17,22 +21,54 @@ pub fn create(scope: &Scope, name: &Name, replace: bool, query: Query) -> Result
     let key = Key::of_temporary(name);
     // Without OR REPLACE, a view that exists is the mistake to report, not that the query reads it.
     check_temporary_name(&scope.session.catalog(), name, replace)?;
-    put(scope, name, replace, define(scope, name, &key, query)?)
+    let analysis = scope.analyze_closed(&query)?;
+    require_distinct_names(&fields_of(&analysis.plan))?;
+    check_reads(scope, name, &key, &analysis)?;
+    put(scope, name, replace, Definition::View { query, origin: analysis.reads.origin(scope) })
+}
+
+pub fn create_permanent(scope: &Scope, claim: Claim, definition: ViewDefinition) -> Result<()> {
+    let Some(vacancy) = claim.vacancy(scope)? else { return Ok(()) };
+    let ViewDefinition { query, text, columns: names, comment, properties } = definition;
+    let mut analysis = scope.analyze_closed(&query)?;
+    analysis.reads.add(&parse_view(scope, &text)?.1);
+    check_reads(scope, claim.name, &vacancy.key(), &analysis)?;
+    let mut columns = columns_of(&analysis);
+    if !names.is_empty() && names.len() != columns.len() {
+        let class = match names.len() < columns.len() {
+            true => "CREATE_VIEW_COLUMN_ARITY_MISMATCH.TOO_MANY_DATA_COLUMNS",
+            false => "CREATE_VIEW_COLUMN_ARITY_MISMATCH.NOT_ENOUGH_DATA_COLUMNS",
+        };
+        let message = format!("There are {} names for {} columns.", names.len(), columns.len());
+        return Err(Error::new(class, message));
+    }
+    let view = View {
+        sql: text,
+        database: scope.database.to_string(),
+        query_columns: columns.iter().map(|column| column.field.name.to_string()).collect(),
+        ansi: scope.settings.ansi,
+        time_zone: Some(scope.settings.time_zone.clone()),
+    };
+    for (column, (name, comment)) in columns.iter_mut().zip(names) {
+        (column.field.name, column.comment) = (name.into(), comment);
+    }
+    let properties = properties.into_iter().collect();
+    let table = Table { comment, properties, ..Table::new(columns, Content::View(view)) };
+    require_distinct_names(&table.fields())?;
+    vacancy.fill(scope, &vacancy.for_table(scope, table)?, None)
 }
 
 /// Checks the query of a view that is to be filed under `key`.
-pub fn define(scope: &Scope, name: &Name, key: &Key, query: Query) -> Result<Definition> {
-    let analysis = scope.analyze_closed(&query)?;
-    require_distinct_names(&fields_of(&analysis.plan))?;
+fn check_reads(scope: &Scope, name: &Name, key: &Key, analysis: &Analysis) -> Result<()> {
     if let Some(temporary) = analysis.reads.temporary().filter(|_| !key.is_temporary()) {
         let message = format!("A view in a database cannot use the temporary `{temporary}`.");
         return Err(Error::new("INVALID_TEMP_OBJ_REFERENCE", message).at(name.span));
     }
     let catalog = scope.session.catalog();
     for read in analysis.reads.names() {
-        let Some((found, _)) = catalog.find(read, &scope.database) else { continue };
+        let Some(found) = catalog.key_of(read, &scope.database) else { continue };
         let is_bare = read.qualifier().is_empty();
-        if found == key || (is_bare && Key::of_view(read.last()) == *key) {
+        if found == *key || (is_bare && Key::of_view(read.last()) == *key) {
             let message = format!("The view {} would read itself.", quoted(name));
             return Err(Error::new("RECURSIVE_VIEW", message).at(name.span));
         }
@@ -42,7 +78,7 @@ pub fn define(scope: &Scope, name: &Name, key: &Key, query: Query) -> Result<Def
             return Err(Error::new("INVALID_TEMP_OBJ_REFERENCE", message).at(name.span));
         }
     }
-    Ok(Definition::View { query, origin: analysis.reads.origin(scope) })
+    Ok(())
 }
 
 pub fn create_using(
@@ -53,9 +89,10 @@ pub fn create_using(
     format: &str,
     mut options: Options,
 ) -> Result<()> {
-    let definition = match (take_path(&mut options), schema) {
+    let path = take_path(&mut options).or_else(|| needs_no_path(scope, format).then(String::new));
+    let definition = match (path, schema) {
         (Some(path), schema) => open_files(scope, format, &path, options, schema)?,
-        (None, Some(fields)) => in_memory(format, fields, vec![], vec![])?,
+        (None, Some(fields)) => without_rows(format, fields)?,
         (None, None) => {
             let message = "The view has no files to read. Name them with OPTIONS (path '...').";
             return Err(Error::new("UNABLE_TO_INFER_SCHEMA", message).at(name.span));
@@ -64,18 +101,18 @@ pub fn create_using(
     put(scope, name, replace, definition)
 }
 
+/// Whether its tables may be other than files.
+pub fn needs_no_path(scope: &Scope, format: &str) -> bool {
+    firesteel_sources::is_database(format) || scope.session.format(format).is_some()
+}
+
 /// Stands in for files of `format` that are in no given place.
-pub fn in_memory(
-    format: &str,
-    fields: Vec<Field>,
-    batches: Vec<Batch>,
-    constraints: Constraints,
-) -> Result<Definition> {
+fn without_rows(format: &str, fields: Vec<Field>) -> Result<Definition> {
     if !["parquet", "orc", "json", "csv"].iter().any(|known| known.eq_ignore_ascii_case(format)) {
         return Err(Error::not_implemented(format!("A table of the format {format}")));
     }
     require_distinct_names(&fields)?;
-    Ok(Definition::Batches { rows: Arc::new(BatchTable::new(fields, batches)), constraints })
+    Ok(Definition::Batches(Arc::new(BatchTable::new(fields, Vec::new()))))
 }
 
 pub fn take_path(options: &mut Options) -> Option<String> {
@@ -83,7 +120,7 @@ pub fn take_path(options: &mut Options) -> Option<String> {
     paths.last().map(|(_, path)| path)
 }
 
-pub fn open_files(
+fn open_files(
     scope: &Scope,
     format: &str,
     path: &str,
@@ -121,30 +158,20 @@ pub fn require_distinct_names(fields: &[Field]) -> Result<()> {
     })
 }
 
-/// As in Spark, `DROP TABLE` also drops a temporary view.
-pub fn drop(scope: &Scope, kind: ObjectKind, name: &Name, if_exists: bool) -> Result<()> {
+/// Of a temporary view.
+pub fn rename(scope: &Scope, key: &Key, new_name: &Name) -> Result<()> {
+    let new_key = Key { name: new_name.last().to_lowercase(), ..key.clone() };
+    if !new_name.qualifier().is_empty() && Key::of_table(new_name, "").as_ref() != Some(&new_key) {
+        let message = format!("A temporary view is in no database, and `{new_name}` is.");
+        return Err(Error::new("TEMP_VIEW_NAME_TOO_MANY_NAME_PARTS", message));
+    }
     change_catalog(scope, |catalog| {
-        let Some((key, object)) = catalog.find(name, &scope.database) else {
-            return if if_exists { Ok(()) } else { Err(not_found(name)) };
-        };
-        if !key.is_temporary() {
-            require_kind(object, kind, name, "WRONG_COMMAND_FOR_OBJECT_TYPE")?;
+        if catalog.objects.contains_key(&new_key) {
+            let message = format!("The temporary view {} exists.", quoted(new_name));
+            return Err(Error::new("TEMP_TABLE_OR_VIEW_ALREADY_EXISTS", message));
         }
-        catalog.objects.remove(&key.clone());
+        let view = catalog.objects.remove(key);
+        catalog.objects.extend(view.map(|view| (new_key, view)));
         Ok(())
     })
-}
-
-pub fn require_kind(
-    object: &Object,
-    kind: ObjectKind,
-    name: &Name,
-    class: &'static str,
-) -> Result<()> {
-    let is = match (object.is_view(), kind == ObjectKind::View) {
-        (true, false) => "a view, not a table",
-        (false, true) => "a table, not a view",
-        _ => return Ok(()),
-    };
-    Err(Error::new(class, format!("{} is {is}.", quoted(name))).at(name.span))
 }

@@ -1,16 +1,18 @@
-//! Runs a query into files.
+//! Runs a query into files or a database.
 
 use std::time::Instant;
 
 use firesteel_plan::Expr;
 use firesteel_plan::logical::{Node, Plan, SortKey};
+use firesteel_planner::unresolved::HiveFormat;
 use firesteel_planner::{Options, Query};
-use firesteel_sources::{Existing, WriteRequest, Writer, local_path, partition_columns};
-use firesteel_types::{Batch, with_stack};
+use firesteel_sources::catalog::{Properties, hive_options};
+use firesteel_sources::{DatabaseWriter, Existing, Staged, WriteRequest, Writer};
+use firesteel_types::{Batch, CancelToken, with_stack};
 
-use super::insert::positions;
-use super::views::take_path;
-use crate::catalog::Files;
+use super::assign::positions;
+use super::create_table::hive_storage;
+use super::views::{require_distinct_names, take_path};
 use crate::planning::{Analysis, Scope};
 use crate::stream::fields_of;
 use crate::{Error, QueryStats, Result};
@@ -23,19 +25,61 @@ pub struct FileTarget<'a> {
     pub path: &'a str,
     pub options: &'a Options,
     pub existing: Existing,
+    pub is_new_table: bool,
     pub partition_by: &'a [String],
 }
 
-/// Each batch passes through `check` first. The target does not change until the query has read all
-/// of its input, so that may be the target itself.
+/// The target does not change until the query has read all of its input, so that may be the target
+/// itself.
 pub fn write_files(
+    scope: &Scope,
+    rows: Analysis,
+    target: &FileTarget,
+    started: Instant,
+) -> Result<QueryStats> {
+    let outcome = encode(scope, rows, target, &Ok, started, Writer::commit)?;
+    Ok(outcome.map(|((), stats)| stats).unwrap_or_default())
+}
+
+/// The rows' columns go to those of the same names.
+pub fn write_to_database(
+    scope: &Scope,
+    rows: Analysis,
+    options: &Options,
+    existing: Existing,
+    started: Instant,
+) -> Result<QueryStats> {
+    let (fields, cancel) = (fields_of(&rows.plan), scope.session.new_cancel_token());
+    require_distinct_names(&fields)?;
+    let begin = || DatabaseWriter::begin(options, existing, &fields, &scope.settings);
+    let Some(mut writer) = cancel.enter(begin)? else { return Ok(QueryStats::default()) };
+    let mut stream = scope.run(rows)?.planned_in(started.elapsed());
+    stream.batches().try_for_each(|batch| writer.add(&batch?))?;
+    writer.commit(&cancel).map(|()| stream.stats())
+}
+
+/// Leaves the commit to the table that the files are for. Each batch passes through `check` first.
+pub fn stage_files(
+    scope: &Scope,
+    rows: Analysis,
+    target: &FileTarget,
+    check: &dyn Fn(Batch) -> Result<Batch>,
+    started: Instant,
+) -> Result<(Staged, QueryStats)> {
+    let outcome = encode(scope, rows, target, check, started, Writer::finish)?;
+    outcome.ok_or_else(|| Error::internal("a table's files were not written"))
+}
+
+/// `None` if the target is to be left alone.
+fn encode<T: Send>(
     scope: &Scope,
     mut analysis: Analysis,
     target: &FileTarget,
     check: &dyn Fn(Batch) -> Result<Batch>,
     started: Instant,
-) -> Result<QueryStats> {
-    let FileTarget { format, path, options, existing, partition_by } = *target;
+    finish: fn(Writer, &CancelToken) -> Result<T>,
+) -> Result<Option<(T, QueryStats)>> {
+    let FileTarget { format, path, options, existing, is_new_table, partition_by } = *target;
     let (session, runtime) = (&scope.session, scope.session.runtime());
     if session.format(format).is_some() {
         return Err(Error::not_implemented(format!("Writing the registered format {format}")));
@@ -47,6 +91,7 @@ pub fn write_files(
         path,
         options,
         existing,
+        is_new_table,
         fields: &fields,
         partition_by,
         settings: &scope.settings,
@@ -54,10 +99,15 @@ pub fn write_files(
         memory: session.memory_limit() / MEMORY_SHARE,
     })?;
     session.warnings().check_options(Some(format), path, options);
-    let Some(mut writer) = writer else { return Ok(QueryStats::default()) };
-    if !partition_by.is_empty() {
-        let (plan, key) = (&analysis.plan, |at: &usize| analysis.plan.output()[*at].expr());
-        let keys = Vec::from_iter(partition_by.iter().map(key));
+    let Some(mut writer) = writer else { return Ok(None) };
+    let plan = &analysis.plan;
+    let varies = |at: &&usize| match plan.node() {
+        Node::Project { columns, .. } => columns[**at].expr.as_literal().is_none(),
+        _ => true,
+    };
+    let keys =
+        Vec::from_iter(partition_by.iter().filter(varies).map(|at| plan.output()[*at].expr()));
+    if !keys.is_empty() {
         analysis.plan = merged_into_sort(plan, &keys).unwrap_or_else(|| sorted(plan, &keys, &[]));
     }
     let mut stream = scope.run(analysis)?.planned_in(started.elapsed());
@@ -67,8 +117,7 @@ pub fn write_files(
             runtime.install(|| writer.flush())?;
         }
     }
-    runtime.install(|| writer.commit(&cancel))?;
-    Ok(stream.stats())
+    Ok(Some((runtime.install(|| finish(writer, &cancel))?, stream.stats())))
 }
 
 /// Brings the rows of each partition together, so that one file is open at a time.
@@ -102,37 +151,11 @@ fn is_plain(expr: &Expr) -> bool {
     expr.is_deterministic() && !expr.any(&mut |part| matches!(part.op, Subquery(_) | Let(_)))
 }
 
-/// `INSERT` into a table of files, given rows with its columns.
-pub fn write_into(
-    scope: &Scope,
-    files: &Files,
-    overwrite: bool,
-    analysis: Analysis,
-    check: &dyn Fn(Batch) -> Result<Batch>,
-    started: Instant,
-) -> Result<QueryStats> {
-    let (format, path) = match (&files.format, &files.paths[..]) {
-        (Some(format), [path]) if local_path(path)?.is_dir() => (format, path),
-        _ => {
-            let message = "Rows can be inserted into files only if the table is one folder, in a \
-                           format that is named with USING.";
-            return Err(Error::new("UNSUPPORTED_INSERT.NOT_ALLOWED", message));
-        }
-    };
-    let partition_by = match &files.partitioned_by[..] {
-        [] => &partition_columns(path, &scope.settings)?,
-        declared => declared,
-    };
-    let existing = if overwrite { Existing::Replace } else { Existing::Append };
-    let target = FileTarget { format, path, options: &files.options, existing, partition_by };
-    write_files(scope, analysis, &target, check, started)
-}
-
-/// `INSERT OVERWRITE DIRECTORY`.
+/// `INSERT OVERWRITE DIRECTORY`, in the format that `USING` names or else in one of Hive's.
 pub fn overwrite_directory(
     scope: &Scope,
     path: Option<String>,
-    format: &str,
+    format: Result<String, HiveFormat>,
     mut options: Options,
     query: &Query,
 ) -> Result<QueryStats> {
@@ -141,7 +164,14 @@ pub fn overwrite_directory(
         let message = "Name the folder once: after DIRECTORY, or in the option path.";
         Error::new("INVALID_OPTIONS", message)
     })?;
-    let (options, existing) = (&options, Existing::Replace);
-    let target = FileTarget { format, path, options, existing, partition_by: &[] };
-    write_files(scope, scope.analyze_closed(query)?, &target, &Ok, started)
+    let (format, options) = &match format {
+        Ok(format) => (format, options),
+        Err(hive) => {
+            let storage = hive_storage(hive, options)?;
+            (storage.format, hive_options(&storage.options, &Properties::new()))
+        }
+    };
+    let (existing, is_new_table) = (Existing::Replace, false);
+    let target = FileTarget { format, path, options, existing, is_new_table, partition_by: &[] };
+    write_files(scope, scope.analyze_closed(query)?, &target, started)
 }

@@ -166,12 +166,14 @@ fn a_variable_that_is_not_set_is_an_error() {
 }
 
 #[test]
-fn no_table_is_lost_in_silence() {
-    let sql = "CREATE TABLE t AS SELECT 1 AS n";
-    let exit = firesteel(&["-e", sql]);
-    assert!(exit.status == Some(0) && exit.stderr.contains("kept in memory"));
-    let exit = firesteel(&["--warehouse", "somewhere", "-e", sql]);
-    assert!(exit.status == Some(1) && exit.stderr.contains("NOT_IMPLEMENTED"));
+fn an_error_shows_no_line_that_may_have_a_password() {
+    for options in
+        ["password 'hunter2' x", "password hunter2", "user 'u' 'v', x 1 'hunter2', pwd 1"]
+    {
+        let sql = format!("CREATE TEMPORARY VIEW v USING jdbc OPTIONS ({options})");
+        let exit = firesteel(&["-e", &sql]);
+        assert!(exit.stderr.contains("PARSE_SYNTAX_ERROR") && !exit.stderr.contains("hunter2"));
+    }
 }
 
 #[test]

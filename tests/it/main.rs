@@ -5,6 +5,8 @@ mod bad_input;
 mod bench;
 #[cfg(all(feature = "cli", unix))]
 mod cli;
+#[cfg(feature = "sqlite")]
+mod databases;
 mod differential;
 mod frames;
 mod functions;
@@ -14,6 +16,9 @@ mod prepared;
 mod rdd;
 mod recovery;
 mod server;
+#[cfg(feature = "server-tests")]
+mod servers;
 mod sql_files;
 mod support;
 mod udf;
+mod warehouse;

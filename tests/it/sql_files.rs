@@ -75,11 +75,9 @@ fn run_files(builder: &SessionBuilder, storage: Storage) {
         let storage =
             if path.starts_with("tests/sql/statements") { Storage::View } else { storage };
         let mut runner = Runner::new(|| async {
-            Ok(Database {
-                session: builder.clone().build()?,
-                storage,
-                folder: TempDir::new().unwrap(),
-            })
+            let folder = TempDir::new().unwrap();
+            let session = builder.clone().warehouse(folder.path().join("warehouse")).build()?;
+            Ok(Database { session, storage, folder })
         });
         runner.with_column_validator(strict_column_validator);
         for record in sqllogictest::parse_file(&path).unwrap() {

@@ -10,9 +10,11 @@ use parquet::file::properties::WriterProperties;
 
 pub const BACK_ENDS: [Engine; 2] = [Engine::Interpreted, Engine::Jit];
 
-/// The same on every machine.
+/// The same on every machine, and with a warehouse of its own.
 pub fn builder(engine: Engine) -> SessionBuilder {
-    Session::builder().engine(engine).threads(3).config("spark.sql.session.timeZone", "UTC")
+    let warehouse = format!("{}/warehouses/{:x}", env!("CARGO_TARGET_TMPDIR"), fastrand::u64(..));
+    let builder = Session::builder().engine(engine).threads(3).warehouse(warehouse);
+    builder.config("spark.sql.session.timeZone", "UTC")
 }
 
 pub fn session(engine: Engine) -> Session {
@@ -54,6 +56,11 @@ pub fn try_run(session: &Session, sql: &str) -> Result<String> {
 #[track_caller]
 pub fn run(session: &Session, sql: &str) -> String {
     try_run(session, sql).unwrap()
+}
+
+#[track_caller]
+pub fn run_all(session: &Session, script: &str) {
+    script.split(';').for_each(|statement| drop(run(session, statement)));
 }
 
 /// The result as text, with what it took.

@@ -77,6 +77,25 @@ impl Field {
     }
 }
 
+/// The length, in characters, that a table's column of strings was declared with.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum StringLength {
+    /// At most so many, and padded to them with spaces.
+    Char(u32),
+    /// At most so many.
+    Varchar(u32),
+}
+
+/// The name of the type.
+impl fmt::Display for StringLength {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Char(length) => write!(f, "char({length})"),
+            Self::Varchar(length) => write!(f, "varchar({length})"),
+        }
+    }
+}
+
 /// A form in memory. The integer forms are ordered by width.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Repr {

@@ -21,7 +21,7 @@ pub use byte_strings::{ByteStrings, ByteStringsBuilder};
 pub use cancel::CancelToken;
 pub use column::{Batch, Column, Integer, Native, Values};
 pub use column_builder::ColumnBuilder;
-pub use data_type::{DataType, DayTimeField, Field, Repr, YearMonthField};
+pub use data_type::{DataType, DayTimeField, Field, Repr, StringLength, YearMonthField};
 pub use error::{Error, Position, Result, Span};
 pub use range::IntRange;
 pub use sequence::{Sequence, SequenceBuilder, compare_datums};

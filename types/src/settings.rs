@@ -147,7 +147,7 @@ impl Settings {
             "firesteel.faults.failTask" => self.fail_task_chance = chance()?,
             "firesteel.faults.loseBlock" => self.lose_block_chance = chance()?,
             "firesteel.faults.seed" => self.fault_seed = parse(key, value, "a number", |_| true)?,
-            "firesteel.query.timeLimit" => self.time_limit = parse_time_limit(key, value)?,
+            "firesteel.query.timeLimit" => self.time_limit = Self::parse_time_limit(key, value)?,
             "spark.sql.ansi.enabled" => self.ansi = flag()?,
             "spark.sql.mapKeyDedupPolicy" => {
                 self.last_map_key_wins = match &*value.trim().to_ascii_uppercase() {
@@ -218,6 +218,17 @@ impl Settings {
         first.map_or_else(std::env::temp_dir, PathBuf::from)
     }
 
+    /// A number without a unit counts seconds, and zero is no limit.
+    pub fn parse_time_limit(key: &str, value: &str) -> Result<Option<Duration>> {
+        let text = value.trim();
+        let unit = if text.ends_with(|last: char| last.is_ascii_digit()) { "s" } else { "" };
+        let signed = format!("{text}{unit}").parse::<jiff::SignedDuration>().ok();
+        let limit = signed.and_then(|limit| Duration::try_from(limit).ok());
+        let limit =
+            limit.ok_or_else(|| invalid(key, value, "a time such as 500ms, 30s or 5min"))?;
+        Ok((!limit.is_zero()).then_some(limit))
+    }
+
     /// Bytes, from a size such as `-1`, `512m` or `8GB`.
     pub fn parse_size(text: &str) -> Option<i64> {
         let text = text.trim().to_ascii_lowercase();
@@ -231,16 +242,6 @@ impl Settings {
 
 fn parse<T: FromStr>(key: &str, value: &str, expected: &str, ok: fn(&T) -> bool) -> Result<T> {
     value.trim().parse().ok().filter(ok).ok_or_else(|| invalid(key, value, expected))
-}
-
-/// A number without a unit counts seconds, and zero is no limit.
-fn parse_time_limit(key: &str, value: &str) -> Result<Option<Duration>> {
-    let text = value.trim();
-    let unit = if text.ends_with(|last: char| last.is_ascii_digit()) { "s" } else { "" };
-    let signed = format!("{text}{unit}").parse::<jiff::SignedDuration>().ok();
-    let limit = signed.and_then(|limit| Duration::try_from(limit).ok());
-    let limit = limit.ok_or_else(|| invalid(key, value, "a time such as 500ms, 30s or 5min"))?;
-    Ok((!limit.is_zero()).then_some(limit))
 }
 
 fn invalid(key: &str, value: &str, expected: &str) -> Error {

@@ -17,6 +17,11 @@ pub trait TableSource: Debug + Send + Sync {
 
     fn statistics(&self) -> &TableStatistics;
 
+    /// The positions of its `CHAR` columns, each with the length that its values are padded to.
+    fn char_lengths(&self) -> Vec<(usize, u32)> {
+        Vec::new()
+    }
+
     /// False once what lies behind the table has changed, so that it must be opened again.
     fn is_current(&self) -> bool {
         true

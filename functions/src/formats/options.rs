@@ -16,8 +16,12 @@ impl<'a> Options<'a> {
     }
 
     /// Options for which no setting stands in.
-    pub(crate) fn alone(given: &'a [(String, String)]) -> Self {
+    pub fn alone(given: &'a [(String, String)]) -> Self {
         Self { given, settings: None }
+    }
+
+    pub fn settings(&self) -> Option<&'a Settings> {
+        self.settings
     }
 
     /// The session's environment, in the time zone of these options.

@@ -25,6 +25,7 @@ mod scope;
 mod select;
 mod set_operation;
 mod sql_function;
+mod stored_view;
 mod suggest;
 mod table;
 #[cfg(test)]

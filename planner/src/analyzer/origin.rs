@@ -48,6 +48,10 @@ impl Analyzer<'_> {
 
     /// `name` with the database that it had for the enclosing view or function.
     pub(super) fn original_name(&self, name: &Name) -> Name {
+        let database = self.origin.as_ref().and_then(|origin| origin.database.as_ref());
+        if let (Some(database), [table]) = (database, &name.parts[..]) {
+            return Name { parts: vec![Arc::clone(database), Arc::clone(table)], span: name.span };
+        }
         let mut tables = self.origin.iter().flat_map(|origin| &origin.tables);
         let known = tables.find(|of| name.parts.len() == 1 && same_name(of.last(), name.last()));
         Name { span: name.span, ..known.unwrap_or(name).clone() }

@@ -156,8 +156,13 @@ impl Analyzer<'_> {
             ));
         }
         self.views.push(key);
-        let (Resolved { plan, scope }, zone) =
-            self.under(origin, name.span, |this| this.relation(query))?;
+        let (Resolved { plan, scope }, zone) = self.under(origin, name.span, |this| {
+            let resolved = this.relation(query)?;
+            match &origin.columns[..] {
+                [] => Ok(resolved),
+                columns => this.with_view_columns(name, resolved, columns),
+            }
+        })?;
         self.views.pop();
         Ok(Resolved { plan: zone.apply_to_plan(plan), scope })
     }
@@ -179,7 +184,9 @@ impl Analyzer<'_> {
             let attribute = self.new_attribute(field.name.clone(), field.data_type.clone());
             (position, Attribute { nullable, ..attribute })
         };
-        let columns = source.fields().iter().enumerate().map(column).collect();
+        let columns: Vec<_> = source.fields().iter().enumerate().map(column).collect();
+        let chars = source.char_lengths().into_iter();
+        self.char_lengths.borrow_mut().extend(chars.map(|(at, length)| (columns[at].1.id, length)));
         let table = self.context.resources.add_table(source);
         Resolved::unqualified(Plan::new(Node::Scan { table, name: Arc::clone(name), columns }))
     }

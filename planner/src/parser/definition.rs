@@ -1,11 +1,11 @@
 //! `CREATE` and `DROP`.
 
-use firesteel_types::{Error, Field, Result};
+use firesteel_types::{Error, Result};
 
 use super::Parser;
 use super::lexer::TokenKind;
 use crate::unresolved::{
-    Constraint, GLOBAL_TEMP, Name, ObjectKind, Options, Query, Relation, Statement, TableDefinition,
+    GLOBAL_TEMP, ObjectKind, Options, Query, Relation, Statement, ViewDefinition,
 };
 
 impl Parser<'_> {
@@ -20,21 +20,18 @@ impl Parser<'_> {
         if self.eat_any(&["TEMPORARY FUNCTION", "TEMP FUNCTION"]) {
             return self.create_function(replace);
         }
-        if self.eat_any(&["TABLE", "EXTERNAL TABLE"]) {
+        if let Some(says_external) = self.choose(&[("TABLE", false), ("EXTERNAL TABLE", true)]) {
             let if_not_exists = self.eat("IF NOT EXISTS");
-            let (name, definition) = (self.name()?, self.table_definition()?);
+            let (name, definition) = (self.name()?, self.table_definition(says_external)?);
             return Ok(Statement::CreateTable { name, replace, if_not_exists, definition });
         }
         if !replace && self.eat_any(&["DATABASE", "SCHEMA", "NAMESPACE"]) {
-            let (if_not_exists, name) = (self.eat("IF NOT EXISTS"), self.name()?);
-            self.after("COMMENT", Self::string)?;
-            self.refuse(&["LOCATION", "WITH", "DEFAULT COLLATION"])?;
-            return Ok(Statement::CreateDatabase { name, if_not_exists });
+            return self.create_database();
         }
         if self.eat("VIEW") {
             let (if_not_exists, name) = (!replace && self.eat("IF NOT EXISTS"), self.name()?);
-            let query = self.view_query(&name)?;
-            return Ok(Statement::CreatePermanentView { name, replace, if_not_exists, query });
+            let definition = self.view_definition()?;
+            return Ok(Statement::CreatePermanentView { name, replace, if_not_exists, definition });
         }
         let known = [
             "FUNCTION",
@@ -68,86 +65,50 @@ impl Parser<'_> {
             let options = self.after("OPTIONS", Self::options)?.unwrap_or_default();
             return Ok(Statement::CreateViewUsing { name, replace, schema, format, options });
         }
-        Ok(Statement::CreateView { query: self.view_query(&name)?, name, replace })
-    }
-
-    fn view_query(&mut self, name: &Name) -> Result<Query> {
-        let column = |parser: &mut Self| {
-            let name = parser.identifier()?;
-            parser.after("COMMENT", Self::string).map(|_| name)
-        };
-        let columns = self.at("(").then(|| self.list(column)).transpose()?;
-        self.after("COMMENT", Self::string)?;
-        self.refuse(&["TBLPROPERTIES", "WITH SCHEMA", "DEFAULT COLLATION"])?;
-        self.expect("AS")?;
-        let mut query = self.query()?;
-        if let Some(columns) = columns {
+        let ViewDefinition { mut query, columns, properties, .. } = self.view_definition()?;
+        if !properties.is_empty() {
+            let message = "A temporary view has no TBLPROPERTIES.";
+            return Err(Error::new("INVALID_STATEMENT_OR_CLAUSE", message).at(name.span));
+        }
+        if !columns.is_empty() {
+            let columns = columns.into_iter().map(|(name, _)| name.into()).collect();
             query = Query::new(Relation::Alias { name: None, columns, input: query }, name.span);
         }
-        Ok(query)
+        Ok(Statement::CreateView { query, name, replace })
     }
 
-    fn table_definition(&mut self) -> Result<TableDefinition> {
-        let mut table = TableDefinition::default();
-        self.refuse(&["LIKE"])?;
-        if self.at("(") && !self.at_subquery() {
-            table.schema = Some(self.list(|parser| parser.table_column(&mut table))?);
-        }
+    fn view_definition(&mut self) -> Result<ViewDefinition> {
+        let column = |parser: &mut Self| {
+            Ok((parser.identifier()?.to_string(), parser.after("COMMENT", Self::string)?))
+        };
+        let columns = if self.at("(") { self.list(column)? } else { Vec::new() };
+        let comment = self.after("COMMENT", Self::string)?;
+        let properties = self.after("TBLPROPERTIES", Self::options)?.unwrap_or_default();
+        self.refuse(&["WITH SCHEMA", "DEFAULT COLLATION"])?;
+        self.expect("AS")?;
+        let (start, query) = (self.start(), self.query()?);
+        let text = self.sql[start as usize..self.since(start).end as usize].to_owned();
+        Ok(ViewDefinition { query, text, columns, comment, properties })
+    }
+
+    fn create_database(&mut self) -> Result<Statement> {
+        let (if_not_exists, name) = (self.eat("IF NOT EXISTS"), self.name()?);
+        let (mut comment, mut location, mut properties) = (None, None, Options::new());
         loop {
-            self.refuse(&["CLUSTERED BY", "CLUSTER BY", "SKEWED BY", "ROW FORMAT", "STORED BY"])?;
-            self.refuse(&["TBLPROPERTIES", "DEFAULT COLLATION", "STORED AS INPUTFORMAT"])?;
-            if self.eat_any(&["USING", "STORED AS"]) {
-                table.format = Some(self.name()?.to_string());
-            } else if self.eat("OPTIONS") {
-                table.options = self.options()?;
-            } else if self.eat("LOCATION") {
-                table.location = Some(self.string()?);
-            } else if self.eat("PARTITIONED BY") {
-                table.partitioned_by = self.list(|parser| parser.partition_column(&mut table))?;
-            } else if self.after("COMMENT", Self::string)?.is_none() {
+            self.refuse(&["DEFAULT COLLATION"])?;
+            if comment.is_none() && self.eat("COMMENT") {
+                comment = Some(self.string()?);
+            } else if location.is_none() && self.eat("LOCATION") {
+                location = Some(self.string()?);
+            } else if properties.is_empty()
+                && self.eat_any(&["WITH DBPROPERTIES", "WITH PROPERTIES"])
+            {
+                properties = self.options()?;
+            } else {
                 break;
             }
         }
-        table.query = (self.eat("AS") || !self.at_end()).then(|| self.query()).transpose()?;
-        Ok(table)
-    }
-
-    fn table_column(&mut self, table: &mut TableDefinition) -> Result<Field> {
-        self.refuse(&["CONSTRAINT", "PRIMARY KEY", "FOREIGN KEY", "CHECK (", "UNIQUE ("])?;
-        let name = self.identifier()?;
-        let (keyword, length) = (self.peek(), self.ahead(2).text.parse());
-        let data_type = self.data_type()?;
-        let mut add = |constraint| table.constraints.push((name.to_string(), constraint));
-        match length {
-            Ok(length) if keyword.is("VARCHAR") => add(Constraint::Varchar(length)),
-            Ok(length) if keyword.is_any(&["CHAR", "CHARACTER"]) => add(Constraint::Char(length)),
-            _ => {}
-        }
-        loop {
-            self.refuse(&["DEFAULT", "GENERATED", "CONSTRAINT", "PRIMARY KEY"])?;
-            self.refuse(&["UNIQUE", "CHECK", "REFERENCES"])?;
-            if self.eat("NOT NULL") {
-                add(Constraint::NotNull);
-            } else if let Some(comment) = self.after("COMMENT", Self::string)? {
-                table.comments.push((name.to_string(), comment));
-            } else {
-                return Ok(Field::new(name, data_type));
-            }
-        }
-    }
-
-    /// A column of the table, or as in Hive one more column with its type.
-    fn partition_column(&mut self, table: &mut TableDefinition) -> Result<String> {
-        if self.ahead(1).is("(") {
-            return Err(self.unsupported("Partitioning by a function"));
-        }
-        if self.ends_item(1) {
-            return Ok(self.identifier()?.to_string());
-        }
-        let field = self.table_column(table)?;
-        let name = field.name.to_string();
-        table.schema.get_or_insert_default().push(field);
-        Ok(name)
+        Ok(Statement::CreateDatabase { name, if_not_exists, comment, location, properties })
     }
 
     /// `(key = 'value', other.key 3)`.
@@ -170,12 +131,17 @@ impl Parser<'_> {
         Ok(options)
     }
 
-    fn option_value(&mut self) -> Result<String> {
+    pub(super) fn option_value(&mut self) -> Result<String> {
         let sign = if self.eat("-") { "-" } else { "" };
         if self.peek().kind == TokenKind::Number || self.peek().is_any(&["TRUE", "FALSE"]) {
             return Ok(format!("{sign}{}", self.advance().text.to_ascii_lowercase()));
         }
-        if sign.is_empty() { self.string() } else { Err(self.expected("a number")) }
+        if sign.is_empty() && self.peek().kind == TokenKind::String {
+            return self.string();
+        }
+        // What was found is left out, as it may be a password.
+        let message = "Expected a string in quotes, a number, TRUE or FALSE.";
+        Err(Error::new("PARSE_SYNTAX_ERROR", message).at(self.peek().span()))
     }
 
     pub(super) fn drop_object(&mut self) -> Result<Statement> {

@@ -3,6 +3,7 @@
 //! Spark reserves no keyword, so a word is a keyword only where the tokens after it say so. The
 //! parser never backtracks: where a parenthesis may open several things, it looks past its partner.
 
+mod alter;
 mod call;
 mod data_type;
 mod definition;
@@ -16,6 +17,7 @@ mod relation;
 mod sample;
 mod script;
 mod statement;
+mod table;
 #[cfg(test)]
 mod tests;
 
@@ -268,6 +270,10 @@ impl<'a> Parser<'a> {
                 ("UNCLOSED_BRACKETED_COMMENT", "This comment is never closed.".to_owned())
             }
             TokenKind::Unclosed => ("PARSE_SYNTAX_ERROR", "This quote is never closed.".to_owned()),
+            // It may be a password.
+            TokenKind::String => {
+                ("PARSE_SYNTAX_ERROR", format!("Expected {what}, but found a string."))
+            }
             _ => {
                 ("PARSE_SYNTAX_ERROR", format!("Expected {what}, but found `{:.40}`.", token.text))
             }

@@ -4,12 +4,14 @@ use firesteel_types::{Error, Result};
 
 use super::Parser;
 use super::lexer::TokenKind;
-use crate::unresolved::{CommonTable, ExplainMode, Name, ObjectKind, Statement};
+use crate::unresolved::{
+    CommonTable, ExplainMode, Insert, InsertColumns, Measured, Name, ObjectKind, Statement,
+};
 
 /// How those of Spark's statements start that are not built.
-const UNSUPPORTED: [&str; 17] = [
-    "ADD", "ALTER", "BEGIN", "CALL", "COMMENT", "DELETE", "EXECUTE", "LIST", "LOAD", "MERGE",
-    "MSCK", "REPAIR", "REPLACE", "UPDATE", "MAP", "REDUCE", "GRANT",
+const UNSUPPORTED: [&str; 14] = [
+    "ADD", "BEGIN", "CALL", "COMMENT", "DELETE", "EXECUTE", "LIST", "LOAD", "MERGE", "REPLACE",
+    "UPDATE", "MAP", "REDUCE", "GRANT",
 ];
 
 impl Parser<'_> {
@@ -30,6 +32,7 @@ impl Parser<'_> {
         }
         let rule: fn(&mut Self) -> Result<Statement> = match &*self.peek().text.to_ascii_uppercase()
         {
+            "ALTER" => Self::alter,
             "ANALYZE" => Self::analyze_table,
             "CACHE" => Self::cache,
             "CLEAR" => |parser| parser.expect("CACHE").map(|()| Statement::ClearCache),
@@ -38,7 +41,9 @@ impl Parser<'_> {
             "DESC" | "DESCRIBE" => Self::describe,
             "DROP" => Self::drop_object,
             "EXPLAIN" => Self::explain,
+            "MSCK" => |parser| parser.expect("REPAIR").and_then(|()| parser.repair()),
             "REFRESH" => Self::refresh,
+            "REPAIR" => Self::repair,
             "RESET" => |parser| Ok(Statement::Reset { key: parser.rest().map(unquoted) }),
             "SET" => Self::set,
             "SHOW" => Self::show,
@@ -83,13 +88,29 @@ impl Parser<'_> {
         }
         self.eat("TABLE");
         let table = self.name()?;
-        self.refuse(&["PARTITION", "BY NAME", "REPLACE", "WITH ("])?;
-        let mut columns = vec![];
-        if self.at("(") && !self.at_subquery() {
-            columns = self.list(|parser| Ok(parser.identifier()?.to_string()))?;
-        }
+        let options = if self.at("WITH (") && self.eat("WITH") { self.options()? } else { vec![] };
+        let partition = self.after("PARTITION", Self::partition_list)?;
+        let if_not_exists = overwrite && partition.is_some() && self.eat("IF NOT EXISTS");
+        let (partition, dynamic_partition) = partition.unwrap_or_default();
+        self.refuse(&["REPLACE"])?;
+        let columns = if self.eat("BY NAME") {
+            InsertColumns::ByName
+        } else if self.at("(") && !self.at_subquery() {
+            InsertColumns::Listed(self.list(|parser| Ok(parser.identifier()?.to_string()))?)
+        } else {
+            InsertColumns::InOrder
+        };
+        let insert = Insert {
+            table,
+            overwrite,
+            partition,
+            dynamic_partition,
+            if_not_exists,
+            columns,
+            options,
+        };
         let body = self.query()?;
-        Ok(Statement::Insert { table, overwrite, columns, query: self.with(with, body, start) })
+        Ok(Statement::Insert(insert, self.with(with, body, start)))
     }
 
     fn insert_directory(
@@ -99,15 +120,14 @@ impl Parser<'_> {
     ) -> Result<Statement> {
         self.eat_any(&["LOCAL DIRECTORY", "DIRECTORY"]);
         let path = (self.peek().kind == TokenKind::String).then(|| self.string()).transpose()?;
-        if !self.eat("USING") && !self.at("STORED AS PARQUET") {
-            return Err(self.unsupported("Writing a directory in Hive's formats, without USING,"));
-        }
-        self.eat("STORED AS");
-        let format = self.name()?.to_string();
+        let format = self.after("USING", Self::name)?.map(|name| name.to_string());
+        let mut hive_format = None;
+        while format.is_none() && self.hive_clause(&mut hive_format)? {}
+        let hive_format = hive_format.unwrap_or_default();
         let options = self.after("OPTIONS", Self::options)?.unwrap_or_default();
         let body = self.query()?;
         let query = self.with(with, body, start);
-        Ok(Statement::InsertDirectory { path, format, options, query })
+        Ok(Statement::InsertDirectory { path, format, hive_format, options, query })
     }
 
     fn cache(&mut self) -> Result<Statement> {
@@ -135,8 +155,7 @@ impl Parser<'_> {
 
     fn truncate(&mut self) -> Result<Statement> {
         self.expect("TABLE")?;
-        let name = self.name()?;
-        self.refuse(&["PARTITION"]).map(|()| Statement::Truncate(name))
+        Ok(Statement::Truncate { name: self.name()?, partition: self.optional_partition()? })
     }
 
     fn analyze_table(&mut self) -> Result<Statement> {
@@ -146,11 +165,13 @@ impl Parser<'_> {
         let name = self.name()?;
         self.refuse(&["PARTITION"])?;
         self.expect("COMPUTE STATISTICS")?;
-        let mut columns = vec![];
-        if !self.eat_any(&["NOSCAN", "FOR ALL COLUMNS"]) && self.eat("FOR COLUMNS") {
-            columns = self.separated(|parser| Ok(parser.identifier()?.to_string()))?;
-        }
-        Ok(Statement::AnalyzeTable { name, columns })
+        let measured = if self.eat("FOR COLUMNS") {
+            Measured::Columns(self.separated(|parser| Ok(parser.identifier()?.to_string()))?)
+        } else {
+            let choices = [("NOSCAN", Measured::Bytes), ("FOR ALL COLUMNS", Measured::AllColumns)];
+            self.choose(&choices).unwrap_or(Measured::Rows)
+        };
+        Ok(Statement::AnalyzeTable { name, measured })
     }
 
     fn use_database(&mut self) -> Result<Statement> {
@@ -203,6 +224,15 @@ impl Parser<'_> {
             }
             return Ok(Statement::ShowColumns(table));
         }
+        if self.eat("PARTITIONS") {
+            let (name, partition) = (self.name()?, self.optional_partition()?);
+            return Ok(Statement::ShowPartitions { name, partition });
+        }
+        if self.eat("TBLPROPERTIES") {
+            let name = self.name()?;
+            let key = self.at("(").then(|| self.parenthesized(Self::string_or_name)).transpose()?;
+            return Ok(Statement::ShowProperties { name, key });
+        }
         let functions = [
             ("FUNCTIONS", (true, true)),
             ("ALL FUNCTIONS", (true, true)),
@@ -221,16 +251,7 @@ impl Parser<'_> {
             ("NAMESPACES", ObjectKind::Database),
         ];
         let Some(kind) = self.choose(&kinds) else {
-            let known = [
-                "CATALOGS",
-                "COLLATIONS",
-                "CREATE",
-                "CURRENT",
-                "PARTITIONS",
-                "PROCEDURES",
-                "TABLE",
-                "TBLPROPERTIES",
-            ];
+            let known = ["CATALOGS", "COLLATIONS", "CREATE", "CURRENT", "PROCEDURES", "TABLE"];
             return Err(self.other_form("SHOW", &known, "TABLES, VIEWS, COLUMNS or FUNCTIONS"));
         };
         Ok(Statement::Show { kind, database: self.database()?, pattern: self.pattern()? })
@@ -256,6 +277,7 @@ impl Parser<'_> {
 
     fn describe(&mut self) -> Result<Statement> {
         let is_last = self.ahead(1).kind == TokenKind::End || self.ahead(1).is(".");
+        let mut extended = false;
         if !is_last {
             if self.eat("FUNCTION") {
                 let extended = self.eat("EXTENDED");
@@ -269,21 +291,20 @@ impl Parser<'_> {
             if self.eat("QUERY") || !self.at("TABLE") && self.is_query_at(0) {
                 return self.query().map(Statement::DescribeQuery);
             }
+            if self.eat_any(&["DATABASE", "SCHEMA", "NAMESPACE"]) {
+                let extended = self.ahead(1).is_identifier() && self.eat("EXTENDED");
+                return Ok(Statement::DescribeDatabase { name: self.name()?, extended });
+            }
+            self.refuse(&["PROCEDURE"])?;
             self.eat("TABLE");
-            self.refuse(&[
-                "DATABASE",
-                "SCHEMA",
-                "NAMESPACE",
-                "PROCEDURE",
-                "EXTENDED",
-                "FORMATTED",
-            ])?;
+            extended = self.ahead(1).is_identifier() && self.eat_any(&["EXTENDED", "FORMATTED"]);
         }
         let name = self.name()?;
-        if self.peek().is_identifier() {
-            return Err(self.unsupported("DESCRIBE of a column, of a partition or as JSON"));
+        if self.at("PARTITION (") || self.at("AS JSON") {
+            return Err(self.unsupported("DESCRIBE of a partition, or as JSON,"));
         }
-        Ok(Statement::DescribeTable(name))
+        let column = self.peek().is_identifier().then(|| self.identifier()).transpose()?;
+        Ok(Statement::DescribeTable { name, column: column.map(|it| it.to_string()), extended })
     }
 }
 

@@ -5,6 +5,7 @@ mod expression;
 mod frame;
 mod query;
 mod statement;
+mod table;
 
 pub(crate) use display::joined;
 pub use expression::{
@@ -17,6 +18,10 @@ pub use query::{
     Select, SetOperator, Unpivot,
 };
 pub use statement::{
-    Assigned, Constraint, ExplainMode, FunctionParameter, GLOBAL_TEMP, ObjectKind, Options,
-    SqlFunction, Statement, TableDefinition,
+    Assigned, ExplainMode, FunctionParameter, GLOBAL_TEMP, ObjectKind, Options, SqlFunction,
+    Statement,
+};
+pub use table::{
+    Alteration, ColumnDefinition, HiveFormat, Insert, InsertColumns, Measured, PartitionValues,
+    TableDefinition, ViewDefinition,
 };

@@ -4,7 +4,10 @@ use std::sync::Arc;
 
 use firesteel_types::{DataType, Field};
 
-use super::{Expression, Name, Query};
+use super::{
+    Alteration, Expression, HiveFormat, Insert, Measured, Name, PartitionValues, Query,
+    TableDefinition, ViewDefinition,
+};
 
 /// The qualifier of a `GLOBAL TEMPORARY VIEW`.
 pub const GLOBAL_TEMP: &str = "global_temp";
@@ -30,7 +33,7 @@ pub enum Statement {
         name: Name,
         replace: bool,
         if_not_exists: bool,
-        query: Query,
+        definition: ViewDefinition,
     },
     /// `CREATE TEMPORARY VIEW name (schema) USING format OPTIONS (...)`.
     CreateViewUsing {
@@ -49,20 +52,24 @@ pub enum Statement {
     CreateDatabase {
         name: Name,
         if_not_exists: bool,
+        comment: Option<String>,
+        location: Option<String>,
+        properties: Options,
     },
-    /// No `columns` means all of them, in order.
-    Insert {
-        table: Name,
-        overwrite: bool,
-        columns: Vec<String>,
-        query: Query,
-    },
+    Insert(Insert, Query),
     /// `INSERT OVERWRITE DIRECTORY`, whose path may be among the options instead.
     InsertDirectory {
         path: Option<String>,
-        format: String,
+        /// After `USING`. Without it, the format is Hive's.
+        format: Option<String>,
+        hive_format: HiveFormat,
         options: Options,
         query: Query,
+    },
+    Alter {
+        kind: ObjectKind,
+        name: Name,
+        change: Alteration,
     },
     Drop {
         kind: ObjectKind,
@@ -81,10 +88,13 @@ pub enum Statement {
     },
     ClearCache,
     Refresh(Name),
-    Truncate(Name),
+    Truncate {
+        name: Name,
+        partition: PartitionValues,
+    },
     AnalyzeTable {
         name: Name,
-        columns: Vec<String>,
+        measured: Measured,
     },
     /// Has a type, a default or both.
     DeclareVariables {
@@ -130,12 +140,28 @@ pub enum Statement {
         pattern: Option<String>,
     },
     ShowColumns(Name),
+    ShowPartitions {
+        name: Name,
+        partition: PartitionValues,
+    },
+    ShowProperties {
+        name: Name,
+        key: Option<String>,
+    },
     ShowFunctions {
         built_in: bool,
         temporary: bool,
         pattern: Option<String>,
     },
-    DescribeTable(Name),
+    DescribeTable {
+        name: Name,
+        column: Option<String>,
+        extended: bool,
+    },
+    DescribeDatabase {
+        name: Name,
+        extended: bool,
+    },
     DescribeQuery(Query),
     DescribeFunction {
         name: Name,
@@ -158,30 +184,6 @@ pub enum ObjectKind {
     Table,
     View,
     Database,
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct TableDefinition {
-    pub schema: Option<Vec<Field>>,
-    /// Each with the name of its column.
-    pub constraints: Vec<(String, Constraint)>,
-    /// Likewise.
-    pub comments: Vec<(String, String)>,
-    pub format: Option<String>,
-    pub options: Options,
-    pub location: Option<String>,
-    pub partitioned_by: Vec<String>,
-    pub query: Option<Query>,
-}
-
-/// What a column's definition says beyond its type.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Constraint {
-    NotNull,
-    /// At most this many characters, and padded to them with spaces.
-    Char(u32),
-    /// At most this many characters.
-    Varchar(u32),
 }
 
 /// What `SET VARIABLE` assigns.

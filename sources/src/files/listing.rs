@@ -1,101 +1,30 @@
 //! Finds the data files that a path stands for.
 
-use std::fmt::Display;
-use std::fs::{self, File, Metadata};
-use std::io;
-use std::path::{self, Path, PathBuf};
-use std::time::SystemTime;
+use std::fs::{self, Metadata};
+use std::path::{Path, PathBuf};
 
 use firesteel_types::{Error, Result};
 use glob::Pattern;
 
+use super::bucket_listing::list_remote_folders;
+use super::data_file::{DataFile, cannot_list};
 use super::exclusions::Commits;
+use super::location::{local_path, not_found};
+use super::table_formats::{may_name_log, refuse_table_format};
+use crate::bucket::{Place, is_remote};
 use crate::options::{Options, invalid};
 
-const WILDCARDS: [char; 4] = ['*', '?', '[', '{'];
+pub(super) const WILDCARDS: [char; 4] = ['*', '?', '[', '{'];
 const MAX_ALTERNATIVES: usize = 100_000;
 /// Each is cut short by a write that commits meanwhile.
-const MAX_ATTEMPTS: usize = 1000;
-
-/// A file as it was when it was listed.
-#[derive(Clone, Debug, PartialEq)]
-pub struct DataFile {
-    pub path: PathBuf,
-    pub size: u64,
-    modified: Option<SystemTime>,
-    /// The `name=value` folders between the table's root and the file.
-    pub partition: Vec<(String, String)>,
-}
-
-pub type OpenFile = File;
-
-impl DataFile {
-    /// Opens it, unless it has changed.
-    pub fn open(&self) -> Result<OpenFile> {
-        let file = File::open(&self.path).map_err(|cause| match cause.kind() {
-            io::ErrorKind::NotFound => self.error("FAILED_READ_FILE.FILE_NOT_EXIST", "it is gone"),
-            _ => self.damaged(cause),
-        })?;
-        self.require_unchanged(&file)?;
-        Ok(file)
-    }
-
-    pub fn require_unchanged(&self, file: &OpenFile) -> Result<()> {
-        let now = file.metadata().map_err(|cause| self.damaged(cause))?;
-        if (now.len(), now.modified().ok()) != (self.size, self.modified) {
-            return Err(self.damaged("it changed while the query ran"));
-        }
-        Ok(())
-    }
-
-    /// In lower case, and not counting that of a compressed file.
-    pub fn extension(&self) -> String {
-        let name = self.path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-        let mut parts = name.rsplit('.').skip_while(|part| ["gz", "zst", "zstd"].contains(part));
-        parts.next().unwrap_or_default().to_owned()
-    }
-
-    /// As Spark writes it.
-    pub fn url(&self) -> String {
-        let escaped = |character: char| {
-            let is_plain = character.is_alphanumeric() || "/-_.~!$&'()*+,;=:@".contains(character);
-            match is_plain || !character.is_ascii() {
-                true => character.to_string(),
-                false => format!("%{:02X}", u32::from(character)),
-            }
-        };
-        format!("file://{}", String::from_iter(self.path.to_string_lossy().chars().map(escaped)))
-    }
-
-    pub fn damaged(&self, cause: impl Display) -> Error {
-        self.error("FAILED_READ_FILE.NO_HINT", cause)
-    }
-
-    pub fn error(&self, class: &'static str, cause: impl Display) -> Error {
-        unreadable(class, &self.path, cause)
-    }
-}
-
-fn unreadable(class: &'static str, path: &Path, cause: impl Display) -> Error {
-    let cause = cause.to_string();
-    let message = format!("Cannot read {}: {}.", path.display(), cause.trim_end_matches('.'));
-    // Decoders hand an error of the system on as text, in which this is all that is left of its kind.
-    let is_of_the_system = cause.contains("(os error ");
-    if is_of_the_system {
-        Error::new(class, message).transient()
-    } else {
-        Error::new(class, message)
-    }
-}
-
-fn cannot_list(path: &Path, cause: impl Display) -> Error {
-    unreadable("FAILED_READ_FILE.NO_HINT", path, cause)
-}
+pub(super) const MAX_ATTEMPTS: usize = 1000;
 
 /// The files of a table in the order of their paths, without empty ones.
 #[derive(Debug)]
 pub struct Listing {
-    search: Search,
+    given: String,
+    /// `None` if the files were found by other means.
+    search: Option<Search>,
     files: Vec<DataFile>,
 }
 
@@ -116,19 +45,27 @@ impl Listing {
                 .and_then(|all| all.iter().map(|glob| Pattern::new(glob).ok()).collect());
             patterns.ok_or_else(|| invalid("pathGlobFilter", filter, "a glob"))
         });
+        let places = paths.iter().filter_map(|path| Place::of(path, options).transpose());
+        let local = paths.iter().filter(|path| !is_remote(path));
+        let base = |path| if is_remote(path) { Ok(path.into()) } else { local_path(path) };
         let search = Search {
+            places: places.collect::<Result<_>>()?,
             given: paths.join(", "),
-            paths: paths.iter().map(|path| local_path(path)).collect::<Result<_>>()?,
-            base: options.get("basePath").map(local_path).transpose()?,
+            paths: local.map(|path| local_path(path)).collect::<Result<_>>()?,
+            base: options.get("basePath").map(base).transpose()?,
             name_filter: name_filter.transpose()?,
             all_folders: all_folders || recursive,
             partitioned: !recursive,
         };
-        Ok(Self { files: search.run()?, search })
+        Ok(Self { given: search.given.clone(), files: search.run()?, search: Some(search) })
+    }
+
+    pub fn of_files(given: String, files: Vec<DataFile>) -> Self {
+        Self { given, search: None, files }
     }
 
     pub fn path(&self) -> &str {
-        &self.search.given
+        &self.given
     }
 
     pub fn files(&self) -> &[DataFile] {
@@ -136,28 +73,76 @@ impl Listing {
     }
 
     pub fn is_current(&self) -> bool {
-        self.search.run().is_ok_and(|files| files == self.files)
+        self.search.iter().all(|search| search.run().is_ok_and(|files| files == self.files))
     }
 }
 
-pub fn local_path(path: &str) -> Result<PathBuf> {
-    let local = path.strip_prefix("file://").or_else(|| path.strip_prefix("file:")).unwrap_or(path);
-    match local.split_once("://") {
-        Some((scheme, _)) if !scheme.contains('/') => {
-            Err(Error::not_implemented(format!("The file system of {scheme}:// addresses")))
+/// Runs `attempt` until no write has committed to the folders that it has looked at meanwhile.
+fn between_commits<T>(given: &str, attempt: impl Fn(&mut Commits) -> Result<T>) -> Result<T> {
+    for _ in 0..MAX_ATTEMPTS {
+        let mut commits = Commits::default();
+        let outcome = attempt(&mut commits);
+        if commits.are_unchanged() {
+            return outcome;
         }
-        _ => path::absolute(local).map_err(|_| not_found(path)),
+    }
+    Err(too_busy(given))
+}
+
+pub(super) fn too_busy(path: &str) -> Error {
+    cannot_list(path.as_ref(), "it is written to faster than it can be listed")
+}
+
+/// The files in each of `folders`, which are those of the table at `root`, as they are between two
+/// of its commits. A folder that does not exist has none.
+pub fn list_folders<T>(
+    root: &str,
+    options: &Options,
+    folders: &dyn Fn() -> Result<Vec<(T, String)>>,
+) -> Result<Vec<(T, Vec<DataFile>)>> {
+    let search = Search { all_folders: true, ..Search::default() };
+    if let Some(root) = Place::of(root, options)? {
+        return list_remote_folders(&search, &root, options, folders);
+    }
+    between_commits(root, |commits| {
+        let path = local_path(root)?;
+        commits.watch(&path).map_err(|cause| cannot_list(&path, cause))?;
+        refuse_table_format(&path)?;
+        let folders = folders()?;
+        if !path.exists() {
+            return Err(not_found(root));
+        }
+        let with_files = |(tag, folder): (T, String)| {
+            if is_remote(&folder) {
+                return Ok((tag, list_folder(&folder, options)?));
+            }
+            let (folder, mut files) = (local_path(&folder)?, Vec::new());
+            let found = fs::metadata(&folder).map_err(|cause| cannot_list(&folder, cause));
+            let outcome = found
+                .and_then(|it| search.collect(folder.clone(), &it, &folder, commits, &mut files));
+            if !matches!(folder.try_exists(), Ok(false)) {
+                outcome?;
+            }
+            files.sort_by(|a, b| a.path.cmp(&b.path));
+            Ok((tag, files))
+        };
+        folders.into_iter().map(with_files).collect()
+    })
+}
+
+/// The files of a partition that is apart from its table.
+pub(super) fn list_folder(folder: &str, options: &Options) -> Result<Vec<DataFile>> {
+    match list_folders(folder, options, &|| Ok(vec![((), folder.to_owned())])) {
+        Err(cause) if cause.class() == "PATH_NOT_FOUND" => Ok(Vec::new()),
+        outcome => Ok(outcome?.into_iter().flat_map(|((), files)| files).collect()),
     }
 }
 
-fn not_found(path: &str) -> Error {
-    Error::new("PATH_NOT_FOUND", format!("The path '{path}' does not exist."))
-}
-
-#[derive(Debug)]
-struct Search {
+#[derive(Debug, Default)]
+pub(super) struct Search {
     given: String,
     paths: Vec<PathBuf>,
+    places: Vec<Place>,
     base: Option<PathBuf>,
     name_filter: Option<Vec<Pattern>>,
     all_folders: bool,
@@ -166,14 +151,13 @@ struct Search {
 
 impl Search {
     fn run(&self) -> Result<Vec<DataFile>> {
-        for _ in 0..MAX_ATTEMPTS {
-            let mut commits = Commits::default();
-            let files = self.attempt(&mut commits);
-            if commits.are_unchanged() {
-                return files;
-            }
+        let mut files = between_commits(&self.given, |commits| self.attempt(commits))?;
+        for place in &self.places {
+            files.append(&mut self.in_bucket(place)?);
         }
-        Err(cannot_list(self.given.as_ref(), "it is written to faster than it can be listed"))
+        files.sort_by(|a, b| a.path.cmp(&b.path));
+        files.dedup_by(|a, b| a.path == b.path);
+        Ok(files)
     }
 
     /// The files and folders that the paths themselves stand for.
@@ -206,22 +190,29 @@ impl Search {
             if !is_one_named_file && checked_folder.replace(folder) != Some(folder) {
                 folder.ancestors().try_for_each(refuse_table_format)?;
             }
-            let base = self.base.as_deref().unwrap_or(folder);
-            if !folder.starts_with(base) {
-                let expected = format!("a folder above {}", root.display());
-                return Err(invalid("basePath", &base.to_string_lossy(), &expected));
-            }
-            let first = files.len();
-            self.collect(root.clone(), &metadata, base, commits, &mut files)?;
-            if !self.all_folders && files[first..].iter().all(|file| file.partition.is_empty()) {
-                let mut found = files.split_off(first);
-                found.retain(|file| file.path.parent() == Some(folder));
-                files.append(&mut found);
-            }
+            let (base, mut found) = (self.base_of(folder)?, Vec::new());
+            self.collect(root.clone(), &metadata, base, commits, &mut found)?;
+            files.append(&mut self.without_subfolders(found, folder));
         }
-        files.sort_by(|a, b| a.path.cmp(&b.path));
-        files.dedup_by(|a, b| a.path == b.path);
         Ok(files)
+    }
+
+    /// Where the partitions of the files in `folder` begin.
+    pub(super) fn base_of<'a>(&'a self, folder: &'a Path) -> Result<&'a Path> {
+        let base = self.base.as_deref().unwrap_or(folder);
+        if !folder.starts_with(base) {
+            let expected = format!("a folder above {}", folder.display());
+            return Err(invalid("basePath", &base.to_string_lossy(), &expected));
+        }
+        Ok(base)
+    }
+
+    /// Unless they count.
+    pub(super) fn without_subfolders(&self, mut files: Vec<DataFile>, of: &Path) -> Vec<DataFile> {
+        if !self.all_folders && files.iter().all(|file| file.partition.is_empty()) {
+            files.retain(|file| file.path.parent() == Some(of));
+        }
+        files
     }
 
     fn glob_matches(&self, path: &Path) -> Result<Vec<PathBuf>> {
@@ -260,7 +251,7 @@ impl Search {
             for entry in fs::read_dir(&path).map_err(|cause| cannot_list(&path, cause))? {
                 let entry = entry.map_err(|cause| cannot_list(&path, cause))?;
                 let name = entry.file_name().to_string_lossy().into_owned();
-                if TABLE_FORMATS.iter().any(|format| format.folder == name) {
+                if may_name_log(&name) {
                     refuse_table_format(&path)?;
                 }
                 let child = entry.path();
@@ -276,15 +267,19 @@ impl Search {
             }
         } else if !metadata.is_file() {
             return Err(cannot_list(&path, "it is neither a regular file nor a folder"));
-        } else if metadata.len() > 0 && self.passes_name_filter(&path) {
-            let folders = path.parent().and_then(|folder| folder.strip_prefix(base).ok());
-            let folders = folders.filter(|_| self.partitioned).into_iter().flatten();
-            let partition =
-                folders.filter_map(|at| name_and_value(&at.to_string_lossy())).collect();
-            let (size, modified) = (metadata.len(), metadata.modified().ok());
-            files.push(DataFile { path, size, modified, partition });
+        } else if let Some(file) = self.data_file(path, metadata.len(), base) {
+            files.push(DataFile { modified: metadata.modified().ok(), ..file });
         }
         Ok(())
+    }
+
+    /// `None` if the file is not wanted.
+    pub(super) fn data_file(&self, path: PathBuf, size: u64, base: &Path) -> Option<DataFile> {
+        let folders = path.parent().and_then(|folder| folder.strip_prefix(base).ok());
+        let folders = folders.filter(|_| self.partitioned).into_iter().flatten();
+        let partition = folders.filter_map(|at| name_and_value(&at.to_string_lossy())).collect();
+        let is_wanted = size > 0 && self.passes_name_filter(&path);
+        is_wanted.then_some(DataFile { path, size, modified: None, partition, remote: None })
     }
 
     fn passes_name_filter(&self, path: &Path) -> bool {
@@ -304,7 +299,7 @@ fn name_and_value(folder: &str) -> Option<(String, String)> {
 }
 
 /// The globs that Hadoop's `{a,b}` stands for, in the syntax of the `glob` crate.
-fn alternatives(glob: &str) -> Option<Vec<String>> {
+pub(super) fn alternatives(glob: &str) -> Option<Vec<String>> {
     let (mut pending, mut done) = (vec![glob.replace("[^", "[!")], Vec::new());
     while let Some(glob) = pending.pop() {
         let innermost = glob.split_once('}').and_then(|(head, after)| {
@@ -319,35 +314,4 @@ fn alternatives(glob: &str) -> Option<Vec<String>> {
         }
     }
     Some(done)
-}
-
-/// A table format whose log says which of its files still count.
-struct TableFormat {
-    name: &'static str,
-    folder: &'static str,
-    /// How the name of some file in that folder ends, if the folder's name alone is not telling.
-    file_suffix: Option<&'static str>,
-}
-
-const TABLE_FORMATS: [TableFormat; 3] = [
-    TableFormat { name: "Delta Lake", folder: "_delta_log", file_suffix: None },
-    TableFormat { name: "Hudi", folder: ".hoodie", file_suffix: None },
-    TableFormat { name: "Iceberg", folder: "metadata", file_suffix: Some(".metadata.json") },
-];
-
-pub fn refuse_table_format(root: &Path) -> Result<()> {
-    let is_there = |format: &&TableFormat| {
-        fs::read_dir(root.join(format.folder)).is_ok_and(|entries| {
-            let mut names = entries.flatten().map(|entry| entry.file_name());
-            format.file_suffix.is_none_or(|end| names.any(|at| at.to_string_lossy().ends_with(end)))
-        })
-    };
-    match TABLE_FORMATS.iter().find(is_there) {
-        Some(format) => Err(Error::not_implemented(format!(
-            "Using the {} table {}, whose files may hold deleted rows,",
-            format.name,
-            root.display()
-        ))),
-        None => Ok(()),
-    }
 }

@@ -1,20 +1,40 @@
 //! What all file formats share: finding the files, partition columns, and the table around them.
 
+mod bucket_listing;
+mod data_file;
 mod exclusions;
 mod listing;
+pub mod location;
+mod open_file;
+mod partitioned;
 mod partitions;
 mod table;
+mod table_formats;
 
 use std::fmt::Debug;
 use std::sync::Arc;
 
 use firesteel_types::{DataType, Field, Predicate, Settings, Split, TableStatistics};
 
+pub use self::data_file::DataFile;
 pub use self::exclusions::{EXCLUSIONS_FILE, Exclusions, SUCCESS_FILE};
-pub use self::listing::{DataFile, Listing, OpenFile, local_path, refuse_table_format};
-pub use self::partitions::{Partitions, folder_name};
+pub use self::listing::{Listing, list_folders};
+pub use self::location::local_path;
+pub use self::open_file::{OpenFile, Stretch};
+pub use self::partitioned::{
+    ListedPartitions, PartitionFiles, PartitionSource, PartitionedTable, Reading,
+};
+#[cfg(feature = "hive")]
+pub use self::partitions::NULL_FOLDER;
+pub use self::partitions::{FromText, Partitions, folder_name, folder_value};
 pub use self::table::FileTable;
+pub use self::table_formats::{refuse_table_format, refuse_table_format_in_bucket};
 use crate::options::Options;
+
+/// The description of a warehouse's table, which is beside its data.
+pub const TABLE_FILE: &str = "_firesteel_table.json";
+/// Is at the top of a warehouse.
+pub const LOCK_FILE: &str = ".firesteel-lock";
 
 pub struct OpenRequest<'a> {
     pub files: &'a [DataFile],

@@ -1,13 +1,13 @@
 //! Hive's partition columns, whose values are in the names of folders.
 
-use firesteel_functions::{Argument, Bump, Environment, EvalMode, cast};
+use firesteel_functions::{Argument, Bump, Environment, EvalMode, Overload, cast};
 use firesteel_types::{DataType, Error, Field, Result, Settings, Value};
 
 use super::listing::is_hidden;
 use super::{DataFile, Listing};
 use crate::merge::{Names, wider_number};
 
-const NULL_FOLDER: &str = "__HIVE_DEFAULT_PARTITION__";
+pub const NULL_FOLDER: &str = "__HIVE_DEFAULT_PARTITION__";
 
 #[derive(Debug)]
 pub struct Partitions {
@@ -71,6 +71,13 @@ pub fn folder_name(column: &str, value: &str) -> String {
     };
     let name = format!("{}={value}", escape(column));
     if is_hidden(&name) { name.replace('.', "%2E") } else { name }
+}
+
+/// The value in the name of a folder of `column`, with `None` for NULL.
+pub fn folder_value(folder: &str, column: &str) -> Option<Option<String>> {
+    let (name, value) = folder.split_once('=').filter(|_| !is_hidden(folder))?;
+    let is_of_column = unescape(name).to_lowercase() == column.to_lowercase();
+    is_of_column.then(|| (value != NULL_FOLDER && !value.is_empty()).then(|| unescape(value)))
 }
 
 /// Escapes the characters that Hive does, the separators of paths among them.
@@ -140,21 +147,38 @@ fn wider(a: DataType, b: DataType) -> DataType {
 }
 
 fn convert(texts: &[Option<String>], field: &Field, env: &Environment) -> Result<Vec<Value>> {
-    if field.data_type == DataType::String {
-        return Ok(texts.iter().map(|text| Value::new(text.as_deref())).collect());
+    let cast = FromText::new(field, env)?;
+    texts.iter().map(|text| cast.of_folder(text.as_deref())).collect()
+}
+
+/// Reads the values of one column.
+pub struct FromText {
+    field: Field,
+    /// `None` for strings.
+    cast: Option<Overload>,
+}
+
+impl FromText {
+    pub fn new(field: &Field, env: &Environment) -> Result<Self> {
+        let bind =
+            || cast::bind(&Argument::of(DataType::String), &field.data_type, EvalMode::Ansi, env);
+        let cast = (field.data_type != DataType::String).then(bind).transpose()?;
+        Ok(Self { field: field.clone(), cast })
     }
-    let from = Argument::of(DataType::String);
-    let (cast, arena) = (cast::bind(&from, &field.data_type, EvalMode::Ansi, env)?, Bump::new());
-    let convert = |text: &Option<String>| match text {
-        Some(text) => match cast.kernel.call(&[text.as_str().into()], &arena) {
-            Ok(value) => Ok(value.to_value()),
-            Err(_) => {
-                let (name, data_type) = (&field.name, field.data_type.quoted());
-                let message = format!("The folder {name}={text} does not hold a {data_type}.");
-                Err(Error::new("INVALID_PARTITION_VALUE", message))
-            }
-        },
-        None => Ok(Value::Null),
-    };
-    texts.iter().map(convert).collect()
+
+    pub fn value(&self, text: Option<&str>) -> Result<Value> {
+        match &self.cast {
+            Some(cast) => Ok(cast::apply(cast, text.into(), &Bump::new())?.to_value()),
+            None => Ok(Value::new(text)),
+        }
+    }
+
+    pub fn of_folder(&self, text: Option<&str>) -> Result<Value> {
+        self.value(text).map_err(|_| {
+            let (name, data_type) = (&self.field.name, self.field.data_type.quoted());
+            let text = text.unwrap_or_default();
+            let message = format!("The folder {name}={text} does not hold a {data_type}.");
+            Error::new("INVALID_PARTITION_VALUE", message)
+        })
+    }
 }

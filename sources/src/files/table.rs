@@ -86,7 +86,11 @@ impl FileTable {
     }
 }
 
-fn partition_statistics(values: &[Value]) -> ColumnStatistics {
+pub fn file_name_field() -> Field {
+    Field::new("input_file_name()", DataType::String)
+}
+
+pub fn partition_statistics(values: &[Value]) -> ColumnStatistics {
     let bounds = values.iter().map(Bounds::constant).reduce(Bounds::union);
     let bounds = bounds.unwrap_or(Bounds::UNKNOWN);
     let distinct: HashSet<_> = values.iter().filter(|value| !value.is_null()).collect();
@@ -132,7 +136,7 @@ impl TableSource for FileTable {
     fn with_file_names(&self) -> Option<Arc<dyn TableSource>> {
         let names = self.listing.files().iter().map(|file| Value::new(file.url().as_str()));
         let (mut table, names) = (self.clone(), Vec::from_iter(names));
-        table.fields.push(Field::new("input_file_name()", DataType::String));
+        table.fields.push(file_name_field());
         table.statistics.columns.push(partition_statistics(&names));
         table.partition_values.push(Some(names));
         Some(Arc::new(table))

@@ -2,7 +2,6 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
-use std::fs::File;
 use std::ops::Range;
 
 use arrow_array::ArrayRef;
@@ -14,6 +13,7 @@ use parquet::file::metadata::ParquetMetaData;
 
 use super::file::{Footer, ParquetFile, Place};
 use super::guarded;
+use crate::files::OpenFile;
 
 /// Writers leave NaN out of their statistics, so that a float may be above the stated maximum.
 pub fn for_skipping(bounds: Bounds) -> Bounds {
@@ -98,7 +98,7 @@ type Pages = Vec<(usize, Bounds)>;
 /// says where the pages are. `None` if no page can be skipped.
 pub fn select_pages<'a>(
     parquet: &'a ParquetFile,
-    file: &File,
+    file: &OpenFile,
     group: usize,
     filter: &Predicate,
 ) -> Option<(Vec<Range<usize>>, &'a ParquetMetaData)> {
@@ -130,7 +130,7 @@ pub fn select_pages<'a>(
     Some((selected, parquet.with_page_index(file)?))
 }
 
-fn of_pages(parquet: &ParquetFile, file: &File, group: usize, column: usize) -> Option<Pages> {
+fn of_pages(parquet: &ParquetFile, file: &OpenFile, group: usize, column: usize) -> Option<Pages> {
     let (footer, column) = (&parquet.footer, &parquet.columns[column]);
     let Place::Flat { root, leaf } = column.place else { return None };
     footer.metadata.row_group(group).column(leaf).column_index_offset()?;

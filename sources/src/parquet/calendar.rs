@@ -13,7 +13,7 @@ const MICROS_PER_DAY: i64 = 86_400_000_000;
 /// 1582-10-15.
 const FIRST_GREGORIAN_DAY: i64 = -141_427;
 /// 1900-01-01, before which Java's old classes know no offset of a zone but its standard one.
-const FIRST_AGREED_MICROS: i64 = -25_567 * MICROS_PER_DAY;
+pub const FIRST_AGREED_MICROS: i64 = -25_567 * MICROS_PER_DAY;
 
 /// What becomes of old values; the choices of Spark's rebase modes.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -87,7 +87,7 @@ impl Calendar {
 const MODES: [(&str, Mode); 3] =
     [("LEGACY", Mode::Legacy), ("CORRECTED", Mode::Corrected), ("EXCEPTION", Mode::Exception)];
 
-fn rebase_days(days: i64) -> i64 {
+pub fn rebase_days(days: i64) -> i64 {
     if days >= FIRST_GREGORIAN_DAY {
         return days;
     }
@@ -97,7 +97,7 @@ fn rebase_days(days: i64) -> i64 {
     days + 2 - year.div_euclid(100) + year.div_euclid(400)
 }
 
-fn rebase_micros(micros: i64, zone: &TimeZone) -> Option<i64> {
+pub fn rebase_micros(micros: i64, zone: &TimeZone) -> Option<i64> {
     // Of a winter and a summer day, one is in standard time.
     let offsets = [1_893_456_000, 1_909_094_400]
         .map(|in_2030| zone.to_offset(Timestamp::constant(in_2030, 0)).seconds());

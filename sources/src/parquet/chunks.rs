@@ -2,7 +2,7 @@
 
 use std::io::{self, Read};
 use std::iter;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use bytes::Bytes;
 use parquet::arrow::arrow_reader::RowGroups;
@@ -12,7 +12,7 @@ use parquet::file::metadata::{ParquetMetaData, RowGroupMetaData};
 use parquet::file::reader::{ChunkReader, Length};
 use parquet::file::serialized_reader::SerializedPageReader;
 
-use crate::files::OpenFile;
+use crate::files::{OpenFile, Stretch};
 
 /// The column chunks of one row group, whose pages are read one at a time as they are decoded.
 pub struct Chunks<'a> {
@@ -27,11 +27,11 @@ impl Chunks<'_> {
     pub fn pages(&self, leaf: usize) -> Result<Box<dyn PageReader>, ParquetError> {
         let index = self.metadata.offset_index().and_then(|all| all.get(self.group)?.get(leaf));
         let locations = index.map(|index| index.page_locations().clone());
-        let (file, chunk) =
-            (Arc::clone(&self.file), self.metadata.row_group(self.group).column(leaf));
-        let ((start, length), read_bytes) = (chunk.byte_range(), self.read_bytes);
-        let (end, held) = (start.saturating_add(length), Arc::default());
-        let bytes = Arc::new(ChunkBytes { file, end, read_bytes, held, position: start });
+        let chunk = self.metadata.row_group(self.group).column(leaf);
+        let (start, length) = chunk.byte_range();
+        let end = start.saturating_add(length);
+        let stretch = Arc::new(Stretch::new(&self.file, start..end, self.read_bytes));
+        let bytes = Arc::new(ChunkBytes { stretch, end, position: start });
         Ok(Box::new(SerializedPageReader::new(bytes, chunk, self.num_rows(), locations)?))
     }
 }
@@ -66,21 +66,17 @@ impl Iterator for OneChunk {
 
 impl PageIterator for OneChunk {}
 
-/// Serves the many small reads of a chunk's headers and pages from a few large ones.
 #[derive(Clone)]
 struct ChunkBytes {
-    file: Arc<OpenFile>,
+    stretch: Arc<Stretch>,
     end: u64,
-    read_bytes: u64,
-    /// The latest read, and where it starts.
-    held: Arc<Mutex<(u64, Bytes)>>,
     /// Where it goes on as a [`Read`].
     position: u64,
 }
 
 impl Length for ChunkBytes {
     fn len(&self) -> u64 {
-        self.file.len()
+        self.end
     }
 }
 
@@ -92,12 +88,7 @@ impl ChunkReader for ChunkBytes {
     }
 
     fn get_bytes(&self, start: u64, length: usize) -> Result<Bytes, ParquetError> {
-        let (held_start, held) = &mut *self.held.lock().unwrap_or_else(PoisonError::into_inner);
-        if start < *held_start || start + length as u64 > *held_start + held.len() as u64 {
-            let ahead = self.end.saturating_sub(start).min(self.read_bytes) as usize;
-            (*held_start, *held) = (start, self.file.get_bytes(start, length.max(ahead))?);
-        }
-        Ok(held.slice((start - *held_start) as usize..).slice(..length))
+        self.stretch.get(start, length)
     }
 }
 

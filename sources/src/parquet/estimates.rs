@@ -1,6 +1,5 @@
 //! The statistics of a table, from what its files say of themselves.
 
-use std::fs::File;
 use std::sync::Arc;
 
 use firesteel_types::{
@@ -14,6 +13,7 @@ use parquet::file::serialized_reader::SerializedPageReader;
 use super::file::{ParquetFile, Place};
 use super::guarded;
 use super::scan::is_all_dictionary;
+use crate::files::OpenFile;
 
 const MAX_RUN: f64 = 32.0;
 
@@ -102,12 +102,14 @@ struct Chunk {
 }
 
 impl Chunk {
-    fn measure(group: RowGroup, column: usize, file: &Arc<File>) -> Option<Self> {
+    fn measure(group: RowGroup, column: usize, file: &Arc<OpenFile>) -> Option<Self> {
         let chunk = group.chunk(column)?;
         let values = (group.rows() - group.nulls(column).unwrap_or(0)).max(1) as f64;
         let stated = chunk.statistics().and_then(|statistics| statistics.distinct_count_opt());
         let distinct = stated.filter(|count| *count > 0).map(|count| count as f64).or_else(|| {
             match is_all_dictionary(chunk) {
+                // It would take a request for each column.
+                true if file.is_remote() => None,
                 true => dictionary_entries(chunk, file),
                 // A writer gives up its dictionary when the values hardly repeat.
                 false => chunk.dictionary_page_offset().map(|_| values),
@@ -142,7 +144,7 @@ impl Chunk {
     }
 }
 
-fn dictionary_entries(chunk: &ColumnChunkMetaData, file: &Arc<File>) -> Option<f64> {
+fn dictionary_entries(chunk: &ColumnChunkMetaData, file: &Arc<OpenFile>) -> Option<f64> {
     let first_page = guarded(|| {
         // The count is in the page's header, so its body need not be decompressed.
         let raw =

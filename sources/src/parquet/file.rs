@@ -1,6 +1,5 @@
 //! One Parquet file: its footer, and where it keeps each column of the table.
 
-use std::fs::File;
 use std::sync::OnceLock;
 
 use arrow_array::Array;
@@ -11,7 +10,7 @@ use parquet::file::metadata::{PageIndexPolicy, ParquetMetaData, ParquetMetaDataR
 
 use super::calendar::Calendar;
 use super::{bounds, guarded, repair, schema};
-use crate::files::{DataFile, OpenRequest};
+use crate::files::{DataFile, OpenFile, OpenRequest};
 use crate::merge::{Names, require_distinct};
 
 #[derive(Debug)]
@@ -34,9 +33,10 @@ impl Footer {
             let parsed = parsed.or_else(|cause| repair::without_foreign_fields(&file).ok_or(cause));
             parsed.and_then(repair::without_zero_offsets)
         };
-        let metadata = guarded(parse)
-            .map_err(|cause| invalid(format!("it is cut short or is not Parquet ({cause})")))?;
+        let metadata = guarded(parse);
         source.require_unchanged(&file)?;
+        let metadata = metadata
+            .map_err(|cause| invalid(format!("it is cut short or is not Parquet ({cause})")))?;
         check_row_counts(&metadata).map_err(invalid)?;
         let binary_as_string = request.options.flag("spark.sql.parquet.binaryAsString")?;
         let (arrow_fields, first_leaves) =
@@ -142,7 +142,7 @@ impl ParquetFile {
     }
 
     /// The footer with the index of pages, which is read on first use. A damaged one is not used.
-    pub fn with_page_index(&self, file: &File) -> Option<&ParquetMetaData> {
+    pub fn with_page_index(&self, file: &OpenFile) -> Option<&ParquetMetaData> {
         let read = || {
             let mut reader = ParquetMetaDataReader::new_with_metadata(self.footer.metadata.clone())
                 .with_page_index_policy(PageIndexPolicy::Optional);

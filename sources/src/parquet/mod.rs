@@ -19,6 +19,7 @@ use std::sync::Arc;
 use firesteel_types::{Field, Result, Split, TableStatistics};
 use rayon::prelude::*;
 
+pub use self::calendar::{FIRST_AGREED_MICROS, rebase_days, rebase_micros};
 use self::file::{Footer, ParquetFile};
 use self::scan::RowGroupSplit;
 pub use self::schema::{MAX_DEPTH, SPARK_SCHEMA_KEY};

@@ -1,10 +1,10 @@
 //! Mends the footers that other readers accept and the `parquet` crate does not.
 
-use std::fs::File;
-use std::io::{Read, Seek, SeekFrom};
-
 use parquet::errors::ParquetError;
 use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData, ParquetMetaDataReader};
+use parquet::file::reader::{ChunkReader, Length};
+
+use crate::files::OpenFile;
 
 // The types of Thrift's compact protocol.
 const TRUE: u8 = 1;
@@ -37,13 +37,11 @@ pub fn without_zero_offsets(metadata: ParquetMetaData) -> Result<ParquetMetaData
 
 /// Some writers have put fields of their own under ids that Parquet has since given to others.
 /// Thrift says to skip a field of an unexpected type.
-pub fn without_foreign_fields(mut file: &File) -> Option<ParquetMetaData> {
-    let mut tail = [[0; 4]; 2];
-    file.seek(SeekFrom::End(-8)).and_then(|_| file.read_exact(tail.as_flattened_mut())).ok()?;
-    let length = (tail[1] == *b"PAR1").then_some(u32::from_le_bytes(tail[0]))?;
-    file.seek(SeekFrom::End(-8 - i64::from(length))).ok()?;
-    let mut footer = vec![0; length as usize];
-    file.read_exact(&mut footer).ok()?;
+pub fn without_foreign_fields(file: &OpenFile) -> Option<ParquetMetaData> {
+    let end = file.len().checked_sub(8)?;
+    let tail = file.get_bytes(end, 8).ok()?;
+    let length = u32::from_le_bytes(tail.strip_suffix(b"PAR1")?.try_into().ok()?);
+    let footer = file.get_bytes(end.checked_sub(length.into())?, length as usize).ok()?;
     let mut copier = Copier { rest: &footer, copy: Vec::new(), path: Vec::new() };
     copier.value(STRUCT, 0)?;
     ParquetMetaDataReader::decode_metadata(&copier.copy).ok()

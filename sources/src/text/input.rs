@@ -1,8 +1,7 @@
 //! A file as a stream of records in UTF-8.
 
 use std::fmt::Display;
-use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
+use std::io::{self, BufRead, BufReader, Read};
 use std::ops::Range;
 
 use encoding_rs::{Encoding, UTF_8};
@@ -10,7 +9,7 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use firesteel_types::{Error, Result};
 use flate2::read::MultiGzDecoder;
 
-use crate::files::{DataFile, OpenRequest};
+use crate::files::{DataFile, OpenFile, OpenRequest};
 use crate::options::{Options, invalid};
 
 const PART_BYTES: u64 = 4 << 20;
@@ -70,9 +69,9 @@ impl TextFile {
 
     /// Whether reading can start after any line feed.
     fn is_plain_utf8(&self) -> bool {
-        let starts_as_utf8 = |mut file: File| {
+        let starts_as_utf8 = |file: OpenFile| {
             let mut start = [0; 3];
-            file.read_exact(&mut start).is_ok()
+            file.stream(0..3).and_then(|mut bytes| bytes.read_exact(&mut start)).is_ok()
                 && Encoding::for_bom(&start).is_none_or(|(encoding, _)| encoding == UTF_8)
         };
         (self.compression, self.encoding) == (Compression::None, None)
@@ -85,7 +84,9 @@ impl TextFile {
 
     pub fn read_lines_starting_in(&self, bytes: Range<u64>) -> Result<Input<'_>> {
         let handle = self.source.open()?;
-        let (offset, reader) = self.decode(&handle, bytes).map_err(|io| self.source.damaged(io))?;
+        let decoded = self.decode(&handle, bytes);
+        self.source.require_unchanged(&handle)?;
+        let (offset, reader) = decoded.map_err(|io| self.source.damaged(io))?;
         Ok(Input {
             source: &self.source,
             handle,
@@ -99,23 +100,20 @@ impl TextFile {
         })
     }
 
-    fn decode(&self, handle: &File, bytes: Range<u64>) -> io::Result<(u64, Box<dyn Read>)> {
-        let mut file = handle.try_clone()?;
-        let mut line_start = |offset: u64, latest: u64| -> io::Result<u64> {
+    fn decode(&self, file: &OpenFile, bytes: Range<u64>) -> io::Result<(u64, Box<dyn Read>)> {
+        let line_start = |offset: u64, latest: u64| -> io::Result<u64> {
             if offset == 0 || offset == self.source.size {
                 return Ok(offset);
             }
-            file.seek(SeekFrom::Start(offset - 1))?;
-            let mut searched = BufReader::new((&file).take(latest - (offset - 1)));
+            let mut searched = BufReader::new(file.stream(offset - 1..latest)?);
             Ok(offset - 1 + searched.skip_until(b'\n')? as u64)
         };
         let start = line_start(bytes.start, bytes.end)?;
         let end = if start < bytes.end { line_start(bytes.end, self.source.size)? } else { start };
-        file.seek(SeekFrom::Start(start))?;
-        let stored = file.take(end.saturating_sub(start));
+        let stored = file.stream(start..end)?;
         let plain: Box<dyn Read> = match self.compression {
-            Compression::None if start > 0 => return Ok((start, Box::new(stored))),
-            Compression::None => Box::new(stored),
+            Compression::None if start > 0 => return Ok((start, stored)),
+            Compression::None => stored,
             Compression::Gzip => Box::new(MultiGzDecoder::new(stored)),
             Compression::Zstd => Box::new(zstd::Decoder::new(stored)?),
         };
@@ -146,7 +144,7 @@ impl Record for Input<'_> {
 
 pub struct Input<'a> {
     source: &'a DataFile,
-    handle: File,
+    handle: OpenFile,
     reader: Box<dyn Read>,
     /// Where in the file `text` begins; or 0, if that follows `lines_dropped`.
     offset: u64,
@@ -226,8 +224,8 @@ impl Input<'_> {
         let record = self.record();
         let start = self.record.start + record.len() - record.trim_start().len();
         let own = self.lines_dropped + count_lines(&self.text.as_bytes()[..start]);
-        let earlier = self.source.open().map_or(0, |file| {
-            let mut before = BufReader::new(file.take(self.offset));
+        let before = self.source.open().ok().and_then(|file| file.stream(0..self.offset).ok());
+        let earlier = before.map(BufReader::new).map_or(0, |mut before| {
             std::iter::from_fn(|| before.skip_until(b'\n').ok().filter(|read| *read > 0)).count()
         });
         self.source.damaged(format!("line {}: {cause}", earlier + own + 1))

@@ -5,20 +5,25 @@
 //! they are deleted; replacing that list is the commit. So whatever a killed writer has left on the
 //! list is not part of the data, and the next writer deletes it.
 
-use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use firesteel_types::{Error, Result};
-use rayon::prelude::*;
 use tempfile::TempDir;
 
 use super::output::cannot_write;
-use crate::files::{EXCLUSIONS_FILE, Exclusions, SUCCESS_FILE, refuse_table_format};
+use crate::bucket::{self, Place, is_remote};
+use crate::files::{
+    EXCLUSIONS_FILE, Exclusions, LOCK_FILE, SUCCESS_FILE, TABLE_FILE, local_path,
+    refuse_table_format, refuse_table_format_in_bucket,
+};
+use crate::options::Options;
 
 const STAGING_PREFIX: &str = ".firesteel-staging-";
+const EXISTS: &str = "exists. Choose the mode overwrite or append";
+const IS_FILE: &str = "is a file, and a write makes a folder";
 
 /// What a write does if its target exists.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -28,13 +33,28 @@ pub enum Existing {
     Keep,
     Append,
     Replace,
-    /// Replaces only the partitions that get rows.
-    ReplacePartitions,
 }
 
-/// A hidden folder on the target's file system, which is deleted when this is dropped.
+/// The files that a commit deletes.
+pub enum Replaced {
+    Nothing,
+    Everything,
+    /// Those in these folders of the target.
+    Folders(Vec<PathBuf>),
+}
+
+impl From<Existing> for Replaced {
+    fn from(existing: Existing) -> Self {
+        if existing == Existing::Replace { Self::Everything } else { Self::Nothing }
+    }
+}
+
+/// A hidden folder, which is deleted when this is dropped. It is on the target's file system, or
+/// for a bucket among the spill files.
 pub struct Staging {
     target: PathBuf,
+    /// The target, if that is in a bucket.
+    remote: Option<Place>,
     existing: Existing,
     id: String,
     scratch: TempDir,
@@ -44,12 +64,44 @@ pub struct Staging {
 
 impl Staging {
     /// `None` if there is nothing to do.
-    pub fn begin(target: PathBuf, existing: Existing) -> Result<Option<Self>> {
-        if !is_wanted(&target, existing)? {
-            return Ok(None);
+    pub fn begin(location: &str, existing: Existing, options: &Options) -> Result<Option<Self>> {
+        if let Some(place) = Place::of(location, options)? {
+            let is_wanted = is_wanted_in_bucket(&place, existing)?;
+            return is_wanted.then(|| Self::for_bucket(place, existing, options)).transpose();
         }
+        let target = local_path(location)?;
+        is_wanted(&target, existing)?.then(|| Self::new(&target, &target, existing)).transpose()
+    }
+
+    /// For a write that appends or replaces.
+    pub fn at(location: &str, existing: Existing, options: &Options) -> Result<Self> {
+        Self::begin(location, existing, options)?.ok_or_else(|| Error::internal("nothing to write"))
+    }
+
+    /// Outside the target, which may then be moved or deleted before the commit.
+    pub fn beside(location: &str) -> Result<Self> {
+        if is_remote(location) {
+            let message = "A managed table cannot be in S3. Give the table a LOCATION of its own.";
+            return Err(Error::new("NOT_IMPLEMENTED", message));
+        }
+        let target = local_path(location)?;
+        let parent = target.parent().unwrap_or(&target);
+        fs::create_dir_all(parent).map_err(cannot_write(parent))?;
+        Self::new(&target, parent, Existing::Append)
+    }
+
+    /// Deletes the data in a folder, and the folder if nothing else is in it.
+    pub fn delete_all(location: &str) -> Result<()> {
+        let target = local_path(location)?;
+        Self::new(&target, &target, Existing::Replace)?.commit(&Replaced::Everything)?;
+        fs::remove_file(target.join(SUCCESS_FILE)).and_then(|()| fs::remove_dir(&target)).ok();
+        Ok(())
+    }
+
+    /// In `near`, or else the closest folder above it that exists.
+    fn new(target: &Path, near: &Path, existing: Existing) -> Result<Self> {
         let begin = || {
-            let home = target.ancestors().find(|folder| folder.exists()).unwrap_or(&target);
+            let home = near.ancestors().find(|folder| folder.exists()).unwrap_or(near);
             remove_abandoned_staging(home);
             let scratch = tempfile::Builder::new().prefix(STAGING_PREFIX).tempdir_in(home)?;
             let name = scratch.path().file_name().unwrap_or_default().to_string_lossy();
@@ -57,10 +109,20 @@ impl Staging {
             let micros = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_micros();
             let id = format!("{micros:014x}-{}", &name[STAGING_PREFIX.len()..]);
             let _lock = lock(scratch.path());
-            let staging = Self { target: target.clone(), existing, id, scratch, _lock };
-            fs::create_dir(staging.folder()).map(|()| Some(staging))
+            let staging =
+                Self { target: target.to_owned(), remote: None, existing, id, scratch, _lock };
+            fs::create_dir(staging.folder()).map(|()| staging)
         };
-        begin().map_err(cannot_write(&target))
+        begin().map_err(cannot_write(target))
+    }
+
+    fn for_bucket(place: Place, existing: Existing, options: &Options) -> Result<Self> {
+        let home = options.settings().map_or_else(std::env::temp_dir, |it| it.local_folder());
+        let staging = Self::new(&home, &home, existing)?;
+        #[cfg(unix)]
+        fs::set_permissions(&staging.scratch, std::os::unix::fs::PermissionsExt::from_mode(0o700))
+            .map_err(cannot_write(&home))?;
+        Ok(Self { remote: Some(place), ..staging })
     }
 
     /// Makes the names of this write's files unlike all others.
@@ -73,14 +135,51 @@ impl Staging {
         self.scratch.path().join("data")
     }
 
-    pub fn commit(self) -> Result<()> {
+    /// Moves the files of one of its folders, if it has that, to the folder `to`.
+    pub fn move_out(&self, folder: &str, to: &Path) -> Result<()> {
+        let from = self.folder().join(folder);
+        let move_out = || {
+            fs::create_dir_all(to)?;
+            for file in files_below(&from)? {
+                // The two may be on different file systems.
+                fs::copy(from.join(&file), to.join(&file))?;
+            }
+            fs::remove_dir_all(&from)
+        };
+        if from.exists() { move_out().map_err(cannot_write(to)) } else { Ok(()) }
+    }
+
+    /// Before old data is deleted, so that a power cut does not take the new data too.
+    pub fn sync(&self) -> io::Result<()> {
+        let staged = self.folder();
+        files_below(&staged)?.iter().try_for_each(|file| File::open(staged.join(file))?.sync_data())
+    }
+
+    pub fn commit(self, replaced: &Replaced) -> Result<()> {
+        if let Some(place) = &self.remote {
+            return self.upload(place, replaced);
+        }
         let failed = cannot_write(&self.target);
         // Another writer may make the target at any moment.
         let is_done = !self.target.exists() && self.become_target().map_err(&failed)?;
         if is_done || !is_wanted(&self.target, self.existing)? {
             return Ok(());
         }
-        self.merge_into_target().map_err(failed)
+        self.merge_into_target(replaced).map_err(failed)
+    }
+
+    fn upload(&self, place: &Place, replaced: &Replaced) -> Result<()> {
+        let (staged, all) = (self.folder(), [PathBuf::new()]);
+        let files = files_below(&staged).map_err(cannot_write(&staged))?;
+        let replaced = match replaced {
+            Replaced::Nothing => &[][..],
+            Replaced::Everything => &all,
+            Replaced::Folders(folders) => folders,
+        };
+        match is_wanted_in_bucket(place, self.existing)? {
+            true => bucket::commit(place, &self.id, &staged, &files, replaced),
+            false => Ok(()),
+        }
     }
 
     fn become_target(&self) -> io::Result<bool> {
@@ -92,16 +191,15 @@ impl Staging {
         }
     }
 
-    fn merge_into_target(&self) -> io::Result<()> {
+    fn merge_into_target(&self, replaced: &Replaced) -> io::Result<()> {
         let (staged, target) = (self.folder(), &self.target);
         let _one_writer_at_a_time = lock(target);
         // What a killed writer has left.
         delete_listed(target)?;
         let new = files_below(&staged)?;
-        let old = self.replaced_by(&new)?;
+        let old = self.files_of(replaced)?;
         if !old.is_empty() {
-            // A power cut may not take the new data when the old is gone.
-            new.par_iter().try_for_each(|file| File::open(staged.join(file))?.sync_data())?;
+            self.sync()?;
         }
         self.exclude(&new)?;
         let had_succeeded = fs::remove_file(target.join(SUCCESS_FILE)).is_ok();
@@ -123,18 +221,17 @@ impl Staging {
         outcome
     }
 
-    fn replaced_by(&self, new: &[PathBuf]) -> io::Result<Vec<PathBuf>> {
+    fn files_of(&self, replaced: &Replaced) -> io::Result<Vec<PathBuf>> {
         let mut old = Vec::new();
-        match self.existing {
-            Existing::Replace => old = files_below(&self.target)?,
-            Existing::ReplacePartitions => {
-                let partitions: HashSet<_> = new.iter().filter_map(|file| file.parent()).collect();
-                for partition in partitions.into_iter().filter(|at| self.target.join(at).exists()) {
-                    let files = files_below(&self.target.join(partition))?;
-                    old.extend(files.iter().map(|file| partition.join(file)));
+        match replaced {
+            Replaced::Nothing => {}
+            Replaced::Everything => old = files_below(&self.target)?,
+            Replaced::Folders(folders) => {
+                for folder in folders.iter().filter(|folder| self.target.join(folder).exists()) {
+                    let files = files_below(&self.target.join(folder))?;
+                    old.extend(files.iter().map(|file| folder.join(file)));
                 }
             }
-            _ => {}
         }
         Ok(old)
     }
@@ -159,19 +256,34 @@ fn is_wanted(target: &Path, existing: Existing) -> Result<bool> {
     match existing {
         _ if !target.exists() => {}
         Existing::Keep => return Ok(false),
-        Existing::Fail => {
-            return refuse("PATH_ALREADY_EXISTS", "exists. Choose the mode overwrite or append");
-        }
-        _ if !target.is_dir() => {
-            return refuse("PATH_ALREADY_EXISTS", "is a file, and a write makes a folder");
-        }
+        Existing::Fail => return refuse("PATH_ALREADY_EXISTS", EXISTS),
+        _ if !target.is_dir() => return refuse("PATH_ALREADY_EXISTS", IS_FILE),
         Existing::Replace if holds_working_folder() => {
             let cause = "holds the working folder, and overwriting it would delete all that it has";
             return refuse("UNSUPPORTED_OVERWRITE.PATH", cause);
         }
+        Existing::Replace if target.join(LOCK_FILE).exists() => {
+            return refuse("UNSUPPORTED_OVERWRITE.PATH", "is a warehouse, with all of its tables");
+        }
         _ => {}
     }
     target.ancestors().try_for_each(refuse_table_format).map(|()| true)
+}
+
+fn is_wanted_in_bucket(target: &Place, existing: Existing) -> Result<bool> {
+    let refuse = |class, cause: &str| Err(Error::new(class, format!("The path {target} {cause}.")));
+    let is_file = target.as_object()?.is_some_and(|object| object.size > 0);
+    match existing {
+        _ if !is_file && !target.is_folder()? => {}
+        Existing::Keep => return Ok(false),
+        Existing::Fail => return refuse("PATH_ALREADY_EXISTS", EXISTS),
+        _ if is_file => return refuse("PATH_ALREADY_EXISTS", IS_FILE),
+        Existing::Replace if target.key.is_empty() => {
+            return refuse("UNSUPPORTED_OVERWRITE.PATH", "is a whole bucket");
+        }
+        _ => {}
+    }
+    refuse_table_format_in_bucket(target).map(|()| true)
 }
 
 /// `None` where folders cannot be locked.
@@ -179,8 +291,16 @@ fn lock(folder: &Path) -> Option<File> {
     File::open(folder).ok().filter(|file| file.lock().is_ok())
 }
 
+/// Makes a folder vanish in one step, and then deletes it. After a kill, the next write does that.
+pub fn discard_folder(folder: &Path) -> io::Result<()> {
+    let home = folder.parent().unwrap_or(folder);
+    remove_abandoned_staging(home);
+    let trash = tempfile::Builder::new().prefix(STAGING_PREFIX).tempdir_in(home)?;
+    fs::rename(folder, trash.path().join("data"))
+}
+
 /// A writer locks its folder before it puts anything into it.
-fn remove_abandoned_staging(home: &Path) {
+pub fn remove_abandoned_staging(home: &Path) {
     let entries = fs::read_dir(home).into_iter().flatten().flatten();
     for folder in entries.filter(is_staging).map(|entry| entry.path()) {
         let has_begun = fs::read_dir(&folder).is_ok_and(|mut entries| entries.next().is_some());
@@ -194,14 +314,15 @@ fn is_staging(entry: &fs::DirEntry) -> bool {
     entry.file_name().as_encoded_bytes().starts_with(STAGING_PREFIX.as_bytes())
 }
 
-/// All but the files of this protocol, relative to `root`. A link counts as a file.
+/// All but the files of this protocol and a table's description, relative to `root`. A link counts as a file.
 fn files_below(root: &Path) -> io::Result<Vec<PathBuf>> {
     let (mut files, mut folders) = (Vec::new(), vec![PathBuf::new()]);
     while let Some(folder) = folders.pop() {
         for entry in fs::read_dir(root.join(&folder))? {
             let entry = entry?;
             let path = folder.join(entry.file_name());
-            if !is_staging(&entry) && path != *SUCCESS_FILE && path != *EXCLUSIONS_FILE {
+            let is_ours = [SUCCESS_FILE, EXCLUSIONS_FILE, TABLE_FILE].iter().any(|it| path == **it);
+            if !is_staging(&entry) && !is_ours {
                 if entry.file_type()?.is_dir() { &mut folders } else { &mut files }.push(path);
             }
         }

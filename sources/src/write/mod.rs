@@ -16,13 +16,15 @@ use firesteel_types::{
     Batch, CancelToken, Column, DataType, Datum, Error, Field, Result, Settings,
 };
 
-pub use self::commit::Existing;
-use self::commit::Staging;
+pub use self::commit::{Existing, Replaced, Staging, discard_folder, remove_abandoned_staging};
+pub use self::output::cannot_write;
 use self::output::{Encoded, Output, Piece};
 use self::parquet::ParquetEncoder;
+#[cfg(feature = "hive")]
+pub use self::parquet_schema::spark_type;
 use self::text::TextEncoder;
 use crate::Format;
-use crate::files::{folder_name, local_path};
+use crate::files::folder_name;
 use crate::merge::require_distinct;
 use crate::options::{Options, invalid};
 
@@ -36,6 +38,8 @@ pub struct WriteRequest<'a> {
     pub path: &'a str,
     pub options: &'a [(String, String)],
     pub existing: Existing,
+    /// Whether the files are for a new managed table. They are then staged outside of `path`.
+    pub is_new_table: bool,
     pub fields: &'a [Field],
     /// Positions among the fields, from the outermost folder inward.
     pub partition_by: &'a [usize],
@@ -43,6 +47,26 @@ pub struct WriteRequest<'a> {
     pub threads: usize,
     /// The bytes of rows that may wait to be encoded.
     pub memory: u64,
+}
+
+/// Files that are complete, and not yet in their place.
+pub struct Staged {
+    pub staging: Staging,
+    pub partitions: Vec<WrittenPartition>,
+}
+
+impl Staged {
+    pub fn empty(staging: Staging) -> Self {
+        Self { staging, partitions: Vec::new() }
+    }
+}
+
+#[derive(Default)]
+pub struct WrittenPartition {
+    /// As text, with `None` for NULL.
+    pub values: Vec<Option<String>>,
+    pub rows: u64,
+    files: usize,
 }
 
 /// Takes rows in order, and starts a new file wherever their partition changes. Dropping it before
@@ -59,38 +83,38 @@ pub struct Writer {
     waiting: Vec<Piece>,
     /// The folder of the current file, and its rows so far.
     current: Option<(PathBuf, usize)>,
-    /// For each folder.
-    file_counts: HashMap<PathBuf, usize>,
+    /// By folder.
+    written: HashMap<PathBuf, WrittenPartition>,
+    existing: Existing,
+    /// Whether an overwrite replaces only the partitions that get rows.
+    is_dynamic: bool,
 }
 
 impl Writer {
     /// `None` if the target exists and is to be left alone.
     pub fn begin(request: &WriteRequest) -> Result<Option<Self>> {
-        let WriteRequest { fields, partition_by, .. } = *request;
+        let WriteRequest { fields, partition_by, path, existing, .. } = *request;
         let options = &Options::new(request.options, request.settings);
-        require_distinct(fields.iter().map(|field| &*field.name), request.path)?;
-        let partition_columns = partition_by.iter().map(|at| (*at, fields[*at].clone()));
-        let partition_columns: Vec<_> = partition_columns.collect();
-        partition_columns.iter().try_for_each(|(_, field)| require_partition_type(field))?;
+        require_layout(fields, partition_by, path)?;
+        let partition_columns = partition_by.iter().map(|at| (*at, fields[*at].clone())).collect();
         let stored_columns =
             Vec::from_iter((0..fields.len()).filter(|at| !partition_by.contains(at)));
         let stored = Vec::from_iter(stored_columns.iter().map(|at| fields[*at].clone()));
-        require_columns(&stored, partition_by)?;
 
         let environment = options.environment(&Environment::new(request.settings)?)?;
         let output: Box<dyn Output> = match Format::named(request.format)? {
             Format::Parquet => Box::new(Encoded::new(ParquetEncoder::new(&stored, options)?)),
+            Format::Orc => return Err(Error::not_implemented("Writing ORC")),
             text => Box::new(Encoded::new(TextEncoder::new(text, stored, options, &environment)?)),
         };
-        let existing = match request.existing {
-            Existing::Replace if !partition_by.is_empty() && is_dynamic(options)? => {
-                Existing::ReplacePartitions
-            }
-            given => given,
-        };
+        let is_dynamic = !partition_by.is_empty() && overwrites_dynamically(options)?;
         let max_file_rows = max_file_rows(options)?;
         let wanted_bytes = BYTES_FOR_EACH_THREAD * request.threads as u64;
-        Ok(Staging::begin(local_path(request.path)?, existing)?.map(|staging| Self {
+        let staging = match request.is_new_table {
+            true => Some(Staging::beside(path)?),
+            false => Staging::begin(path, existing, options)?,
+        };
+        Ok(staging.map(|staging| Self {
             output,
             staging,
             partition_columns,
@@ -100,7 +124,9 @@ impl Writer {
             max_waiting_bytes: wanted_bytes.min(request.memory).max(1 << 20) as usize,
             waiting: Vec::new(),
             current: None,
-            file_counts: HashMap::new(),
+            written: HashMap::new(),
+            existing,
+            is_dynamic,
         }))
     }
 
@@ -111,7 +137,13 @@ impl Writer {
         while start < batch.rows {
             let run_end = |(at, _): &(usize, Field)| end_of_run(&batch.columns[*at], start);
             let end = self.partition_columns.iter().map(run_end).min().unwrap_or(batch.rows);
-            let folder = self.folder_of(batch, start)?;
+            let values = self.partition_of(batch, start)?;
+            let names = self.partition_columns.iter().zip(&values).map(|((_, field), value)| {
+                folder_name(&field.name, value.as_deref().unwrap_or_default())
+            });
+            let folder = PathBuf::from_iter(names);
+            let written = self.written.entry(folder.clone()).or_default();
+            (written.values, written.rows) = (values, written.rows + (end - start) as u64);
             while start < end {
                 start += self.add_some(&folder, stored.slice(start, end - start));
             }
@@ -119,16 +151,15 @@ impl Writer {
         Ok(())
     }
 
-    fn folder_of(&self, batch: &Batch, row: usize) -> Result<PathBuf> {
-        let name = |(at, Field { name, data_type }): &(usize, Field)| {
-            let text = match batch.columns[*at].get(row) {
-                Datum::Null => String::new(),
-                bytes @ Datum::Bytes(_) => bytes.as_str()?.to_owned(),
-                value => to_text(value, data_type, &self.environment),
-            };
-            Ok(folder_name(name, &text))
+    fn partition_of(&self, batch: &Batch, row: usize) -> Result<Vec<Option<String>>> {
+        let text = |(at, field): &(usize, Field)| {
+            Ok(match batch.columns[*at].get(row) {
+                Datum::Null | Datum::Bytes([]) => None,
+                bytes @ Datum::Bytes(_) => Some(bytes.as_str()?.to_owned()),
+                value => Some(to_text(value, &field.data_type, &self.environment)),
+            })
         };
-        self.partition_columns.iter().map(name).collect()
+        self.partition_columns.iter().map(text).collect()
     }
 
     /// Adds as many of the first rows as one piece takes, and counts them.
@@ -151,7 +182,7 @@ impl Writer {
     }
 
     fn first_piece_of_file(&mut self, folder: PathBuf) -> Piece {
-        let count = self.file_counts.entry(folder.clone()).or_default();
+        let count = &mut self.written.entry(folder.clone()).or_default().files;
         let (number, id, extension) = (*count, self.staging.id(), self.output.extension());
         *count += 1;
         let name = format!("part-{number:05}-{id}{extension}");
@@ -176,9 +207,10 @@ impl Writer {
         pieces.chunks(MAX_WAITING_PIECES).try_for_each(|some| self.output.write(some))
     }
 
-    pub fn commit(mut self, cancel: &CancelToken) -> Result<()> {
+    /// Encodes the last rows on the current rayon pool.
+    pub fn finish(mut self, cancel: &CancelToken) -> Result<Staged> {
         // A file without rows keeps the columns known.
-        if self.file_counts.is_empty() && self.partition_columns.is_empty() {
+        if self.written.is_empty() && self.partition_columns.is_empty() {
             let empty = self.first_piece_of_file(PathBuf::new());
             self.waiting.push(empty);
         }
@@ -186,7 +218,19 @@ impl Writer {
         self.write(rest)?;
         self.output.finish()?;
         cancel.check()?;
-        self.staging.commit()
+        let partitions = self.written.into_values().filter(|it| !it.values.is_empty()).collect();
+        Ok(Staged { staging: self.staging, partitions })
+    }
+
+    /// Finishes a write to a folder that is no table's.
+    pub fn commit(self, cancel: &CancelToken) -> Result<()> {
+        let replaced = match self.existing {
+            Existing::Replace if self.is_dynamic => {
+                Replaced::Folders(self.written.keys().cloned().collect())
+            }
+            existing => existing.into(),
+        };
+        self.finish(cancel)?.staging.commit(&replaced)
     }
 }
 
@@ -197,6 +241,31 @@ fn end_of_run(column: &Column, start: usize) -> usize {
         (first, other) => first != other,
     };
     (start + 1..column.len()).find(differs).unwrap_or(column.len())
+}
+
+/// Whether `fields` can be divided among files and the folders for those at `partition_by`.
+pub fn require_layout(fields: &[Field], partition_by: &[usize], owner: &str) -> Result<()> {
+    require_distinct(fields.iter().map(|field| &*field.name), owner)?;
+    partition_by.iter().try_for_each(|at| require_partition_type(&fields[*at]))?;
+    let stored = (0..fields.len()).filter(|at| !partition_by.contains(at));
+    require_columns(&Vec::from_iter(stored.map(|at| fields[at].clone())), partition_by)
+}
+
+/// Whether files of `format` can have such columns.
+pub fn require_storable(
+    format: &str,
+    fields: &[Field],
+    options: &[(String, String)],
+    settings: &Settings,
+) -> Result<()> {
+    match Format::named(format)? {
+        Format::Parquet | Format::Orc => parquet_schema::message(fields).map(drop),
+        text => {
+            let (options, environment) =
+                (Options::new(options, settings), Environment::new(settings)?);
+            text::Records::new(text, fields, &options, &environment).map(drop)
+        }
+    }
 }
 
 fn require_partition_type(Field { name, data_type }: &Field) -> Result<()> {
@@ -220,7 +289,7 @@ fn require_columns(stored: &[Field], partition_by: &[usize]) -> Result<()> {
     Ok(())
 }
 
-fn is_dynamic(options: &Options) -> Result<bool> {
+pub fn overwrites_dynamically(options: &Options) -> Result<bool> {
     let name = options
         .first_given(&["partitionOverwriteMode", "spark.sql.sources.partitionOverwriteMode"]);
     Ok(options.choice(name, &[("static", false), ("dynamic", true)])? == Some(true))

@@ -127,7 +127,7 @@ pub fn spark_schema(fields: &[Field]) -> String {
     spark_type(&DataType::Struct(fields.into())).to_string()
 }
 
-fn spark_type(of: &DataType) -> Json {
+pub fn spark_type(of: &DataType) -> Json {
     match of {
         DataType::Byte => "byte".into(),
         DataType::Short => "short".into(),

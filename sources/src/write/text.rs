@@ -13,6 +13,7 @@ use flate2::write::GzEncoder;
 
 use super::output::{Encoder, Piece};
 use crate::Format;
+use crate::hive_text::HiveWriter;
 use crate::options::{Options, invalid};
 use crate::text::{Compression, character_set, excerpt, unsupported_type};
 
@@ -26,9 +27,10 @@ pub struct TextEncoder {
     extension: String,
 }
 
-enum Records {
+pub enum Records {
     Csv(CsvWriter),
     Json(JsonWriter),
+    Hive(HiveWriter),
     Lines,
 }
 
@@ -39,12 +41,12 @@ impl TextEncoder {
         options: &Options,
         environment: &Environment,
     ) -> Result<Self> {
-        let (records, extension) = match format {
-            Format::Csv => (Records::Csv(CsvWriter::new(options, environment)?), "csv"),
-            Format::Json => (Records::Json(JsonWriter::new(options, environment)?), "json"),
-            _ => (Records::Lines, "txt"),
+        let records = Records::new(format, &fields, options, environment)?;
+        let extension = match format {
+            Format::Csv => "csv",
+            Format::Json => "json",
+            _ => "txt",
         };
-        records.require_types(&fields)?;
         let encoding = character_set(options)?.unwrap_or(UTF_8);
         if encoding.output_encoding() != encoding {
             return Err(Error::not_implemented(format!("Writing {}", encoding.name())));
@@ -73,6 +75,7 @@ impl TextEncoder {
                     csv.write_line(out, values.zip(self.fields.iter().map(|at| &at.data_type)))?;
                 }
                 Records::Json(json) => json.write_struct(out, values, &self.fields, 0)?,
+                Records::Hive(hive) => hive.write_line(out, values, &self.fields)?,
                 Records::Lines => {
                     out.push_str(&String::from_utf8_lossy(batch.columns[0].get(row).as_bytes()));
                 }
@@ -110,12 +113,28 @@ impl TextEncoder {
 }
 
 impl Records {
+    pub fn new(
+        format: Format,
+        fields: &[Field],
+        options: &Options,
+        environment: &Environment,
+    ) -> Result<Self> {
+        let records = match format {
+            Format::Csv => Self::Csv(CsvWriter::new(options, environment)?),
+            Format::Json => Self::Json(JsonWriter::new(options, environment)?),
+            Format::HiveText => Self::Hive(HiveWriter::new(fields, options, environment)?),
+            _ => Self::Lines,
+        };
+        records.require_types(fields).map(|()| records)
+    }
+
     fn require_types(&self, fields: &[Field]) -> Result<()> {
         let (format, is_unsupported): (_, fn(&DataType) -> bool) = match self {
             Self::Csv(_) => ("CSV", |of| {
                 of.is_nested() || matches!(of, DataType::Null | DataType::CalendarInterval)
             }),
             Self::Json(_) => ("JSON", |of| of.contains(&|it| *it == DataType::CalendarInterval)),
+            Self::Hive(_) => return Ok(()),
             Self::Lines if fields.len() > 1 => {
                 let message = format!("A text file has one column, not {}.", fields.len());
                 return Err(Error::new("UNSUPPORTED_DATA_TYPE_FOR_DATASOURCE", message));
@@ -163,6 +182,9 @@ impl Encoder for TextEncoder {
             let names = self.fields.iter().map(|field| Datum::from(&*field.name));
             csv.write_line(&mut text, names.map(|name| (name, &DataType::String)))?;
             text.push_str(&self.line_end);
+        }
+        if let (Records::Hive(hive), Some(_)) = (&self.records, &piece.new_file) {
+            hive.write_header(&mut text, &self.fields);
         }
         piece.batches.iter().try_for_each(|batch| self.write_rows(&mut text, batch))?;
         self.compressed(self.in_character_set(text)?).map_err(Error::internal)

@@ -1,0 +1,123 @@
+//! `ALTER`, `MSCK REPAIR`, and the `PARTITION` clause.
+
+use firesteel_types::{Error, Result};
+
+use super::Parser;
+use super::lexer::TokenKind;
+use crate::unresolved::{Alteration, ObjectKind, PartitionValues, Statement};
+
+impl Parser<'_> {
+    pub(super) fn alter(&mut self) -> Result<Statement> {
+        let Some(kind) = self.choose(&[("TABLE", ObjectKind::Table), ("VIEW", ObjectKind::View)])
+        else {
+            return Err(self.other_form("ALTER", &["DATABASE", "SCHEMA", "NAMESPACE"], "TABLE"));
+        };
+        let name = self.name()?;
+        let change = if self.eat("RENAME TO") {
+            Alteration::Rename(self.name()?)
+        } else if self.eat("SET TBLPROPERTIES") {
+            Alteration::SetProperties(self.options()?)
+        } else if self.eat_any(&["UNSET TBLPROPERTIES IF EXISTS", "UNSET TBLPROPERTIES"]) {
+            Alteration::UnsetProperties(self.list(Self::string_or_name)?)
+        } else if kind == ObjectKind::View {
+            return Err(self.other_form("ALTER VIEW ...", &["AS", "WITH"], "RENAME TO or SET"));
+        } else {
+            self.table_alteration()?
+        };
+        Ok(Statement::Alter { kind, name, change })
+    }
+
+    fn table_alteration(&mut self) -> Result<Alteration> {
+        if self.eat_any(&["ADD COLUMNS", "ADD COLUMN"]) {
+            let columns = match self.at("(") {
+                true => self.list(Self::column_definition),
+                false => self.separated(Self::column_definition),
+            };
+            return columns.map(Alteration::AddColumns);
+        }
+        if self.eat("RECOVER PARTITIONS") {
+            return Ok(Alteration::Repair { adds: true, drops: false });
+        }
+        if self.at("ADD PARTITION") || self.at("ADD IF") {
+            self.advance();
+            let (if_not_exists, mut partitions) = (self.eat("IF NOT EXISTS"), Vec::new());
+            while partitions.is_empty() || self.at("PARTITION") {
+                partitions.push((self.partition()?, self.after("LOCATION", Self::string)?));
+            }
+            return Ok(Alteration::AddPartitions { partitions, if_not_exists });
+        }
+        if self.at("DROP PARTITION") || self.at("DROP IF") {
+            self.advance();
+            let (if_exists, partitions) = (self.eat("IF EXISTS"), self.separated(Self::partition)?);
+            self.eat("PURGE");
+            return Ok(Alteration::DropPartitions { partitions, if_exists });
+        }
+        let impossible = ["RENAME COLUMN", "DROP COLUMN", "DROP COLUMNS", "REPLACE COLUMNS"];
+        if let Some(clause) = impossible.iter().find(|clause| self.at(clause)) {
+            let message =
+                format!("A table of files cannot {clause}, as its files have the columns.");
+            let error = Error::new("UNSUPPORTED_FEATURE.TABLE_OPERATION", message);
+            return Err(error.at(self.peek().span()));
+        }
+        let known = ["ADD", "ALTER", "CHANGE", "CLUSTER", "DEFAULT", "DROP", "PARTITION", "SET"];
+        Err(self.other_form("This form of ALTER TABLE ...", &known, "ADD, DROP, RENAME or SET"))
+    }
+
+    pub(super) fn repair(&mut self) -> Result<Statement> {
+        self.expect("TABLE")?;
+        let name = self.name()?;
+        let choices = [
+            ("ADD PARTITIONS", (true, false)),
+            ("DROP PARTITIONS", (false, true)),
+            ("SYNC PARTITIONS", (true, true)),
+        ];
+        let (adds, drops) = self.choose(&choices).unwrap_or((true, false));
+        let change = Alteration::Repair { adds, drops };
+        Ok(Statement::Alter { kind: ObjectKind::Table, name, change })
+    }
+
+    /// Empty without the clause.
+    pub(super) fn optional_partition(&mut self) -> Result<PartitionValues> {
+        if self.at("PARTITION") { self.partition() } else { Ok(Vec::new()) }
+    }
+
+    fn partition(&mut self) -> Result<PartitionValues> {
+        let start = self.start();
+        self.expect("PARTITION")?;
+        let (values, without_value) = self.partition_list()?;
+        let Some(column) = without_value.first() else { return Ok(values) };
+        let message = format!("The partition column `{column}` needs a value here.");
+        Err(Error::new("INVALID_SQL_SYNTAX.EMPTY_PARTITION_VALUE", message).at(self.since(start)))
+    }
+
+    /// The columns that are given a value, and the others.
+    pub(super) fn partition_list(&mut self) -> Result<(PartitionValues, Vec<String>)> {
+        let (mut values, mut without_value, mut seen) = (Vec::new(), Vec::new(), Vec::new());
+        self.list(|parser| {
+            let (span, column) = (parser.peek().span(), parser.identifier()?.to_string());
+            if seen.contains(&column.to_lowercase()) {
+                let message = format!("The partition column `{column}` is given twice.");
+                return Err(Error::new("DUPLICATE_KEY", message).at(span));
+            }
+            seen.push(column.to_lowercase());
+            match parser.after("=", Self::partition_value)? {
+                Some(value) => values.push((column, value)),
+                None => without_value.push(column),
+            }
+            Ok(())
+        })?;
+        Ok((values, without_value))
+    }
+
+    fn partition_value(&mut self) -> Result<Option<String>> {
+        if self.eat("NULL") {
+            return Ok(None);
+        }
+        // The column's type decides how the text is read.
+        self.eat_any(&["DATE", "TIME", "TIMESTAMP", "TIMESTAMP_LTZ", "TIMESTAMP_NTZ"]);
+        let is_number = self.at("-") || self.peek().kind == TokenKind::Number;
+        let value = self.option_value()?;
+        let is_suffix = |last: char| is_number && last.is_ascii_alphabetic();
+        Ok(Some(value.trim_end_matches(is_suffix).to_owned()))
+    }
+}

@@ -1,0 +1,135 @@
+//! What follows the name in `CREATE TABLE`.
+
+use firesteel_types::{Error, Field, Result, StringLength};
+
+use super::Parser;
+use crate::unresolved::{ColumnDefinition, HiveFormat, TableDefinition};
+
+/// The clauses of `ROW FORMAT DELIMITED` in their order, each with the property that it sets.
+const DELIMITERS: [(&str, &str); 6] = [
+    ("FIELDS TERMINATED BY", "field.delim"),
+    ("ESCAPED BY", "escape.delim"),
+    // Hive spells it so.
+    ("COLLECTION ITEMS TERMINATED BY", "colelction.delim"),
+    ("MAP KEYS TERMINATED BY", "mapkey.delim"),
+    ("LINES TERMINATED BY", "line.delim"),
+    ("NULL DEFINED AS", "serialization.null.format"),
+];
+
+impl Parser<'_> {
+    pub(super) fn table_definition(&mut self, says_external: bool) -> Result<TableDefinition> {
+        let mut table = TableDefinition { says_external, ..TableDefinition::default() };
+        table.like = self.after("LIKE", Self::name)?;
+        if table.like.is_none() && self.at("(") && !self.at_subquery() {
+            table.columns = Some(self.list(Self::column_definition)?);
+        }
+        let mut seen: Vec<&str> = Vec::new();
+        loop {
+            let first = self.peek();
+            if !self.table_clause(&mut table)? {
+                break;
+            }
+            if seen.iter().any(|word| first.is(word)) {
+                let message = format!("The clause that starts with {} is given twice.", first.text);
+                return Err(Error::new("DUPLICATE_CLAUSES", message).at(first.span()));
+            }
+            seen.push(first.text);
+            if table.format.is_some() && table.hive_format.is_some() {
+                let message = "A table has either USING, or ROW FORMAT and STORED AS.";
+                return Err(Error::new("INVALID_STATEMENT_OR_CLAUSE", message).at(first.span()));
+            }
+        }
+        if table.like.is_none() && (self.eat("AS") || !self.at_end()) {
+            table.query = Some(self.query()?);
+        }
+        Ok(table)
+    }
+
+    /// False if none comes next.
+    fn table_clause(&mut self, table: &mut TableDefinition) -> Result<bool> {
+        self.refuse(&["CLUSTERED BY", "CLUSTER BY", "SKEWED BY", "DEFAULT COLLATION"])?;
+        if self.eat("USING") {
+            table.format = Some(self.name()?.to_string());
+        } else if self.eat("OPTIONS") {
+            table.options = self.options()?;
+        } else if self.eat("TBLPROPERTIES") {
+            table.properties = self.options()?;
+        } else if self.eat("LOCATION") {
+            table.location = Some(self.string()?);
+        } else if self.eat("COMMENT") {
+            table.comment = Some(self.string()?);
+        } else if self.eat("PARTITIONED BY") {
+            self.list(|parser| parser.partition_column(table))?;
+        } else {
+            return self.hive_clause(&mut table.hive_format);
+        }
+        Ok(true)
+    }
+
+    /// `ROW FORMAT` or `STORED AS`; false if neither comes next.
+    pub(super) fn hive_clause(&mut self, format: &mut Option<HiveFormat>) -> Result<bool> {
+        self.refuse(&["STORED BY"])?;
+        if !self.at("ROW FORMAT") && !self.at("STORED AS") {
+            return Ok(false);
+        }
+        let format = format.get_or_insert_default();
+        if self.eat("STORED AS INPUTFORMAT") {
+            format.input_format = Some(self.string()?);
+            self.expect("OUTPUTFORMAT")?;
+            self.string()?;
+        } else if self.eat("STORED AS") {
+            format.file_format = Some(self.identifier()?.to_string());
+        } else if self.eat("ROW FORMAT SERDE") {
+            format.serde = Some(self.string()?);
+            let properties = self.after("WITH SERDEPROPERTIES", Self::options)?;
+            format.properties = properties.unwrap_or_default();
+        } else {
+            self.expect("ROW FORMAT DELIMITED")?;
+            for (clause, property) in DELIMITERS {
+                let value = self.after(clause, Self::string)?;
+                format.properties.extend(value.map(|value| (property.to_owned(), value)));
+            }
+        }
+        Ok(true)
+    }
+
+    pub(super) fn column_definition(&mut self) -> Result<ColumnDefinition> {
+        self.refuse(&["CONSTRAINT", "PRIMARY KEY", "FOREIGN KEY", "CHECK (", "UNIQUE ("])?;
+        let name = self.identifier()?;
+        let length = match self.ahead(2).text.parse() {
+            Ok(length) if self.at("VARCHAR") => Some(StringLength::Varchar(length)),
+            Ok(length) if self.peek().is_any(&["CHAR", "CHARACTER"]) => {
+                Some(StringLength::Char(length))
+            }
+            _ => None,
+        };
+        let field = Field::new(name, self.data_type()?);
+        let mut column = ColumnDefinition { field, length, not_null: false, comment: None };
+        loop {
+            self.refuse(&["DEFAULT", "GENERATED", "CONSTRAINT", "PRIMARY KEY"])?;
+            self.refuse(&["UNIQUE", "CHECK", "REFERENCES", "FIRST", "AFTER"])?;
+            if self.eat("NOT NULL") {
+                column.not_null = true;
+            } else if self.eat("COMMENT") {
+                column.comment = Some(self.string()?);
+            } else {
+                return Ok(column);
+            }
+        }
+    }
+
+    /// A column of the table, or as in Hive one more column with its type.
+    fn partition_column(&mut self, table: &mut TableDefinition) -> Result<()> {
+        if self.ahead(1).is("(") {
+            return Err(self.unsupported("Partitioning by a function"));
+        }
+        if self.ahead(1).is_any(&[",", ")"]) {
+            table.partitioned_by.push(self.identifier()?.to_string());
+        } else {
+            let column = self.column_definition()?;
+            table.partitioned_by.push(column.field.name.to_string());
+            table.partition_columns.push(column);
+        }
+        Ok(())
+    }
+}

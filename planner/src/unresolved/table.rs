@@ -1,0 +1,110 @@
+//! The parts of the statements that define and change tables.
+
+use firesteel_types::{Field, StringLength};
+
+use super::{Name, Options, Query};
+
+#[derive(Clone, Debug, Default)]
+pub struct TableDefinition {
+    pub columns: Option<Vec<ColumnDefinition>>,
+    /// The table whose columns and format it takes.
+    pub like: Option<Name>,
+    /// After `USING`.
+    pub format: Option<String>,
+    pub hive_format: Option<HiveFormat>,
+    pub options: Options,
+    pub location: Option<String>,
+    /// Whether the word `EXTERNAL` is there. A location alone makes it external too.
+    pub says_external: bool,
+    pub partitioned_by: Vec<String>,
+    /// As in Hive, partition columns that come with their types and are not among `columns`.
+    pub partition_columns: Vec<ColumnDefinition>,
+    pub comment: Option<String>,
+    pub properties: Options,
+    pub query: Option<Query>,
+}
+
+#[derive(Clone, Debug)]
+pub struct ColumnDefinition {
+    pub field: Field,
+    pub length: Option<StringLength>,
+    pub not_null: bool,
+    pub comment: Option<String>,
+}
+
+/// What `ROW FORMAT` and `STORED AS` say.
+#[derive(Clone, Debug, Default)]
+pub struct HiveFormat {
+    /// Such as `TEXTFILE`.
+    pub file_format: Option<String>,
+    pub input_format: Option<String>,
+    pub serde: Option<String>,
+    /// The SerDe's, the delimiters among them.
+    pub properties: Options,
+}
+
+#[derive(Clone, Debug)]
+pub struct ViewDefinition {
+    pub query: Query,
+    /// The query as it was written.
+    pub text: String,
+    /// Each with its comment. None means those of the query.
+    pub columns: Vec<(String, Option<String>)>,
+    pub comment: Option<String>,
+    pub properties: Options,
+}
+
+/// `PARTITION (column = value, ...)`, with each value as text and `None` for NULL.
+pub type PartitionValues = Vec<(String, Option<String>)>;
+
+#[derive(Clone, Debug)]
+pub struct Insert {
+    pub table: Name,
+    pub overwrite: bool,
+    pub partition: PartitionValues,
+    /// The columns of the `PARTITION` clause that have no value there.
+    pub dynamic_partition: Vec<String>,
+    pub if_not_exists: bool,
+    pub columns: InsertColumns,
+    /// For writing, in addition to the table's.
+    pub options: Options,
+}
+
+/// Where the query's columns go.
+#[derive(Clone, Debug)]
+pub enum InsertColumns {
+    InOrder,
+    Listed(Vec<String>),
+    ByName,
+}
+
+#[derive(Clone, Debug)]
+pub enum Alteration {
+    Rename(Name),
+    AddColumns(Vec<ColumnDefinition>),
+    SetProperties(Options),
+    UnsetProperties(Vec<String>),
+    /// Each with its location.
+    AddPartitions {
+        partitions: Vec<(PartitionValues, Option<String>)>,
+        if_not_exists: bool,
+    },
+    DropPartitions {
+        partitions: Vec<PartitionValues>,
+        if_exists: bool,
+    },
+    /// `MSCK REPAIR`: adds the partitions that have a folder, and drops those that have none.
+    Repair {
+        adds: bool,
+        drops: bool,
+    },
+}
+
+/// What `ANALYZE TABLE` measures.
+#[derive(Clone, Debug)]
+pub enum Measured {
+    Bytes,
+    Rows,
+    Columns(Vec<String>),
+    AllColumns,
+}

@@ -1,0 +1,246 @@
+//! What is known of a database, a table or a view.
+//!
+//! As JSON, these types are the warehouse's format, which `docs/warehouse-format.md` specifies. A
+//! change to them needs a new version of it, and must go on reading the old ones.
+
+use std::collections::BTreeMap;
+
+use firesteel_types::{Field, StringLength};
+use serde::{Deserialize, Serialize};
+
+use crate::type_text;
+
+pub type Properties = BTreeMap<String, String>;
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Database {
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub comment: Option<String>,
+    /// The folder that holds the folders of its managed tables.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub location: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub properties: Properties,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Table {
+    /// Tells it from an earlier or later table of the same name.
+    pub id: String,
+    /// The partition columns are the last.
+    pub columns: Vec<TableColumn>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub comment: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub properties: Properties,
+    pub content: Content,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub statistics: Option<Statistics>,
+    /// Those that are kept with the description. [`Store::partitions`](super::Store) has all.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub partitions: Vec<Partition>,
+    /// What keeps it from being read or written, as the subject of "is not implemented".
+    #[serde(skip)]
+    pub unreadable: Option<String>,
+    /// Likewise for writing alone.
+    #[serde(skip)]
+    pub unwritable: Option<String>,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Content {
+    Storage(Storage),
+    View(View),
+}
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Storage {
+    /// In lower case.
+    pub format: String,
+    /// Whether it is a Hive table, whose `options` are the properties of its SerDe.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub hive: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub options: Properties,
+    /// Whether its files stay when it is dropped.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub external: bool,
+    /// In memory it is absolute, and only a table without files has none.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub location: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub partitioned_by: Vec<String>,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct View {
+    pub sql: String,
+    /// Of the tables that it names without one.
+    pub database: String,
+    /// For each column of the view, its name in the query.
+    pub query_columns: Vec<String>,
+    pub ansi: bool,
+    /// `None` is that of the reader.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub time_zone: Option<String>,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "ColumnText", into = "ColumnText")]
+pub struct TableColumn {
+    pub field: Field,
+    pub length: Option<StringLength>,
+    pub not_null: bool,
+    pub comment: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct ColumnText {
+    name: String,
+    #[serde(rename = "type")]
+    type_name: String,
+    #[serde(default, skip_serializing_if = "is_default")]
+    not_null: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    comment: Option<String>,
+}
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Partition {
+    /// As text, with `None` for NULL.
+    pub values: Vec<Option<String>>,
+    /// `None` is the folder that its values name. A relative one is in the table's folder.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub location: Option<String>,
+    /// An estimate.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub rows: Option<u64>,
+    /// A write is adding or removing it, so it exists only while it has files.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub provisional: bool,
+    /// In a metastore it has a format of its own, or else the reason why it cannot be read.
+    #[serde(skip)]
+    pub storage: Option<Result<Box<Storage>, String>>,
+}
+
+/// What `ANALYZE TABLE` has measured.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Statistics {
+    pub bytes: u64,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub rows: Option<u64>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub columns: BTreeMap<String, ColumnSummary>,
+}
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ColumnSummary {
+    #[serde(skip_serializing_if = "is_default")]
+    pub distinct: Option<u64>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub nulls: Option<u64>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub min: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub max: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub mean_length: Option<u64>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub max_length: Option<u64>,
+}
+
+impl Table {
+    pub fn new(columns: Vec<TableColumn>, content: Content) -> Self {
+        let (comment, properties, statistics, partitions, unreadable, unwritable) =
+            Default::default();
+        let id = format!("{:016x}", firesteel_functions::fresh_entropy());
+        Self {
+            id,
+            columns,
+            comment,
+            properties,
+            content,
+            statistics,
+            partitions,
+            unreadable,
+            unwritable,
+        }
+    }
+
+    /// `None` for a view.
+    pub fn storage(&self) -> Option<&Storage> {
+        match &self.content {
+            Content::Storage(storage) => Some(storage),
+            Content::View(_) => None,
+        }
+    }
+
+    pub fn location(&self) -> Option<&str> {
+        self.storage()?.location.as_deref()
+    }
+
+    /// The folder that is deleted with it.
+    pub fn managed_folder(&self) -> Option<&str> {
+        self.storage().filter(|storage| !storage.external)?.location.as_deref()
+    }
+
+    pub fn fields(&self) -> Vec<Field> {
+        self.columns.iter().map(|column| column.field.clone()).collect()
+    }
+
+    /// The columns that are in its files, and the partition columns.
+    pub fn split_columns(&self) -> (&[TableColumn], &[TableColumn]) {
+        let partitions = self.storage().map_or(0, |storage| storage.partitioned_by.len());
+        self.columns.split_at(self.columns.len().saturating_sub(partitions))
+    }
+
+    pub fn is_partitioned(&self) -> bool {
+        !self.split_columns().1.is_empty()
+    }
+}
+
+impl TableColumn {
+    pub fn new(field: Field) -> Self {
+        Self { field, length: None, not_null: false, comment: None }
+    }
+
+    /// `None` if there is no such type.
+    pub fn of_type_name(name: &str, type_name: &str) -> Option<Self> {
+        let (data_type, length) = type_text::parse(type_name)?;
+        Some(Self { length, ..Self::new(Field::new(name, data_type)) })
+    }
+
+    pub fn type_name(&self) -> String {
+        self.length.map_or_else(|| type_text::print(&self.field.data_type), |it| it.to_string())
+    }
+}
+
+impl From<TableColumn> for ColumnText {
+    fn from(column: TableColumn) -> Self {
+        let (name, type_name) = (column.field.name.to_string(), column.type_name());
+        Self { name, type_name, not_null: column.not_null, comment: column.comment }
+    }
+}
+
+impl TryFrom<ColumnText> for TableColumn {
+    type Error = String;
+
+    fn try_from(text: ColumnText) -> Result<Self, String> {
+        let ColumnText { name, type_name, not_null, comment } = text;
+        let column = Self::of_type_name(&name, &type_name);
+        Ok(Self { not_null, comment, ..column.ok_or(format!("there is no type {type_name}"))? })
+    }
+}

@@ -1,0 +1,229 @@
+//! Reads the metastore's descriptions, with what Spark keeps in their properties.
+
+use firesteel_types::{DataType, Field, with_stack};
+use serde_json::Value as Json;
+
+use super::fields::{self, SCHEMA, STATISTICS, column, partition, serde, storage, table};
+use super::thrift::Struct;
+use crate::catalog::hive_formats::{is_transactional, unknown_classes};
+use crate::catalog::{
+    ColumnSummary, Content, Partition, Properties, Statistics, Storage, Table, TableColumn, View,
+    hive_format, location,
+};
+use crate::files::NULL_FOLDER;
+
+/// What cannot be read is described as far as possible, and says why.
+pub fn table(raw: &Struct) -> Table {
+    let parameters = raw.properties(table::PARAMETERS);
+    let (columns, unknown_type) = match columns(raw, &parameters) {
+        Ok(columns) => (columns, None),
+        Err(reason) => (Vec::new(), Some(reason)),
+    };
+    let (content, unknown_format) = match raw.text(table::KIND).as_deref() {
+        Some("VIRTUAL_VIEW") => (Content::View(view(raw, &parameters, &columns)), None),
+        _ => {
+            let (storage, unknown) = table_storage(raw, &parameters, &columns);
+            (Content::Storage(storage), unknown)
+        }
+    };
+    let is_bucketed = raw.part(table::STORAGE).int(storage::BUCKETS).is_some_and(|count| count > 0)
+        || parameters.contains_key(&format!("{SCHEMA}.numBuckets"));
+    let transactional =
+        is_transactional(&parameters).then(|| "A transactional (ACID) table".into());
+    let other_format = parameters.get("table_type").map(|name| format!("The table format {name}"));
+    let handler =
+        parameters.get("storage_handler").map(|name| format!("The storage handler {name}"));
+    let is_internal = |key: &str| {
+        key.starts_with("spark.sql.")
+            || key.starts_with("view.")
+            || ["comment", "EXTERNAL", "numFiles", "totalSize"].contains(&key)
+            || fields::HIVE_STATISTICS.contains(&key)
+    };
+    Table {
+        id: raw.int(table::CREATED).unwrap_or_default().to_string(),
+        comment: parameters.get("comment").cloned(),
+        statistics: statistics(&parameters, &columns),
+        unreadable: transactional.or(other_format).or(handler).or(unknown_format).or(unknown_type),
+        unwritable: is_bucketed.then(|| "Writing buckets".to_owned()),
+        properties: parameters.into_iter().filter(|(key, _)| !is_internal(key)).collect(),
+        ..Table::new(columns, content)
+    }
+}
+
+/// The values of `prefix.0`, `prefix.1` and so on.
+fn numbered(parameters: &Properties, prefix: &str) -> Vec<String> {
+    (0..).map_while(|at| parameters.get(&format!("{prefix}.{at}")).cloned()).collect()
+}
+
+/// The format that Spark's own reader takes the files in, if they are not Hive's to read.
+pub fn provider(parameters: &Properties) -> Option<String> {
+    parameters.get(fields::PROVIDER).map(|name| name.to_lowercase()).filter(|name| name != "hive")
+}
+
+fn columns(raw: &Struct, parameters: &Properties) -> Result<Vec<TableColumn>, String> {
+    let listed =
+        raw.part(table::STORAGE).parts(storage::COLUMNS).chain(raw.parts(table::PARTITION_KEYS));
+    let of_hive = listed.map(|raw| {
+        let [name, type_name] =
+            [column::NAME, column::TYPE].map(|id| raw.text(id).unwrap_or_default());
+        let typed =
+            TableColumn::of_type_name(&name, &type_name).ok_or(format!("The type {type_name}"));
+        Ok(TableColumn { comment: raw.text(column::COMMENT), ..typed? })
+    });
+    let of_hive: Result<Vec<_>, String> = of_hive.collect();
+    let parts = || numbered(parameters, &format!("{SCHEMA}.part")).concat();
+    let Ok(schema) =
+        serde_json::from_str::<Json>(&parameters.get(SCHEMA).cloned().unwrap_or_else(parts))
+    else {
+        return of_hive;
+    };
+    let mut of_spark = members(&schema).map(spark_column).collect::<Result<Vec<_>, _>>()?;
+    let keys = numbered(parameters, &format!("{SCHEMA}.partCol"));
+    of_spark.sort_by_key(|column| keys.iter().position(|key| *key == *column.field.name));
+    // Spark's copy has the names in their own case, and is out of date once Hive has altered the table.
+    let outline = |columns: &[TableColumn]| {
+        let typed = columns.iter().map(|it| format!("{} {}", it.field.name, it.field.data_type));
+        Vec::from_iter(typed.map(|text| text.to_lowercase()))
+    };
+    let is_view = raw.text(table::KIND).as_deref() == Some("VIRTUAL_VIEW");
+    let is_current = of_hive.as_ref().is_ok_and(|of_hive| outline(of_hive) == outline(&of_spark));
+    if is_current || is_view || provider(parameters).is_some() { Ok(of_spark) } else { of_hive }
+}
+
+fn members(of: &Json) -> impl Iterator<Item = &Json> {
+    of["fields"].as_array().into_iter().flatten()
+}
+
+fn spark_column(member: &Json) -> Result<TableColumn, String> {
+    let (name, metadata) = (member["name"].as_str().unwrap_or_default(), &member["metadata"]);
+    for (key, what) in [
+        ("__COLLATIONS", "collation"),
+        ("CURRENT_DEFAULT", "default"),
+        ("EXISTS_DEFAULT", "default"),
+    ] {
+        if !metadata[key].is_null() {
+            return Err(format!("The {what} of the column `{name}`"));
+        }
+    }
+    let flat = metadata["__CHAR_VARCHAR_TYPE_STRING"].as_str().or(member["type"].as_str());
+    let column = match flat.and_then(|flat| TableColumn::of_type_name(name, flat)) {
+        Some(column) => column,
+        None => TableColumn::new(Field::new(name, spark_type(&member["type"])?)),
+    };
+    Ok(TableColumn { comment: metadata["comment"].as_str().map(str::to_owned), ..column })
+}
+
+fn spark_type(of: &Json) -> Result<DataType, String> {
+    with_stack(|| match of["type"].as_str() {
+        Some("array") => Ok(DataType::array(spark_type(&of["elementType"])?)),
+        Some("map") => {
+            Ok(DataType::map(spark_type(&of["keyType"])?, spark_type(&of["valueType"])?))
+        }
+        Some("struct") => {
+            let fields = members(of).map(|member| spark_column(member).map(|column| column.field));
+            fields.collect::<Result<_, _>>().map(DataType::Struct)
+        }
+        Some("udt") => spark_type(&of["sqlType"]),
+        _ => (of.as_str().and_then(crate::type_text::parse).map(|(flat, _)| flat))
+            .ok_or_else(|| format!("The type {of}")),
+    })
+}
+
+fn view(raw: &Struct, parameters: &Properties, columns: &[TableColumn]) -> View {
+    let mut query_columns = numbered(parameters, "view.query.out.col");
+    if query_columns.len() != columns.len() {
+        query_columns = columns.iter().map(|column| column.field.name.to_string()).collect();
+    }
+    let database = numbered(parameters, "view.catalogAndNamespace.part").pop();
+    View {
+        sql: raw.text(table::EXPANDED_TEXT).unwrap_or_default(),
+        database: database.or(raw.text(table::DATABASE)).unwrap_or_default(),
+        query_columns,
+        ansi: parameters.get(fields::VIEW_ANSI).is_some_and(|it| it.eq_ignore_ascii_case("true")),
+        time_zone: parameters.get(fields::VIEW_TIME_ZONE).cloned(),
+    }
+}
+
+/// With the reason why its format cannot be read, if there is one.
+fn hive_storage(raw: &Struct) -> (Storage, Option<String>) {
+    let (class, input) =
+        (raw.part(storage::SERDE).text(serde::CLASS), raw.text(storage::INPUT_FORMAT));
+    let format = hive_format(None, class.as_deref(), input.as_deref());
+    let storage = Storage {
+        format: format.as_ref().map_or("hive", |format| format).to_string(),
+        hive: true,
+        options: raw.part(storage::SERDE).properties(serde::PARAMETERS),
+        location: raw.text(storage::LOCATION).map(|url| location::resolve("", &url)),
+        ..Storage::default()
+    };
+    (storage, format.is_err().then(|| unknown_classes(class.as_deref(), input.as_deref())))
+}
+
+fn table_storage(
+    raw: &Struct,
+    parameters: &Properties,
+    columns: &[TableColumn],
+) -> (Storage, Option<String>) {
+    let (mut storage, mut unknown) = hive_storage(raw.part(table::STORAGE));
+    let mut keys = raw.parts(table::PARTITION_KEYS).count();
+    if let Some(format) = provider(parameters) {
+        storage.options.remove("serialization.format");
+        let path = storage.options.extract_if(.., |key, _| key.eq_ignore_ascii_case("path")).last();
+        storage.location = path.map(|(_, url)| location::resolve("", &url));
+        (storage.format, storage.hive, unknown) = (format, false, None);
+        // Otherwise the folders say what the partitions are.
+        if parameters.get(fields::PARTITION_PROVIDER).is_none_or(|it| it != "catalog") {
+            keys = 0;
+        }
+    }
+    let keys = &columns[columns.len().saturating_sub(keys)..];
+    storage.partitioned_by = keys.iter().map(|key| key.field.name.to_string()).collect();
+    storage.external = raw.text(table::KIND).as_deref() != Some("MANAGED_TABLE");
+    (storage, unknown)
+}
+
+fn statistics(parameters: &Properties, columns: &[TableColumn]) -> Option<Statistics> {
+    let text = |key: &str| parameters.get(&format!("{STATISTICS}.{key}")).cloned();
+    let count = |key: &str| text(key)?.parse().ok();
+    let of_hive = |key: &str| parameters.get(key)?.parse().ok();
+    let Some(bytes) = count("totalSize") else {
+        let (rows, bytes) = (of_hive("numRows"), of_hive("totalSize").unwrap_or(0));
+        let is_claimed = parameters.contains_key(fields::HIVE_STATISTICS[0]);
+        let rows = rows.filter(|rows| *rows > 0);
+        return (rows.is_some() || is_claimed).then(|| Statistics {
+            bytes,
+            rows,
+            ..Default::default()
+        });
+    };
+    let summary = |column: &TableColumn| {
+        let key = |what: &str| format!("colStats.{}.{what}", column.field.name);
+        let summary = ColumnSummary {
+            distinct: count(&key("distinctCount")),
+            nulls: count(&key("nullCount")),
+            min: text(&key("min")),
+            max: text(&key("max")),
+            mean_length: count(&key("avgLen")),
+            max_length: count(&key("maxLen")),
+        };
+        (summary != ColumnSummary::default()).then(|| (column.field.name.to_string(), summary))
+    };
+    Some(Statistics {
+        bytes,
+        rows: count("numRows"),
+        columns: columns.iter().filter_map(summary).collect(),
+    })
+}
+
+pub fn partition(raw: &Struct, of_table: &Storage) -> Partition {
+    let (own, unknown) = hive_storage(raw.part(partition::STORAGE));
+    let is_alike = (&own.format, &own.options) == (&of_table.format, &of_table.options)
+        || own.format == of_table.format && own.format != "textfile";
+    let values = raw.texts(partition::VALUES).into_iter();
+    Partition {
+        values: values.map(|value| (value != NULL_FOLDER).then_some(value)).collect(),
+        location: own.location.clone(),
+        storage: (of_table.hive && !is_alike).then(|| unknown.map_or(Ok(Box::new(own)), Err)),
+        ..Partition::default()
+    }
+}

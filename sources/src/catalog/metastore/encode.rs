@@ -1,0 +1,203 @@
+//! Describes tables to the metastore in the way that Spark does, so that both Spark and Hive read them.
+
+use firesteel_types::{DataType, Error, Result};
+use serde_json::json;
+
+use super::fields::{self, SCHEMA, STATISTICS, column, partition, serde, storage, table};
+use super::thrift::Struct;
+use crate::catalog::hive_formats::{HIVE_CLASSES, HiveClasses};
+use crate::catalog::partitions::partition_name;
+use crate::catalog::{Content, Partition, Properties, Table, TableColumn, TableName, location};
+use crate::files::NULL_FOLDER;
+use crate::type_text::is_plain_name;
+use crate::write::spark_type;
+
+/// What a metastore's database has room for in one property.
+const MAX_PROPERTY_CHARACTERS: usize = 4000;
+
+/// What Spark names for a table that Hive cannot read.
+const PLACEHOLDER: HiveClasses = HiveClasses {
+    format: "",
+    serde: HIVE_CLASSES[0].serde,
+    input: "org.apache.hadoop.mapred.SequenceFileInputFormat",
+    output: "org.apache.hadoop.hive.ql.io.HiveSequenceFileOutputFormat",
+};
+
+fn is_unknown_to_hive(column: &&TableColumn) -> bool {
+    use DataType::*;
+    column.field.data_type.contains(&|part| match part {
+        Struct(fields) => !fields.iter().all(|field| is_plain_name(&field.name)),
+        Time(_) | TimestampNtz | YearMonthInterval(..) | DayTimeInterval(..) | CalendarInterval => {
+            true
+        }
+        _ => false,
+    })
+}
+
+/// `None` if Hive cannot read the table.
+fn hive_classes(table: &Table) -> Result<Option<&'static HiveClasses>> {
+    let Some(storage) = table.storage() else { return Ok(None) };
+    match table.columns.iter().find(is_unknown_to_hive) {
+        Some(column) if storage.hive => {
+            let (name, data_type) = (&column.field.name, column.field.data_type.quoted());
+            let message =
+                format!("Hive has no type for the {data_type} of `{name}`. Try USING parquet.");
+            Err(Error::new("UNSUPPORTED_DATA_TYPE_FOR_DATASOURCE", message))
+        }
+        Some(_) => Ok(None),
+        None => Ok(HIVE_CLASSES.iter().find(|classes| classes.format == storage.format)),
+    }
+}
+
+fn column_list(columns: &[TableColumn]) -> Vec<Struct> {
+    let described = |it: &TableColumn| {
+        (Struct::default().with(column::NAME, &*it.field.name).with(column::TYPE, &*it.type_name()))
+            .with_any(column::COMMENT, it.comment.as_deref())
+    };
+    columns.iter().map(described).collect()
+}
+
+/// Those that are in the files.
+pub fn stored_columns(table: &Table) -> Result<Vec<Struct>> {
+    let is_known = match table.storage() {
+        Some(_) => hive_classes(table)?.is_some(),
+        None => !table.columns.iter().any(|column| is_unknown_to_hive(&column)),
+    };
+    let stand_in = Vec::from_iter(TableColumn::of_type_name("col", "array<string>"));
+    Ok(column_list(if is_known { table.split_columns().0 } else { &stand_in }))
+}
+
+pub fn table(name: &TableName, of: &Table) -> Result<Struct> {
+    let (classes, mut parameters) = (hive_classes(of)?, of.properties.clone());
+    let mut set = |key: &str, value: &str| parameters.insert(key.to_owned(), value.to_owned());
+    of.comment.iter().for_each(|comment| drop(set("comment", comment)));
+    // Spark takes a table without this for one of its releases before 2.2.
+    set("spark.sql.create.version", "4.0.0");
+    let (mut raw, mut options, mut url) = (Struct::default(), Properties::new(), None);
+    let kind = match &of.content {
+        Content::View(view) => {
+            raw = raw.with(table::ORIGINAL_TEXT, &*view.sql).with(table::EXPANDED_TEXT, &*view.sql);
+            set(fields::VIEW_ANSI, &view.ansi.to_string());
+            view.time_zone.iter().for_each(|zone| drop(set(fields::VIEW_TIME_ZONE, zone)));
+            let namespace = ["spark_catalog".to_owned(), view.database.clone()];
+            add_list(&mut parameters, "view.catalogAndNamespace", ["numParts", "part"], &namespace);
+            add_list(&mut parameters, "view.query.out", ["numCols", "col"], &view.query_columns);
+            "VIRTUAL_VIEW"
+        }
+        Content::Storage(storage) => {
+            (options, url) =
+                (storage.options.clone(), storage.location.as_deref().map(location::url));
+            if !storage.hive {
+                set(fields::PROVIDER, &storage.format);
+                options.extend(url.clone().map(|url| ("path".to_owned(), url)));
+            }
+            if !storage.hive && of.is_partitioned() {
+                set(fields::PARTITION_PROVIDER, "catalog");
+            }
+            if storage.external && url.is_some() {
+                set("EXTERNAL", "TRUE");
+                "EXTERNAL_TABLE"
+            } else {
+                "MANAGED_TABLE"
+            }
+        }
+    };
+    add_schema(&mut parameters, of);
+    let classes = classes.unwrap_or(&PLACEHOLDER);
+    let serde =
+        Struct::default().with(serde::CLASS, classes.serde).with(serde::PARAMETERS, &options);
+    let storage = (Struct::default().with(storage::COLUMNS, stored_columns(of)?))
+        .with_any(storage::LOCATION, url.as_deref())
+        .with(storage::INPUT_FORMAT, classes.input)
+        .with(storage::OUTPUT_FORMAT, classes.output)
+        .with(storage::SERDE, serde)
+        .with(storage::BUCKETS, -1)
+        .with(storage::BUCKET_COLUMNS, &[][..])
+        .with(storage::SORT_COLUMNS, Vec::new())
+        .with(storage::PARAMETERS, &Properties::new());
+    Ok((raw.with(table::NAME, name.table()).with(table::DATABASE, name.database()))
+        .with_any(table::OWNER, std::env::var("USER").ok().as_deref().or(Some("firesteel")))
+        .with(table::STORAGE, storage)
+        .with(table::PARTITION_KEYS, column_list(of.split_columns().1))
+        .with(table::PARAMETERS, &parameters)
+        .with(table::KIND, kind))
+}
+
+fn add_list(
+    parameters: &mut Properties,
+    prefix: &str,
+    [count, item]: [&str; 2],
+    values: &[String],
+) {
+    parameters.insert(format!("{prefix}.{count}"), values.len().to_string());
+    let numbered = |(at, value): (usize, &String)| (format!("{prefix}.{item}.{at}"), value.clone());
+    parameters.extend(values.iter().enumerate().map(numbered));
+}
+
+/// In Spark's JSON, in place of any that is there.
+pub fn add_schema(parameters: &mut Properties, of: &Table) {
+    let member = |column: &TableColumn| {
+        let data_type = column
+            .length
+            .map_or_else(|| spark_type(&column.field.data_type), |it| it.to_string().into());
+        let metadata = column.comment.as_ref().map_or(json!({}), |text| json!({"comment": text}));
+        json!({"name": *column.field.name, "type": data_type, "nullable": true, "metadata": metadata})
+    };
+    let schema = json!({"type": "struct", "fields": Vec::from_iter(of.columns.iter().map(member))});
+    let characters = Vec::from_iter(schema.to_string().chars());
+    let parts = Vec::from_iter(characters.chunks(MAX_PROPERTY_CHARACTERS).map(String::from_iter));
+    parameters.retain(|key, _| key != SCHEMA && !key.starts_with(&format!("{SCHEMA}.part.")));
+    add_list(parameters, SCHEMA, ["numParts", "part"], &parts);
+    if let Some(storage) = of.storage().filter(|_| of.is_partitioned()) {
+        add_list(parameters, SCHEMA, ["numPartCols", "partCol"], &storage.partitioned_by);
+    }
+}
+
+/// In place of any that are there, Hive's too.
+pub fn add_statistics(parameters: &mut Properties, of: &Table) {
+    parameters.retain(|key, _| {
+        !key.starts_with(STATISTICS) && !fields::HIVE_STATISTICS.contains(&&**key)
+    });
+    let Some(statistics) = &of.statistics else { return };
+    let mut set = |key: &str, value: Option<String>| {
+        parameters.extend(value.map(|value| (format!("{STATISTICS}.{key}"), value)));
+    };
+    let text = |count: Option<u64>| count.map(|count| count.to_string());
+    set("totalSize", text(Some(statistics.bytes)));
+    set("numRows", text(statistics.rows));
+    for TableColumn { field, .. } in &of.columns {
+        let Some(summary) = statistics.columns.get(&*field.name) else { continue };
+        // Spark fails on a bound that is not in its own form, which for these is that of a cast.
+        let is_plain = field.data_type.is_numeric();
+        for (key, value) in [
+            ("version", text(Some(2))),
+            ("distinctCount", text(summary.distinct)),
+            ("nullCount", text(summary.nulls)),
+            ("min", summary.min.clone().filter(|_| is_plain)),
+            ("max", summary.max.clone().filter(|_| is_plain)),
+            ("avgLen", text(summary.mean_length)),
+            ("maxLen", text(summary.max_length)),
+        ] {
+            set(&format!("colStats.{}.{key}", field.name), value);
+        }
+    }
+}
+
+pub fn partition_values(of: &Partition) -> Vec<String> {
+    of.values.iter().map(|value| value.as_deref().unwrap_or(NULL_FOLDER).to_owned()).collect()
+}
+
+/// `raw_table` is the metastore's own description of `of_table`.
+pub fn partition(raw_table: &Struct, of_table: &Table, new: &Partition) -> Struct {
+    let keys = of_table.split_columns().1.iter().map(|key| &*key.field.name);
+    let folder = new.location.clone().unwrap_or_else(|| partition_name(keys, &new.values));
+    let url = location::url(&location::resolve(of_table.location().unwrap_or_default(), &folder));
+    (Struct::default().with(partition::VALUES, &partition_values(new)[..]))
+        .with_any(partition::DATABASE, raw_table.text(table::DATABASE).as_deref())
+        .with_any(partition::TABLE, raw_table.text(table::NAME).as_deref())
+        .with(
+            partition::STORAGE,
+            raw_table.part(table::STORAGE).clone().with(storage::LOCATION, &*url),
+        )
+        .with(partition::PARAMETERS, &Properties::new())
+}

@@ -1,0 +1,265 @@
+//! A catalog in a Hive metastore, of release 2.3 or later.
+
+mod client;
+mod decode;
+mod encode;
+mod fields;
+mod thrift;
+
+use std::sync::Arc;
+
+use firesteel_types::{Error, Result};
+
+use self::client::Client;
+use self::fields::{database, partition, serde, storage, table};
+use self::thrift::{Struct, Value};
+use super::partitions::partition_name;
+use super::{
+    Database, Partition, PartitionChange, Store, TIMEOUT_KEY, Table, TableName, Turn,
+    database_exists, location, no_such_table, table_exists,
+};
+use crate::files::folder_value;
+use crate::write::{Replaced, Staging};
+
+/// In one request.
+const MAX_PARTITIONS: usize = 300;
+
+pub struct Metastore {
+    client: Client,
+}
+
+fn arguments(name: &TableName, last: impl Into<Value>) -> [Value; 3] {
+    [name.database().into(), name.table().into(), last.into()]
+}
+
+impl Metastore {
+    pub fn new(uris: &str, reply_limit: Option<&str>) -> Result<Self> {
+        Client::new(uris, reply_limit).map(|client| Self { client })
+    }
+
+    fn find_table(&self, name: &TableName) -> Result<Option<Struct>> {
+        let request = Struct::default().with(1, name.database()).with(2, name.table());
+        let reply = self.client.find("get_table_req", [request.into()], 2)?;
+        Ok(reply.map(|reply| reply.part(0).part(1).clone()))
+    }
+
+    fn raw_table(&self, name: &TableName) -> Result<Struct> {
+        self.find_table(name)?.ok_or_else(|| no_such_table(name))
+    }
+
+    fn raw_partitions(&self, name: &TableName, names: &[String]) -> Result<Vec<Struct>> {
+        let mut found = Vec::new();
+        for some in names.chunks(MAX_PARTITIONS) {
+            let reply = self.client.call("get_partitions_by_names", arguments(name, some))?;
+            found.extend(reply.parts(0).cloned());
+        }
+        Ok(found)
+    }
+
+    fn add_partitions(&self, name: &TableName, new: &[Partition]) -> Result<()> {
+        let raw = self.raw_table(name)?;
+        let described = decode::table(&raw);
+        for some in new.chunks(MAX_PARTITIONS) {
+            let partitions = some.iter().map(|it| encode::partition(&raw, &described, it));
+            let request = Struct::default().with(1, name.database()).with(2, name.table());
+            let (if_not_exists, needs_result) = (true, false);
+            let request = request.with(3, Vec::from_iter(partitions));
+            let request = request.with(4, if_not_exists).with(5, needs_result);
+            let add = || self.client.call("add_partitions_req", [request.clone().into()]);
+            // Of two that add one partition at once, both find it missing and one then fails.
+            add().or_else(|_| add())?;
+        }
+        Ok(())
+    }
+
+    /// Or Hive would go on counting the old rows.
+    fn forget_statistics(&self, name: &TableName, changed: &[Partition]) -> Result<()> {
+        let raw = self.raw_table(name)?;
+        let keys = Vec::from_iter(raw.parts(table::PARTITION_KEYS).filter_map(|key| key.text(1)));
+        let named = |it: &Partition| partition_name(keys.iter().map(String::as_str), &it.values);
+        for raw in self.raw_partitions(name, &Vec::from_iter(changed.iter().map(named)))? {
+            let mut parameters = raw.properties(partition::PARAMETERS);
+            let is_statistic = |key: &String, _: &mut _| {
+                key.starts_with(fields::STATISTICS) || fields::HIVE_STATISTICS.contains(&&**key)
+            };
+            if parameters.extract_if(.., is_statistic).count() > 0 {
+                let altered = raw.with(partition::PARAMETERS, &parameters);
+                self.client.call("alter_partition", arguments(name, altered))?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Store for Metastore {
+    /// Each call is a transaction of the server's, and there is no lock across them.
+    fn take_turn(&self) -> Result<Turn> {
+        Ok(Turn(None))
+    }
+
+    fn databases(&self) -> Result<Vec<String>> {
+        Ok(self.client.call("get_all_databases", [])?.texts(0))
+    }
+
+    fn database(&self, name: &str) -> Result<Option<Database>> {
+        let described = |raw: &Struct| Database {
+            comment: raw.text(database::COMMENT),
+            location: Some(location::resolve(
+                "",
+                &raw.text(database::LOCATION).unwrap_or_default(),
+            )),
+            properties: raw.properties(database::PARAMETERS),
+        };
+        Ok(self
+            .client
+            .find("get_database", [name.into()], 1)?
+            .map(|reply| described(reply.part(0))))
+    }
+
+    fn create_database(&self, name: &str, new: &Database) -> Result<()> {
+        let raw = (Struct::default().with(database::NAME, name))
+            .with_any(database::COMMENT, new.comment.as_deref())
+            .with_any(database::LOCATION, new.location.as_deref().map(location::url).as_deref())
+            .with(database::PARAMETERS, &new.properties);
+        let reply = self.client.find("create_database", [raw.into()], 1)?;
+        reply.map(drop).ok_or_else(|| database_exists(name))
+    }
+
+    fn drop_database(&self, name: &str) -> Result<()> {
+        let folder =
+            self.database(name)?.and_then(|database| database.location).unwrap_or_default();
+        // The server would delete the folder with any external table's files in it.
+        let (deletes_data, cascades) = (false, false);
+        self.client.call("drop_database", [name.into(), deletes_data.into(), cascades.into()])?;
+        location::remove_empty(folder.rsplit_once('/').unwrap_or_default().0, &folder);
+        Ok(())
+    }
+
+    fn tables(&self, database: &str) -> Result<Vec<String>> {
+        Ok(self.client.call("get_all_tables", [database.into()])?.texts(0))
+    }
+
+    fn views(&self, database: &str) -> Result<Vec<String>> {
+        let arguments = [database, "*", "VIRTUAL_VIEW"].map(Value::from);
+        Ok(self.client.call("get_tables_by_type", arguments)?.texts(0))
+    }
+
+    fn table(&self, name: &TableName) -> Result<Option<Arc<Table>>> {
+        Ok(self.find_table(name)?.map(|raw| Arc::new(decode::table(&raw))))
+    }
+
+    fn create_table(
+        &self,
+        name: &TableName,
+        new: &Table,
+        files: Option<Staging>,
+        old: Option<&Table>,
+    ) -> Result<()> {
+        let raw = encode::table(name, new)?;
+        if let Some(old) = old {
+            let keeps_files = files.is_none() && old.location() == new.location();
+            self.client.call("drop_table", arguments(name, !keeps_files))?;
+        }
+        // The name is claimed first, so that the loser of a race adds no files to the winner's.
+        self.client.find("create_table", [raw.into()], 1)?.ok_or_else(|| table_exists(name))?;
+        let fill = || {
+            self.change_partitions(
+                name,
+                &PartitionChange { added: new.partitions.clone(), ..Default::default() },
+            )?;
+            files.map_or(Ok(()), |files| files.commit(&Replaced::Nothing))
+        };
+        fill().inspect_err(|_| drop(self.drop_table(name, new)))
+    }
+
+    fn alter_table(&self, name: &TableName, new: &Table) -> Result<()> {
+        let mut raw = self.raw_table(name)?;
+        let (old, mut parameters) = (decode::table(&raw), raw.properties(table::PARAMETERS));
+        parameters.retain(|key, _| !old.properties.contains_key(key));
+        parameters.extend(new.properties.clone());
+        parameters.extend(new.comment.clone().map(|comment| ("comment".to_owned(), comment)));
+        if new.statistics != old.statistics {
+            encode::add_statistics(&mut parameters, new);
+        }
+        if new.columns != old.columns {
+            if !new.is_partitioned()
+                && parameters.contains_key(&format!("{}.partCol.0", fields::SCHEMA))
+            {
+                let feature = "Adding columns to a table whose partitions are not in the metastore";
+                return Err(Error::not_implemented(feature));
+            }
+            encode::add_schema(&mut parameters, new);
+            let stored = raw.part(table::STORAGE).clone();
+            raw = raw
+                .with(table::STORAGE, stored.with(storage::COLUMNS, encode::stored_columns(new)?));
+        }
+        let altered = raw.with(table::PARAMETERS, &parameters);
+        self.client.call("alter_table", arguments(name, altered)).map(drop)
+    }
+
+    fn rename_table(&self, name: &TableName, old: &Table, new_name: &TableName) -> Result<()> {
+        let renamed = self.raw_table(name)?.with(table::NAME, new_name.table());
+        self.client.call("alter_table", arguments(name, renamed))?;
+        // The server moves a managed table's folder, and Spark has a copy of its name.
+        let raw = self.raw_table(new_name)?;
+        let stored = raw.part(table::STORAGE).clone();
+        let mut options = stored.part(storage::SERDE).properties(serde::PARAMETERS);
+        let (Some(path), Some(_)) = (options.get_mut("path"), old.managed_folder()) else {
+            return Ok(());
+        };
+        *path = stored.text(storage::LOCATION).unwrap_or_default();
+        let serde = stored.part(storage::SERDE).clone().with(serde::PARAMETERS, &options);
+        let moved = raw.with(table::STORAGE, stored.with(storage::SERDE, serde));
+        self.client.call("alter_table", arguments(new_name, moved)).map(drop)
+    }
+
+    /// The server deletes the files only of a managed table.
+    fn drop_table(&self, name: &TableName, _: &Table) -> Result<()> {
+        self.client.call("drop_table", arguments(name, true)).map(drop)
+    }
+
+    /// The names are pruned here, since the server's filters know only strings and integers.
+    fn partitions(
+        &self,
+        name: &TableName,
+        of: &Table,
+        is_wanted: &dyn Fn(&[Option<String>]) -> Result<bool>,
+    ) -> Result<Vec<Partition>> {
+        let Some(storage) = of.storage().filter(|_| of.is_partitioned()) else { return Ok(vec![]) };
+        let mut wanted = Vec::new();
+        for listed in self.client.call("get_partition_names", arguments(name, -1_i16))?.texts(0) {
+            let levels = listed.split('/').zip(&storage.partitioned_by);
+            let values: Option<Vec<_>> =
+                levels.map(|(level, key)| folder_value(level, key)).collect();
+            if values.map_or(Ok(true), |values| is_wanted(&values))? {
+                wanted.push(listed);
+            }
+        }
+        let mut found = Vec::new();
+        for raw in self.raw_partitions(name, &wanted)? {
+            let partition = decode::partition(&raw, storage);
+            found.extend(is_wanted(&partition.values)?.then_some(partition));
+        }
+        Ok(found)
+    }
+
+    fn change_partitions(&self, name: &TableName, change: &PartitionChange) -> Result<()> {
+        if !change.added.is_empty() {
+            self.add_partitions(name, &change.added)?;
+        }
+        if !change.updated.is_empty() {
+            self.forget_statistics(name, &change.updated)?;
+        }
+        for dropped in &change.dropped {
+            let (values, deletes_data) = (encode::partition_values(dropped), false);
+            let arguments = [
+                name.database().into(),
+                name.table().into(),
+                values[..].into(),
+                deletes_data.into(),
+            ];
+            self.client.find("drop_partition", arguments, 1)?;
+        }
+        Ok(())
+    }
+}

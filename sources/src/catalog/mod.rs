@@ -1,0 +1,189 @@
+//! Databases, tables and views that outlast a session: in a warehouse folder, or in a metastore.
+
+mod description;
+mod hive_formats;
+#[cfg(feature = "hive")]
+mod metastore;
+mod partitions;
+mod publish;
+mod table;
+mod warehouse;
+
+use std::fmt;
+use std::fs::File;
+use std::sync::Arc;
+
+use firesteel_types::{Error, Result, Settings};
+
+pub use self::description::{
+    ColumnSummary, Content, Database, Partition, Properties, Statistics, Storage, Table,
+    TableColumn, View,
+};
+pub use self::hive_formats::{hive_format, hive_options, require_not_transactional};
+pub use self::partitions::PartitionFilter;
+pub use self::publish::{Overwrite, create_table};
+pub use self::table::StoredTable;
+pub use crate::files::location;
+use crate::type_text::is_plain_name;
+use crate::write::Staging;
+
+pub const DEFAULT_DATABASE: &str = "default";
+const DEFAULT_WAREHOUSE: &str = "spark-warehouse";
+const URIS_KEY: &str = "hive.metastore.uris";
+const TIMEOUT_KEY: &str = "hive.metastore.client.socket.timeout";
+
+/// In lower case, and of nothing but letters, digits and underscores: so it can name a folder.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct TableName {
+    database: String,
+    table: String,
+}
+
+impl TableName {
+    pub fn new(database: &str, table: &str) -> Result<Self> {
+        Ok(Self { database: valid_name(database)?, table: valid_name(table)? })
+    }
+
+    pub fn database(&self) -> &str {
+        &self.database
+    }
+
+    pub fn table(&self) -> &str {
+        &self.table
+    }
+}
+
+impl fmt::Display for TableName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "`{}`.`{}`", self.database, self.table)
+    }
+}
+
+/// The name of a table or a database, in lower case.
+pub fn valid_name(name: &str) -> Result<String> {
+    const MAX_LENGTH: usize = 128;
+    if is_plain_name(name) && name.len() <= MAX_LENGTH {
+        return Ok(name.to_ascii_lowercase());
+    }
+    let message = format!(
+        "`{name}` cannot name a table or a database. A name has up to {MAX_LENGTH} ASCII letters, \
+         digits and underscores."
+    );
+    Err(Error::new("INVALID_SCHEMA_OR_RELATION_NAME", message))
+}
+
+/// While it lives, no other process changes the catalog.
+pub struct Turn(#[expect(dead_code, reason = "closing it ends the lock")] Option<File>);
+
+#[derive(Default)]
+pub struct PartitionChange {
+    pub added: Vec<Partition>,
+    /// Those whose rows change.
+    pub updated: Vec<Partition>,
+    pub dropped: Vec<Partition>,
+}
+
+/// Keeps descriptions. The names of databases have passed [`valid_name`]. Whoever changes anything
+/// holds a [`Turn`], and has checked that the change makes sense.
+pub trait Store: Send + Sync {
+    fn take_turn(&self) -> Result<Turn>;
+
+    fn databases(&self) -> Result<Vec<String>>;
+
+    /// It has a location.
+    fn database(&self, name: &str) -> Result<Option<Database>>;
+
+    fn create_database(&self, name: &str, database: &Database) -> Result<()>;
+
+    /// It has no tables.
+    fn drop_database(&self, name: &str) -> Result<()>;
+
+    /// The views are among them.
+    fn tables(&self, database: &str) -> Result<Vec<String>>;
+
+    fn views(&self, database: &str) -> Result<Vec<String>>;
+
+    fn table(&self, name: &TableName) -> Result<Option<Arc<Table>>>;
+
+    /// Adds a table in place of `old`. The `files` of a managed one are committed by this.
+    fn create_table(
+        &self,
+        name: &TableName,
+        table: &Table,
+        files: Option<Staging>,
+        old: Option<&Table>,
+    ) -> Result<()>;
+
+    /// Changes its columns, properties or statistics.
+    fn alter_table(&self, name: &TableName, table: &Table) -> Result<()>;
+
+    fn rename_table(&self, name: &TableName, table: &Table, new_name: &TableName) -> Result<()>;
+
+    /// The files of a managed table go with it.
+    fn drop_table(&self, name: &TableName, table: &Table) -> Result<()>;
+
+    /// Those whose values pass `is_wanted`, provisional ones included.
+    fn partitions(
+        &self,
+        name: &TableName,
+        table: &Table,
+        is_wanted: &dyn Fn(&[Option<String>]) -> Result<bool>,
+    ) -> Result<Vec<Partition>>;
+
+    /// It touches no file.
+    fn change_partitions(&self, name: &TableName, change: &PartitionChange) -> Result<()>;
+}
+
+/// Where the settings say that tables are described.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub enum StoreAddress {
+    Warehouse(String),
+    Metastore { uris: String, reply_limit: Option<String> },
+}
+
+impl StoreAddress {
+    pub fn of(settings: &Settings) -> Self {
+        let given = |key: &str| settings.given().get(key).filter(|it| !it.trim().is_empty());
+        let of_hive = |key| given(key).or_else(|| given(&format!("spark.hadoop.{key}"))).cloned();
+        match of_hive(URIS_KEY) {
+            Some(uris) => Self::Metastore { uris, reply_limit: of_hive(TIMEOUT_KEY) },
+            None => Self::Warehouse(
+                given(Settings::WAREHOUSE).map_or(DEFAULT_WAREHOUSE, |it| it).into(),
+            ),
+        }
+    }
+
+    /// It touches neither the disk nor the network yet.
+    pub fn open(&self) -> Result<Arc<dyn Store>> {
+        match self {
+            Self::Warehouse(folder) => Ok(Arc::new(warehouse::Warehouse::new(folder)?)),
+            #[cfg(feature = "hive")]
+            Self::Metastore { uris, reply_limit } => {
+                Ok(Arc::new(metastore::Metastore::new(uris, reply_limit.as_deref())?))
+            }
+            #[cfg(not(feature = "hive"))]
+            Self::Metastore { .. } => Err(crate::missing_feature("A Hive metastore", "hive")),
+        }
+    }
+}
+
+pub fn no_such_table(name: &TableName) -> Error {
+    Error::new("TABLE_OR_VIEW_NOT_FOUND", format!("There is no table or view {name}."))
+}
+
+pub fn table_exists(name: &TableName) -> Error {
+    Error::new("TABLE_OR_VIEW_ALREADY_EXISTS", format!("The table or view {name} exists."))
+}
+
+pub fn no_such_database(name: &str) -> Error {
+    Error::new("SCHEMA_NOT_FOUND", format!("There is no database `{name}`."))
+}
+
+pub fn database_exists(name: &str) -> Error {
+    Error::new("SCHEMA_ALREADY_EXISTS", format!("The database `{name}` exists."))
+}
+
+pub fn folder_in_use(folder: &str) -> Error {
+    let message = format!("The folder {folder} is not empty, so it cannot be a new table's.");
+    Error::new("LOCATION_ALREADY_EXISTS", message)
+}

@@ -1,0 +1,248 @@
+//! Finding, adding and repairing the partitions of a table.
+
+use std::collections::HashSet;
+
+use firesteel_functions::Environment;
+use firesteel_functions::cast::to_text;
+use firesteel_types::{Error, Field, Result, Settings, StringLength, Value};
+
+use super::{Partition, PartitionChange, StoredTable, location};
+use crate::files::{FromText, folder_name, folder_value, list_folders};
+use crate::merge::Names;
+use crate::options::Options;
+
+/// How the partitions of one table are named and typed.
+pub(super) struct Layout {
+    pub fields: Vec<Field>,
+    pub root: String,
+    casts: Vec<FromText>,
+    environment: Environment,
+}
+
+impl Layout {
+    pub fn new(table: &StoredTable, settings: &Settings) -> Result<Self> {
+        let fields =
+            Vec::from_iter(table.table.split_columns().1.iter().map(|it| it.field.clone()));
+        let environment = Environment::new(settings)?;
+        let casts = fields.iter().map(|field| FromText::new(field, &environment));
+        let (casts, root) = (casts.collect::<Result<_>>()?, table.folder()?.to_owned());
+        Ok(Self { fields, root, casts, environment })
+    }
+
+    pub fn typed(&self, texts: &[Option<String>]) -> Result<Vec<Value>> {
+        self.casts.iter().zip(texts).map(|(cast, text)| cast.of_folder(text.as_deref())).collect()
+    }
+
+    pub fn folder(&self, partition: &Partition) -> String {
+        let usual = || partition_name(self.fields.iter().map(|it| &*it.name), &partition.values);
+        location::resolve(&self.root, &partition.location.clone().unwrap_or_else(usual))
+    }
+}
+
+/// Such as `year=2024/shop=Oslo`.
+pub fn partition_name<'a>(
+    columns: impl Iterator<Item = &'a str>,
+    values: &[Option<String>],
+) -> String {
+    let level = |(column, value): (_, &Option<String>)| {
+        folder_name(column, value.as_deref().unwrap_or_default())
+    };
+    Vec::from_iter(columns.zip(values).map(level)).join("/")
+}
+
+/// The values that a `PARTITION` clause gives to some of a table's partition columns.
+#[derive(Clone)]
+pub struct PartitionFilter {
+    /// For each partition column.
+    pub values: Vec<Option<Value>>,
+    /// Likewise, in the form that names folders.
+    texts: Vec<Option<String>>,
+    shown: String,
+}
+
+impl PartitionFilter {
+    pub(super) fn matches(&self, values: &[Value]) -> bool {
+        self.values.iter().zip(values).all(|(own, it)| own.as_ref().is_none_or(|own| own == it))
+    }
+
+    /// The one partition that it names, if it has all columns.
+    pub fn partition(&self) -> Option<Partition> {
+        let is_whole = !self.values.is_empty() && self.values.iter().all(Option::is_some);
+        is_whole.then(|| Partition { values: self.texts.clone(), ..Partition::default() })
+    }
+
+    pub fn not_found(&self, table: &StoredTable) -> Error {
+        let message = format!("{} has no partition ({}).", table.name, self.shown);
+        Error::new("PARTITIONS_NOT_FOUND", message)
+    }
+}
+
+impl StoredTable {
+    pub fn partition_filter(
+        &self,
+        given: &[(String, Option<String>)],
+        settings: &Settings,
+    ) -> Result<PartitionFilter> {
+        let layout = Layout::new(self, settings)?;
+        let count = layout.fields.len();
+        let (mut values, mut texts, mut shown) = (vec![None; count], vec![None; count], Vec::new());
+        for (column, text) in given {
+            let at = self.partition_column(column)?;
+            if text.as_deref() == Some("") {
+                let message = format!("The value of the partition column `{column}` is empty.");
+                return Err(Error::new("INVALID_PARTITION_SPEC", message));
+            }
+            let padded = match (text, self.table.split_columns().1[at].length) {
+                (Some(text), Some(StringLength::Char(length))) => {
+                    let missing = (length as usize).saturating_sub(text.chars().count());
+                    Some(text.clone() + &" ".repeat(missing))
+                }
+                _ => text.clone(),
+            };
+            let value = layout.casts[at].value(padded.as_deref())?;
+            let data_type = &layout.fields[at].data_type;
+            texts[at] =
+                text.as_ref().map(|_| to_text(value.datum(), data_type, &layout.environment));
+            values[at] = Some(value);
+            shown.push(format!("{column} = {}", text.as_deref().unwrap_or("NULL")));
+        }
+        Ok(PartitionFilter { values, texts, shown: shown.join(", ") })
+    }
+
+    /// Its position among the partition columns.
+    pub fn partition_column(&self, column: &str) -> Result<usize> {
+        let names = Names::new(self.storage()?.partitioned_by.iter().map(String::as_str));
+        names.find(column).ok_or_else(|| {
+            let message = format!("`{column}` is not a partition column of {}.", self.name);
+            Error::new("PARTITIONS_NOT_FOUND", message)
+        })
+    }
+
+    pub fn partition_name(&self, partition: &Partition) -> String {
+        let columns = self.table.split_columns().1.iter();
+        partition_name(columns.map(|column| &*column.field.name), &partition.values)
+    }
+
+    /// Those that exist and pass one of `filters`.
+    pub fn partitions(
+        &self,
+        filters: &[PartitionFilter],
+        settings: &Settings,
+    ) -> Result<Vec<Partition>> {
+        let layout = Layout::new(self, settings)?;
+        let is_wanted = |texts: &[_]| {
+            let values = layout.typed(texts)?;
+            Ok(filters.iter().any(|filter| filter.matches(&values)))
+        };
+        let all = self.store.partitions(&self.name, &self.table, &is_wanted)?;
+        let (provisional, mut found): (Vec<_>, _) = all.into_iter().partition(|it| it.provisional);
+        if !provisional.is_empty() {
+            let folders = || Ok(provisional.iter().map(|it| (it, layout.folder(it))).collect());
+            let listed =
+                list_folders(&layout.root, &Options::new(&self.options(), settings), &folders)?;
+            let with_files = listed.into_iter().filter(|(_, files)| !files.is_empty());
+            found.extend(with_files.map(|(partition, _)| partition.clone()));
+        }
+        Ok(found)
+    }
+
+    /// Each of `new` has all partition columns, and may have a location.
+    pub fn add_partitions(
+        &self,
+        new: &[(PartitionFilter, Option<String>)],
+        if_not_exists: bool,
+        settings: &Settings,
+    ) -> Result<()> {
+        self.in_turn(|now| {
+            let (layout, options) = (Layout::new(now, settings)?, now.options());
+            let filters = Vec::from_iter(new.iter().map(|(filter, _)| filter.clone()));
+            let known = now.partitions(&filters, settings)?;
+            let known = known.iter().map(|partition| layout.typed(&partition.values));
+            let mut known = known.collect::<Result<HashSet<_>>>()?;
+            let mut added = Vec::new();
+            for (filter, given) in new {
+                let Some(partition) = filter.partition() else {
+                    let columns = now.storage()?.partitioned_by.join(", ");
+                    let message = format!("A new partition needs a value for each of {columns}.");
+                    return Err(Error::new("INVALID_PARTITION_SPEC", message));
+                };
+                if known.insert(layout.typed(&partition.values)?) {
+                    let whole = given.as_ref().map(|it| location::resolve(&layout.root, it));
+                    let own = |it: String| location::below(&layout.root, &it).unwrap_or(&it).into();
+                    added.push(Partition { location: whole.map(own), ..partition });
+                } else if !if_not_exists {
+                    let message = format!("{} has the partition ({}).", now.name, filter.shown);
+                    return Err(Error::new("PARTITIONS_ALREADY_EXIST", message));
+                }
+            }
+            for partition in &added {
+                location::make_folder(
+                    &layout.folder(partition),
+                    &Options::new(&options, settings),
+                )?;
+            }
+            now.forget_statistics()?;
+            now.store.change_partitions(&now.name, &PartitionChange { added, ..Default::default() })
+        })
+    }
+
+    /// Adds the partitions that have a folder, and drops those that have none.
+    pub fn repair(&self, adds: bool, drops: bool, settings: &Settings) -> Result<()> {
+        self.in_turn(|now| {
+            let (layout, options) = (Layout::new(now, settings)?, now.options());
+            let options = &Options::new(&options, settings);
+            let known = now.store.partitions(&now.name, &now.table, &|_| Ok(true))?;
+            let mut change = PartitionChange::default();
+            if adds {
+                let folders = HashSet::<_>::from_iter(known.iter().map(|it| layout.folder(it)));
+                let values = HashSet::<_>::from_iter(known.iter().map(|it| &it.values));
+                change.added = layout.partitions_on_disk(options)?;
+                change.added.retain(|new| {
+                    !folders.contains(&layout.folder(new)) && !values.contains(&new.values)
+                });
+            }
+            for partition in known.into_iter().filter(|_| drops) {
+                if !location::exists(&layout.folder(&partition), options)? {
+                    change.dropped.push(partition);
+                }
+            }
+            now.forget_statistics()?;
+            now.store.change_partitions(&now.name, &change)
+        })
+    }
+
+    /// They would describe other rows. The caller has the turn.
+    pub(super) fn forget_statistics(&self) -> Result<()> {
+        if self.table.statistics.is_none() {
+            return Ok(());
+        }
+        let table = super::Table { statistics: None, ..super::Table::clone(&self.table) };
+        self.store.alter_table(&self.name, &table)
+    }
+}
+
+impl Layout {
+    fn partitions_on_disk(&self, options: &Options) -> Result<Vec<Partition>> {
+        let mut found = vec![(Vec::new(), self.root.clone())];
+        for field in &self.fields {
+            let mut deeper = Vec::new();
+            for (values, folder) in found {
+                for (name, _) in location::entries(&folder, options)?.iter().filter(|it| it.1) {
+                    let Some(value) = folder_value(name, &field.name) else { continue };
+                    deeper.push(([&values[..], &[value]].concat(), format!("{folder}/{name}")));
+                }
+            }
+            found = deeper;
+        }
+        found.sort();
+        found.dedup_by(|a, b| a.0 == b.0);
+        let partition = |(values, folder): (Vec<_>, String)| {
+            self.typed(&values)?;
+            let usual = Partition { values, ..Partition::default() };
+            let own =
+                location::below(&self.root, &folder).filter(|_| self.folder(&usual) != folder);
+            Ok(Partition { location: own.map(str::to_owned), ..usual })
+        };
+        found.into_iter().map(partition).collect()
+    }
+}

@@ -1,0 +1,91 @@
+//! The files that hold descriptions, each with the version of its format.
+
+use std::fs;
+use std::io::{self, ErrorKind, Write};
+use std::path::Path;
+
+use firesteel_types::{Error, Result};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::redact::may_hold_secret;
+
+const FORMAT_VERSION: u64 = 1;
+
+#[derive(Serialize, Deserialize)]
+struct Manifest<T> {
+    format_version: u64,
+    description: T,
+}
+
+pub fn failed(path: &Path) -> impl Fn(io::Error) -> Error {
+    move |cause| {
+        let message = format!("Cannot use {} in the warehouse: {cause}.", path.display());
+        Error::new("WAREHOUSE_ERROR", message)
+    }
+}
+
+pub fn damaged(path: &Path, cause: impl std::fmt::Display) -> Error {
+    let message = format!("The description {} is damaged: {cause}.", path.display());
+    Error::new("WAREHOUSE_ERROR", message)
+}
+
+/// `None` if there is no such file.
+pub fn read(path: &Path) -> Result<Option<Vec<u8>>> {
+    match fs::read(path) {
+        Err(cause) if matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+            Ok(None)
+        }
+        outcome => outcome.map(Some).map_err(failed(path)),
+    }
+}
+
+pub fn parse<T: DeserializeOwned>(path: &Path, bytes: &[u8]) -> Result<T> {
+    #[derive(Deserialize)]
+    struct Version {
+        format_version: u64,
+    }
+    // The parser's message may quote a value.
+    let unfit = |cause: serde_json::Error| match may_hold_secret(&String::from_utf8_lossy(bytes)) {
+        true => damaged(path, format!("see line {}, column {}", cause.line(), cause.column())),
+        false => damaged(path, cause),
+    };
+    match serde_json::from_slice::<Version>(bytes).map_err(unfit)?.format_version {
+        FORMAT_VERSION => {
+            Ok(serde_json::from_slice::<Manifest<T>>(bytes).map_err(unfit)?.description)
+        }
+        0 => Err(damaged(path, "there is no format version 0")),
+        newer => {
+            let message = format!(
+                "{} has format version {newer}, and this release of firesteel reads up to version \
+                 {FORMAT_VERSION}. Use a newer release.",
+                path.display()
+            );
+            Err(Error::new("UNSUPPORTED_WAREHOUSE_VERSION", message))
+        }
+    }
+}
+
+/// Replaces the file in one step. One that `is_private` can be read by its owner alone.
+pub fn write(path: &Path, description: &impl Serialize, is_private: bool) -> Result<()> {
+    let manifest = Manifest { format_version: FORMAT_VERSION, description };
+    let mut text = serde_json::to_vec_pretty(&manifest).map_err(Error::internal)?;
+    text.push(b'\n');
+    // One writer has the turn, so one name does for all drafts.
+    let draft = path.with_file_name(".firesteel-draft");
+    let replace = || {
+        path.parent().map_or(Ok(()), fs::create_dir_all)?;
+        fs::remove_file(&draft).ok();
+        let mut options = fs::File::options();
+        #[cfg(unix)]
+        std::os::unix::fs::OpenOptionsExt::mode(
+            &mut options,
+            if is_private { 0o600 } else { 0o666 },
+        );
+        let mut file = options.write(true).create_new(true).open(&draft)?;
+        file.write_all(&text)?;
+        file.sync_data()?;
+        fs::rename(&draft, path)
+    };
+    replace().map_err(failed(path))
+}

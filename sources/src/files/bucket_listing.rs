@@ -1,0 +1,164 @@
+//! Finds the data files that a path in a bucket stands for.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use firesteel_types::Result;
+use glob::{MatchOptions, Pattern};
+
+use super::DataFile;
+use super::listing::{
+    MAX_ATTEMPTS, Search, WILDCARDS, alternatives, is_hidden, list_folder, too_busy,
+};
+use super::location::{below, not_found};
+use super::table_formats::{refuse_log_object, refuse_table_format_in_bucket};
+use crate::bucket::{Object, Place, Snapshot};
+use crate::options::{Options, invalid};
+
+/// For more partitions than this, one listing of the table takes fewer requests than one for each.
+const MAX_SEPARATE_LISTINGS: usize = 16;
+
+/// Runs `attempt` until no write has committed to `folder` meanwhile.
+fn between_commits<T>(folder: &Place, attempt: impl Fn(&Snapshot) -> Result<T>) -> Result<T> {
+    for _ in 0..MAX_ATTEMPTS {
+        let snapshot = Snapshot::of(folder)?;
+        let outcome = attempt(&snapshot)?;
+        if snapshot.is_current()? {
+            return Ok(outcome);
+        }
+    }
+    Err(too_busy(&folder.to_string()))
+}
+
+/// The objects below `folder` that no write hides.
+fn visible(folder: &Place, snapshot: &Snapshot) -> Result<Vec<Object>> {
+    let mut objects = folder.list()?;
+    objects.iter().try_for_each(|object| refuse_log_object(&folder.with_key(&object.key)))?;
+    objects.retain(|object| !snapshot.excludes(&object.key));
+    objects.sort_by(|a, b| a.key.cmp(&b.key));
+    Ok(objects)
+}
+
+/// The objects below `folder`, which may be a partition of what was written.
+fn committed(folder: &Place) -> Result<Vec<Object>> {
+    let mut table = folder.clone();
+    while table.name().contains('=') {
+        table = table.parent();
+    }
+    if table != *folder {
+        refuse_table_format_in_bucket(&table)?;
+    }
+    // Where Iceberg keeps its files.
+    if table.name() == "data" {
+        refuse_table_format_in_bucket(&table.parent())?;
+    }
+    between_commits(&table, |snapshot| visible(folder, snapshot))
+}
+
+fn path_of(place: &Place) -> PathBuf {
+    place.to_string().into()
+}
+
+impl Search {
+    pub(super) fn in_bucket(&self, place: &Place) -> Result<Vec<DataFile>> {
+        if place.key.contains(WILDCARDS) {
+            return self.matches_of(place);
+        }
+        if let Some(object) = place.as_object()?.filter(|object| object.size > 0) {
+            return self.files_in(&place.parent(), [object]);
+        }
+        let objects = committed(place)?;
+        if objects.is_empty() && !place.key.is_empty() && place.as_object()?.is_none() {
+            return Err(not_found(&place.to_string()));
+        }
+        let is_shown = |it: &Object| place.way_to(&it.key).is_some_and(has_no_hidden_part);
+        self.files_in(place, objects.into_iter().filter(is_shown))
+    }
+
+    fn matches_of(&self, glob: &Place) -> Result<Vec<DataFile>> {
+        let mut fixed = glob.clone();
+        while fixed.key.contains(WILDCARDS) {
+            fixed = fixed.parent();
+        }
+        let pattern = |text: &String| Some((Pattern::new(text).ok()?, text.split('/').count()));
+        let patterns: Vec<_> = alternatives(fixed.way_to(&glob.key).unwrap_or_default())
+            .and_then(|all| all.iter().map(pattern).collect())
+            .ok_or_else(|| invalid("path", &glob.to_string(), "a path or a glob"))?;
+        let by_level = MatchOptions { require_literal_separator: true, ..MatchOptions::new() };
+        let mut by_folder = BTreeMap::<_, Vec<_>>::new();
+        for object in committed(&fixed)? {
+            let Some(way) = fixed.way_to(&object.key).filter(|way| has_no_hidden_part(way)) else {
+                continue;
+            };
+            let parts = Vec::from_iter(way.split('/'));
+            let matched = patterns.iter().find(|(pattern, depth)| {
+                parts.get(..*depth).is_some_and(|it| pattern.matches_with(&it.join("/"), by_level))
+            });
+            if let Some((_, depth)) = matched {
+                let folder = fixed.key_of(&parts[..(*depth).min(parts.len() - 1)].join("/"));
+                by_folder.entry(folder.trim_end_matches('/').to_owned()).or_default().push(object);
+            }
+        }
+        if by_folder.is_empty() {
+            return Err(not_found(&glob.to_string()));
+        }
+        let found =
+            by_folder.into_iter().map(|(key, all)| self.files_in(&glob.with_key(&key), all));
+        Ok(found.collect::<Result<Vec<_>>>()?.concat())
+    }
+
+    fn files_in(
+        &self,
+        folder: &Place,
+        objects: impl IntoIterator<Item = Object>,
+    ) -> Result<Vec<DataFile>> {
+        let path = path_of(folder);
+        let base = self.base_of(&path)?;
+        let file = |object: Object| {
+            let place = folder.with_key(&object.key);
+            let file = self.data_file(path_of(&place), object.size, base)?;
+            Some(DataFile { remote: Some(Arc::new((place, object))), ..file })
+        };
+        Ok(self.without_subfolders(objects.into_iter().filter_map(file).collect(), &path))
+    }
+}
+
+fn has_no_hidden_part(way: &str) -> bool {
+    !way.split('/').any(is_hidden)
+}
+
+/// See [`list_folders`](super::list_folders).
+pub(super) fn list_remote_folders<T>(
+    search: &Search,
+    root: &Place,
+    options: &Options,
+    folders: &dyn Fn() -> Result<Vec<(T, String)>>,
+) -> Result<Vec<(T, Vec<DataFile>)>> {
+    let location = root.to_string();
+    let location = location.trim_end_matches('/');
+    refuse_table_format_in_bucket(root)?;
+    between_commits(root, |snapshot| {
+        let folders = folders()?;
+        let all = (folders.len() > MAX_SEPARATE_LISTINGS).then(|| visible(root, snapshot));
+        let all = all.transpose()?;
+        let with_files = |(tag, folder): (T, String)| {
+            let place = match below(location, &folder) {
+                Some(way) => root.with_key(&root.key_of(way)),
+                None if folder == location => root.clone(),
+                None => return Ok((tag, list_folder(&folder, options)?)),
+            };
+            let mut objects = match &all {
+                Some(all) => {
+                    let prefix = place.key_of("");
+                    let from = &all[all.partition_point(|object| object.key < prefix)..];
+                    from.iter().take_while(|it| it.key.starts_with(&prefix)).cloned().collect()
+                }
+                None => visible(&place, snapshot)?,
+            };
+            objects.retain(|object| place.way_to(&object.key).is_some_and(has_no_hidden_part));
+            Ok((tag, search.files_in(&place, objects)?))
+        };
+        folders.into_iter().map(with_files).collect()
+    })
+}

@@ -1,0 +1,99 @@
+//! A file with data, and reading it.
+
+use std::fmt::Display;
+use std::fs::File;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+use std::time::SystemTime;
+
+use firesteel_types::{Error, Result};
+
+use super::open_file::{OpenFile, RemoteFile};
+use crate::bucket::{Object, Place};
+
+/// A file as it was when it was listed.
+#[derive(Clone, Debug, PartialEq)]
+pub struct DataFile {
+    pub path: PathBuf,
+    pub size: u64,
+    pub(super) modified: Option<SystemTime>,
+    /// The `name=value` folders between the table's root and the file.
+    pub partition: Vec<(String, String)>,
+    /// If it is in a bucket, where its `path` is a URL.
+    pub(super) remote: Option<Arc<(Place, Object)>>,
+}
+
+impl DataFile {
+    /// Opens it, unless it has changed.
+    pub fn open(&self) -> Result<OpenFile> {
+        if let Some((place, object)) = self.remote.as_deref().cloned() {
+            let file = RemoteFile { file: self.clone(), place, object, failure: OnceLock::new() };
+            return Ok(OpenFile::Remote(Arc::new(file)));
+        }
+        let file = File::open(&self.path).map_err(|cause| match cause.kind() {
+            io::ErrorKind::NotFound => self.error("FAILED_READ_FILE.FILE_NOT_EXIST", "it is gone"),
+            _ => self.damaged(cause),
+        })?;
+        let file = OpenFile::Local(file);
+        self.require_unchanged(&file).map(|()| file)
+    }
+
+    /// For a file in a bucket, each read checks that; this fails if one of them has.
+    pub fn require_unchanged(&self, file: &OpenFile) -> Result<()> {
+        let now = match file {
+            OpenFile::Local(file) => file.metadata().map_err(|cause| self.damaged(cause))?,
+            OpenFile::Remote(file) => return file.failure.get().cloned().map_or(Ok(()), Err),
+        };
+        let is_unchanged = (now.len(), now.modified().ok()) == (self.size, self.modified);
+        if is_unchanged { Ok(()) } else { Err(self.changed()) }
+    }
+
+    pub(super) fn changed(&self) -> Error {
+        self.damaged("it changed while the query ran")
+    }
+
+    /// In lower case, and not counting that of a compressed file.
+    pub fn extension(&self) -> String {
+        let name = self.path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+        let mut parts = name.rsplit('.').skip_while(|part| ["gz", "zst", "zstd"].contains(part));
+        parts.next().unwrap_or_default().to_owned()
+    }
+
+    /// As Spark writes it.
+    pub fn url(&self) -> String {
+        let escaped = |character: char| {
+            let is_plain = character.is_alphanumeric() || "/-_.~!$&'()*+,;=:@".contains(character);
+            match is_plain || !character.is_ascii() {
+                true => character.to_string(),
+                false => format!("%{:02X}", u32::from(character)),
+            }
+        };
+        let scheme = if self.remote.is_some() { "" } else { "file://" };
+        format!("{scheme}{}", String::from_iter(self.path.to_string_lossy().chars().map(escaped)))
+    }
+
+    pub fn damaged(&self, cause: impl Display) -> Error {
+        self.error("FAILED_READ_FILE.NO_HINT", cause)
+    }
+
+    pub fn error(&self, class: &'static str, cause: impl Display) -> Error {
+        unreadable(class, &self.path, cause)
+    }
+}
+
+fn unreadable(class: &'static str, path: &Path, cause: impl Display) -> Error {
+    let cause = cause.to_string();
+    let message = format!("Cannot read {}: {}.", path.display(), cause.trim_end_matches('.'));
+    // Decoders hand an error of the system on as text, in which this is all that is left of its kind.
+    let is_of_the_system = cause.contains("(os error ");
+    if is_of_the_system {
+        Error::new(class, message).transient()
+    } else {
+        Error::new(class, message)
+    }
+}
+
+pub fn cannot_list(path: &Path, cause: impl Display) -> Error {
+    unreadable("FAILED_READ_FILE.NO_HINT", path, cause)
+}

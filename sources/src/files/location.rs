@@ -1,0 +1,125 @@
+//! Folders by their names: absolute paths without a scheme, or URLs.
+
+use std::fs;
+use std::io::ErrorKind;
+use std::path::{self, PathBuf};
+
+use firesteel_types::{Error, Result};
+
+use super::data_file::cannot_list;
+use super::{SUCCESS_FILE, TABLE_FILE};
+use crate::bucket::{Place, is_remote, split_bucket};
+use crate::options::Options;
+use crate::write::cannot_write;
+
+fn scheme(path: &str) -> Option<&str> {
+    path.split_once("://").map(|(scheme, _)| scheme).filter(|scheme| !scheme.contains('/'))
+}
+
+fn without_file_scheme(path: &str) -> &str {
+    path.strip_prefix("file://").or_else(|| path.strip_prefix("file:")).unwrap_or(path)
+}
+
+pub fn local_path(path: &str) -> Result<PathBuf> {
+    let local = without_file_scheme(path);
+    match scheme(local) {
+        Some(scheme) => {
+            Err(Error::not_implemented(format!("The file system of {scheme}:// addresses")))
+        }
+        None => path::absolute(local).map_err(|_| not_found(path)),
+    }
+}
+
+pub fn not_found(path: &str) -> Error {
+    Error::new("PATH_NOT_FOUND", format!("The path '{path}' does not exist."))
+}
+
+pub fn is_relative(path: &str) -> bool {
+    let path = without_file_scheme(path);
+    scheme(path).is_none() && path::Path::new(path).is_relative()
+}
+
+/// The name of the folder `path`, which if it is relative is in `base`.
+pub fn resolve(base: &str, path: &str) -> String {
+    let plain = without_file_scheme(path);
+    let whole = if is_relative(plain) { format!("{base}/{plain}") } else { plain.to_owned() };
+    match scheme(&whole) {
+        Some(_) => whole.trim_end_matches('/').to_owned(),
+        None => PathBuf::from_iter(path::Path::new(&whole).components()).display().to_string(),
+    }
+}
+
+/// The way from `base` down to `location`, if there is one.
+pub fn below<'a>(base: &str, location: &'a str) -> Option<&'a str> {
+    let rest = location.strip_prefix(base)?.strip_prefix('/')?;
+    (!rest.split('/').any(|part| part == "..")).then_some(rest)
+}
+
+/// With a scheme, as Hadoop writes it.
+pub fn url(location: &str) -> String {
+    if scheme(location).is_some() { location.to_owned() } else { format!("file:{location}") }
+}
+
+/// Fails unless firesteel has its kind of file system.
+pub fn require_reachable(location: &str) -> Result<()> {
+    match location.split_once("://").filter(|_| is_remote(location)) {
+        Some((_, address)) => split_bucket(address).map(drop),
+        None => local_path(location).map(drop),
+    }
+}
+
+pub fn is_folder(location: &str, options: &Options) -> Result<bool> {
+    match Place::of(location, options)? {
+        Some(place) => place.is_folder(),
+        None => Ok(local_path(location)?.is_dir()),
+    }
+}
+
+/// Whether anything is in the folder but hidden files and a description.
+pub fn has_data(location: &str, options: &Options) -> Result<bool> {
+    let is_ours = |name: &str| name.starts_with('.') || [TABLE_FILE, SUCCESS_FILE].contains(&name);
+    Ok(entries(location, options)?.iter().any(|(name, _)| !is_ours(name)))
+}
+
+pub fn exists(location: &str, options: &Options) -> Result<bool> {
+    if let Some(place) = Place::of(location, options)? {
+        return Ok(place.is_folder()? || place.as_object()?.is_some());
+    }
+    let path = local_path(location)?;
+    path.try_exists().map_err(|cause| cannot_list(&path, cause))
+}
+
+pub fn make_folder(location: &str, options: &Options) -> Result<()> {
+    if let Some(place) = Place::of(location, options)? {
+        // A folder in a bucket exists while something is in it.
+        let keep = || place.bucket.put(&place.key_of(".folder"), b"\n".to_vec());
+        return if exists(location, options)? { Ok(()) } else { keep() };
+    }
+    let path = local_path(location)?;
+    if path.exists() { Ok(()) } else { fs::create_dir_all(&path).map_err(cannot_write(&path)) }
+}
+
+/// Removes it and the folders above it, up to `base`, as far as they are empty.
+pub fn remove_empty(base: &str, location: &str) {
+    let Ok(path) = local_path(location) else { return };
+    let inside =
+        |folder: &&path::Path| folder.starts_with(base) && *folder != path::Path::new(base);
+    path.ancestors().take_while(inside).for_each(|folder| drop(fs::remove_dir(folder)));
+}
+
+/// What is in the folder: each name, and whether it is that of a folder.
+pub fn entries(location: &str, options: &Options) -> Result<Vec<(String, bool)>> {
+    if let Some(place) = Place::of(location, options)? {
+        return place.bucket.entries(&place.key);
+    }
+    let path = local_path(location)?;
+    let entry = |entry: fs::DirEntry| {
+        (entry.file_name().to_string_lossy().into_owned(), entry.path().is_dir())
+    };
+    match fs::read_dir(&path).and_then(|all| all.map(|found| found.map(entry)).collect()) {
+        Err(cause) if matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+            Ok(Vec::new())
+        }
+        outcome => outcome.map_err(|cause| cannot_list(&path, cause)),
+    }
+}

@@ -1,0 +1,209 @@
+//! A table whose files are found and opened by each scan, in the partitions that it needs.
+
+use std::fmt;
+use std::sync::Arc;
+
+use firesteel_types::{
+    Bounds, ColumnStatistics, DataType, Error, Field, Result, ScanRequest, Settings, Split,
+    Support, TableSource, TableStatistics, Value, describe_parts,
+};
+
+use super::{DataFile, FileTable, Listing, OpenRequest, Partitions};
+use crate::Format;
+use crate::options::Options;
+
+/// The most threads that open the files of one scan.
+const OPENING_THREADS: usize = 8;
+
+/// How files are to be read.
+#[derive(Clone, PartialEq)]
+pub struct Reading {
+    pub format: Format,
+    pub options: Vec<(String, String)>,
+}
+
+pub struct PartitionFiles {
+    pub values: Vec<Value>,
+    pub reading: Arc<Reading>,
+    pub files: Vec<DataFile>,
+}
+
+/// Where a table's partitions come from.
+pub trait PartitionSource: Send + Sync {
+    /// Those whose values pass `is_needed`, as they are at one moment.
+    fn find(&self, is_needed: &dyn Fn(&[Value]) -> bool) -> Result<Vec<PartitionFiles>>;
+
+    /// See [`TableSource::is_current`].
+    fn is_current(&self) -> bool {
+        true
+    }
+}
+
+#[derive(Clone)]
+pub struct PartitionedTable {
+    partitions: Arc<dyn PartitionSource>,
+    description: String,
+    settings: Arc<Settings>,
+    /// Those of the files, the partition columns, and perhaps the file's name.
+    fields: Vec<Field>,
+    partition_columns: std::ops::Range<usize>,
+    statistics: TableStatistics,
+    /// See [`TableSource::with_only`].
+    parts: Vec<(usize, DataType)>,
+}
+
+impl PartitionedTable {
+    /// `known` has the partition columns, and their values as far as estimates can rest on them.
+    pub fn new(
+        partitions: Arc<dyn PartitionSource>,
+        description: String,
+        stored: &[Field],
+        known: Partitions,
+        rows: Option<u64>,
+        settings: &Settings,
+    ) -> Self {
+        let estimate = |values: &Vec<Value>| match values.is_empty() {
+            true => ColumnStatistics::default(),
+            false => ColumnStatistics {
+                guarantees: Default::default(),
+                ..super::table::partition_statistics(values)
+            },
+        };
+        let mut columns = vec![ColumnStatistics::default(); stored.len()];
+        columns.extend(known.values.iter().map(estimate));
+        Self {
+            partitions,
+            description,
+            settings: Arc::new(settings.clone()),
+            partition_columns: stored.len()..columns.len(),
+            fields: [stored, &known.fields].concat(),
+            statistics: TableStatistics { rows, columns, ..TableStatistics::default() },
+            parts: Vec::new(),
+        }
+    }
+
+    /// Partitions that are read in the same way, as a table.
+    fn open(&self, found: &[PartitionFiles]) -> Result<Arc<dyn TableSource>> {
+        let Reading { format, options } = &*found[0].reading;
+        let files = Vec::from_iter(found.iter().flat_map(|of| of.files.iter().cloned()));
+        let values_of = |column: usize| {
+            let in_files =
+                found.iter().flat_map(|of| vec![of.values[column].clone(); of.files.len()]);
+            in_files.collect()
+        };
+        let partitions = Partitions {
+            fields: self.fields[self.partition_columns.clone()].to_vec(),
+            values: (0..self.partition_columns.len()).map(values_of).collect(),
+        };
+        let request = OpenRequest {
+            files: &files,
+            schema: Some(&self.fields[..self.partition_columns.start]),
+            options: &Options::new(options, &self.settings),
+            settings: &self.settings,
+            detect: false,
+        };
+        let opened = on_own_threads(files.len().min(OPENING_THREADS), || format.open(&request))?;
+        let listing = Listing::of_files(self.description.clone(), files);
+        let table: Arc<dyn TableSource> = Arc::new(FileTable::new(listing, partitions, opened)?);
+        let table = table.with_only(self.parts.clone()).unwrap_or(table);
+        let has_file_names = self.fields.len() > self.partition_columns.end;
+        Ok(has_file_names.then(|| table.with_file_names()).flatten().unwrap_or(table))
+    }
+}
+
+/// The scheduler asks for splits, so this may not wait for the session's threads, nor lend its own.
+fn on_own_threads<T: Send>(count: usize, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+    let run = || {
+        let threads = rayon::ThreadPoolBuilder::new().num_threads(count).build();
+        threads.map_err(Error::internal)?.install(work)
+    };
+    let outcome = std::thread::scope(|scope| scope.spawn(run).join());
+    outcome.unwrap_or_else(|panic| Err(Error::from_panic(&*panic)))
+}
+
+impl fmt::Debug for PartitionedTable {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.description)
+    }
+}
+
+impl TableSource for PartitionedTable {
+    fn fields(&self) -> &[Field] {
+        &self.fields
+    }
+
+    fn describe(&self) -> String {
+        format!("{}{}", self.description, describe_parts(&self.fields, &self.parts))
+    }
+
+    fn statistics(&self) -> &TableStatistics {
+        &self.statistics
+    }
+
+    fn is_current(&self) -> bool {
+        self.partitions.is_current()
+    }
+
+    /// A stage that runs again lists the files again.
+    fn is_repeatable(&self) -> bool {
+        false
+    }
+
+    fn supports(&self, _: &firesteel_types::Predicate) -> Support {
+        Support::Inexact
+    }
+
+    fn with_only(&self, parts: Vec<(usize, DataType)>) -> Option<Arc<dyn TableSource>> {
+        Some(Arc::new(Self { parts, ..self.clone() }))
+    }
+
+    fn with_file_names(&self) -> Option<Arc<dyn TableSource>> {
+        let mut table = self.clone();
+        table.fields.push(super::table::file_name_field());
+        table.statistics.columns.push(ColumnStatistics::default());
+        Some(Arc::new(table))
+    }
+
+    fn splits(&self, request: &ScanRequest) -> Result<Vec<Box<dyn Split>>> {
+        let mut found = self.partitions.find(&|values| {
+            let bounds = |column: usize| {
+                let at = column.checked_sub(self.partition_columns.start);
+                at.and_then(|at| values.get(at)).map_or(Bounds::UNKNOWN, Bounds::constant)
+            };
+            request.predicates.iter().all(|predicate| predicate.may_pass(&bounds))
+        })?;
+        found.retain(|partition| !partition.files.is_empty());
+        let mut splits = Vec::new();
+        for alike in found.chunk_by(|a, b| a.reading == b.reading) {
+            splits.append(&mut self.open(alike)?.splits(request)?);
+        }
+        Ok(splits)
+    }
+}
+
+/// The partitions of a path, whose files have been listed and not opened.
+pub struct ListedPartitions {
+    pub listing: Listing,
+    /// For each partition column, its value in each file.
+    pub values: Vec<Vec<Value>>,
+    pub reading: Arc<Reading>,
+}
+
+impl PartitionSource for ListedPartitions {
+    fn find(&self, is_needed: &dyn Fn(&[Value]) -> bool) -> Result<Vec<PartitionFiles>> {
+        let of_file = |(at, file): (usize, &DataFile)| {
+            let values = Vec::from_iter(self.values.iter().map(|column| column[at].clone()));
+            let reading = Arc::clone(&self.reading);
+            is_needed(&values).then(|| PartitionFiles {
+                values,
+                reading,
+                files: vec![file.clone()],
+            })
+        };
+        Ok(self.listing.files().iter().enumerate().filter_map(of_file).collect())
+    }
+
+    fn is_current(&self) -> bool {
+        self.listing.is_current()
+    }
+}

@@ -1,0 +1,154 @@
+//! A table or a query in a database, as a source.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use firesteel_types::{
+    BATCH_ROWS, BatchIter, ColumnStatistics, Error, Field, Predicate, Result, ScanRequest,
+    Settings, Split, StringLength, Support, TableSource, TableStatistics,
+};
+
+use super::connection::{Purpose, RemoteColumn};
+use super::database::{Database, count};
+use super::filter::Filters;
+use super::link::Link;
+use super::relation::Relation;
+use super::rows::Rows;
+use super::strides::strides;
+use crate::declared::Declared;
+
+/// What a split is taken to have if the database does not say.
+const ASSUMED_ROWS: u64 = 1 << 20;
+
+#[derive(Debug)]
+struct DatabaseTable {
+    database: Arc<Database>,
+    description: String,
+    relation: String,
+    columns: Vec<RemoteColumn>,
+    fields: Vec<Field>,
+    statistics: TableStatistics,
+    strides: Vec<String>,
+    batch_rows: usize,
+    pushes_filters: bool,
+    pushes_limit: bool,
+}
+
+/// The columns are those that the table has now, and each scan reads the rows that it has then.
+pub fn open(given: &[(String, String)], settings: &Settings) -> Result<Arc<dyn TableSource>> {
+    let database = Arc::new(Database::new(given, settings)?);
+    let (options, relation) = (database.options(), Relation::of(&database)?);
+    let from = relation.sql();
+    let (columns, rows) = Link::call(&database, Purpose::Read, move |connection| {
+        Ok((connection.columns(&from)?, connection.estimate_rows(&from)?))
+    })?;
+    // A user's query may have secrets in it.
+    let description = match &relation {
+        Relation::Table(_) => format!("{} in {database}", relation.sql()),
+        Relation::Query(_) => format!("a query in {database}"),
+    };
+    let mut names = HashSet::new();
+    if let Some(again) = columns.iter().find(|it| !names.insert(it.field.name.to_lowercase())) {
+        let message = format!("Two columns of {description} have the name `{}`.", again.field.name);
+        return Err(Error::new("COLUMN_ALREADY_EXISTS", message));
+    }
+    let padded = columns.iter().map(|column| column.padded_to.map(StringLength::Char));
+    let lengths = padded.enumerate().filter_map(|(at, length)| Some((at, length?))).collect();
+    let statistics = TableStatistics {
+        rows,
+        columns: vec![ColumnStatistics::default(); columns.len()],
+        ..TableStatistics::default()
+    };
+    let fetched = count(&options, "fetchsize")?.filter(|rows| *rows > 0);
+    let table = DatabaseTable {
+        description,
+        relation: relation.sql(),
+        fields: columns.iter().map(|column| column.field.clone()).collect(),
+        statistics: statistics.clone(),
+        strides: strides(&database, &columns)?,
+        batch_rows: fetched.map_or(4 * BATCH_ROWS, |rows| (rows as usize).min(32 * BATCH_ROWS)),
+        pushes_filters: options.flag("pushDownPredicate")?.unwrap_or(true),
+        pushes_limit: options.flag("pushDownLimit")?.unwrap_or(true),
+        columns,
+        database: Arc::clone(&database),
+    };
+    Ok(Arc::new(Declared::new(Arc::new(table), lengths, false, statistics)))
+}
+
+impl DatabaseTable {
+    fn filters(&self) -> Filters<'_> {
+        Filters { database: &self.database, columns: &self.columns }
+    }
+}
+
+impl TableSource for DatabaseTable {
+    fn fields(&self) -> &[Field] {
+        &self.fields
+    }
+
+    fn describe(&self) -> String {
+        format!("jdbc {}", self.description)
+    }
+
+    fn statistics(&self) -> &TableStatistics {
+        &self.statistics
+    }
+
+    fn is_repeatable(&self) -> bool {
+        false
+    }
+
+    fn supports(&self, predicate: &Predicate) -> Support {
+        if self.pushes_filters { self.filters().support(predicate) } else { Support::Unsupported }
+    }
+
+    fn splits(&self, request: &ScanRequest) -> Result<Vec<Box<dyn Split>>> {
+        let columns = request.columns.iter().map(|column| self.columns[column.index].clone());
+        let columns: Arc<[_]> = columns.collect();
+        let selected = Vec::from_iter(columns.iter().map(|column| &*column.selected)).join(", ");
+        let selected = if columns.is_empty() { "1" } else { &selected };
+        let filters = Vec::from_iter(request.predicates.iter().map(|it| self.filters().sql(it)));
+        let is_exact = request.predicates.iter().all(|it| self.supports(it) == Support::Exact);
+        let limit = request.limit.filter(|rows| is_exact && self.pushes_limit && *rows < 1 << 63);
+        let parts = self.strides.len().max(1);
+        let split = |part: usize| -> Box<dyn Split> {
+            let mut query = format!("SELECT {selected} FROM {}", self.relation);
+            for (at, condition) in filters.iter().chain(self.strides.get(part)).enumerate() {
+                query.extend([if at == 0 { " WHERE " } else { " AND " }, condition]);
+            }
+            query.extend(limit.map(|rows| format!(" LIMIT {rows}")));
+            Box::new(RemoteQuery {
+                database: Arc::clone(&self.database),
+                query,
+                columns: Arc::clone(&columns),
+                batch_rows: self.batch_rows,
+                // Each part gets a task of its own, since the user has asked for that.
+                rows: ASSUMED_ROWS.max(self.statistics.rows.unwrap_or(0) / parts as u64),
+            })
+        };
+        Ok((0..parts).map(split).collect())
+    }
+}
+
+#[derive(Clone)]
+struct RemoteQuery {
+    database: Arc<Database>,
+    query: String,
+    columns: Arc<[RemoteColumn]>,
+    batch_rows: usize,
+    rows: u64,
+}
+
+impl Split for RemoteQuery {
+    fn rows(&self) -> u64 {
+        self.rows
+    }
+
+    fn read(&self) -> Result<BatchIter<'_>> {
+        let Self { database, query, columns, batch_rows, .. } = self.clone();
+        Ok(Box::new(Link::start(&self.database, Purpose::Read, move |connection, emit| {
+            let mut rows = Rows::new(&database, &columns, batch_rows, emit)?;
+            connection.read(&query, &mut rows).and_then(|()| rows.flush())
+        })?))
+    }
+}

@@ -1,0 +1,31 @@
+//! The cryptography of all connections.
+
+#[cfg(feature = "postgres")]
+mod verify;
+
+#[cfg(feature = "postgres")]
+pub use verify::client_config;
+
+/// How much of TLS a connection insists on, from the least to the most.
+#[cfg(any(feature = "mysql", feature = "postgres"))]
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+pub enum Security {
+    Off,
+    /// Encrypted if the server can.
+    Preferred,
+    /// Encrypted, with any certificate.
+    Required,
+    KnownIssuer,
+    KnownHost,
+}
+
+/// The clients of S3 and MySQL use the provider of the process. One that the program has chosen stays.
+#[cfg(any(feature = "mysql", feature = "s3"))]
+pub fn install_provider() {
+    provider().install_default().ok();
+}
+
+#[allow(deprecated, reason = "the provider with post-quantum algorithms takes far longer to build")]
+fn provider() -> rustls::crypto::CryptoProvider {
+    rustls::crypto::ring::default_provider()
+}

@@ -1,0 +1,134 @@
+//! The tables and views in databases, as far as a session has met them.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+use firesteel_planner::{CatalogEntry, Origin, Query, Statement, ViewColumn};
+use firesteel_sources::catalog::{Store, StoreAddress, StoredTable, TableName, View};
+use firesteel_types::TableSource;
+use parking_lot::Mutex;
+
+use super::{Definition, Files, Key, Object, Reads};
+use crate::planning::Scope;
+use crate::{Error, Result};
+
+pub struct Stored {
+    pub table: StoredTable,
+    /// Unused if it is a view or has partitions.
+    pub files: Files,
+}
+
+impl Stored {
+    fn new(table: StoredTable) -> Self {
+        let format = table.table.storage().map(|storage| &*storage.format);
+        // Without files, the columns are those that the source has now.
+        let (path, fields) =
+            table.table.location().map(|path| (path, table.table.fields())).unzip();
+        let files = Files::new(format, path.unwrap_or_default(), table.options(), fields).checked();
+        Self { table, files }
+    }
+
+    /// The rows of a table.
+    pub fn source(&self, scope: &Scope) -> Result<Arc<dyn TableSource>> {
+        self.table.require_readable()?;
+        let source = match self.table.table.is_partitioned() {
+            true => self.table.open_partitioned(&scope.settings)?,
+            false => self.files.source(scope)?,
+        };
+        self.table.declare(source, &scope.settings)
+    }
+
+    pub fn view(&self, view: &View, scope: &Scope) -> Result<CatalogEntry> {
+        self.table.require_readable()?;
+        let (query, _) = parse_view(scope, &view.sql).map_err(|cause| {
+            let (name, cause) = (&self.table.name, cause.message());
+            Error::new(
+                "INVALID_VIEW_TEXT",
+                format!("The text of the view {name} is unusable. {cause}"),
+            )
+        })?;
+        let columns = view.query_columns.iter().zip(self.table.table.fields());
+        let origin = Origin {
+            ansi: view.ansi,
+            time_zone: view.time_zone.as_deref().unwrap_or(&scope.settings.time_zone).into(),
+            tables: Vec::new(),
+            database: Some(view.database.as_str().into()),
+            columns: columns.map(|(it, field)| ViewColumn { source: it.clone(), field }).collect(),
+        };
+        Ok(CatalogEntry::View(query, Arc::new(origin)))
+    }
+}
+
+/// With what the names that it computes rest on.
+pub fn parse_view(scope: &Scope, sql: &str) -> Result<(Query, Reads)> {
+    match (Scope { sql: sql.into(), ..scope.clone() }).parse()? {
+        (Statement::Query(query), reads) => Ok((query, reads)),
+        _ => Err(Error::new("PARSE_SYNTAX_ERROR", "It is not a query.")),
+    }
+}
+
+/// Each use of a table asks its store, since other processes may have changed it.
+#[derive(Default)]
+pub struct Stores {
+    opened: Mutex<HashMap<StoreAddress, Arc<dyn Store>>>,
+    /// Each stays, with its cache and its open files, while its description is the same.
+    known: Mutex<BTreeMap<Key, Object>>,
+}
+
+impl Scope {
+    pub fn store(&self) -> Result<Arc<dyn Store>> {
+        let (address, mut opened) =
+            (StoreAddress::of(&self.settings), self.session.stores().opened.lock());
+        if !opened.contains_key(&address) {
+            opened.insert(address.clone(), address.open()?);
+        }
+        Ok(Arc::clone(&opened[&address]))
+    }
+}
+
+impl Stores {
+    pub fn find(&self, key: &Key, scope: &Scope) -> Result<Option<Object>> {
+        let name = key.database.as_deref().and_then(|it| TableName::new(it, &key.name).ok());
+        let Some(name) = name else { return Ok(None) };
+        let found = StoredTable::find(&scope.store()?, name)?;
+        let mut known = self.known.lock();
+        let Some(now) = found else {
+            known.remove(key);
+            return Ok(None);
+        };
+        let old = known.get(key).and_then(|object| Some((object, object.stored()?)));
+        let old = old
+            .filter(|(_, old)| old.table.id == now.table.id && Arc::ptr_eq(&old.store, &now.store));
+        let object = match old {
+            Some((object, old))
+                if Arc::ptr_eq(&old.table, &now.table) || old.table == now.table =>
+            {
+                return Ok(Some(object.clone()));
+            }
+            Some((object, _)) => {
+                let definition = Arc::new(Definition::Stored(Stored::new(now)));
+                let mut changed = Object { definition, ..object.clone() };
+                changed.refresh();
+                changed
+            }
+            None => Object::new(Definition::Stored(Stored::new(now))),
+        };
+        known.insert(key.clone(), object.clone());
+        Ok(Some(object))
+    }
+
+    /// Does nothing if the session has not met `key`.
+    pub fn update(&self, key: &Key, change: impl FnOnce(&mut Object)) {
+        if let Some(object) = self.known.lock().get_mut(key) {
+            change(object);
+        }
+    }
+
+    pub fn forget(&self, key: &Key) -> Option<Object> {
+        self.known.lock().remove(key)
+    }
+
+    pub fn clear_caches(&self) {
+        self.known.lock().values_mut().for_each(|object| object.set_cached(false));
+    }
+}

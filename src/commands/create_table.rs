@@ -1,0 +1,298 @@
+//! `CREATE TABLE`.
+
+use std::time::Instant;
+
+use firesteel_planner::unresolved::{ColumnDefinition, HiveFormat};
+use firesteel_planner::{Options, TableDefinition};
+use firesteel_sources::catalog::{
+    Content, Properties, Storage, StoredTable, Table, TableColumn, folder_in_use, hive_format,
+    location, require_not_transactional,
+};
+use firesteel_sources::{
+    Existing, Staged, Staging, is_database, partition_columns, require_layout, require_storable,
+};
+use firesteel_types::{Field, StringLength};
+
+use super::tables::{self, Claim, Vacancy, given_location};
+use super::views::{needs_no_path, require_distinct_names, take_path};
+use super::write::{FileTarget, stage_files, write_to_database};
+use crate::catalog::Files;
+use crate::planning::{Analysis, Scope};
+use crate::stream::fields_of;
+use crate::{Error, QueryStats, Result};
+
+/// The options of `USING hive`, each with the property of the SerDe that it sets.
+const HIVE_OPTIONS: [(&str, &str); 5] = [
+    ("fieldDelim", "field.delim"),
+    ("escapeDelim", "escape.delim"),
+    ("collectionDelim", "colelction.delim"),
+    ("mapkeyDelim", "mapkey.delim"),
+    ("lineDelim", "line.delim"),
+];
+
+pub fn create(scope: &Scope, claim: Claim, mut definition: TableDefinition) -> Result<QueryStats> {
+    let started = Instant::now();
+    let Some(vacancy) = claim.vacancy(scope)? else { return Ok(QueryStats::default()) };
+    let model = definition.like.as_ref().map(|name| model_of(scope, name)).transpose()?;
+    let mut storage = storage_of(scope, &vacancy, &mut definition, model.as_ref())?;
+    let rows = definition.query.as_ref().map(|query| scope.analyze_closed(query)).transpose()?;
+    let is_inferred = model.is_none() && rows.is_none() && definition.columns.is_none();
+    let mut columns = match (model, &rows, definition.columns) {
+        (Some(model), ..) => model.columns,
+        (_, Some(rows), None) if definition.partition_columns.is_empty() => columns_of(rows),
+        (_, Some(_), _) => {
+            let message = "A table has either a list of columns or a query.";
+            return Err(Error::new("INVALID_STATEMENT_OR_CLAUSE", message));
+        }
+        (_, _, Some(listed)) => {
+            listed.into_iter().chain(definition.partition_columns).map(column).collect()
+        }
+        _ => inferred_columns(scope, &mut storage)?,
+    };
+    put_partitions_last(&mut columns, &mut storage)?;
+    let properties = Properties::from_iter(definition.properties);
+    require_not_transactional(&properties)?;
+    let described = Table::new(columns, Content::Storage(storage));
+    let table =
+        vacancy.for_table(scope, Table { comment: definition.comment, properties, ..described })?;
+
+    let (staged, stats) = match table.table.location() {
+        Some(folder) if scope.session.format(&table.storage()?.format).is_none() => {
+            first_files(scope, &vacancy, &table, folder, rows, started)?
+        }
+        _ => (None, check_source(scope, &table, rows, is_inferred, started)?),
+    };
+    vacancy.fill(scope, &table, staged).map(|()| stats)
+}
+
+pub fn column(definition: ColumnDefinition) -> TableColumn {
+    let ColumnDefinition { field, length, not_null, comment } = definition;
+    TableColumn { field, length, not_null, comment }
+}
+
+pub fn columns_of(query: &Analysis) -> Vec<TableColumn> {
+    let column = |field: Field| {
+        let padded = query.char_columns.iter().find(|(name, _)| **name == *field.name);
+        TableColumn { length: padded.map(|it| StringLength::Char(it.1)), ..TableColumn::new(field) }
+    };
+    fields_of(&query.plan).into_iter().map(column).collect()
+}
+
+/// The table after `LIKE`. A view gives only its columns.
+fn model_of(scope: &Scope, name: &firesteel_planner::Name) -> Result<Table> {
+    let (_, object) = tables::require(scope, name)?;
+    if let Some(stored) = object.stored().filter(|it| it.table.location().is_some()) {
+        return stored.require_readable().map(|()| Table::clone(&stored.table));
+    }
+    let columns = columns_of(&scope.analyze(&firesteel_planner::Query::table(name.clone()))?);
+    Ok(Table::new(
+        columns,
+        Content::Storage(Storage { format: "parquet".into(), ..Storage::default() }),
+    ))
+}
+
+/// The format and the options that Hive's clauses stand for.
+pub fn hive_storage(hive: HiveFormat, options: Options) -> Result<Storage> {
+    let HiveFormat { mut file_format, mut input_format, mut serde, mut properties } = hive;
+    for (key, value) in options {
+        match key.to_lowercase().as_str() {
+            "fileformat" => file_format = Some(value),
+            "inputformat" => input_format = Some(value),
+            "serde" => serde = Some(value),
+            "outputformat" => {}
+            _ => {
+                let known =
+                    HIVE_OPTIONS.iter().find(|(option, _)| option.eq_ignore_ascii_case(&key));
+                properties.push((known.map_or(key, |(_, property)| (*property).to_owned()), value));
+            }
+        }
+    }
+    let format = hive_format(file_format.as_deref(), serde.as_deref(), input_format.as_deref())?;
+    if format != "textfile" && properties.iter().any(|(key, _)| key.ends_with(".delim")) {
+        let message = "Delimiters go with STORED AS TEXTFILE only.";
+        return Err(Error::new("INVALID_STATEMENT_OR_CLAUSE", message));
+    }
+    Ok(Storage {
+        format: format.into(),
+        hive: true,
+        options: properties.into_iter().collect(),
+        ..Storage::default()
+    })
+}
+
+fn storage_of(
+    scope: &Scope,
+    vacancy: &Vacancy,
+    definition: &mut TableDefinition,
+    model: Option<&Table>,
+) -> Result<Storage> {
+    let mut options = std::mem::take(&mut definition.options);
+    let given = match (definition.location.take(), take_path(&mut options)) {
+        (Some(_), Some(_)) => {
+            let message = "Name the folder once: after LOCATION, or in the option path.";
+            return Err(Error::new("INVALID_STATEMENT_OR_CLAUSE", message));
+        }
+        (location, path) => location.or(path),
+    };
+    let model = model.and_then(Table::storage);
+    let format = definition.format.take().map(|name| name.to_lowercase());
+    let mut storage = match (format, definition.hive_format.take(), model) {
+        (Some(format), ..) if format == "hive" => hive_storage(HiveFormat::default(), options)?,
+        (None, Some(hive), _) => hive_storage(hive, options)?,
+        (None, None, Some(model)) => model.clone(),
+        (format, ..) => {
+            let format = format.unwrap_or_else(|| "parquet".to_owned());
+            if scope.session.format(&format).is_none() {
+                scope.session.warnings().check_options(
+                    Some(&format),
+                    &vacancy.name.to_string(),
+                    &options,
+                );
+            }
+            Storage { format, options: options.into_iter().collect(), ..Storage::default() }
+        }
+    };
+    let has_own_files = given.is_none() && !needs_no_path(scope, &storage.format);
+    if definition.says_external && has_own_files {
+        let message = "An EXTERNAL table needs a LOCATION.";
+        return Err(Error::new("CREATE_EXTERNAL_TABLE_WITHOUT_LOCATION", message));
+    }
+    let folder = given.as_deref().or(has_own_files.then(|| vacancy.name.table()));
+    storage.location = match (folder, has_own_files) {
+        (Some(own), true) => {
+            Some(location::resolve(vacancy.database.location.as_deref().unwrap_or_default(), own))
+        }
+        (given, _) => {
+            given.map(|given| given_location(scope, &vacancy.database, given)).transpose()?
+        }
+    };
+    storage.external = !has_own_files;
+    storage.partitioned_by =
+        model.map_or(&definition.partitioned_by, |it| &it.partitioned_by).clone();
+    Ok(storage)
+}
+
+/// Those of the data that is there, whose folders also say what the partition columns are.
+fn inferred_columns(scope: &Scope, storage: &mut Storage) -> Result<Vec<TableColumn>> {
+    if !storage.partitioned_by.is_empty() {
+        let message = "Without a list of columns, the folders say what the partitions are.";
+        return Err(Error::new("SPECIFY_PARTITION_IS_NOT_ALLOWED", message));
+    }
+    if !storage.external {
+        let message = "A table needs a list of columns, a query or a LOCATION.";
+        return Err(Error::new("UNABLE_TO_INFER_SCHEMA", message));
+    }
+    let (path, options) = (storage.location.as_deref(), Vec::from_iter(storage.options.clone()));
+    let files = Files::new(Some(&storage.format), path.unwrap_or_default(), options.clone(), None);
+    let fields = files.checked().source(scope)?.fields().to_vec();
+    let is_folder = |path: &&str| {
+        !path.contains(['*', '?', '[', '{']) && scope.session.format(&storage.format).is_none()
+    };
+    if let Some(folder) = path.filter(is_folder) {
+        storage.partitioned_by = partition_columns(folder, &options, &scope.settings)?;
+    }
+    Ok(fields.into_iter().map(TableColumn::new).collect())
+}
+
+fn put_partitions_last(columns: &mut Vec<TableColumn>, storage: &mut Storage) -> Result<()> {
+    require_distinct_names(&Vec::from_iter(columns.iter().map(|column| column.field.clone())))?;
+    let mut last = Vec::new();
+    for name in &mut storage.partitioned_by {
+        let at = columns.iter().position(|it| it.field.name.to_lowercase() == name.to_lowercase());
+        let column = columns.remove(at.ok_or_else(|| {
+            let message = format!(
+                "The partition column `{name}` is not a column of the table, or is named twice."
+            );
+            Error::new("COLUMN_NOT_DEFINED_IN_TABLE", message)
+        })?);
+        *name = column.field.name.to_string();
+        last.push(column);
+    }
+    columns.append(&mut last);
+    Ok(())
+}
+
+/// Whether the files of a built-in format can hold the columns of `table`.
+pub fn require_fitting_columns(scope: &Scope, table: &StoredTable) -> Result<()> {
+    let (fields, stored) = (table.table.fields(), table.table.split_columns().0.len());
+    require_layout(&fields, &Vec::from_iter(stored..fields.len()), &table.name.to_string())?;
+    // A reader of CSV or JSON takes more options than a writer, and checks them itself.
+    let options = if table.storage()?.hive { table.options() } else { Vec::new() };
+    require_storable(&table.storage()?.format, &fields[..stored], &options, &scope.settings)
+}
+
+/// Prepares the folder of a table of files. A managed one always gets a new folder.
+fn first_files(
+    scope: &Scope,
+    vacancy: &Vacancy,
+    table: &StoredTable,
+    folder: &str,
+    rows: Option<Analysis>,
+    started: Instant,
+) -> Result<(Option<Staged>, QueryStats)> {
+    require_fitting_columns(scope, table)?;
+    let (storage, options) = (table.storage()?, table.options());
+    let access = &firesteel_sources::Options::new(&options, &scope.settings);
+    let is_replaced = vacancy.old.as_ref().is_some_and(|old| match storage.external {
+        true => old.location() == Some(folder),
+        false => old.managed_folder() == Some(folder),
+    });
+    if (rows.is_some() || !storage.external) && !is_replaced && location::has_data(folder, access)?
+    {
+        return Err(folder_in_use(folder));
+    }
+    if let Some(rows) = rows {
+        let target = FileTarget {
+            format: &storage.format,
+            path: folder,
+            options: &options,
+            existing: if is_replaced { Existing::Replace } else { Existing::Append },
+            is_new_table: !storage.external,
+            partition_by: &storage.partitioned_by,
+        };
+        let (staged, stats) = stage_files(scope, rows, &target, &Ok, started)?;
+        return Ok((Some(staged), stats));
+    }
+    if !storage.external {
+        let staged = Staged::empty(Staging::beside(folder)?);
+        return Ok((Some(staged), QueryStats::default()));
+    }
+    if !folder.contains(['*', '?', '[', '{']) {
+        location::make_folder(folder, access)?;
+    }
+    if table.table.is_partitioned() && location::has_data(folder, access)? {
+        let message =
+            format!("{} has no partitions until MSCK REPAIR TABLE finds them.", table.name);
+        scope.session.warnings().add("PARTITIONS_NOT_REGISTERED", message);
+    }
+    Ok((None, QueryStats::default()))
+}
+
+/// For a table that is not files of a built-in format.
+fn check_source(
+    scope: &Scope,
+    table: &StoredTable,
+    rows: Option<Analysis>,
+    is_inferred: bool,
+    started: Instant,
+) -> Result<QueryStats> {
+    let (storage, fields) = (table.storage()?, table.table.fields());
+    let format = &storage.format;
+    if !storage.partitioned_by.is_empty() {
+        return Err(Error::not_implemented(format!("PARTITIONED BY with the format {format}")));
+    }
+    match rows {
+        Some(rows) if is_database(format) => {
+            return write_to_database(scope, rows, &table.options(), Existing::Fail, started);
+        }
+        Some(_) => {
+            return Err(Error::not_implemented(format!("Writing the registered format {format}")));
+        }
+        None => {}
+    }
+    if !is_inferred {
+        let path = storage.location.as_deref().unwrap_or_default();
+        Files::new(Some(format), path, table.options(), Some(fields)).checked().source(scope)?;
+    }
+    Ok(QueryStats::default())
+}

@@ -1,0 +1,80 @@
+//! Creating, dropping and choosing databases.
+
+use firesteel_planner::unresolved::GLOBAL_TEMP;
+use firesteel_planner::{Name, ObjectKind};
+use firesteel_sources::catalog::{
+    DEFAULT_DATABASE, Database, database_exists, location, no_such_database, valid_name,
+};
+
+use super::tables::{self, too_many_parts};
+use crate::catalog::database_name;
+use crate::planning::Scope;
+use crate::{Error, Result};
+
+/// The database that `name` stands for, with its name in lower case.
+pub fn find(scope: &Scope, name: &Name) -> Result<Option<(String, Database)>> {
+    let Some(name) = database_name(&name.parts).and_then(|it| valid_name(&it).ok()) else {
+        return Ok(None);
+    };
+    Ok(scope.store()?.database(&name)?.map(|database| (name, database)))
+}
+
+pub fn require(scope: &Scope, name: &Name) -> Result<(String, Database)> {
+    find(scope, name)?.ok_or_else(|| no_such_database(&name.to_string()).at(name.span))
+}
+
+pub fn create(scope: &Scope, name: &Name, if_not_exists: bool, mut new: Database) -> Result<()> {
+    let database = valid_name(&database_name(&name.parts).ok_or_else(|| too_many_parts(name))?)?;
+    if database == GLOBAL_TEMP {
+        let message = format!("The name {GLOBAL_TEMP} is kept for global temporary views.");
+        return Err(Error::new("RESERVED_DATABASE_NAME", message));
+    }
+    if let Some(given) = &mut new.location {
+        let (_, default) = require(scope, &Name::new(DEFAULT_DATABASE))?;
+        *given = tables::given_location(scope, &default, given)?;
+    }
+    let store = scope.store()?;
+    let _turn = store.take_turn()?;
+    let outcome = match store.database(&database)? {
+        Some(_) => Err(database_exists(&database)),
+        None => store.create_database(&database, &new),
+    };
+    outcome.or_else(|error| match error.class() {
+        "SCHEMA_ALREADY_EXISTS" if if_not_exists => Ok(()),
+        _ => Err(error),
+    })
+}
+
+pub fn drop(scope: &Scope, name: &Name, if_exists: bool, cascade: bool) -> Result<()> {
+    if if_exists && find(scope, name)?.is_none() {
+        return Ok(());
+    }
+    let ((database, described), store) = (require(scope, name)?, scope.store()?);
+    if database == DEFAULT_DATABASE {
+        let message = "The default database cannot be dropped.";
+        return Err(Error::new("UNSUPPORTED_FEATURE.DROP_DATABASE", message));
+    }
+    if cascade {
+        let views = store.views(&database)?;
+        for table in store.tables(&database)? {
+            let kind = if views.contains(&table) { ObjectKind::View } else { ObjectKind::Table };
+            let parts = vec![database.as_str().into(), table.into()];
+            tables::drop(scope, kind, &Name { parts, span: name.span }, true)?;
+        }
+    }
+    let _turn = store.take_turn()?;
+    if !store.tables(&database)?.is_empty() {
+        let message = format!("The database `{database}` has tables. Add CASCADE.");
+        return Err(Error::new("SCHEMA_NOT_EMPTY", message));
+    }
+    store.drop_database(&database)?;
+    let folder = described.location.unwrap_or_default();
+    location::remove_empty(folder.rsplit_once('/').unwrap_or_default().0, &folder);
+    Ok(())
+}
+
+pub fn choose(scope: &Scope, name: &Name) -> Result<()> {
+    let (database, _) = require(scope, name)?;
+    scope.session.change(|state| state.database = database.into());
+    Ok(())
+}

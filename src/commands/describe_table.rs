@@ -1,0 +1,181 @@
+//! `DESCRIBE` and `SHOW` of what is known about one table, view or database.
+
+use firesteel_planner::unresolved::PartitionValues;
+use firesteel_planner::{Name, Query};
+use firesteel_sources::catalog::{Content, Properties, StoredTable, TableColumn, location};
+use firesteel_sources::redact::shown_value;
+use firesteel_types::{DataType, Datum};
+
+use super::alter::require_partitions;
+use super::assign::positions;
+use super::create_table::columns_of;
+use super::tables::{require, require_table};
+use super::{Output, databases};
+use crate::Result;
+use crate::catalog::CATALOG_NAME;
+use crate::planning::Scope;
+
+fn texts<const N: usize>(columns: [&str; N], rows: &[[Option<String>; N]]) -> Result<Output> {
+    let rows = rows.iter().map(|row| row.each_ref().map(|text| Datum::from(text.as_deref())));
+    Output::table(columns.map(|name| (name, DataType::String)), rows)
+}
+
+fn pairs(
+    columns: [&str; 2],
+    rows: impl IntoIterator<Item = (impl ToString, String)>,
+) -> Result<Output> {
+    texts(
+        columns,
+        &Vec::from_iter(rows.into_iter().map(|(key, it)| [Some(key.to_string()), Some(it)])),
+    )
+}
+
+fn type_name(column: &TableColumn) -> String {
+    column.length.map_or_else(|| column.field.data_type.to_string(), |length| length.to_string())
+}
+
+fn column_row(column: &TableColumn) -> [Option<String>; 3] {
+    [Some(column.field.name.to_string()), Some(type_name(column)), column.comment.clone()]
+}
+
+const HEADINGS: [&str; 3] = ["col_name", "data_type", "comment"];
+
+pub fn query(scope: &Scope, query: &Query) -> Result<Output> {
+    texts(HEADINGS, &Vec::from_iter(columns_of(&scope.analyze(query)?).iter().map(column_row)))
+}
+
+/// Its columns, and its description if it is in a database. That needs none of its data.
+pub fn columns(scope: &Scope, name: &Name) -> Result<(Vec<TableColumn>, Option<StoredTable>)> {
+    let stored = scope.session.catalog().find(name, scope)?.and_then(|it| it.1.stored().cloned());
+    Ok(
+        match stored.as_ref().filter(|it| it.table.storage().is_none_or(|it| it.location.is_some()))
+        {
+            Some(described) => (described.table.columns.clone(), stored),
+            None => (columns_of(&scope.analyze(&Query::table(name.clone()))?), stored),
+        },
+    )
+}
+
+pub fn table(scope: &Scope, name: &Name, extended: bool) -> Result<Output> {
+    let (columns, stored) = columns(scope, name)?;
+    let mut rows = Vec::from_iter(columns.iter().map(column_row));
+    let row = |first: &str, second: &str, third: &str| {
+        [first, second, third].map(|it| Some(it.to_owned()))
+    };
+    if let Some(stored) = stored.as_ref().filter(|stored| stored.table.is_partitioned()) {
+        rows.extend([
+            row("# Partition Information", "", ""),
+            row("# col_name", "data_type", "comment"),
+        ]);
+        rows.extend(stored.table.split_columns().1.iter().map(column_row));
+    }
+    if let Some(stored) = stored.filter(|_| extended) {
+        rows.extend([row("", "", ""), row("# Detailed Table Information", "", "")]);
+        rows.extend(
+            details(&stored).iter().filter_map(|(key, it)| Some(row(key, it.as_ref()?, ""))),
+        );
+    }
+    texts(HEADINGS, &rows)
+}
+
+fn listed(properties: &Properties) -> Option<String> {
+    let items = properties.iter().map(|(key, value)| format!("{key}={}", shown_value(key, value)));
+    (!properties.is_empty()).then(|| format!("[{}]", Vec::from_iter(items).join(", ")))
+}
+
+fn details(StoredTable { name, table, .. }: &StoredTable) -> Vec<(&'static str, Option<String>)> {
+    let text = |text: &str| Some(text.to_owned());
+    let (storage, view) = match &table.content {
+        Content::Storage(storage) => (Some(storage), None),
+        Content::View(view) => (None, Some(view)),
+    };
+    let statistics = table.statistics.as_ref().map(|of| match of.rows {
+        Some(rows) => format!("{} bytes, {rows} rows", of.bytes),
+        None => format!("{} bytes", of.bytes),
+    });
+    vec![
+        ("Catalog", text(CATALOG_NAME)),
+        ("Database", text(name.database())),
+        ("Table", text(name.table())),
+        (
+            "Type",
+            text(storage.map_or("VIEW", |it| if it.external { "EXTERNAL" } else { "MANAGED" })),
+        ),
+        ("Provider", storage.and_then(|it| text(if it.hive { "hive" } else { &it.format }))),
+        ("Stored As", storage.filter(|it| it.hive).map(|it| it.format.to_uppercase())),
+        ("Comment", table.comment.clone()),
+        ("View Text", view.map(|view| view.sql.clone())),
+        (
+            "View Catalog and Namespace",
+            view.map(|view| format!("{CATALOG_NAME}.{}", view.database)),
+        ),
+        ("Table Properties", listed(&table.properties)),
+        ("Statistics", statistics),
+        ("Location", table.location().map(location::url)),
+        ("Storage Properties", storage.and_then(|storage| listed(&storage.options))),
+        ("Partition Provider", table.is_partitioned().then(|| "Catalog".to_owned())),
+    ]
+}
+
+pub fn column(scope: &Scope, name: &Name, column: String, extended: bool) -> Result<Output> {
+    let (columns, stored) = columns(scope, name)?;
+    let fields = Vec::from_iter(columns.iter().map(|column| column.field.clone()));
+    let column = &columns[positions(&fields, &[column])?[0]];
+    let mut rows = Vec::from_iter(HEADINGS.into_iter().zip(column_row(column)));
+    if extended {
+        let statistics = stored.as_ref().and_then(|stored| stored.table.statistics.as_ref());
+        let summary = statistics.and_then(|all| all.columns.get(&*column.field.name));
+        let (summary, text) =
+            (summary.cloned().unwrap_or_default(), |it: Option<u64>| it.map(|it| it.to_string()));
+        rows.extend([
+            ("min", summary.min),
+            ("max", summary.max),
+            ("num_nulls", text(summary.nulls)),
+            ("distinct_count", text(summary.distinct)),
+            ("avg_col_len", text(summary.mean_length)),
+            ("max_col_len", text(summary.max_length)),
+            ("histogram", None),
+        ]);
+    }
+    let rows =
+        rows.into_iter().map(|(key, value)| (key, value.unwrap_or_else(|| "NULL".to_owned())));
+    pairs(["info_name", "info_value"], rows)
+}
+
+pub fn database(scope: &Scope, name: &Name, extended: bool) -> Result<Output> {
+    let (name, database) = databases::require(scope, name)?;
+    let mut rows = vec![
+        ("Catalog Name", CATALOG_NAME.to_owned()),
+        ("Namespace Name", name),
+        ("Comment", database.comment.unwrap_or_default()),
+        ("Location", location::url(&database.location.unwrap_or_default())),
+    ];
+    if extended {
+        let items =
+            database.properties.iter().map(|(key, it)| format!("({key},{})", shown_value(key, it)));
+        let items = Vec::from_iter(items).join(", ");
+        rows.push(("Properties", if items.is_empty() { items } else { format!("({items})") }));
+    }
+    pairs(["info_name", "info_value"], rows)
+}
+
+pub fn properties(scope: &Scope, name: &Name, key: Option<String>) -> Result<Output> {
+    let (_, object) = require(scope, name)?;
+    let all = object.stored().map(|stored| stored.table.properties.clone()).unwrap_or_default();
+    let shown = |key: &String| match all.get(key) {
+        Some(value) => (key.clone(), shown_value(key, value).to_owned()),
+        None => (key.clone(), format!("The table {name} has no property {key}.")),
+    };
+    let keys = key.map_or_else(|| all.keys().cloned().collect(), |key| vec![key]);
+    pairs(["key", "value"], keys.iter().map(shown))
+}
+
+pub fn partitions(scope: &Scope, name: &Name, partition: &PartitionValues) -> Result<Output> {
+    let (_, table) = require_table(scope, name)?;
+    require_partitions(&table, "INVALID_PARTITION_OPERATION.PARTITION_SCHEMA_IS_EMPTY")?;
+    let filter = table.partition_filter(partition, &scope.settings)?;
+    let found = table.partitions(&[filter], &scope.settings)?;
+    let mut names = Vec::from_iter(found.iter().map(|partition| table.partition_name(partition)));
+    names.sort();
+    Output::list("partition", names.iter().map(String::as_str))
+}

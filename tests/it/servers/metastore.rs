@@ -1,0 +1,121 @@
+use std::process::Command;
+
+use firesteel::{Engine, Session};
+
+use super::relay::{ENDINGS, relay};
+use super::{local, output_of, server_file, with_metastore};
+use crate::support::{builder, class_of, run, run_all, try_run};
+
+fn session_at(address: &str) -> Session {
+    with_metastore(builder(Engine::Auto), address).build().unwrap()
+}
+
+/// The rows of all its queries, as [`run`] gives them.
+fn spark(script: &str) -> String {
+    let settings = [
+        format!("spark.hadoop.hive.metastore.uris=thrift://{}", local(9083)),
+        format!("spark.sql.warehouse.dir={}", server_file("hive").display()),
+        "spark.hadoop.hive.exec.dynamic.partition.mode=nonstrict".to_owned(),
+        "spark.ui.enabled=false".to_owned(),
+    ];
+    let mut command = Command::new("spark-sql");
+    command.current_dir(server_file("")).args(["-S", "--master", "local[1]", "-e", script]);
+    let output = output_of(command.args(settings.iter().flat_map(|setting| ["--conf", setting])));
+    Vec::from_iter(output.lines().map(|line| line.replace('\t', " "))).join("; ")
+}
+
+const COLUMNS: &str = "(n INT, d DECIMAL(10, 2), s STRING)";
+const PARTITIONS: &str = "PARTITIONED BY (town STRING, day DATE)";
+const ROWS: &str =
+    "VALUES (1, 1.5, 'a', 'Oslo', DATE '2024-01-31'), (2, NULL, NULL, 'a/b', DATE '2024-02-01')";
+const SHOWN: &str = "1 1.50 a Oslo 2024-01-31; 2 NULL NULL a/b 2024-02-01";
+
+fn definition(name: &str, format: &str) -> String {
+    format!("CREATE TABLE {name} {COLUMNS} {format} {PARTITIONS}; INSERT INTO {name} {ROWS};")
+}
+
+#[test]
+fn spark_reads_our_tables_and_we_read_and_extend_its_tables() {
+    let session = session_at(&local(9083));
+    let formats =
+        ["USING parquet", "USING json", "STORED AS PARQUET", "STORED AS TEXTFILE", "STORED AS ORC"];
+    let (ours, all) = (0..4, 0..5);
+    run(&session, "CREATE DATABASE both");
+    let mut script = String::new();
+    for at in ours.clone() {
+        run_all(&session, definition(&format!("both.ours{at}"), formats[at]).trim_end_matches(';'));
+        script += &format!("SELECT * FROM both.ours{at} ORDER BY n;");
+    }
+    run(&session, "CREATE VIEW both.our_view AS SELECT sum(n) AS total FROM both.ours0");
+    script.extend(all.clone().map(|at| definition(&format!("both.theirs{at}"), formats[at])));
+    script += "SELECT total FROM both.our_view;
+        CREATE VIEW both.their_view AS SELECT sum(n) AS total FROM both.theirs0;
+        CREATE TABLE both.avro (n INT) STORED AS AVRO;
+        CREATE TABLE both.acid (n INT) CLUSTERED BY (n) INTO 2 BUCKETS STORED AS ORC TBLPROPERTIES ('transactional' = 'true')";
+    assert_eq!(spark(&script), [SHOWN; 4].join("; ") + "; 3");
+
+    for at in all {
+        assert_eq!(run(&session, &format!("SELECT * FROM both.theirs{at} ORDER BY n")), SHOWN);
+        assert_eq!(
+            run(&session, &format!("SELECT n FROM both.theirs{at} WHERE day > '2024-01-31'")),
+            "2"
+        );
+    }
+    assert_eq!(run(&session, "SELECT total FROM both.their_view"), "3");
+    for (table, cause) in [("avro", "AvroSerDe"), ("acid", "transactional")] {
+        let refused = try_run(&session, &format!("SELECT * FROM both.{table}")).unwrap_err();
+        assert!(refused.message().contains(cause), "{refused}");
+    }
+    let mut script = String::new();
+    for at in ours {
+        run(
+            &session,
+            &format!(
+                "INSERT INTO both.theirs{at} VALUES (4, 0, '', 'Oslo', DATE '2024-01-31'), (8, 0, '', NULL, DATE '2025-01-01')"
+            ),
+        );
+        // Through a SerDe, Spark gives the name of the NULL partition as its value.
+        let town = "nullif(town, '__HIVE_DEFAULT_PARTITION__')";
+        script += &format!("SELECT sum(n), count({town}) FROM both.theirs{at};");
+    }
+    assert_eq!(spark(&script), ["15 3"; 4].join("; "));
+}
+
+#[test]
+fn tables_are_altered_listed_and_dropped() {
+    let session = session_at(&local(9083));
+    run_all(
+        &session,
+        &format!(
+            "CREATE DATABASE altered; USE altered; {} ALTER TABLE t ADD COLUMNS (more INT);
+             ALTER TABLE t RENAME TO u; ANALYZE TABLE u COMPUTE STATISTICS;
+             ALTER TABLE u DROP PARTITION (town = 'a/b');
+             INSERT OVERWRITE u PARTITION (town = 'Bergen', day = '2020-01-01') VALUES (3, 0, '', 9)",
+            definition("t", "USING parquet")
+        ),
+    );
+    assert_eq!(run(&session, "SHOW TABLES"), "altered u false");
+    assert_eq!(
+        run(&session, "SHOW PARTITIONS u"),
+        "town=Bergen/day=2020-01-01; town=Oslo/day=2024-01-31"
+    );
+    assert_eq!(run(&session, "SELECT n, more FROM u ORDER BY n"), "1 NULL; 3 9");
+    let append = || {
+        (0..3).for_each(|_| {
+            drop(run(&session, "INSERT INTO u VALUES (1, 0, '', 0, 'new', DATE '2020-01-01')"))
+        })
+    };
+    std::thread::scope(|threads| drop([(); 3].map(|()| threads.spawn(append))));
+    assert_eq!(run(&session, "SELECT count(*) FROM u"), "11");
+    run_all(&session, "USE default; DROP DATABASE altered CASCADE");
+    assert!(!server_file("hive/altered.db").exists());
+}
+
+#[test]
+fn a_server_that_goes_away_gives_an_error() {
+    for ending in ENDINGS {
+        let session = session_at(&relay(9083, 0, ending));
+        session.set("hive.metastore.client.socket.timeout", "1s").unwrap();
+        assert_eq!(class_of(try_run(&session, "SHOW DATABASES")), "METASTORE_ERROR");
+    }
+}
