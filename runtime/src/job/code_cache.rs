@@ -1,5 +1,6 @@
 //! Compiled pipelines, kept by all that their code depends on.
 
+use std::hash::BuildHasher;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Instant;
@@ -8,7 +9,7 @@ use firesteel_plan::stages::{Aggregate, Delivery, Pipeline, Slot, Source, Step};
 use firesteel_plan::{Expr, Facts};
 use firesteel_types::Result;
 use parking_lot::Mutex;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::PreparedJob;
 use crate::state::{RowLayout, TableShape};
@@ -46,35 +47,51 @@ pub(crate) struct CodeCache {
     compiler: Arc<dyn Compiler>,
     /// What was used lately, and what was used before that.
     generations: Mutex<(Generation, Generation)>,
+    /// By the hash of its key, how much of its cost code that is not here would have repaid by now.
+    missed: Mutex<FxHashMap<u64, f64>>,
 }
 
 impl CodeCache {
     pub fn new(compiler: Arc<dyn Compiler>) -> Self {
-        Self { compiler, generations: Mutex::default() }
+        Self { compiler, generations: Mutex::default(), missed: Mutex::default() }
     }
 
     pub fn compiler(&self) -> &dyn Compiler {
         &*self.compiler
     }
 
+    /// Whether the runs of this pipeline together would have repaid compiling it.
+    fn is_due(&self, key: &CodeKey, repaid: f64) -> bool {
+        let mut missed = self.missed.lock();
+        if missed.len() >= 16 * GENERATION_SIZE {
+            missed.clear();
+        }
+        let total = missed.entry(FxBuildHasher.hash_one(key)).or_default();
+        *total += repaid;
+        *total >= 1.0
+    }
+
+    /// This run repays the share `repaid` of the time to compile.
     pub(super) fn get(
         &self,
         prepared: &PreparedJob,
         pipeline: &Pipeline,
         program: &Program,
         shapes: Vec<TableShape>,
+        repaid: f64,
         cost: &CompileCost,
-    ) -> Result<Arc<dyn CompiledPipeline>> {
+    ) -> Result<Code> {
         let key = CodeKey::new(prepared, pipeline, program, shapes);
         let older = {
             let (recent, older) = &mut *self.generations.lock();
             if let Some(code) = recent.get(&key) {
-                return Ok(Arc::clone(code));
+                return Ok(Some(Arc::clone(code)));
             }
             older.remove(&key)
         };
         let code = match older {
             Some(code) => code,
+            None if repaid < 1.0 && !self.is_due(&key, repaid) => return Ok(None),
             None => {
                 let started = Instant::now();
                 let code = self.compiler.compile(program, &key.shapes)?;
@@ -88,7 +105,7 @@ impl CodeCache {
             *older = std::mem::take(recent);
         }
         recent.insert(key, Arc::clone(&code));
-        Ok(code)
+        Ok(Some(code))
     }
 }
 

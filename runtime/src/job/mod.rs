@@ -32,6 +32,8 @@ use crate::{Program, Runtime};
 
 /// `auto` interprets a pipeline with more parts than this: compiling it would take about a second.
 const HUGE_PROGRAM: usize = 20_000;
+/// A run that repays less of the time to compile it is not worth looking for compiled code.
+const SMALLEST_SHARE: f64 = 0.05;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Reuse {
@@ -159,20 +161,20 @@ impl PreparedJob {
         rows: u64,
         cost: &CompileCost,
     ) -> Result<Code> {
-        let compiles = match self.engine {
-            Engine::Interpreted => false,
-            Engine::Jit => true,
-            _ => self.compiling_pays(pipeline, program, rows),
+        let repaid = match self.engine {
+            Engine::Interpreted => 0.0,
+            Engine::Jit => 1.0,
+            _ => self.share_repaid(pipeline, program, rows),
         };
-        if !compiles {
+        if repaid < SMALLEST_SHARE {
             return Ok(None);
         }
-        self.runtime.code.get(self, pipeline, program, shapes, cost).map(Some)
+        self.runtime.code.get(self, pipeline, program, shapes, repaid, cost)
     }
 
-    /// Compiling takes a fixed time and a time for each part of the program, on one thread. It
-    /// saves a time for each part and row, on all threads.
-    fn compiling_pays(&self, pipeline: &Pipeline, program: &Program, rows: u64) -> bool {
+    /// How much of the time to compile it one run saves. Compiling takes a fixed time and a time for
+    /// each part of the program, on one thread. It saves a time for each part and row, on all threads.
+    fn share_repaid(&self, pipeline: &Pipeline, program: &Program, rows: u64) -> f64 {
         const COMPILE_NS: f64 = 100_000.0;
         const COMPILE_NS_FOR_EACH_PART: f64 = 10_000.0;
         const SAVED_NS_FOR_EACH_PART: f64 = 0.4;
@@ -182,13 +184,14 @@ impl PreparedJob {
         let table_accesses = program.probes().count() + usize::from(pipeline.aggregate.is_some());
         if is_result && table_accesses == 0 && program.source.layout.is_none() {
             // The interpreter hands columns on as they are, where compiled code makes rows of them.
-            return false;
+            return 0.0;
         }
         let mut parts = PARTS_OF_A_TABLE_ACCESS * table_accesses;
         program.visit(&mut |_| parts += 1);
         let saved =
             SAVED_NS_FOR_EACH_PART * parts as f64 * rows as f64 / self.runtime.threads() as f64;
-        parts <= HUGE_PROGRAM && saved > COMPILE_NS + COMPILE_NS_FOR_EACH_PART * parts as f64
+        let cost = COMPILE_NS + COMPILE_NS_FOR_EACH_PART * parts as f64;
+        if parts > HUGE_PROGRAM { 0.0 } else { saved / cost }
     }
 }
 
