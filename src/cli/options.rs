@@ -97,6 +97,10 @@ pub struct BenchOptions {
     #[arg(long)]
     pub no_cache: bool,
 
+    /// Write the suite's queries into this folder, one to a file, and time nothing
+    #[arg(long, value_name = "DIR", requires = "suite")]
+    pub save_queries: Option<PathBuf>,
+
     /// Print the results as JSON
     #[arg(long)]
     pub json: bool,

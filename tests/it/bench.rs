@@ -35,3 +35,11 @@ fn answers_that_differ_are_a_failure() {
     assert_eq!(exit.status, Some(1));
     assert!(exit.stdout.contains("DIFFER") && exit.stderr.contains("q01"));
 }
+
+#[test]
+fn saves_the_queries_of_a_suite() {
+    let folder = tempfile::TempDir::new().unwrap();
+    firesteel(&["bench", "tpch", "--save-queries", folder.path().to_str().unwrap()]);
+    assert_eq!(folder.path().read_dir().unwrap().count(), 22);
+    assert!(std::fs::read_to_string(folder.path().join("q09.sql")).unwrap().contains("%green%"));
+}

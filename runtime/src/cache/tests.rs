@@ -97,6 +97,14 @@ fn strings_that_are_too_many_only_over_all_blocks_stay_plain() {
 }
 
 #[test]
+fn long_text_is_packed_and_reads_back_with_its_nulls() {
+    let text = |row: usize| Value::new((!row.is_multiple_of(7)).then_some(&*format!("text {row}")));
+    let table = cache(DataType::String, ROWS, text);
+    let blocks = &table.content.columns[0].blocks;
+    assert!(blocks.iter().all(|block| matches!(block, shelf::Kept::Packed { .. })));
+}
+
+#[test]
 fn a_block_with_nan_is_not_skipped() {
     let value = |row| Value::new(if row == 5 { f64::NAN } else { -0.0 });
     let table = cache(DataType::Double, ROWS, value);

@@ -108,14 +108,18 @@ impl DatabaseWriter {
             return self.publish_by_renaming(to, exists, progress);
         }
         to.execute(if dialect == Dialect::Sqlite { "BEGIN IMMEDIATE" } else { "BEGIN" })?;
-        if replaces {
-            to.execute(&match (self.truncates, dialect) {
-                (false, _) => format!("DROP TABLE {table}"),
-                (true, Dialect::Postgres) if self.cascades => format!("TRUNCATE {table} CASCADE"),
-                (true, Dialect::Postgres) => format!("TRUNCATE {table}"),
-                // MySQL's TRUNCATE would commit.
-                (true, _) => format!("DELETE FROM {table}"),
-            })?;
+        match (replaces, self.truncates, dialect) {
+            (false, ..) => {}
+            (_, false, _) => to.execute(&format!("DROP TABLE {table}"))?,
+            (.., Dialect::Postgres) => {
+                // Tables that inherit from it keep their rows, as in Spark. Partitions cannot.
+                let cascade = if self.cascades { "CASCADE" } else { "" };
+                to.execute(&format!("SAVEPOINT s; TRUNCATE ONLY {table} {cascade}")).or_else(
+                    |_| to.execute(&format!("ROLLBACK TO s; TRUNCATE {table} {cascade}")),
+                )?;
+            }
+            // MySQL's TRUNCATE would commit.
+            _ => to.execute(&format!("DELETE FROM {table}"))?,
         }
         if creates {
             to.execute(&format!("CREATE TABLE {table} {}", self.definition))?;

@@ -26,6 +26,12 @@ struct Timing {
 }
 
 pub fn run(shell: &Shell<'_>, options: &BenchOptions, tables: &[String]) -> Outcome {
+    if let Some(folder) = &options.save_queries {
+        std::fs::create_dir_all(folder)?;
+        let mut queries = (1..).zip(tpch_queries::all(options.scale));
+        let save = |(number, sql)| std::fs::write(folder.join(format!("q{number:02}.sql")), sql);
+        return Ok(queries.try_for_each(save)?);
+    }
     let mut bench = Bench { shell, options, measurements: Vec::new() };
     match (options.suite, shell.given_script()?) {
         (Some(Suite::Tpch), None) => bench.run_tpch()?,

@@ -96,6 +96,22 @@ fn a_value_that_its_type_lacks_and_a_changed_type_are_errors() -> Result<()> {
 }
 
 #[test]
+fn an_overwrite_empties_partitions_but_not_tables_that_inherit() -> Result<()> {
+    psql(
+        "CREATE TABLE parent (n int); CREATE TABLE heir () INHERITS (parent);
+         CREATE TABLE parted (n int) PARTITION BY LIST (n); CREATE TABLE part PARTITION OF parted DEFAULT;
+         INSERT INTO heir VALUES (1); INSERT INTO parted VALUES (1)",
+    );
+    let session = session(Engine::Auto);
+    for (table, expected) in [("parent", "1; 2"), ("parted", "2")] {
+        view(&session, "v", &url(), table, "")?;
+        run(&session, "INSERT OVERWRITE v VALUES (2)");
+        assert_eq!(run(&session, "SELECT n FROM v ORDER BY n"), expected);
+    }
+    Ok(())
+}
+
+#[test]
 fn tls_checks_what_it_is_asked_to() {
     let session = session(Engine::Auto);
     let encrypted = |address: &str, mode: &str, root: &str| {

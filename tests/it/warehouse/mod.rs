@@ -121,11 +121,11 @@ fn stored_statistics_steer_the_plans_of_later_sessions() -> Result<()> {
     let costs = || {
         session_in(scratch.path()).sql("SELECT * FROM t WHERE k = 3")?.explain(ExplainMode::Cost)
     };
-    assert!(!costs()?.contains("1000 rows"), "{}", costs()?);
+    assert!(!costs()?.contains("rows=1000,"), "{}", costs()?);
     run(&session_in(scratch.path()), "ANALYZE TABLE t COMPUTE STATISTICS FOR COLUMNS k");
-    assert!(costs()?.contains("1000 rows"), "{}", costs()?);
+    assert!(costs()?.contains("rows=1000,"), "{}", costs()?);
     run(&session_in(scratch.path()), "INSERT INTO t VALUES (1)");
-    assert!(!costs()?.contains("1000 rows"), "{}", costs()?);
+    assert!(!costs()?.contains("rows=1000,"), "{}", costs()?);
     Ok(())
 }
 
