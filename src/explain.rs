@@ -26,7 +26,7 @@ pub enum ExplainMode {
 pub fn explain(scope: &Scope, query: &Query, mode: ExplainMode) -> Result<String> {
     use ExplainMode::{Codegen, Cost, Extended, Formatted};
 
-    let Analysis { plan, context, .. } = scope.analyze(query)?;
+    let Analysis { plan, mut context, .. } = scope.analyze(query)?;
     let mut sections = Vec::new();
     let mut add = |heading: &str, body: String| {
         sections.push(format!("== {heading} ==\n{}", body.trim_end()));
@@ -35,7 +35,7 @@ pub fn explain(scope: &Scope, query: &Query, mode: ExplainMode) -> Result<String
         add("Parsed Logical Plan", query.to_string());
         add("Analyzed Logical Plan", print::logical(&plan));
     }
-    let optimized = optimize(plan, &context)?;
+    let optimized = optimize(plan, &mut context)?;
     if matches!(mode, Extended | Cost) {
         add("Optimized Logical Plan", print::logical(&optimized));
     }

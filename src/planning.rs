@@ -115,9 +115,9 @@ impl Scope {
     }
 
     pub fn plan(&self, analysis: Analysis, reuse: Reuse) -> Result<Arc<Planned>> {
-        let Analysis { plan, parameters, context, reads, .. } = analysis;
+        let Analysis { plan, parameters, mut context, reads, .. } = analysis;
         let shape = Arc::new(Shape::of_plan(&plan, context.environment.clone()));
-        let plan = optimize(plan, &context)?;
+        let plan = optimize(plan, &mut context)?;
         let job = Mutex::new(self.job_of(&plan, &context, reuse)?);
         let (scope, optimized) = (self.clone(), Mutex::new((plan, context)));
         Ok(Arc::new(Planned { scope, shape, parameters, reads, job, optimized, reuse }))

@@ -68,6 +68,7 @@ impl Levels {
         context: &QueryContext,
         inputs: &RunInputs,
     ) -> Result<impl Iterator<Item = Result<Batch>> + use<>> {
+        let context = &mut context.clone();
         let job = self.scope.job_of(&optimize(plan.clone(), context)?, context, Reuse::Once)?;
         Ok(job.start_with(inputs.clone()))
     }

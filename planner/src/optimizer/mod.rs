@@ -3,7 +3,9 @@
 mod equivalence;
 mod executor;
 mod expressions;
+mod file_names;
 mod join_order;
+mod nested_fields;
 mod properties;
 mod rules;
 #[cfg(test)]
@@ -75,7 +77,11 @@ const BATCHES: &[Batch] = &[
 ];
 
 /// Keeps the ids, order and names of the output columns. The result has no lateral join, no
-/// `DISTINCT` call and no subquery but uncorrelated scalar ones.
-pub fn optimize(plan: Plan, context: &QueryContext) -> Result<Plan> {
-    Optimizer::new(context, &|_| {}).optimize(plan)
+/// `DISTINCT` call and no subquery but uncorrelated scalar ones. The tables in `context` are fitted to
+/// it, and so serve no other plan afterwards.
+pub fn optimize(plan: Plan, context: &mut QueryContext) -> Result<Plan> {
+    let plan = file_names::apply(plan, context)?;
+    let plan = Optimizer::new(context, &|_| {}).optimize(plan)?;
+    nested_fields::apply(&plan, &mut context.resources);
+    Ok(plan)
 }

@@ -16,7 +16,7 @@ const TABLES: &str = "
 pub fn planned(sql: &str, configure: fn(&mut Settings)) -> (PhysicalPlan, QueryContext) {
     let (plan, mut context) = analyzed(TABLES, sql);
     configure(&mut context.settings);
-    let plan = optimize(plan, &context).unwrap();
+    let plan = optimize(plan, &mut context).unwrap();
     (plan_physical(&plan, &context).unwrap(), context)
 }
 

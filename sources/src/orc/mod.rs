@@ -11,7 +11,7 @@ use std::sync::Arc;
 use firesteel_types::arrow::{can_read_as, from_arrow, to_arrow};
 use firesteel_types::{
     Batch, BatchIter, Column, ColumnStatistics, DataType, Datum, Field, Result, Split,
-    TableStatistics, parse_time_zone,
+    TableStatistics,
 };
 use jiff::tz::TimeZone;
 use rayon::prelude::*;
@@ -55,7 +55,8 @@ impl OrcFiles {
         Ok(Self {
             fields: fields.into(),
             files,
-            zone: parse_time_zone(&request.settings.time_zone)?,
+            // As in Spark, the session's zone plays no part.
+            zone: TimeZone::system(),
         })
     }
 }

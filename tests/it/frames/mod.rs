@@ -2,13 +2,16 @@
 
 mod built_in;
 mod columns;
+mod custom_source;
 mod datasets;
 mod keeping;
 mod long_chains;
 mod pairs;
 mod reading;
 mod rows;
+mod scans;
 mod tpch;
+mod writing;
 
 use firesteel::{DataFrame, Engine, Result, Session};
 

@@ -72,28 +72,34 @@ fn text_is_written_as_hive_writes_it_and_never_so_that_it_reads_back_wrong() {
 /// The rows that Spark wrote to each file in `tests/fixtures/orc`, whose README has the statements.
 const ORC_ROWS: &str = include_str!("../../fixtures/orc/rows.sql");
 
+/// As in Spark, a timestamp is read in the zone of the process, whatever that of the session.
+#[cfg(feature = "cli")]
 #[test]
 fn orc_gives_the_rows_that_spark_wrote() {
-    let scratch = TempDir::new().unwrap();
-    let session = session_in(scratch.path());
-    session.set("spark.sql.session.timeZone", "America/New_York").unwrap();
     let texts = |rows: &str| {
-        run(
-            &session,
-            &format!("SELECT to_json(struct(*)), string(instant) FROM ({rows}) ORDER BY id"),
-        )
+        let script = format!(
+            "SET TIME ZONE 'America/New_York'; CREATE TEMP VIEW v AS {rows}; SET TIME ZONE 'Asia/Tokyo';
+             SELECT to_json(struct(*)), string(instant) FROM v ORDER BY id"
+        );
+        let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_firesteel"));
+        let output =
+            command.env("TZ", "America/New_York").args(["--format=csv", "-e", &script]).output();
+        String::from_utf8(output.unwrap().stdout).unwrap()
     };
     for (file, rows) in
         [("zstd", 1100), ("zlib-0.11", 150), ("snappy", 20), ("lz4", 20), ("none", 20)]
     {
         let found = texts(&format!("SELECT * FROM orc.`tests/fixtures/orc/{file}.orc`"));
         let expected = texts(&format!("{ORC_ROWS} WHERE id < {rows}"));
-        found
-            .split("; ")
-            .zip(expected.split("; "))
-            .for_each(|(found, it)| assert_eq!(found, it, "{file}"));
-        assert_eq!(found.len(), expected.len());
+        found.lines().zip(expected.lines()).for_each(|(found, it)| assert_eq!(found, it, "{file}"));
+        assert!(found.lines().count() > rows && found.len() == expected.len());
     }
+}
+
+#[test]
+fn an_orc_table_has_its_own_columns_and_is_not_written() {
+    let scratch = TempDir::new().unwrap();
+    let session = session_in(scratch.path());
     let folder = std::path::absolute("tests/fixtures/orc/none.orc").unwrap();
     run(
         &session,

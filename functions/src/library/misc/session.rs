@@ -20,7 +20,7 @@ pub(super) fn declare() -> Vec<Function> {
             .doc("The URL of the file that the row is read from; empty if it is from none.")
             .example("input_file_name() = ''", "true")
             .scalar(0, |_| {
-                // The analyzer puts a column of the scan in its place, if there is a scan of files.
+                // The optimizer puts a column of the scan in its place, if there is a scan of files.
                 Ok(Overload::rows(vec![], DataType::String, |_, _| Ok("".into())).infallible())
             }),
         Function::named(&["raise_error"])

@@ -8,7 +8,7 @@ use crate::testing::analyzed;
 #[track_caller]
 fn assert_rows(tables: &str, sql: &str, expected: f64) {
     let (plan, context) = analyzed(tables, sql);
-    let rows = Estimator::new(&context).rows(&optimize(plan, &context).unwrap());
+    let rows = Estimator::new(&context).rows(&optimize(plan, &mut context.clone()).unwrap());
     assert!((0.8..1.25).contains(&(rows / expected)), "{rows} rows, not {expected}, for {sql}");
 }
 

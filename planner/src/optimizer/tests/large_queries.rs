@@ -8,7 +8,7 @@ use crate::testing::analyzed;
 
 fn optimized(sql: &str) -> Plan {
     let (plan, context) = analyzed(SHOP, sql);
-    optimize(plan, &context).unwrap()
+    optimize(plan, &mut context.clone()).unwrap()
 }
 
 fn list(count: usize, separator: &str, item: impl Fn(usize) -> String) -> String {

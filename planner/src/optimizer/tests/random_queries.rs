@@ -214,7 +214,7 @@ proptest! {
             rows.sort_by(order_rows);
             rows
         };
-        match optimize(plan.clone(), &context) {
+        match optimize(plan.clone(), &mut context.clone()) {
             Ok(optimized) => {
                 let text = crate::explain::logical(&optimized);
                 prop_assert_eq!(rows(&plan), rows(&optimized), "{}\n{}", sql, text);

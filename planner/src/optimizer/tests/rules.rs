@@ -231,7 +231,7 @@ cases! {
 fn constants_stay_if_folding_is_off() {
     let (plan, mut context) = analyzed(SHOP, "SELECT 20 + 22");
     context.settings.fold_constants = false;
-    let plan = crate::optimize(plan, &context).unwrap();
+    let plan = crate::optimize(plan, &mut context.clone()).unwrap();
     assert!(plan.expressions()[0].as_literal().is_none());
 }
 
@@ -240,7 +240,7 @@ fn a_correlated_limit_that_is_a_parameter_is_refused() {
     let sql =
         "SELECT (SELECT amount FROM lines WHERE ord = id ORDER BY price LIMIT :n) FROM orders";
     let (plan, context) = analyzed(SHOP, sql);
-    assert_eq!(crate::optimize(plan, &context).unwrap_err().class(), "NOT_IMPLEMENTED");
+    assert_eq!(crate::optimize(plan, &mut context.clone()).unwrap_err().class(), "NOT_IMPLEMENTED");
 }
 
 #[test]

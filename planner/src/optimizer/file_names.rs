@@ -1,0 +1,130 @@
+//! Replaces `input_file_name()` by a column that the scan below it adds.
+
+use firesteel_plan::logical::{Attribute, JoinKind, Node, Plan};
+use firesteel_plan::{Expr, Op, Subquery, TableId};
+use firesteel_types::{DataType, Error, Result, Value, with_stack};
+use rustc_hash::FxHashSet;
+
+use crate::QueryContext;
+
+const FUNCTION: &str = "input_file_name";
+
+pub fn apply(plan: Plan, context: &mut QueryContext) -> Result<Plan> {
+    let mut names = FileNames { context, extended: FxHashSet::default(), is_ambiguous: false };
+    let plan = names.rewrite(&plan).unwrap_or(plan);
+    if names.is_ambiguous {
+        let message =
+            "input_file_name() is ambiguous above a join of files. Select it before the join.";
+        return Err(Error::new("MULTI_SOURCES_UNSUPPORTED_FOR_EXPRESSION", message));
+    }
+    Ok(plan)
+}
+
+struct FileNames<'a> {
+    context: &'a mut QueryContext,
+    /// The tables whose last field is the name.
+    extended: FxHashSet<TableId>,
+    is_ambiguous: bool,
+}
+
+fn is_call(expr: &Expr) -> bool {
+    matches!(&expr.op, Op::Call(call) if *call.name == *FUNCTION)
+}
+
+fn no_name() -> Expr {
+    Expr::literal(Value::new(""), DataType::String)
+}
+
+impl FileNames<'_> {
+    fn rewrite(&mut self, plan: &Plan) -> Option<Plan> {
+        plan.transform_up(&mut |node| {
+            let within = node.map_expressions(&mut |expr| self.rewrite_subqueries(expr));
+            self.replace_calls(within.as_ref().unwrap_or(node)).or(within)
+        })
+    }
+
+    fn rewrite_subqueries(&mut self, expr: &Expr) -> Option<Expr> {
+        expr.transform_up(&mut |part| {
+            let Op::Subquery(Subquery { kind, plan }) = &part.op else { return None };
+            let op = Op::Subquery(Subquery { kind: *kind, plan: self.rewrite(plan)? });
+            Some(Expr::new(op, part.args.clone(), part.data_type.clone()).at(part.span))
+        })
+    }
+
+    fn replace_calls(&mut self, node: &Plan) -> Option<Plan> {
+        node.expressions().into_iter().find(|expr| expr.any(&mut is_call))?;
+        let (widened, name) = self.with_name_in_inputs(node, usize::MAX)?;
+        // An outer join may have made it NULL.
+        let name = Expr::new(Op::Coalesce, [name.expr(), no_name()], DataType::String);
+        let mut replace =
+            |expr: &Expr| expr.replace(&mut |part| is_call(part).then(|| name.clone()));
+        Some(widened.map_expressions(&mut replace)?.select(node.output()))
+    }
+
+    /// The same node, one of whose first `count` inputs gives the name.
+    fn with_name_in_inputs(&mut self, node: &Plan, count: usize) -> Option<(Plan, Attribute)> {
+        let (mut inputs, mut found) = (Vec::from_iter(node.inputs().into_iter().cloned()), None);
+        for input in inputs.iter_mut().take(count) {
+            if let Some((widened, name)) = with_stack(|| self.with_name(input)) {
+                *input = widened;
+                self.is_ambiguous |= found.replace(name).is_some();
+            }
+        }
+        found.map(|name| (node.with_inputs(inputs), name))
+    }
+
+    /// The same rows with their files' names, unless they are not those of files.
+    fn with_name(&mut self, plan: &Plan) -> Option<(Plan, Attribute)> {
+        match plan.node() {
+            Node::Values { .. } | Node::Range { .. } | Node::Aggregate { .. } => None,
+            Node::Scan { table, columns, .. } if self.extended.contains(table) => {
+                Some((plan.clone(), columns.last()?.1.clone()))
+            }
+            Node::Scan { table, name, columns } => {
+                let source = self.context.resources.table(*table).with_file_names()?;
+                let (at, added) = (source.fields().len() - 1, self.new_name());
+                let table = self.context.resources.add_table(source);
+                self.extended.insert(table);
+                let columns = [columns, &[(at, added.clone())][..]].concat();
+                Some((Plan::new(Node::Scan { table, name: name.clone(), columns }), added))
+            }
+            Node::Project { columns, input } => {
+                let (input, name) = with_stack(|| self.with_name(input))?;
+                let added = plan.column(name.id).is_none().then(|| name.passed_through());
+                Some((input.project(columns.iter().cloned().chain(added).collect()), name))
+            }
+            Node::Expand { columns, projections, input } => {
+                let ((input, name), added) =
+                    (with_stack(|| self.with_name(input))?, self.new_name());
+                let columns = [columns, &[added.clone()][..]].concat();
+                let projections = projections.iter().map(|row| [row, &[name.expr()][..]].concat());
+                Some((
+                    Plan::new(Node::Expand { columns, projections: projections.collect(), input }),
+                    added,
+                ))
+            }
+            Node::Union { columns, inputs } => {
+                let widen = |input: &Plan| {
+                    let widened = with_stack(|| self.with_name(input));
+                    let (rows, name) =
+                        widened.map_or((input.clone(), no_name()), |it| (it.0, it.1.expr()));
+                    let kept = input.output().iter().map(Attribute::passed_through);
+                    rows.project(kept.chain([self.new_name().defined_as(name)]).collect())
+                };
+                let (inputs, added) = (inputs.iter().map(widen).collect(), self.new_name());
+                let columns = [columns, &[added.clone()][..]].concat();
+                Some((Plan::new(Node::Union { columns, inputs }), added))
+            }
+            Node::Join {
+                kind: JoinKind::LeftSemi | JoinKind::LeftAnti | JoinKind::Mark(_),
+                ..
+            } => self.with_name_in_inputs(plan, 1),
+            _ => self.with_name_in_inputs(plan, usize::MAX),
+        }
+    }
+
+    fn new_name(&self) -> Attribute {
+        let (id, name) = (self.context.new_column(), format!("{FUNCTION}()").into());
+        Attribute { id, name, data_type: DataType::String, nullable: true }
+    }
+}
