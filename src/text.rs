@@ -1,5 +1,7 @@
 //! Writes the values of a result as text.
 
+use std::borrow::Cow;
+
 use arrow_array::StringArray;
 use arrow_array::builder::StringBuilder;
 use firesteel_functions::{Argument, Bump, Environment, Overload, cast};
@@ -54,16 +56,21 @@ impl Writer {
         for value in column.iter() {
             match self {
                 _ if value.is_null() => texts.append_null(),
-                Self::Verbatim => texts.append_value(String::from_utf8_lossy(value.as_bytes())),
+                Self::Verbatim => texts.append_value(lossy(value.as_bytes())),
                 Self::Hex => texts.append_value(hex(value.as_bytes())),
                 Self::Cast(cast) => {
                     let text = cast.kernel.call(&[value], &arena)?;
-                    texts.append_value(String::from_utf8_lossy(text.as_bytes()));
+                    texts.append_value(lossy(text.as_bytes()));
                 }
             }
         }
         Ok(texts.finish())
     }
+}
+
+/// Checking valid text is several times as fast as repairing it.
+fn lossy(bytes: &[u8]) -> Cow<'_, str> {
+    str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::from)
 }
 
 pub fn hex(bytes: &[u8]) -> String {

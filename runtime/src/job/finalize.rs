@@ -271,8 +271,8 @@ impl TaskPlanner<'_> {
                 continue;
             };
             let range = built
-                .int_keys(hint.key)
-                .and_then(|keys| filter.add_hint(position, &keys, table_rows));
+                .key_set(hint.key, table_rows)
+                .and_then(|keys| filter.add_hint(position, keys));
             let (column, slot) = &scan.columns[position];
             let Some(range) =
                 range.filter(|range| !column.as_codes && Some(*range) != slot.facts.range)

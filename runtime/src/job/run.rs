@@ -15,7 +15,7 @@ use super::block::{Block, Blocks, Piece};
 use super::code_cache::CompileCost;
 use super::finalize::{StageTasks, indexed_size};
 use super::graph::Dataset;
-use crate::lineage::{Inputs, Lineage, Need, Unit};
+use crate::lineage::{Inputs, Lineage, Need, Team, Unit};
 use crate::spill_file::SpillFile;
 use crate::state::{Heap, JoinTable, StoredRows};
 use crate::{LimitState, MemoryPool, Stop, interpreter, too_many_rows};
@@ -177,6 +177,7 @@ impl Run {
                 keys,
                 specialize,
                 &self.memory,
+                Team::of(&prepared.runtime.workers),
             )?;
             return Ok(Piece::Table(Arc::new(table)));
         }

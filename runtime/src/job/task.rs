@@ -12,6 +12,7 @@ use super::finalize::{ShufflePass, StageInput, StageTasks};
 use super::run::Run;
 use super::runner::Runner;
 use super::shuffled_join;
+use crate::lineage::Team;
 use crate::state::{JoinTable, KeyShare, RowBlock, RowSlice, StoredRows};
 use crate::window::WindowPass;
 use crate::{MemoryPool, ProbeState, Reservation};
@@ -111,7 +112,8 @@ impl<'a> Pass<'a> {
         let Delivery::JoinTable { keys, .. } = self.run.prepared.delivery(id) else {
             return Err(Error::internal("a buffer that is no join table is indexed"));
         };
-        let table = JoinTable::build(&[rows], rows.layout(), keys, false, &self.run.memory)?;
+        let table =
+            JoinTable::build(&[rows], rows.layout(), keys, false, &self.run.memory, Team::ALONE)?;
         self.locals
             .insert(id, Local::Table { marks: vec![0; table.len()], table: Arc::new(table) });
         Ok(())

@@ -8,6 +8,7 @@ mod executor;
 mod faults;
 mod recovery;
 mod schedule;
+mod team;
 #[cfg(test)]
 mod tests;
 mod workers;
@@ -17,6 +18,7 @@ use std::sync::Arc;
 
 use firesteel_types::Result;
 
+pub(crate) use self::team::Team;
 pub(crate) use executor::Executor;
 pub(crate) use faults::FaultPolicy;
 pub(crate) use workers::Workers;

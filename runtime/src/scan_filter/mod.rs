@@ -108,8 +108,8 @@ impl ScanFilter {
 
     /// Drops rows whose `column` is not among a join's `keys`, as long as that pays. Tells the
     /// range of the rows that pass.
-    pub fn add_hint(&mut self, column: usize, keys: &[i64], scanned_rows: u64) -> Option<IntRange> {
-        let Some(members) = KeySet::new(keys, scanned_rows) else {
+    pub fn add_hint(&mut self, column: usize, keys: Option<KeySet>) -> Option<IntRange> {
+        let Some(members) = keys else {
             self.passes_nothing = true;
             return None;
         };

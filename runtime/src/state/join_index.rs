@@ -1,6 +1,10 @@
 //! From a key to the run of a join table's rows that may match it.
 
 use std::ops::Range;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use crate::lineage::Team;
+use crate::simd::vectorized;
 
 /// Keys spread over up to this many values for each row are ranked rather than hashed.
 const SPAN_FOR_EACH_ROW: u64 = 256;
@@ -54,24 +58,22 @@ impl JoinIndex {
 
     /// An index of integer `keys` and where it puts each one's row, unless they are too far apart.
     /// If `specialize`, it exploits keys that are unique.
-    pub(super) fn ranked(keys: &[i64], specialize: bool) -> Option<(Self, Vec<u32>)> {
+    pub(super) fn ranked(keys: &[i64], specialize: bool, team: Team) -> Option<(Self, Vec<u32>)> {
         let bounds = |(min, max): (i64, i64), key: &i64| (min.min(*key), max.max(*key));
-        let (min, max) = keys.iter().fold(keys.first().map_or((0, 0), |key| (*key, *key)), bounds);
+        let first = keys.first().map_or((0, 0), |key| (*key, *key));
+        let (min, max) = vectorized(|| keys.iter().fold(first, bounds));
         let span = max.abs_diff(min).saturating_add(1);
         if span > SMALL_SPAN + SPAN_FOR_EACH_ROW * keys.len() as u64 || span > u32::MAX.into() {
             return None;
         }
-        let mut words = vec![0_u64; span.div_ceil(32) as usize];
-        for key in keys {
-            let offset = key.wrapping_sub(min) as usize;
-            words[offset / 32] |= 1 << (offset % 32);
-        }
-        let mut distinct = 0;
-        for word in &mut words {
-            let keys_here = u64::from(word.count_ones());
-            *word |= distinct << 32;
-            distinct += keys_here;
-        }
+        let mut words = bitmap(keys, min, span, team);
+        let distinct = vectorized(|| {
+            words.iter_mut().fold(0, |before, word| {
+                let keys_here = u64::from(word.count_ones());
+                *word |= before << 32;
+                before + keys_here
+            })
+        });
         let mut index = Self {
             shape: TableShape::Ranked,
             min,
@@ -80,8 +82,14 @@ impl JoinIndex {
             runs: distinct as usize,
             ..Self::keyless()
         };
-        let mut positions: Vec<u32> =
-            keys.iter().map(|key| index.rank(*key).unwrap_or(0)).collect();
+        let mut positions = vec![0; keys.len()];
+        team.for_each(
+            positions.chunks_mut(Team::ROWS).zip(keys.chunks(Team::ROWS)),
+            |(ranks, keys)| {
+                let rank = |(rank, key): (&mut u32, &i64)| *rank = index.rank(*key).unwrap_or(0);
+                vectorized(|| ranks.iter_mut().zip(keys).for_each(rank));
+            },
+        );
         if specialize && distinct == keys.len() as u64 {
             index.shape =
                 if distinct == span { TableShape::Direct } else { TableShape::RankedUnique };
@@ -156,9 +164,35 @@ impl JoinIndex {
     }
 }
 
+/// A word for each 32 integers from `min` on, with a bit for each that is a key.
+fn bitmap(keys: &[i64], min: i64, span: u64, team: Team) -> Vec<u64> {
+    let place =
+        |key: &i64| (key.wrapping_sub(min) as usize / 32, 1 << (key.wrapping_sub(min) & 31));
+    let words = Vec::from_iter((0..span.div_ceil(32)).map(|_| AtomicU64::new(0)));
+    team.for_each(keys.chunks(Team::ROWS), |keys| {
+        // Neighbouring keys often share a word, and an atomic update is slower than a plain one.
+        let (mut word, mut bits) = (place(&keys[0]).0, 0);
+        for (next, bit) in keys.iter().map(place) {
+            if next != word {
+                words[word].fetch_or(std::mem::take(&mut bits), Relaxed);
+            }
+            (word, bits) = (next, bits | bit);
+        }
+        words[word].fetch_or(bits, Relaxed);
+    });
+    words.into_iter().map(AtomicU64::into_inner).collect()
+}
+
 /// Turns each row's rank into a position, keeping the order of equal ranks, and tells where the
 /// rows of each rank start.
 fn spread(ranks: &mut [u32], distinct: usize) -> Vec<u32> {
+    if ranks.is_sorted() {
+        let mut starts = vec![0_u32; distinct + 1];
+        for (rank, position) in ranks.iter_mut().zip(0..) {
+            starts[std::mem::replace(rank, position) as usize + 1] = position + 1;
+        }
+        return starts;
+    }
     let mut starts = vec![0_u32; distinct + 2];
     ranks.iter().for_each(|rank| starts[*rank as usize + 2] += 1);
     for rank in 2..starts.len() {
@@ -178,7 +212,8 @@ mod tests {
 
     #[test]
     fn the_shape_follows_the_keys() {
-        let shape = |keys: &[i64]| JoinIndex::ranked(keys, true).map(|(index, _)| index.shape);
+        let shape =
+            |keys: &[i64]| JoinIndex::ranked(keys, true, Team::ALONE).map(|(index, _)| index.shape);
         assert_eq!(shape(&[3, 1, 2]), Some(TableShape::Direct));
         assert_eq!(shape(&[-40, 1, 90]), Some(TableShape::RankedUnique));
         assert_eq!(shape(&[5, 7, 5]), Some(TableShape::Ranked));
@@ -187,9 +222,11 @@ mod tests {
 
     #[test]
     fn equal_keys_lie_together_in_their_order_and_others_find_nothing() {
-        let (index, positions) = JoinIndex::ranked(&[70, -1, 70, 3], true).unwrap();
+        let (index, positions) = JoinIndex::ranked(&[70, -1, 70, 3], true, Team::ALONE).unwrap();
         assert_eq!(positions, [2, 0, 3, 1]);
         assert_eq!(index.rows_of_key(70), 2..4);
+        let (sorted, positions) = JoinIndex::ranked(&[-1, 3, 3, 70], true, Team::ALONE).unwrap();
+        assert_eq!((positions, sorted.starts), (vec![0, 1, 2, 3], vec![0, 1, 3, 4]));
         for absent in [i64::MIN, -2, 0, 71, 200, i64::MAX] {
             assert!(index.rows_of_key(absent).is_empty(), "{absent}");
         }

@@ -5,11 +5,14 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use firesteel_plan::stages::JoinKey;
-use firesteel_types::{Column, Error, Repr, Result, match_int_repr};
+use firesteel_types::{Column, Error, Integer, Repr, Result, match_int_repr};
 
 use super::row::Row;
-use super::{Heap, JoinIndex, RowBlock, RowLayout, RowSlice, TableShape, transpose};
+use super::{
+    Heap, JoinIndex, KeySet, RowBlock, RowField, RowLayout, RowSlice, TableShape, transpose,
+};
 use crate::hash::hash_columns;
+use crate::lineage::Team;
 use crate::memory::{MemoryPool, Page, Reservation};
 use crate::simd::vectorized;
 
@@ -46,6 +49,7 @@ impl JoinTable {
         keys: &[JoinKey],
         specialize: bool,
         pool: &Arc<MemoryPool>,
+        team: Team,
     ) -> Result<Self> {
         let len: usize = blocks.iter().map(|block| block.len()).sum();
         if len >= u32::MAX as usize {
@@ -65,16 +69,20 @@ impl JoinTable {
                 null_keyed.extend(rows.extract_if(.., |row| row.is_null(field)));
             }
         }
-        let (index, positions) = vectorized(|| index_rows(&rows, layout, keys, specialize));
+        let (index, positions) = index_rows(&rows, layout, keys, specialize, team);
 
         let (width, matchable) = (layout.width, rows.len());
         let page = Page::new(pool, (len + 1) * width)?;
-        let placed = rows.iter().zip(positions).chain(null_keyed.iter().zip(matchable as u32..));
-        placed.for_each(|(row, position)| {
+        let place = |(row, position): (&Row, u32)| {
             assert!((position as usize) < len);
-            // SAFETY: The position is inside the page, and is written before it is read.
+            // SAFETY: The position is inside the page, no other row has it, and it is written before
+            // it is read.
             unsafe { Row::at(page.start().add(position as usize * width)) }.copy_from(*row, width);
+        };
+        team.for_each(rows.chunks(Team::ROWS).zip(positions.chunks(Team::ROWS)), |(rows, to)| {
+            rows.iter().zip(to.iter().copied()).for_each(place);
         });
+        null_keyed.iter().zip(matchable as u32..).for_each(place);
         // SAFETY: The page has room for one row after the others.
         unsafe { page.start().add(len * width).write_bytes(0, width) };
         Ok(Self {
@@ -113,12 +121,19 @@ impl JoinTable {
         unsafe { RowSlice::new(&self.layout, self.page.start(), self.len + 1) }
     }
 
-    /// The values of an integer key in the rows that can match, or `None` if NULL matches too.
-    pub(crate) fn int_keys(&self, key: usize) -> Option<Vec<i64>> {
+    /// The values of an integer key in the rows that can match, for a scan of `tested_rows`. There is
+    /// no answer if NULL matches too, and no set for no values.
+    pub(crate) fn key_set(&self, key: usize, tested_rows: u64) -> Option<Option<KeySet>> {
+        if let Some(set) = KeySet::of_ranked(&self.index, tested_rows) {
+            return Some(Some(set));
+        }
         let field = &self.layout.fields[self.keys[key].slot];
         let rows = self.rows().slice(0, self.matchable).iter();
         let has_null = field.valid_offset.is_some() && rows.clone().any(|row| row.is_null(field));
-        (!has_null && field.repr <= Repr::I64).then(|| read_ints(rows, field.repr, field.offset))
+        let keys = (!has_null && field.repr <= Repr::I64).then(|| {
+            match_int_repr!(field.repr, T => rows.map(|row| int::<T>(row, field)).collect(), _ => vec![])
+        });
+        keys.map(|keys| KeySet::new(&keys, tested_rows))
     }
 
     /// For each of `count` probing rows, the rows that may match it.
@@ -166,30 +181,38 @@ impl JoinTable {
     }
 }
 
-#[inline(always)]
 fn index_rows(
     rows: &[Row],
     layout: &RowLayout,
     keys: &[JoinKey],
     specialize: bool,
+    team: Team,
 ) -> (JoinIndex, Vec<u32>) {
     let ranked = match JoinTable::general_shape(layout, keys) {
         TableShape::Keyless => Some((JoinIndex::keyless(), (0..rows.len() as u32).collect())),
         TableShape::Hashed => None,
         _ => {
             let field = &layout.fields[keys[0].slot];
-            JoinIndex::ranked(
-                &read_ints(rows.iter().copied(), field.repr, field.offset),
-                specialize,
-            )
+            let ints = match_int_repr!(field.repr, T => map(rows, team, |row| int::<T>(row, field)), _ => vec![]);
+            JoinIndex::ranked(&ints, specialize, team)
         }
     };
-    ranked.unwrap_or_else(|| {
-        JoinIndex::hashed(&rows.iter().map(|row| row.hash(layout)).collect::<Vec<_>>())
-    })
+    ranked.unwrap_or_else(|| JoinIndex::hashed(&map(rows, team, |row| row.hash(layout))))
 }
 
-fn read_ints(rows: impl Iterator<Item = Row>, repr: Repr, offset: usize) -> Vec<i64> {
-    use firesteel_types::Integer;
-    match_int_repr!(repr, T => rows.map(|row| row.read::<T>(offset).widen() as i64).collect(), _ => vec![])
+fn map<T: Clone + Default + Send>(
+    rows: &[Row],
+    team: Team,
+    of: impl Fn(Row) -> T + Sync,
+) -> Vec<T> {
+    let mut values = vec![T::default(); rows.len()];
+    team.for_each(values.chunks_mut(Team::ROWS).zip(rows.chunks(Team::ROWS)), |(values, rows)| {
+        values.iter_mut().zip(rows).for_each(|(value, row)| *value = of(*row));
+    });
+    values
+}
+
+#[inline]
+fn int<T: Integer>(row: Row, field: &RowField) -> i64 {
+    row.read::<T>(field.offset).widen() as i64
 }

@@ -1,5 +1,6 @@
 //! A set of integers that a scan tests its rows against.
 
+use super::{JoinIndex, TableShape};
 use crate::simd::BITMAP_PADDING;
 
 /// A bitmap this small is cheap to clear and stays in the first-level cache.
@@ -29,14 +30,13 @@ impl KeySet {
     pub fn new(keys: &[i64], tested_rows: u64) -> Option<Self> {
         let (min, max) = (*keys.iter().min()?, *keys.iter().max()?);
         let span = max.abs_diff(min).saturating_add(1);
-        let (multiplier, shift, size) =
-            if span <= tested_rows.saturating_mul(8).clamp(SMALL_BITMAP, LARGEST_BITMAP) {
-                (1, 0, span)
-            } else {
-                let size = ((BLOOM_BITS_FOR_EACH_KEY * keys.len()).next_power_of_two() as u64)
-                    .max(SMALL_BITMAP);
-                (crate::hash::MULTIPLIER, 64 - size.ilog2(), size)
-            };
+        let (multiplier, shift, size) = if span <= widest_bitmap(tested_rows) {
+            (1, 0, span)
+        } else {
+            let size = ((BLOOM_BITS_FOR_EACH_KEY * keys.len()).next_power_of_two() as u64)
+                .max(SMALL_BITMAP);
+            (crate::hash::MULTIPLIER, 64 - size.ilog2(), size)
+        };
         let mut set = Self {
             min,
             max,
@@ -51,6 +51,24 @@ impl KeySet {
         }
         set.count = set.bits.iter().map(|word| u64::from(word.count_ones())).sum();
         Some(set)
+    }
+
+    /// The keys of an index that has their bitmap already, if it is not empty or too wide.
+    pub(super) fn of_ranked(index: &JoinIndex, tested_rows: u64) -> Option<Self> {
+        let has_bitmap = !matches!(index.shape, TableShape::Keyless | TableShape::Hashed);
+        (has_bitmap && index.runs > 0 && index.span <= widest_bitmap(tested_rows)).then(|| Self {
+            min: index.min,
+            max: index.min.wrapping_add_unsigned(index.span - 1),
+            multiplier: 1,
+            shift: 0,
+            bits: index
+                .words
+                .iter()
+                .map(|word| *word as u32)
+                .chain([0; 1 + BITMAP_PADDING])
+                .collect(),
+            count: index.runs as u64,
+        })
     }
 
     pub fn is_exact(&self) -> bool {
@@ -90,6 +108,10 @@ impl KeySet {
         let bit = self.bit_of(key);
         self.bits[bit / 32] >> (bit % 32) & 1 != 0
     }
+}
+
+fn widest_bitmap(tested_rows: u64) -> u64 {
+    tested_rows.saturating_mul(8).clamp(SMALL_BITMAP, LARGEST_BITMAP)
 }
 
 #[cfg(test)]
