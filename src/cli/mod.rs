@@ -1,5 +1,6 @@
 //! The `firesteel` command. It is not part of the library's API.
 
+mod allocator;
 mod bench;
 mod diagnostic;
 mod interrupt;
@@ -175,7 +176,9 @@ impl<'a> Shell<'a> {
     ) -> Outcome {
         let started = Instant::now();
         variables::substitute(&mut statement.text, &self.session)?;
-        let frame = match self.session.sql(&statement.text) {
+        let (text, run) = (statement.text.trim_start(), || self.session.sql(&statement.text));
+        let is_cache = text.get(..5).is_some_and(|word| word.eq_ignore_ascii_case("cache"));
+        let frame = match if is_cache { allocator::releasing_promptly(run) } else { run() } {
             Err(error) if error.class() == "PARSE_EMPTY_STATEMENT" => return Ok(()),
             frame => frame?,
         };
