@@ -85,3 +85,13 @@ fn parquet_decoding(bencher: Bencher, engine: Engine) {
     session.register_path("stored", path.to_str().unwrap()).unwrap();
     time(bencher, &session, "SELECT sum(product), sum(quantity), sum(price) FROM stored");
 }
+
+/// One row of a thousand, so this time is that of a whole run.
+#[divan::bench]
+fn prepared_lookup(bencher: Bencher) {
+    let session = Session::new().unwrap();
+    session.sql("CACHE TABLE names AS SELECT id, 'name ' || id AS name FROM range(1000)").unwrap();
+    let query = session.prepare("SELECT name FROM names WHERE id = :id").unwrap();
+    let parameters = Parameters::new().set("id", 617_i64);
+    bencher.bench(|| query.collect(&parameters).unwrap());
+}

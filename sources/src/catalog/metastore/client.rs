@@ -1,7 +1,7 @@
 //! Calls the methods of a metastore.
 
 use std::io::{self, BufReader, ErrorKind, Read, Write};
-use std::net::TcpStream;
+use std::net::{TcpStream, ToSocketAddrs};
 use std::time::Duration;
 
 use firesteel_types::{Error, Result, Settings};
@@ -53,7 +53,7 @@ impl Client {
                 return kept.set_nonblocking(false).map(|()| kept);
             }
         }
-        let stream = network::connect_to_any(&self.servers, CONNECT_LIMIT)?;
+        let stream = connect_to_any(&self.servers)?;
         stream.set_read_timeout(Some(self.reply_limit))?;
         stream.set_write_timeout(Some(self.reply_limit)).map(|()| stream)
     }
@@ -90,4 +90,18 @@ impl Client {
     pub fn call<const N: usize>(&self, method: &str, arguments: [Value; N]) -> Result<Struct> {
         self.find(method, arguments, 0).map(Option::unwrap_or_default)
     }
+}
+
+fn connect_to_any(servers: &[(String, u16)]) -> io::Result<TcpStream> {
+    let mut failure = io::Error::other("the host has no address");
+    for (host, port) in servers {
+        let addresses = (host.as_str(), *port).to_socket_addrs().map_err(|cause| failure = cause);
+        for address in addresses.into_iter().flatten() {
+            match TcpStream::connect_timeout(&address, CONNECT_LIMIT) {
+                Ok(stream) => return stream.set_nodelay(true).map(|()| stream),
+                Err(cause) => failure = cause,
+            }
+        }
+    }
+    Err(failure)
 }
