@@ -74,7 +74,7 @@ class Hyper:
 
     def attach(self, table: Path, *, cached: bool) -> None:
         name, path = table.stem, literal(table)
-        copy = f"CREATE TABLE {name} AS TABLE external({path})"
+        copy = f"CREATE TABLE {name} AS (SELECT * FROM external({path}))"
         view = f"CREATE TEMPORARY EXTERNAL TABLE {name} FOR {path}"
         self.connection.execute_command(copy if cached else view)
 
