@@ -33,7 +33,7 @@ pub struct JoinIndex {
     pub span: u64,
     /// Ranked: a word for each 32 integers, with a bit for each that is a key and, above those, the
     /// count of the keys before. Hashed: a word of 0 and then one for each bucket, with the
-    /// [tags](Self::tag) of its rows and, above those, where its rows end.
+    /// tags of its rows and, above those, where its rows end.
     pub words: Vec<u64>,
     /// Ranked: where the rows of each rank start, and where the last end.
     pub starts: Vec<u32>,

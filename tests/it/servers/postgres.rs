@@ -146,8 +146,8 @@ fn a_server_that_goes_away_gives_an_error_and_no_short_result() {
 
 #[test]
 fn a_slow_query_runs_on_and_a_stopped_one_ends_in_the_server_too() -> Result<()> {
-    let (session, url) = (session(Engine::Auto), url() + "&connectTimeout=3");
-    assert_eq!(session.read().jdbc(&url, "(SELECT 1 FROM pg_sleep(7)) s")?.count()?, 1);
+    let (session, url) = (session(Engine::Auto), url() + "&connectTimeout=6");
+    assert_eq!(session.read().jdbc(&url, "(SELECT 1 FROM pg_sleep(13)) s")?.count()?, 1);
     let endless =
         session.read().option("queryTimeout", 1).jdbc(&url, "(SELECT 1 FROM pg_sleep(9999)) s")?;
     assert!(endless.count().unwrap_err().message().contains("queryTimeout"));
