@@ -37,6 +37,7 @@ impl<L: Lineage> Schedule<L> {
             if partition.block.take_if(|block| L::is_damaged(block)).is_some() {
                 partition.damages += 1;
                 most = most.max(partition.damages);
+                self.lost.push((id, position));
                 self.lineage.forget(id, position, Loss::Vanished);
             }
         }
@@ -58,6 +59,7 @@ impl<L: Lineage> Schedule<L> {
                 && partition.block.take().is_some()
             {
                 partition.was_lost = true;
+                self.lost.push((id, position));
                 self.lineage.forget(id, position, Loss::Vanished);
             }
         }

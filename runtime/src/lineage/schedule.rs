@@ -38,6 +38,8 @@ pub(super) struct Schedule<L: Lineage> {
     pub unchecked: Vec<Unit>,
     pub ready: VecDeque<Unit>,
     pub counters: Counters,
+    /// The blocks that have vanished and not yet come back, each as its dataset and position.
+    pub lost: Vec<(usize, usize)>,
     finalized_partitions: u64,
 }
 
@@ -51,6 +53,7 @@ impl<L: Lineage> Schedule<L> {
             unchecked: vec![],
             ready: VecDeque::new(),
             counters: Counters::default(),
+            lost: vec![],
             finalized_partitions: 0,
         };
         ids.for_each(|id| schedule.open(id));
@@ -63,12 +66,29 @@ impl<L: Lineage> Schedule<L> {
         if dataset.tasks.is_some() {
             let mut wanted = dataset.partitions[dataset.existing(partitions)].iter();
             match wanted.rfind(|partition| partition.is_missing()) {
-                None => return Ok(true),
+                None => return self.await_lost_blocks(),
                 Some(last) if last.progress.state.is_pending() => return Ok(false),
                 Some(_) => {}
             }
         }
         self.want_blocks(id, partitions.clone());
+        self.advance().map(|()| false)
+    }
+
+    /// Whether none is missing. One may come back with other rows, and until it has, nothing that
+    /// could rest on the old ones is handed out.
+    fn await_lost_blocks(&mut self) -> Result<bool> {
+        let datasets = &self.datasets;
+        self.lost.retain(|(id, position)| {
+            let partition = datasets[*id].partitions.get(*position);
+            partition.is_some_and(|it| it.is_missing() && it.digest.is_some())
+        });
+        if self.lost.is_empty() {
+            return Ok(true);
+        }
+        for (id, position) in self.lost.clone() {
+            self.want_blocks(id, position..position + 1);
+        }
         self.advance().map(|()| false)
     }
 
@@ -147,6 +167,7 @@ impl<L: Lineage> Schedule<L> {
 
     /// Publishes a task's output: only now does its attempt count.
     fn computed(&mut self, id: usize, position: usize, block: L::Block) -> Result<()> {
+        self.lost.retain(|lost| *lost != (id, position));
         let block = self.lineage.keep(id, position, Arc::new(block));
         let digest = self.lineage.digest(id, &block);
         let share = self.lineage.share_of_limit(id, &block);
