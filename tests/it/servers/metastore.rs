@@ -101,12 +101,15 @@ fn tables_are_altered_listed_and_dropped() {
     );
     assert_eq!(run(&session, "SELECT n, more FROM u ORDER BY n"), "1 NULL; 3 9");
     let append = || {
-        (0..3).for_each(|_| {
-            drop(run(&session, "INSERT INTO u VALUES (1, 0, '', 0, 'new', DATE '2020-01-01')"))
-        })
+        for town in 0..20 {
+            run(
+                &session,
+                &format!("INSERT INTO u VALUES (1, 0, '', 0, {town}, DATE '2020-01-01')"),
+            );
+        }
     };
     std::thread::scope(|threads| drop([(); 3].map(|()| threads.spawn(append))));
-    assert_eq!(run(&session, "SELECT count(*) FROM u"), "11");
+    assert_eq!(run(&session, "SELECT count(*) FROM u"), "62");
     run_all(&session, "USE default; DROP DATABASE altered CASCADE");
     assert!(!server_file("hive/altered.db").exists());
 }

@@ -18,7 +18,9 @@ use super::{
     Database, Partition, PartitionChange, Store, TIMEOUT_KEY, Table, TableName, Turn,
     database_exists, location, no_such_table, table_exists,
 };
+use crate::bucket::is_remote;
 use crate::files::folder_value;
+use crate::options::Options;
 use crate::write::{Replaced, Staging};
 
 /// In one request.
@@ -61,9 +63,17 @@ impl Metastore {
         let described = decode::table(&raw);
         for some in new.chunks(MAX_PARTITIONS) {
             let partitions = some.iter().map(|it| encode::partition(&raw, &described, it));
+            let partitions = Vec::from_iter(partitions);
+            // If the server has made a partition's folder and then loses a race to add it, it deletes
+            // the folder with the winner's files. So it must find the folder there.
+            let folders =
+                partitions.iter().map(|it| it.part(partition::STORAGE).text(storage::LOCATION));
+            for folder in folders.flatten().filter(|folder| !is_remote(folder)) {
+                location::make_folder(&location::resolve("", &folder), &Options::alone(&[]))?;
+            }
             let request = Struct::default().with(1, name.database()).with(2, name.table());
             let (if_not_exists, needs_result) = (true, false);
-            let request = request.with(3, Vec::from_iter(partitions));
+            let request = request.with(3, partitions);
             let request = request.with(4, if_not_exists).with(5, needs_result);
             let add = || self.client.call("add_partitions_req", [request.clone().into()]);
             // Of two that add one partition at once, both find it missing and one then fails.
