@@ -22,7 +22,12 @@ pub fn printable(text: &str) -> Cow<'_, str> {
 }
 
 /// The first `limit` rows. Numbers are aligned right, and a value may take several lines.
-pub fn table(mut stream: BatchStream, limit: usize) -> Result<String> {
+pub fn table(stream: BatchStream, limit: usize) -> Result<String> {
+    counted_table(stream, limit).map(|(table, _)| table)
+}
+
+/// The [`table`], and the number of its rows.
+pub fn counted_table(mut stream: BatchStream, limit: usize) -> Result<(String, usize)> {
     let format = TextFormat::of(&stream, BinaryStyle::Hex)?;
     let (mut blocks, mut rows, mut is_cut) = (Vec::new(), 0, false);
     while !is_cut && let Some(batch) = stream.next_batch()? {
@@ -58,7 +63,7 @@ pub fn table(mut stream: BatchStream, limit: usize) -> Result<String> {
     if is_cut {
         table += &format!("only the first {rows} row{}\n", if rows == 1 { "" } else { "s" });
     }
-    Ok(table)
+    Ok((table, rows))
 }
 
 fn or_null(text: Option<&str>) -> &str {

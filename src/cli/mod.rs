@@ -1,24 +1,32 @@
 //! The `firesteel` command. It is not part of the library's API.
 
+mod advice;
 mod allocator;
 mod bench;
+mod destination;
 mod diagnostic;
+mod fitted;
+mod interactive;
 mod interrupt;
+mod keywords;
 mod options;
 mod output;
+mod progress;
 mod script;
 mod tables;
+mod terminal;
+mod tokens;
 mod variables;
 
 use std::ffi::OsString;
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, Write};
 use std::sync::Arc;
-use std::time::Instant;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 
 use self::interrupt::Interrupt;
 use self::options::{Command, Format, Options};
+use self::progress::Progress;
 use self::script::{Script, ScriptStatement};
 use crate::show::printable;
 use crate::{DataFrame, Error, Session};
@@ -56,9 +64,19 @@ pub fn run(args: impl IntoIterator<Item = OsString>) -> u8 {
             return if message.use_stderr() { 2 } else { 0 };
         }
     };
+    if let Some(Command::Completions { shell }) = options.command {
+        return exit_status(print_completions(shell));
+    }
     let interrupt = Interrupt::default();
     let outcome = Shell::start(&options, &interrupt).and_then(|shell| shell.run());
     interrupt.exit_status().unwrap_or_else(|| exit_status(outcome))
+}
+
+fn print_completions(shell: clap_complete::Shell) -> Outcome {
+    // The generator panics if it cannot write, as into a closed pipe.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Options::command(), "firesteel", &mut script);
+    Ok(io::stdout().write_all(&script)?)
 }
 
 fn exit_status(outcome: Outcome) -> u8 {
@@ -74,12 +92,13 @@ fn exit_status(outcome: Outcome) -> u8 {
     status
 }
 
-/// Writes to standard error, where a failure has nowhere to be reported.
 fn tell(message: &str) {
-    let mut stderr = io::stderr().lock();
-    for line in message.lines() {
-        writeln!(stderr, "{}", printable(line)).ok();
-    }
+    message.lines().for_each(|line| tell_styled(&printable(line)));
+}
+
+/// Writes escaped text to standard error, where a failure has nowhere to be reported.
+fn tell_styled(message: &str) {
+    writeln!(io::stderr(), "{message}").ok();
 }
 
 struct Shell<'a> {
@@ -115,20 +134,26 @@ impl<'a> Shell<'a> {
     fn run(&self) -> Outcome {
         let tables = tables::register(&self.session, self.options)?;
         for path in &self.options.init {
-            self.run_script(Script::file(path)?, None, &mut |frame, _| discard(frame))?;
+            self.run_script(&mut Script::file(path)?, None, &mut |frame, _| discard(frame))?;
         }
         if let Some(Command::Bench(options)) = &self.options.command {
             return bench::run(self, options, &tables);
         }
-        let script = self.given_script()?.unwrap_or_else(|| {
-            if io::stdin().is_terminal() {
-                tell("End each statement with ';'. Ctrl-D quits.");
-            }
-            Script::stdin()
-        });
-        let format = self.options.format;
-        let mut print = |frame: &DataFrame, started| output::print(frame, self.options, started);
-        self.run_script(script, Some(format), &mut print)
+        match self.given_script()? {
+            Some(script) => self.run_and_print(script),
+            None if interactive::is_possible() => interactive::run(self, &tables),
+            None => self.run_and_print(Script::stdin()),
+        }
+    }
+
+    fn run_and_print(&self, mut script: Script) -> Outcome {
+        if script.is_typed() {
+            tell("End each statement with ';'. Ctrl-D quits.");
+        }
+        let printing = &self.options.printing;
+        self.run_script(&mut script, Some(printing.format), &mut |frame, progress| {
+            output::print(frame, printing, progress).map(drop)
+        })
     }
 
     fn given_script(&self) -> Outcome<Option<Script>> {
@@ -139,12 +164,12 @@ impl<'a> Shell<'a> {
         }
     }
 
-    /// Hands each statement's result to `consume`, with the time at which the statement began.
+    /// Hands each statement's result to `consume`.
     fn run_script(
         &self,
-        mut script: Script,
+        script: &mut Script,
         format: Option<Format>,
-        consume: &mut dyn FnMut(&DataFrame, Instant) -> Outcome,
+        consume: &mut dyn FnMut(&DataFrame, &Progress) -> Outcome,
     ) -> Outcome {
         let keep_going = self.options.keep_going || script.is_typed();
         let mut outcome = Ok(());
@@ -160,7 +185,7 @@ impl<'a> Shell<'a> {
                 output::report_error(&error)?;
             }
             self.interrupt.check()?;
-            tell(&diagnostic::render(&error, &statement, script.name()));
+            tell_styled(&diagnostic::render(&error, &statement, script.name()));
             outcome = Err(Failure::Reported);
             if !keep_going {
                 break;
@@ -172,17 +197,20 @@ impl<'a> Shell<'a> {
     fn run_statement(
         &self,
         statement: &mut ScriptStatement,
-        consume: &mut dyn FnMut(&DataFrame, Instant) -> Outcome,
+        consume: &mut dyn FnMut(&DataFrame, &Progress) -> Outcome,
     ) -> Outcome {
-        let started = Instant::now();
+        let progress = match self.options.command {
+            Some(Command::Bench(_)) => Progress::hidden(),
+            _ => Progress::start(&self.session),
+        };
         variables::substitute(&mut statement.text, &self.session)?;
-        let (text, run) = (statement.text.trim_start(), || self.session.sql(&statement.text));
-        let is_cache = text.get(..5).is_some_and(|word| word.eq_ignore_ascii_case("cache"));
+        let run = || self.session.sql(&statement.text);
+        let is_cache = tokens::significant(&statement.text).next().is_some_and(|it| it.is("CACHE"));
         let frame = match if is_cache { allocator::releasing_promptly(run) } else { run() } {
             Err(error) if error.class() == "PARSE_EMPTY_STATEMENT" => return Ok(()),
             frame => frame?,
         };
-        consume(&frame, started)
+        consume(&frame, &progress)
     }
 }
 

@@ -8,9 +8,20 @@ use firesteel_types::Settings;
 
 use crate::Engine;
 
-/// A JIT-compiling query engine for Spark SQL. Without -e or -f it runs standard input.
+const EXAMPLES: &str = "\
+Examples:
+  firesteel                                    open the shell
+  firesteel --dir data                         the same, with each file in data/ as a table
+  firesteel -e \"SELECT count(*) FROM 'logs/*.parquet'\"
+  firesteel --table t=trips.csv -e 'SELECT * FROM t' --format jsonl > trips.jsonl
+  firesteel -f report.sql -d day=2025-01-31    run a script that uses ${day}
+  firesteel bench tpch --scale 0.1             time interpreted against compiled queries
+  source <(firesteel completions bash)         let Tab complete these options";
+
+/// A JIT-compiling query engine for Spark SQL. Without -e or -f it opens a shell on a terminal, and
+/// otherwise runs standard input.
 #[derive(Debug, Parser)]
-#[command(name = "firesteel", version)]
+#[command(name = "firesteel", version, after_help = EXAMPLES)]
 pub struct Options {
     #[command(subcommand)]
     pub command: Option<Command>,
@@ -61,23 +72,35 @@ pub struct Options {
     #[arg(value_name = "NAME=VALUE", global = true, value_parser = assignment)]
     pub define: Vec<(String, String)>,
 
-    /// How to print results
-    #[arg(long, value_enum, default_value_t)]
-    pub format: Format,
-
-    /// With --format csv, put ' before text that a spreadsheet would run as a formula
-    #[arg(long)]
-    pub escape_formulas: bool,
+    #[command(flatten)]
+    pub printing: Printing,
 
     /// Go on after a failed statement
     #[arg(long)]
     pub keep_going: bool,
 }
 
+#[derive(Clone, Debug, Args)]
+pub struct Printing {
+    /// How to print results
+    #[arg(long, value_enum, default_value_t)]
+    pub format: Format,
+
+    /// On a terminal, shorten a longer table to its first and last rows
+    #[arg(long, value_name = "N|all", default_value = "40", value_parser = row_limit)]
+    pub max_rows: usize,
+
+    /// With --format csv, put ' before text that a spreadsheet would run as a formula
+    #[arg(long)]
+    pub escape_formulas: bool,
+}
+
 #[derive(Debug, Subcommand)]
 pub enum Command {
     /// Time queries interpreted and compiled, and check that the answers agree
     Bench(BenchOptions),
+    /// Print a script that lets a shell complete firesteel's options
+    Completions { shell: clap_complete::Shell },
 }
 
 #[derive(Debug, Args)]
@@ -127,6 +150,11 @@ fn assignment(text: &str) -> Result<(String, String), &'static str> {
         return Err("it has no name before the '='");
     }
     Ok((name.to_owned(), value.to_owned()))
+}
+
+pub fn row_limit(text: &str) -> Result<usize, &'static str> {
+    let count = if text == "all" { Ok(NonZeroUsize::MAX) } else { text.parse() };
+    count.map(NonZeroUsize::get).map_err(|_| "it is neither a number from 1 up nor 'all'")
 }
 
 fn size(text: &str) -> Result<u64, &'static str> {

@@ -1,38 +1,57 @@
 //! Prints results in the formats of `--format`.
 
 use std::io::{self, BufWriter, Write};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use arrow_array::{Array, StringArray};
+use console::Term;
 use firesteel_functions::formats::csv::is_formula;
 use firesteel_functions::{Environment, cast};
 use firesteel_types::{DataType, Datum, Field, Sequence};
 use serde_json::json;
 
-use super::Outcome;
-use super::options::{Format, Options};
-use crate::show::printable;
+use super::destination::Destination;
+use super::fitted::{self, Sample};
+use super::options::{Format, Printing};
+use super::progress::Progress;
+use super::{Outcome, terminal};
+use crate::show::{self, printable};
 use crate::text::{BinaryStyle, TextFormat, hex};
 use crate::{BatchStream, DataFrame, Error, QueryStats};
 
-pub fn print(frame: &DataFrame, options: &Options, started: Instant) -> Outcome {
+/// Gives the number of rows.
+pub fn print(frame: &DataFrame, printing: &Printing, progress: &Progress) -> Outcome<usize> {
     let mut stream = frame.stream()?;
-    let out = &mut BufWriter::with_capacity(1 << 16, io::stdout().lock());
-    match options.format {
-        Format::Report => out.write_all(&report(&mut stream, started)?)?,
-        _ if stream.fields().is_empty() => {}
-        Format::Table => out.write_all(crate::show::table(stream, usize::MAX)?.as_bytes())?,
+    let out = &mut BufWriter::with_capacity(1 << 16, Destination::new(progress));
+    let rows = match printing.format {
+        Format::Report => write_report(out, &mut stream, progress)?,
+        _ if stream.fields().is_empty() => 0,
+        Format::Table => match terminal::width(&Term::stdout()) {
+            Some(width) => {
+                let sample = Sample::of(stream, printing.max_rows)?;
+                progress.clear();
+                // Its text is already escaped, and its colours must not be.
+                io::stdout().write_all(fitted::table(&sample, width).as_bytes())?;
+                sample.rows
+            }
+            None => {
+                let (table, rows) = show::counted_table(stream, usize::MAX)?;
+                out.write_all(table.as_bytes())?;
+                rows
+            }
+        },
         Format::Csv => {
-            let escapes_formulas = options.escape_formulas;
-            write_delimited(out, stream, &Delimited { escapes_formulas, ..CSV })?;
+            let escapes_formulas = printing.escape_formulas;
+            write_delimited(out, stream, &Delimited { escapes_formulas, ..CSV })?
         }
         Format::Markdown => write_delimited(out, stream, &MARKDOWN)?,
         Format::Jsonl => write_json_lines(out, stream)?,
-    }
-    Ok(out.flush()?)
+    };
+    out.flush()?;
+    Ok(rows)
 }
 
-type Out<'a> = BufWriter<io::StdoutLock<'a>>;
+type Out<'a> = BufWriter<Destination<'a>>;
 
 /// A format of one line for the names and one for each row.
 struct Delimited {
@@ -86,10 +105,14 @@ impl Delimited {
     }
 }
 
-fn write_delimited(out: &mut Out<'_>, mut stream: BatchStream, format: &Delimited) -> Outcome {
+fn write_delimited(
+    out: &mut Out<'_>,
+    mut stream: BatchStream,
+    format: &Delimited,
+) -> Outcome<usize> {
     let text = TextFormat::of(&stream, BinaryStyle::Hex)?;
     // A query that fails at once leaves no header behind.
-    let mut next = stream.next_batch()?;
+    let (mut next, mut rows) = (stream.next_batch()?, 0);
     format.write_line(out, stream.fields().iter().map(|field| Some(&*field.name)), |_| true)?;
     if let Some(rule) = format.under_name {
         format.write_line(out, stream.fields().iter().map(|field| Some(rule(field))), |_| false)?;
@@ -101,9 +124,10 @@ fn write_delimited(out: &mut Out<'_>, mut stream: BatchStream, format: &Delimite
             format.write_line(out, columns.iter().map(|column| cell(column, row)), is_text)?;
         }
         out.flush()?;
+        rows += batch.rows;
         next = stream.next_batch()?;
     }
-    Ok(())
+    Ok(rows)
 }
 
 fn cell(column: &StringArray, row: usize) -> Option<&str> {
@@ -135,7 +159,8 @@ fn write_markdown_cell(out: &mut Out<'_>, text: &str) -> io::Result<()> {
     Ok(())
 }
 
-fn write_json_lines(out: &mut Out<'_>, mut stream: BatchStream) -> Outcome {
+fn write_json_lines(out: &mut Out<'_>, mut stream: BatchStream) -> Outcome<usize> {
+    let mut rows = 0;
     while let Some(batch) = stream.next_batch()? {
         for row in 0..batch.rows {
             let values = batch.columns.iter().map(|column| column.get(row));
@@ -143,8 +168,9 @@ fn write_json_lines(out: &mut Out<'_>, mut stream: BatchStream) -> Outcome {
             out.write_all(b"\n")?;
         }
         out.flush()?;
+        rows += batch.rows;
     }
-    Ok(())
+    Ok(rows)
 }
 
 fn write_object<'a>(
@@ -224,8 +250,12 @@ fn write_string(out: &mut impl Write, text: &str) -> io::Result<()> {
 }
 
 /// The whole line is built first, because an error in the last row takes its place.
-fn report(stream: &mut BatchStream, started: Instant) -> Outcome<Vec<u8>> {
-    let mut line = br#"{"columns":"#.to_vec();
+fn write_report(
+    out: &mut Out<'_>,
+    stream: &mut BatchStream,
+    progress: &Progress,
+) -> Outcome<usize> {
+    let (mut line, mut rows) = (br#"{"columns":"#.to_vec(), 0);
     write_list(&mut line, b"[]", stream.fields(), |line, field| {
         let column = json!({"name": *field.name, "type": field.data_type.to_string()});
         write!(line, "{column}")
@@ -240,10 +270,12 @@ fn report(stream: &mut BatchStream, started: Instant) -> Outcome<Vec<u8>> {
             })?;
             line.push(b',');
         }
+        rows += batch.rows;
     }
     line.pop_if(|last| *last == b',');
-    writeln!(line, r#"],"stats":{}}}"#, stats_json(&stream.stats(), started.elapsed()))?;
-    Ok(line)
+    writeln!(line, r#"],"stats":{}}}"#, stats_json(&stream.stats(), progress.elapsed()))?;
+    out.write_all(&line)?;
+    Ok(rows)
 }
 
 fn stats_json(stats: &QueryStats, total: Duration) -> serde_json::Value {
@@ -274,7 +306,8 @@ pub fn report_error(error: &Error) -> io::Result<()> {
         details["line"] = position.line.into();
         details["column"] = position.column.into();
     }
-    let mut out = io::stdout().lock();
-    writeln!(out, "{}", json!({"error": details}))?;
+    let (line, progress) = (format!("{}\n", json!({"error": details})), Progress::hidden());
+    let mut out = Destination::new(&progress);
+    out.write_all(line.as_bytes())?;
     out.flush()
 }

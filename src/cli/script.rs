@@ -10,6 +10,7 @@ use firesteel_planner::statement_end;
 
 use super::Outcome;
 use super::interrupt::{Interrupt, POLL_INTERVAL};
+use super::tokens;
 use crate::Error;
 
 const PIECES_READ_AHEAD: usize = 4096;
@@ -21,8 +22,10 @@ pub struct ScriptStatement {
 }
 
 pub struct Script {
-    name: String,
+    /// What was entered at the prompt has none.
+    name: Option<String>,
     typed: bool,
+    has_quit: bool,
     /// The input, cut after each `;`. A thread reads it, so that a signal can end the wait for it.
     pieces: Receiver<io::Result<String>>,
     pending: String,
@@ -40,6 +43,10 @@ impl Script {
         Self::new("-e", Cursor::new(sql.to_owned()))
     }
 
+    pub fn entry(sql: &str) -> Self {
+        Self { name: None, ..Self::text(sql) }
+    }
+
     pub fn file(path: &Path) -> Outcome<Self> {
         let name = path.to_string_lossy();
         Ok(Self::new(&name, File::open(path).map_err(|cause| unreadable(&name, &cause))?))
@@ -52,12 +59,12 @@ impl Script {
             let mut pieces = iter::from_fn(|| read_piece(&mut input).transpose());
             pieces.try_for_each(|piece| sender.send(piece)).ok();
         });
-        let (name, pending) = (name.to_owned(), String::new());
-        Self { name, typed: false, pieces, pending, consumed: 0, line: 1 }
+        let (name, pending) = (Some(name.to_owned()), String::new());
+        Self { name, typed: false, has_quit: false, pieces, pending, consumed: 0, line: 1 }
     }
 
-    pub fn name(&self) -> &str {
-        &self.name
+    pub fn name(&self) -> Option<&str> {
+        self.name.as_deref()
     }
 
     /// Whether someone is typing the input.
@@ -65,7 +72,21 @@ impl Script {
         self.typed
     }
 
+    /// Whether it was ended by `exit` or `quit`.
+    pub fn has_quit(&self) -> bool {
+        self.has_quit
+    }
+
     pub fn next_statement(&mut self, interrupt: &Interrupt) -> Outcome<Option<ScriptStatement>> {
+        let statement = self.cut_next(interrupt)?;
+        self.has_quit = statement.as_ref().is_some_and(|statement| {
+            let mut tokens = tokens::significant(&statement.text);
+            tokens.next().is_some_and(|it| it.is_any(&["exit", "quit"])) && tokens.next().is_none()
+        });
+        Ok(statement.filter(|_| !self.has_quit))
+    }
+
+    fn cut_next(&mut self, interrupt: &Interrupt) -> Outcome<Option<ScriptStatement>> {
         loop {
             interrupt.check()?;
             if let Some(length) = statement_end(&self.pending[self.consumed..]) {
@@ -92,7 +113,8 @@ impl Script {
         // Doubling the text between searches keeps them linear when strings hold many a `;`.
         let enough = 2 * self.pending.len();
         while let Some(text) = piece {
-            self.pending += &text.map_err(|cause| unreadable(&self.name, &cause))?;
+            let name = self.name.as_deref().unwrap_or("The input");
+            self.pending += &text.map_err(|cause| unreadable(name, &cause))?;
             piece = (self.pending.len() < enough).then(|| self.pieces.try_recv().ok()).flatten();
         }
         Ok(true)

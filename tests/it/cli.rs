@@ -99,7 +99,7 @@ fn an_error_shows_its_line_and_stops_the_script() {
     let exit = piped(&["--format", "csv"], b"SELECT 1 AS a;\n\nSELECT 2,\n  nope;\nSELECT 3 AS c;");
     assert_eq!((exit.status, &*exit.stdout), (Some(1), "a\n1\n"));
     assert!(exit.stderr.starts_with("error: [UNRESOLVED_COLUMN"));
-    assert!(exit.stderr.ends_with(" --> <stdin>:4:3\n4 |   nope\n  |   ^\n"), "{}", exit.stderr);
+    assert!(exit.stderr.contains(" --> <stdin>:4:3\n4 |   nope\n  |   ^^^^\n"), "{}", exit.stderr);
 }
 
 #[test]
@@ -226,4 +226,23 @@ fn warnings_go_to_standard_error() {
         "{}",
         exit.stderr
     );
+}
+
+#[test]
+fn a_table_is_complete_off_a_terminal() {
+    let exit = firesteel(&["--max-rows", "2", "-e", "SELECT repeat('x', 300) FROM range(100)"]);
+    assert_eq!(exit.stdout.matches(&"x".repeat(300)).count(), 100);
+}
+
+#[test]
+fn exit_ends_a_script() {
+    assert_eq!(csv(&[], "SELECT 1 AS quit; /* enough */ EXIT; SELECT 2"), "quit\n1\n");
+}
+
+#[test]
+fn shells_get_completions() {
+    for shell in ["bash", "zsh", "fish"] {
+        let exit = firesteel(&["completions", shell]);
+        assert!(exit.status == Some(0) && exit.stdout.contains("memory-limit"), "{shell}");
+    }
 }

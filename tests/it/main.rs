@@ -18,6 +18,8 @@ mod recovery;
 mod server;
 #[cfg(feature = "server-tests")]
 mod servers;
+#[cfg(all(feature = "cli", unix))]
+mod shell;
 mod sql_files;
 mod support;
 mod udf;

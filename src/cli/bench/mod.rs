@@ -35,9 +35,9 @@ pub fn run(shell: &Shell<'_>, options: &BenchOptions, tables: &[String]) -> Outc
     let mut bench = Bench { shell, options, measurements: Vec::new() };
     match (options.suite, shell.given_script()?) {
         (Some(Suite::Tpch), None) => bench.run_tpch()?,
-        (None, Some(script)) => {
+        (None, Some(mut script)) => {
             bench.cache(tables)?;
-            shell.run_script(script, None, &mut |frame, _| {
+            shell.run_script(&mut script, None, &mut |frame, _| {
                 frame.analyzed_plan().map_or(Ok(()), |_| bench.measure(frame.text()))
             })?;
         }

@@ -1,0 +1,38 @@
+//! What to try after an error, where its message does not say.
+
+use super::keywords;
+use super::tokens::{self, Kind};
+use crate::Error;
+
+pub fn after(error: &Error, sql: &str) -> Option<String> {
+    let start = error.span().map(|span| span.start as usize);
+    let advice = match error.class().split('.').next()? {
+        "PARSE_SYNTAX_ERROR" => return misspelled_keyword(sql, start?),
+        "WRONG_NUM_ARGS" | "DATATYPE_MISMATCH" => return function_help(sql.get(start?..)?),
+        "TABLE_OR_VIEW_NOT_FOUND" => {
+            "SHOW TABLES lists the tables. A file is read by its path in quotes: FROM 'data.csv'."
+        }
+        "SCHEMA_NOT_FOUND" => "SHOW DATABASES lists the databases.",
+        "UNRESOLVED_COLUMN" if error.message().contains("Did you mean") => return None,
+        "UNRESOLVED_COLUMN" => "A column needs a table after FROM, and a string needs 'quotes'.",
+        "UNRESOLVED_ROUTINE" => "SHOW FUNCTIONS LIKE '*date*' searches the functions by name.",
+        "UNABLE_TO_ACQUIRE_MEMORY" => "--memory-limit sets the limit.",
+        _ => return None,
+    };
+    Some(advice.to_owned())
+}
+
+/// A misspelled keyword may pass for an alias, so that the parser stops one token later.
+fn misspelled_keyword(sql: &str, error_start: usize) -> Option<String> {
+    let so_far: Vec<_> = tokens::significant(sql).take_while(|t| t.start <= error_start).collect();
+    let mut words = so_far.iter().rev().take(2).filter(|token| token.kind == Kind::Word);
+    let keyword = words.find_map(|word| keywords::misspelled_as(word.text))?;
+    Some(format!("Did you mean {keyword}?"))
+}
+
+fn function_help(call: &str) -> Option<String> {
+    let mut tokens = tokens::significant(call);
+    let name = tokens.next()?.text.to_lowercase();
+    let is_call = tokens.next()?.is("(") && firesteel_functions::find_function(&name).is_some();
+    is_call.then(|| format!("DESCRIBE FUNCTION EXTENDED {name} shows how to call it."))
+}
