@@ -150,7 +150,10 @@ impl DecimalText {
         let append = |sum: i128, digit: &u8| sum.checked_mul(10)?.checked_add((*digit).into());
         let zeros =
             u32::try_from(kept - head.len() as i64).unwrap_or(if kept < 0 { 0 } else { 39 });
-        let magnitude = head.iter().try_fold(0, append)?.checked_mul(power_of_ten(zeros))?;
+        let magnitude = match head.iter().try_fold(0, append)? {
+            0 => 0,
+            digits => digits.checked_mul(10_i128.checked_pow(zeros)?)?,
+        };
         // Rounding depends only on the last digit kept, the next one and whether any follow.
         let (next, rest) =
             if kept < 0 { (&0, tail) } else { tail.split_first().unwrap_or((&0, &[])) };
@@ -220,6 +223,8 @@ mod tests {
         assert_eq!(read("5e-3", Rounding::HalfUp), Some(0));
         assert_eq!(read("12E2", Rounding::HalfUp), Some(12_000));
         assert_eq!(read("9e2000000000", Rounding::HalfUp), None);
+        assert_eq!(read("1e50", Rounding::HalfUp), None);
+        assert_eq!(read("0e50", Rounding::HalfUp), Some(0));
         assert_eq!(read("1.2.3", Rounding::HalfUp), None);
     }
 
