@@ -99,11 +99,16 @@ pub struct Settings {
     /// In bytes; negative forces shuffled joins, and `None` chooses from the memory limit.
     pub broadcast_threshold: Option<i64>,
     pub fold_constants: bool,
+    /// The optimizer's rules that do not run, by name or as `*`.
+    pub excluded_rules: Vec<String>,
     pub max_task_failures: u32,
     pub time_limit: Option<Duration>,
     pub fail_task_chance: f64,
     pub lose_block_chance: f64,
     pub fault_seed: u64,
+    /// With these two, small tables are divided and spilled as large ones are.
+    pub task_rows: Option<u64>,
+    pub task_memory: Option<u64>,
     /// Every key that was set, with its value as it was given.
     given: BTreeMap<String, String>,
 }
@@ -119,11 +124,14 @@ impl Default for Settings {
             shuffle_partitions: None,
             broadcast_threshold: None,
             fold_constants: true,
+            excluded_rules: Vec::new(),
             max_task_failures: 4,
             time_limit: None,
             fail_task_chance: 0.0,
             lose_block_chance: 0.0,
             fault_seed: 0,
+            task_rows: None,
+            task_memory: None,
             given: BTreeMap::new(),
         }
     }
@@ -141,9 +149,16 @@ impl Settings {
     pub fn set(&mut self, key: &str, value: &str) -> Result<()> {
         let chance = || parse(key, value, "a chance below 1", |p: &f64| (0.0..1.0).contains(p));
         let flag = || parse(key, &value.to_ascii_lowercase(), "true or false", |_: &bool| true);
+        let unless_zero = || parse(key, value, "a number", |_| true).map(|n| (n > 0).then_some(n));
         match key {
             Self::ENGINE => self.engine = value.parse()?,
             "firesteel.optimizer.foldConstants" => self.fold_constants = flag()?,
+            "firesteel.optimizer.excludedRules" => {
+                let names = value.split(',').map(str::trim).filter(|name| !name.is_empty());
+                self.excluded_rules = names.map(str::to_owned).collect();
+            }
+            "firesteel.faults.taskRows" => self.task_rows = unless_zero()?,
+            "firesteel.faults.taskMemory" => self.task_memory = unless_zero()?,
             "firesteel.faults.failTask" => self.fail_task_chance = chance()?,
             "firesteel.faults.loseBlock" => self.lose_block_chance = chance()?,
             "firesteel.faults.seed" => self.fault_seed = parse(key, value, "a number", |_| true)?,
@@ -198,7 +213,10 @@ impl Settings {
                 "firesteel.faults.failTask" => self.fail_task_chance.to_string(),
                 "firesteel.faults.loseBlock" => self.lose_block_chance.to_string(),
                 "firesteel.faults.seed" => self.fault_seed.to_string(),
-                "firesteel.query.timeLimit" => "0".to_owned(),
+                "firesteel.optimizer.excludedRules" => String::new(),
+                "firesteel.faults.taskRows"
+                | "firesteel.faults.taskMemory"
+                | "firesteel.query.timeLimit" => "0".to_owned(),
                 "spark.sql.ansi.enabled" => self.ansi.to_string(),
                 "spark.sql.mapKeyDedupPolicy" => "EXCEPTION".to_owned(),
                 "spark.task.maxFailures" => self.max_task_failures.to_string(),

@@ -7,7 +7,7 @@ use firesteel_plan::{ColumnId, Expr};
 use firesteel_types::{Error, Result};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{BATCHES, validate};
+use super::{BATCHES, REQUIRED, validate};
 use crate::QueryContext;
 use crate::estimate::Estimator;
 
@@ -34,6 +34,18 @@ pub enum Batch {
         nodes: &'static [NodeRule],
         expressions: &'static [ExpressionRule],
     },
+}
+
+impl Batch {
+    pub fn rule_names(&self) -> Vec<&'static str> {
+        match self {
+            Self::Once(rule) => vec![rule.name],
+            Self::Settle { nodes, expressions, .. } => {
+                let nodes = nodes.iter().map(|rule| rule.name);
+                nodes.chain(expressions.iter().map(|rule| rule.name)).collect()
+            }
+        }
+    }
 }
 
 /// The rules in the modules of these names.
@@ -97,12 +109,18 @@ impl<'a> Optimizer<'a> {
         Ok(arranged(&current, plan.output()))
     }
 
+    fn is_excluded(&self, rule: &str) -> bool {
+        let mut excluded = self.context.settings.excluded_rules.iter();
+        excluded.any(|name| name == rule || name == "*") && !REQUIRED.contains(&rule)
+    }
+
     pub fn run(&self, batch: &Batch, plan: Plan) -> Result<Plan> {
         Ok(self.run_with(batch, &plan, &mut Settled::default())?.unwrap_or(plan))
     }
 
     fn run_with(&self, batch: &Batch, plan: &Plan, settled: &mut Settled) -> Result<Option<Plan>> {
         match *batch {
+            Batch::Once(ref rule) if self.is_excluded(rule.name) => Ok(None),
             Batch::Once(ref rule) => {
                 Ok((rule.apply)(plan, self)?.inspect(|_| (self.observer)(rule.name)))
             }
@@ -196,7 +214,8 @@ impl Pass<'_> {
 
     fn first_of<F, T>(&self, rules: &[Rule<F>], run: impl Fn(&F) -> Option<T>) -> Option<T> {
         let observer = self.optimizer.observer;
-        rules.iter().find_map(|rule| run(&rule.apply).inspect(|_| observer(rule.name)))
+        let mut rules = rules.iter().filter(|rule| !self.optimizer.is_excluded(rule.name));
+        rules.find_map(|rule| run(&rule.apply).inspect(|_| observer(rule.name)))
     }
 
     fn repeat<T>(&self, start: &T, mut step: impl FnMut(&T) -> Option<T>) -> Option<T> {

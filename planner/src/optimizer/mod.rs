@@ -14,7 +14,7 @@ mod unnest;
 mod validate;
 
 use firesteel_plan::logical::Plan;
-use firesteel_types::Result;
+use firesteel_types::{Error, Result};
 
 use self::executor::{Batch, ExpressionRule, Optimizer, once, rules};
 use self::rules::*;
@@ -76,12 +76,32 @@ const BATCHES: &[Batch] = &[
     once!(optimize_subqueries),
 ];
 
+/// Later phases count on these, so no setting excludes them.
+const REQUIRED: &[&str] =
+    &["unnest", "mirror_right_joins", "expand_distinct", "optimize_subqueries"];
+
 /// Keeps the ids, order and names of the output columns. The result has no lateral join, no
 /// `DISTINCT` call and no subquery but uncorrelated scalar ones. The tables in `context` are fitted to
 /// it, and so serve no other plan afterwards.
 pub fn optimize(plan: Plan, context: &mut QueryContext) -> Result<Plan> {
+    context.settings.excluded_rules.iter().try_for_each(|name| check_excludable(name))?;
     let plan = file_names::apply(plan, context)?;
     let plan = Optimizer::new(context, &|_| {}).optimize(plan)?;
     nested_fields::apply(&plan, &mut context.resources);
     Ok(plan)
+}
+
+fn check_excludable(name: &str) -> Result<()> {
+    let mut optional: Vec<_> = BATCHES.iter().flat_map(Batch::rule_names).collect();
+    optional.retain(|rule| !REQUIRED.contains(rule));
+    if name == "*" || optional.contains(&name) {
+        return Ok(());
+    }
+    optional.sort_unstable();
+    optional.dedup();
+    let message = format!(
+        "firesteel.optimizer.excludedRules cannot have '{name}'. It takes * or any of: {}.",
+        optional.join(", ")
+    );
+    Err(Error::new("INVALID_CONF_VALUE", message))
 }

@@ -136,7 +136,8 @@ impl TaskPlanner<'_> {
             .pipelines()
             .any(|(pipeline, _)| *prepared.delivery(pipeline.target) == Delivery::Result);
         let fewest = if streams { work / ROWS_OF_LARGEST_RESULT_TASK } else { 0 };
-        (work / ROWS_OF_SMALLEST_TASK).min(most).max(fewest).clamp(1, 1 << 20)
+        let smallest = prepared.task_rows.unwrap_or(ROWS_OF_SMALLEST_TASK);
+        (work / smallest).min(most).max(fewest).clamp(1, 1 << 20)
     }
 
     /// Also tells about how many rows there are.
@@ -232,8 +233,9 @@ impl TaskPlanner<'_> {
             }
         }
         let divides_keys = hashed.is_some() && !shuffled_join::is_whole_stage(prepared, self.stage);
+        let budget = if divides_keys { self.run.pass_budget() } else { u64::MAX };
         let passes =
-            plan_passes(&sizes, if divides_keys { self.run.pass_budget() } else { u64::MAX });
+            plan_passes(&sizes, prepared.task_rows.unwrap_or(ROWS_OF_SMALLEST_PASS), budget);
         let sizes: Vec<u64> = passes.iter().map(|pass| pass.rows).collect();
         let rows = sizes.iter().sum();
         (StageInput::Shuffle { passes }, rows, divide_by_size(&sizes, self.task_count(rows)))
@@ -307,13 +309,13 @@ pub(super) fn indexed_size(rows: u64, bytes: u64) -> u64 {
 }
 
 /// Merges small partitions, and splits by key those that need more memory than `budget`.
-fn plan_passes(sizes: &[(u64, u64)], budget: u64) -> Vec<ShufflePass> {
+fn plan_passes(sizes: &[(u64, u64)], fewest_rows: u64, budget: u64) -> Vec<ShufflePass> {
     let mut passes = Vec::new();
     let (mut start, mut rows, mut bytes) = (0, 0, 0);
     for (end, size) in (1..).zip(sizes) {
         (rows, bytes) = (rows + size.0, bytes + size.1);
         let next = sizes.get(end as usize);
-        if rows < ROWS_OF_SMALLEST_PASS && next.is_some_and(|next| bytes + next.1 <= budget) {
+        if rows < fewest_rows && next.is_some_and(|next| bytes + next.1 <= budget) {
             continue;
         }
         let count = bytes.div_ceil(budget).max(1);

@@ -51,6 +51,8 @@ pub struct PreparedJob {
     environment: Environment,
     engine: Engine,
     faults: FaultPolicy,
+    task_rows: Option<u64>,
+    task_memory: Option<u64>,
     spill_folder: PathBuf,
     layouts: Vec<Arc<RowLayout>>,
     /// By stage and pipeline.
@@ -88,6 +90,8 @@ impl PreparedJob {
             environment,
             engine,
             faults,
+            task_rows: settings.task_rows,
+            task_memory: settings.task_memory,
             spill_folder,
             layouts,
             programs,

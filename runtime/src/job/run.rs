@@ -66,7 +66,8 @@ impl Run {
 
     /// The memory that one pass of one task may plan on.
     pub fn pass_budget(&self) -> u64 {
-        (self.headroom() / (4 * self.prepared.runtime.threads() as u64)).max(1 << 20)
+        let share = || self.headroom() / (4 * self.prepared.runtime.threads() as u64);
+        self.prepared.task_memory.unwrap_or_else(|| share().max(1 << 20))
     }
 
     /// Whether a task that ends may leave its output in memory, where nothing can spill it later.

@@ -292,10 +292,14 @@ impl<'a> Runner<'a> {
         let held = self.held_bytes();
         self.morsel_size.learn(morsel.len, held);
         // Together, the running tasks leave half of the free memory for the stages to come.
-        if held > SMALLEST_SPILL
-            && !self.is_local()
-            && 2 * held * self.run.prepared.runtime.threads() as u64 > self.memory.free()
-        {
+        let is_too_much = match self.run.prepared.task_memory {
+            Some(most) => held > most,
+            None => {
+                held > SMALLEST_SPILL
+                    && 2 * held * self.run.prepared.runtime.threads() as u64 > self.memory.free()
+            }
+        };
+        if is_too_much && !self.is_local() {
             self.drain_sink(true)?;
             self.open_sink()?;
         }
@@ -387,11 +391,9 @@ impl<'a> Runner<'a> {
                 block.push((table, Piece::Marks(marks.clone())));
             }
         }
-        self.drain_sink(
-            !self.is_local()
-                && self.memory.used() > SMALLEST_SPILL
-                && !self.run.has_room_for_blocks(),
-        )?;
+        let is_too_much = self.run.prepared.task_memory.is_some()
+            || self.memory.used() > SMALLEST_SPILL && !self.run.has_room_for_blocks();
+        self.drain_sink(is_too_much && !self.is_local())?;
         block.extend(self.written.into_iter().map(|piece| (self.pipeline.target, piece)));
         Ok(())
     }

@@ -9,6 +9,8 @@ use crate::optimizer::expressions::can_fail;
 pub fn apply(expr: &Expr, _: &Scope<'_>) -> Option<Expr> {
     let (Op::Or, [first, others @ ..]) = (&expr.op, &*expr.args) else { return None };
     let mut shared: FxHashSet<&Expr> = first.conjuncts().iter().collect();
+    // An emptied branch is `true`, which must not be factored out again.
+    shared.retain(|term| term.as_literal().is_none());
     for other in others {
         shared = other.conjuncts().iter().filter(|term| shared.contains(term)).collect();
         if shared.is_empty() {
