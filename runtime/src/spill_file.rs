@@ -125,4 +125,24 @@ mod tests {
         assert!(second.is_damaged() && !first.is_damaged());
         assert_eq!(folder.path().read_dir().unwrap().count(), 0);
     }
+
+    /// What decodes rows and columns trusts its bytes, so no damage may get that far.
+    #[test]
+    fn every_flipped_bit_and_every_truncation_is_noticed() {
+        let folder = tempfile::tempdir().unwrap();
+        let file = SpillFile::new(folder.path().into());
+        let bytes: Vec<u8> = (0..1000_u32).map(|n| (n * n % 61) as u8).collect();
+        let (extent, stored) = (file.write(&bytes).unwrap(), lz4_flex::compress(&bytes));
+        let read_as = |contents: &[u8]| {
+            file.at(0, |file| file.set_len(0).and_then(|()| file.write_all(contents))).unwrap();
+            file.read(&extent).map_err(|error| error.class().to_owned())
+        };
+        for bit in 0..8 * stored.len() {
+            let mut flipped = stored.clone();
+            flipped[bit / 8] ^= 1 << (bit % 8);
+            assert_eq!(read_as(&flipped).unwrap_err(), "SPILL_FAILED");
+            assert_eq!(read_as(&stored[..bit / 8]).unwrap_err(), "SPILL_FAILED");
+        }
+        assert_eq!(read_as(&stored).unwrap(), bytes);
+    }
 }
