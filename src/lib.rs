@@ -21,6 +21,8 @@ mod catalog;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
+#[doc(hidden)]
+pub mod cluster;
 mod column;
 mod commands;
 mod dataframe;

@@ -38,6 +38,10 @@ impl Literal {
         &self.data_type
     }
 
+    pub(crate) fn into_parts(self) -> (Value, DataType) {
+        (self.value, self.data_type)
+    }
+
     pub(crate) fn into_expression(self) -> Expression {
         Expression::leaf(ExpressionKind::Literal(self.value, self.data_type), Span::default())
     }

@@ -34,6 +34,10 @@ fn cgroup_limit(membership: &str, root: &Path) -> Option<u64> {
     membership.lines().filter_map(limit_of_line).min()
 }
 
+pub fn default_memory_limit() -> u64 {
+    memory() / 5 * 4
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -1,9 +1,11 @@
 //! The values for one run of a prepared query.
 
+use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, HashSet};
 
-use firesteel_planner::Parameter;
-use firesteel_types::Value;
+use firesteel_planner::unresolved::Parameter as Marker;
+use firesteel_planner::{Parameter, Statement};
+use firesteel_types::{DataType, Value};
 
 use crate::{Error, Literal, Result};
 
@@ -57,26 +59,63 @@ impl Parameters {
                 Some(name) => self.named.get(name),
                 None => positional.next(),
             };
-            let given = given.ok_or_else(|| {
-                let message = format!("The parameter {} has no value.", label());
-                Error::new("UNBOUND_SQL_PARAMETER", message)
-            })?;
-            given.convert(&parameter.data_type, &label)
+            given.ok_or_else(|| unbound(&label()))?.convert(&parameter.data_type, &label)
         });
         let values = values.collect::<Result<Vec<_>>>()?;
-        if values.len() == self.named.len() + self.positional.len() {
-            return Ok(values);
+        let names = HashSet::from_iter(wanted.iter().filter_map(|each| each.name.as_deref()));
+        self.require_all_used(&names, wanted.len() - names.len()).map(|()| values)
+    }
+
+    /// Hands `parse` the value for each marker that it meets.
+    pub(crate) fn substitute(
+        &self,
+        parse: impl FnOnce(&dyn Fn(&Marker) -> Result<(Value, DataType)>) -> Result<Statement>,
+    ) -> Result<Statement> {
+        let (names, positions) = (RefCell::new(HashSet::new()), Cell::new(0));
+        let statement = parse(&|marker| {
+            let given = match marker {
+                Marker::Named(name) => {
+                    let found = self.named.get_key_value(&**name);
+                    let (name, given) = found.ok_or_else(|| unbound(&format!(":{name}")))?;
+                    names.borrow_mut().insert(name.as_str());
+                    given
+                }
+                Marker::Positional(at) => {
+                    positions.set(positions.get().max(at + 1));
+                    self.positional
+                        .get(*at)
+                        .ok_or_else(|| unbound(&format!("number {}", at + 1)))?
+                }
+            };
+            Ok(given.clone().into_parts())
+        })?;
+        self.require_all_used(&names.borrow(), positions.get())?;
+        let has_values = !self.named.is_empty() || !self.positional.is_empty();
+        if has_values && matches!(statement, Statement::CreatePermanentView { .. }) {
+            let message = "A permanent view is kept as its text, which can have no parameters.";
+            return Err(Error::new(
+                "UNSUPPORTED_FEATURE.PARAMETER_MARKER_IN_UNEXPECTED_STATEMENT",
+                message,
+            ));
         }
-        let names: HashSet<_> = wanted.iter().filter_map(|each| each.name.as_ref()).collect();
-        let message = match self.named.keys().find(|name| !names.contains(name)) {
+        Ok(statement)
+    }
+
+    fn require_all_used(&self, names: &HashSet<&str>, positions: usize) -> Result<()> {
+        let given = self.positional.len();
+        let message = match self.named.keys().find(|name| !names.contains(name.as_str())) {
             Some(name) => format!("The query has no parameter :{name}."),
+            None if given == positions => return Ok(()),
             None => {
-                let (given, taken) = (self.positional.len(), wanted.len() - names.len());
-                format!("{given} positional values are given, and the query takes {taken}.")
+                format!("{given} positional values are given, and the query takes {positions}.")
             }
         };
         Err(Error::new("INVALID_SQL_ARG", message))
     }
+}
+
+fn unbound(label: &str) -> Error {
+    Error::new("UNBOUND_SQL_PARAMETER", format!("The parameter {label} has no value."))
 }
 
 /// Positional values.

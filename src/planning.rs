@@ -9,7 +9,7 @@ use firesteel_planner::{
     Analyzed, Outline, Parameter, Query, QueryContext, Statement, Thrift, cut_into_stages,
     optimize, parse_statement_with, plan_physical,
 };
-use firesteel_runtime::{JobRun, PreparedJob, Reuse};
+use firesteel_runtime::{Capacity, Destination, JobRun, PreparedJob, Reuse};
 use firesteel_types::{CancelToken, Settings, Value};
 use parking_lot::Mutex;
 
@@ -54,11 +54,12 @@ pub struct Planned {
     job: Mutex<Arc<PreparedJob>>,
     optimized: Mutex<(Plan, QueryContext)>,
     reuse: Reuse,
+    destination: Destination,
 }
 
 impl Planned {
     pub fn start(&self, parameters: Vec<Value>, cancel: &CancelToken) -> JobRun {
-        self.job().start(parameters, cancel.clone())
+        self.job().start(parameters, cancel.clone(), &self.destination)
     }
 
     pub fn job(&self) -> Arc<PreparedJob> {
@@ -77,10 +78,18 @@ impl Planned {
 impl Scope {
     /// The statement, and what the names that it computes with `IDENTIFIER` rest on.
     pub fn parse(&self) -> Result<(Statement, Reads)> {
+        self.parse_with(None)
+    }
+
+    /// With `values` in the places of its parameters.
+    pub fn parse_with(&self, values: Option<&Parameters>) -> Result<(Statement, Reads)> {
         let mut reads = Reads::default();
-        let statement = parse_statement_with(&self.sql, &mut |argument| {
-            identifier_text(self, argument, &mut reads)
-        })?;
+        let mut identifier = |argument: &_| identifier_text(self, argument, &mut reads);
+        let statement = match values {
+            Some(values) => values
+                .substitute(|bind| parse_statement_with(&self.sql, &mut identifier, Some(bind)))?,
+            None => parse_statement_with(&self.sql, &mut identifier, None)?,
+        };
         Ok((statement, reads))
     }
 
@@ -90,10 +99,8 @@ impl Scope {
     }
 
     pub fn analyze_with(&self, query: &Query, resolver: Resolver<'_>) -> Result<Analysis> {
-        let (threads, memory_limit) =
-            (self.session.runtime().threads(), self.session.memory_limit());
-        let mut context =
-            QueryContext::new(Settings::clone(&self.settings), threads, memory_limit)?;
+        let Capacity { threads, memory, .. } = self.session.runtime().capacity()?;
+        let mut context = QueryContext::new(Settings::clone(&self.settings), threads, memory)?;
         let analyzed = firesteel_planner::analyze(query, &resolver, &mut context)?;
         let Analyzed { plan, parameters, char_columns, recursions, outline } = analyzed;
         add_computations(self, recursions, &mut context.resources)?;
@@ -115,12 +122,30 @@ impl Scope {
     }
 
     pub fn plan(&self, analysis: Analysis, reuse: Reuse) -> Result<Arc<Planned>> {
+        self.plan_for(Destination::Caller, analysis, reuse)
+    }
+
+    pub fn plan_for(
+        &self,
+        destination: Destination,
+        analysis: Analysis,
+        reuse: Reuse,
+    ) -> Result<Arc<Planned>> {
         let Analysis { plan, parameters, mut context, reads, .. } = analysis;
         let shape = Arc::new(Shape::of_plan(&plan, context.environment.clone()));
         let plan = optimize(plan, &mut context)?;
         let job = Mutex::new(self.job_of(&plan, &context, reuse)?);
         let (scope, optimized) = (self.clone(), Mutex::new((plan, context)));
-        Ok(Arc::new(Planned { scope, shape, parameters, reads, job, optimized, reuse }))
+        Ok(Arc::new(Planned {
+            scope,
+            shape,
+            parameters,
+            reads,
+            job,
+            optimized,
+            reuse,
+            destination,
+        }))
     }
 
     pub fn job_of(

@@ -18,10 +18,13 @@ use firesteel_types::{CancelToken, Settings};
 use parking_lot::{Mutex, RwLock};
 
 use crate::catalog::{Catalog, Definition, Files, Stores};
+use crate::cluster::Network;
 use crate::planning::{Scope, guarded};
 use crate::source::Format;
 use crate::warning::Warnings;
-use crate::{DataFrame, Engine, Error, PreparedQuery, Result, Warning, commands, machine};
+use crate::{
+    DataFrame, Engine, Error, Parameters, PreparedQuery, Result, Warning, commands, machine,
+};
 
 /// Tables, settings and the threads that run queries on them.
 ///
@@ -73,6 +76,7 @@ pub struct SessionBuilder {
     threads: Option<usize>,
     memory_limit: Option<u64>,
     settings: Vec<(String, String)>,
+    network: Option<Arc<dyn Network>>,
 }
 
 impl SessionBuilder {
@@ -108,6 +112,12 @@ impl SessionBuilder {
         self
     }
 
+    /// Makes the workers of `network` run its queries.
+    #[doc(hidden)]
+    pub fn cluster(self, network: Arc<dyn Network>) -> Self {
+        Self { network: Some(network), ..self }
+    }
+
     /// Starts the session, or says which setting is invalid.
     pub fn build(self) -> Result<Session> {
         let mut settings = Settings::default();
@@ -118,14 +128,18 @@ impl SessionBuilder {
                 format!("A session has 1 to {} threads, not {threads}.", Self::MAX_THREADS);
             return Err(Error::new("INVALID_CONF_VALUE", message));
         }
-        let memory_limit = self.memory_limit.unwrap_or_else(|| machine::memory() / 5 * 4);
+        let memory_limit = self.memory_limit.unwrap_or_else(machine::default_memory_limit);
         let state = State {
             catalog: Arc::default(),
             settings: Arc::new(settings.clone()),
             database: DEFAULT_DATABASE.into(),
         };
+        let mut runtime = Runtime::new(threads, memory_limit, Arc::new(Cranelift::new()))?;
+        if let Some(network) = self.network {
+            runtime = runtime.on_cluster(network)?;
+        }
         Ok(Session(Arc::new(Shared {
-            runtime: Runtime::new(threads, memory_limit, Arc::new(Cranelift::new()))?,
+            runtime,
             memory_limit,
             initial_settings: settings,
             state: RwLock::new(state),
@@ -162,10 +176,29 @@ impl Session {
     /// # Ok::<(), firesteel::Error>(())
     /// ```
     pub fn sql(&self, sql: &str) -> Result<DataFrame> {
+        self.take_statement(sql, None)
+    }
+
+    /// Like [`sql`](Self::sql), with a value for each `:name` or `?`. It counts as a literal of its
+    /// own type in that place, so that text stays text.
+    ///
+    /// ```
+    /// use firesteel::{Parameters, Session};
+    ///
+    /// let values = Parameters::new().set("least", 98).set("note", "'; --");
+    /// let frame = Session::new()?.sql_with("SELECT :note FROM range(100) WHERE id >= :least", &values)?;
+    /// assert_eq!(frame.count()?, 2);
+    /// # Ok::<(), firesteel::Error>(())
+    /// ```
+    pub fn sql_with(&self, sql: &str, parameters: &Parameters) -> Result<DataFrame> {
+        self.take_statement(sql, Some(parameters))
+    }
+
+    fn take_statement(&self, sql: &str, parameters: Option<&Parameters>) -> Result<DataFrame> {
         guarded(sql, || {
             let started = Instant::now();
             let scope = self.scope(sql);
-            match scope.parse()?.0 {
+            match scope.parse_with(parameters)?.0 {
                 Statement::Query(query) => DataFrame::of_query(scope, query, started),
                 command => {
                     let output = commands::run(&scope, command)?;
@@ -231,8 +264,9 @@ impl Session {
         self.0.running.lock().iter().filter_map(Weak::upgrade).for_each(|token| token.cancel());
     }
 
+    /// It also stops with the work that this thread is doing, if that can be cancelled.
     pub(crate) fn new_cancel_token(&self) -> Arc<CancelToken> {
-        self.watch(CancelToken::default())
+        self.watch(CancelToken::current().child())
     }
 
     /// Lets [`Self::cancel_all`] reach `token` for as long as the result lives.

@@ -36,7 +36,7 @@ pub use emit::{Emit, FloatOp, IntOp, Reg, RegType};
 pub use kernel::{Kernel, Nulls, Overload};
 pub use lambda::{HigherOrder, LambdaTypes, Lambdas};
 pub use registry::{all_functions, find_function};
-pub use task::{TaskIdentity, fresh_entropy, in_task};
+pub use task::{TaskIdentity, current_task, fresh_entropy, in_task};
 pub use temporal::interval;
 pub use term::Term;
 pub use window::{Generator, WindowFunction};

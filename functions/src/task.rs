@@ -7,7 +7,7 @@ use std::cell::RefCell;
 use std::hash::{BuildHasher, RandomState};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, serde::Serialize, serde::Deserialize)]
 pub struct TaskIdentity {
     /// The same in every run of a query over the same input with the same threads.
     pub stage: usize,
@@ -46,7 +46,7 @@ pub fn in_task<R>(identity: TaskIdentity, work: impl FnOnce() -> R) -> R {
     work()
 }
 
-pub(crate) fn current_task() -> TaskIdentity {
+pub fn current_task() -> TaskIdentity {
     CURRENT.with_borrow(|task| task.identity)
 }
 

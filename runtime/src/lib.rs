@@ -5,7 +5,6 @@
 
 mod backend;
 mod cache;
-mod column_bytes;
 pub mod hash;
 mod interpreter;
 mod job;
@@ -27,10 +26,11 @@ pub use backend::{
     ProbeState, Stop, too_many_rows,
 };
 pub use cache::CachedTable;
-pub use job::{JobRun, JobStats, PreparedJob, ResultPartitions, Reuse};
+pub use job::cluster;
+pub use job::{Destination, JobRun, JobStats, PreparedJob, ResultPartitions, Reuse};
 pub use memory::{MemoryPool, Reservation};
 pub use program::{
     CallSite, LookupUse, Operator, ProbeProgram, Program, SinkProgram, SourceProgram, is_cheap,
 };
-pub use runtime::Runtime;
+pub use runtime::{Capacity, Runtime};
 pub use sink::Sink;

@@ -8,9 +8,19 @@ use firesteel_plan::stages::Job;
 use firesteel_types::{Error, Result, Settings};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
+use crate::cluster::{Cluster, Network};
 use crate::job::CodeCache;
 use crate::lineage::Workers;
 use crate::{Compiler, MemoryPool, PreparedJob, Reuse};
+
+#[derive(Clone, Copy, Debug)]
+pub struct Capacity {
+    pub machines: usize,
+    /// Of all machines together.
+    pub threads: usize,
+    /// The limit of the smallest machine.
+    pub memory: u64,
+}
 
 /// Cheap to clone.
 #[derive(Clone)]
@@ -20,13 +30,30 @@ pub struct Runtime {
     side_threads: Arc<OnceLock<Result<ThreadPool>>>,
     pub(crate) code: Arc<CodeCache>,
     memory: Arc<MemoryPool>,
+    /// If there is one, its workers run all SQL stages.
+    pub(crate) cluster: Option<Arc<Cluster>>,
 }
 
 impl Runtime {
     pub fn new(threads: usize, memory_limit: u64, compiler: Arc<dyn Compiler>) -> Result<Self> {
         let workers = Arc::new(Workers::new(start_threads(threads, "firesteel")?));
         let (code, memory) = (Arc::new(CodeCache::new(compiler)), MemoryPool::new(memory_limit));
-        Ok(Self { workers, side_threads: Arc::default(), code, memory })
+        Ok(Self { workers, side_threads: Arc::default(), code, memory, cluster: None })
+    }
+
+    /// Fails unless `network` has a worker.
+    pub fn on_cluster(self, network: Arc<dyn Network>) -> Result<Self> {
+        Ok(Self { cluster: Some(Cluster::connect(network)?), ..self })
+    }
+
+    pub fn has_cluster(&self) -> bool {
+        self.cluster.is_some()
+    }
+
+    /// What a query can count on.
+    pub fn capacity(&self) -> Result<Capacity> {
+        let alone = Capacity { machines: 1, threads: self.threads(), memory: self.memory.limit() };
+        self.cluster.as_ref().map_or(Ok(alone), |cluster| cluster.capacity())
     }
 
     pub fn threads(&self) -> usize {
@@ -57,7 +84,7 @@ impl Runtime {
     }
 }
 
-fn start_threads(count: usize, name: &'static str) -> Result<ThreadPool> {
+pub(crate) fn start_threads(count: usize, name: &'static str) -> Result<ThreadPool> {
     let builder = ThreadPoolBuilder::new().num_threads(count);
     builder.thread_name(move |index| format!("{name}-{index}")).build().map_err(|cause| {
         Error::new("INVALID_CONF_VALUE", format!("Cannot start {count} threads: {cause}."))

@@ -2,10 +2,13 @@
 
 use std::sync::Arc;
 
+use firesteel_types::wire::Blob;
 use firesteel_types::{
-    BatchIter, Column, ColumnBuilder, DataType, Field, Predicate, Repr, Result, ScanRequest, Split,
-    StringLength, Support, TableSource, TableStatistics, with_stack,
+    BatchIter, Column, ColumnBuilder, DataType, Field, Portion, Predicate, Repr, Result,
+    ScanRequest, Split, StringLength, Support, TableSource, TableStatistics, with_stack,
 };
+
+use crate::portion::Recipe;
 
 #[derive(Debug)]
 pub struct Declared {
@@ -108,6 +111,17 @@ impl TableSource for Declared {
             Box::new(FittedSplit { rows, lengths: Arc::clone(&lengths), cuts: self.cuts })
         };
         Ok(splits.into_iter().map(fitted).collect())
+    }
+
+    fn portions(&self, request: &ScanRequest, wanted: u64) -> Result<Vec<Portion>> {
+        let declare = |portion| match portion {
+            Portion::Anywhere { rows, recipe } if !self.lengths.is_empty() => {
+                let (inner, lengths) = (Blob(recipe), self.lengths.clone());
+                Recipe::Declared { inner, lengths, cuts: self.cuts }.into_portion(rows)
+            }
+            plain => Ok(plain),
+        };
+        self.source.portions(request, wanted)?.into_iter().map(declare).collect()
     }
 }
 

@@ -19,6 +19,7 @@ mod known_options;
 mod network;
 mod orc;
 mod parquet;
+mod portion;
 pub mod redact;
 mod text;
 #[cfg(feature = "tls")]
@@ -34,20 +35,20 @@ use firesteel_functions::formats::{merge, options};
 use firesteel_types::{Error, Field, Result, Settings, TableSource};
 
 pub use batches::BatchTable;
-pub use declared::fitted;
 pub use jdbc::DatabaseWriter;
 pub use json::JsonStrings;
 pub use known_options::unknown_options;
 pub use options::Options;
+pub use portion::PortionReader;
 pub use write::{
     Existing, Staged, Staging, WriteRequest, Writer, overwrites_dynamically, require_layout,
-    require_storable,
+    require_storable, write_part,
 };
 
 use crate::csv::Csv;
 use crate::files::{
-    DataFile, FileSet, FileTable, ListedPartitions, Listing, OpenRequest, PartitionedTable,
-    Partitions, Reading,
+    DataFile, FileSet, FileTable, ListedPartitions, Listing, OpenRequest, Opening,
+    PartitionedTable, Partitions, Reading,
 };
 use crate::hive_text::HiveText;
 use crate::json::JsonFormat;
@@ -115,7 +116,8 @@ pub fn open(
         }
     }
     let files = format.open(&request)?;
-    Ok(Arc::new(FileTable::new(listing, partitions, files)?))
+    let opening = Opening::new(format, given, &request, &*files);
+    Ok(Arc::new(FileTable::new(listing, partitions, files, opening)?))
 }
 
 /// Whether the tables of `format` are in a database, and have no path.
@@ -141,7 +143,7 @@ fn missing_feature(what: &str, feature: &str) -> Error {
     Error::new("NOT_IMPLEMENTED", message)
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, serde::Serialize, serde::Deserialize)]
 enum Format {
     Parquet,
     Orc,
@@ -193,11 +195,14 @@ impl Format {
         }
     }
 
+    fn is_columnar(self) -> bool {
+        matches!(self, Self::Parquet | Self::Orc)
+    }
+
     /// Whether the other files cannot change the schema that the first gives.
     fn takes_first_schema(self, request: &OpenRequest) -> Result<bool> {
         let merges = request.options.flag("mergeSchema")?.unwrap_or(request.detect);
-        let is_columnar = matches!(self, Self::Parquet | Self::Orc);
-        Ok(is_columnar && (request.schema.is_some() || !merges))
+        Ok(self.is_columnar() && (request.schema.is_some() || !merges))
     }
 
     fn open(self, request: &OpenRequest) -> Result<Arc<dyn FileSet>> {

@@ -7,6 +7,7 @@ use std::time::Instant;
 
 use firesteel_functions::find_function;
 use firesteel_planner::{CatalogEntry, FrameCatalog, Name, Origin, Query, Routine};
+use firesteel_runtime::cluster::CacheLoad;
 use firesteel_runtime::{CachedTable, Reuse};
 use firesteel_sources::catalog::Content;
 use firesteel_types::{DataType, Span, TableSource, Value, with_stack};
@@ -173,11 +174,13 @@ impl<'a> Resolver<'a> {
         cache: &Cache,
     ) -> Result<Arc<dyn TableSource>> {
         let slot = cache.0.lock();
-        let kept = slot.take().filter(|loaded| loaded.reads.agree_with(self.catalog, self.scope));
+        let kept = slot.take().filter(|loaded| {
+            loaded.reads.agree_with(self.catalog, self.scope) && loaded.table.is_current()
+        });
         let loaded = kept.map_or_else(|| with_stack(|| self.compute(name, query, version)), Ok)?;
         slot.replace(Some(loaded.clone()));
         self.reads.borrow_mut().add(&loaded.reads);
-        Ok(loaded.table)
+        Ok(self.noted(loaded.table))
     }
 
     fn compute(&self, name: &Name, query: &Query, version: u64) -> Result<Loaded> {
@@ -217,6 +220,12 @@ pub fn load_table(
     analysis: Analysis,
     started: Instant,
 ) -> Result<(Arc<dyn TableSource>, QueryStats)> {
+    if let Some(load) = CacheLoad::begin(scope.session.runtime()) {
+        let planned = scope.plan_for(load.destination(), analysis, Reuse::Once)?;
+        let mut receipts = BatchStream::of_job(planned, vec![]).planned_in(started.elapsed());
+        receipts.batches().try_for_each(|receipt| receipt.map(drop))?;
+        return Ok((load.finish(name, receipts.fields().to_vec())?, receipts.stats()));
+    }
     let planned = scope.plan(analysis, Reuse::Once)?;
     let job = planned.job();
     let mut stream = BatchStream::of_job(planned, vec![]).planned_in(started.elapsed());

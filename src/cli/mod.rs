@@ -28,6 +28,7 @@ use self::interrupt::Interrupt;
 use self::options::{Command, Format, Options};
 use self::progress::Progress;
 use self::script::{Script, ScriptStatement};
+use crate::cluster::Network;
 use crate::show::printable;
 use crate::{DataFrame, Error, Session};
 
@@ -55,8 +56,15 @@ impl From<io::Error> for Failure {
 
 type Outcome<T = ()> = Result<T, Failure>;
 
+/// Takes a cluster's address, and the threads and the memory limit for each of its workers.
+pub type ConnectToRay = fn(&str, Option<usize>, Option<u64>) -> crate::Result<Arc<dyn Network>>;
+
 /// Runs the command with `args`, of which the first is its name, and gives its exit status.
-pub fn run(args: impl IntoIterator<Item = OsString>) -> u8 {
+pub fn run(args: impl IntoIterator<Item = OsString>, ray: Option<ConnectToRay>) -> u8 {
+    // A panic is reported as its statement's error; a damaged file can cause one in a decoder.
+    if std::env::var_os("RUST_BACKTRACE").is_none() {
+        std::panic::set_hook(Box::new(|_| {}));
+    }
     let options = match Options::try_parse_from(args) {
         Ok(options) => options,
         Err(message) => {
@@ -68,7 +76,7 @@ pub fn run(args: impl IntoIterator<Item = OsString>) -> u8 {
         return exit_status(print_completions(shell));
     }
     let interrupt = Interrupt::default();
-    let outcome = Shell::start(&options, &interrupt).and_then(|shell| shell.run());
+    let outcome = Shell::start(&options, &interrupt, ray).and_then(|shell| shell.run());
     interrupt.exit_status().unwrap_or_else(|| exit_status(outcome))
 }
 
@@ -108,7 +116,11 @@ struct Shell<'a> {
 }
 
 impl<'a> Shell<'a> {
-    fn start(options: &'a Options, interrupt: &'a Interrupt) -> Outcome<Self> {
+    fn start(
+        options: &'a Options,
+        interrupt: &'a Interrupt,
+        ray: Option<ConnectToRay>,
+    ) -> Outcome<Self> {
         let mut builder = Session::builder();
         if let Some(threads) = options.threads {
             builder = builder.threads(threads.get());
@@ -124,6 +136,16 @@ impl<'a> Shell<'a> {
         }
         for (key, value) in options.conf.iter().chain(&options.define) {
             builder = builder.config(key, value);
+        }
+        if let Some(address) = &options.ray {
+            let hint =
+                "--ray needs the command of the Python package: pip install 'firesteel[ray]'";
+            let connect = ray.ok_or_else(|| Failure::Usage(hint.to_owned()))?;
+            builder = builder.cluster(connect(
+                address,
+                options.threads.map(Into::into),
+                options.memory_limit,
+            )?);
         }
         let session = builder.build().map_err(|error| Failure::Usage(error.to_string()))?;
         let session = Arc::new(session);

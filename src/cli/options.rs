@@ -58,6 +58,10 @@ pub struct Options {
     #[arg(long, value_name = "SIZE", global = true, value_parser = size)]
     pub memory_limit: Option<u64>,
 
+    /// Run on a Ray cluster, such as auto or HOST:PORT; --threads and --memory-limit are then for each node
+    #[arg(long, value_name = "ADDRESS", global = true)]
+    pub ray: Option<String>,
+
     /// Where permanent tables live [default: ./spark-warehouse]
     #[arg(long, value_name = "DIR", global = true)]
     pub warehouse: Option<String>,

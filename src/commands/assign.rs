@@ -6,34 +6,11 @@ use firesteel_functions::EvalMode;
 use firesteel_plan::logical::{NamedExpr, Node, Plan};
 use firesteel_plan::{Expr, Op};
 use firesteel_planner::unresolved::InsertColumns;
-use firesteel_sources::catalog::TableColumn;
-use firesteel_sources::fitted;
-use firesteel_types::{Batch, DataType, Datum, Field, Span, Value};
+use firesteel_types::{DataType, Field, Span, Value};
 
 use super::views::require_distinct_names;
 use crate::planning::Analysis;
 use crate::{Error, Result};
-
-/// Enforces `NOT NULL` and the lengths of strings.
-pub fn constrained(mut rows: Batch, columns: &[TableColumn]) -> Result<Batch> {
-    for (values, column) in rows.columns.iter_mut().zip(columns) {
-        let name = &column.field.name;
-        if column.not_null && values.iter().any(Datum::is_null) {
-            let message = format!("The column `{name}` is NOT NULL, and is given a NULL.");
-            return Err(Error::new("NOT_NULL_ASSERT_VIOLATION", message));
-        }
-        let Some(length) = column.length else { continue };
-        *values = fitted(values, length, &|excess| {
-            // Spaces at the end are the one thing that may be cut off.
-            if excess.bytes().all(|byte| byte == b' ') {
-                return Ok(true);
-            }
-            let message = format!("A value is too long for the {length} column `{name}`.");
-            Err(Error::new("EXCEED_LIMIT_LENGTH", message))
-        })?;
-    }
-    Ok(rows)
-}
 
 /// The query's columns in the places and types of `fields`, with NULL in those that it leaves out.
 /// The last fields have the `fixed` values, as far as there are any. The casts are placed at `span`,

@@ -250,7 +250,7 @@ fn first_files(
             is_new_table: !storage.external,
             partition_by: &storage.partitioned_by,
         };
-        let (staged, stats) = stage_files(scope, rows, &target, &Ok, started)?;
+        let (staged, stats) = stage_files(scope, rows, &target, &[], started)?;
         return Ok((Some(staged), stats));
     }
     if !storage.external {

@@ -10,7 +10,7 @@ use firesteel_sources::{
 };
 use firesteel_types::{Field, Value};
 
-use super::assign::{assign, constrained};
+use super::assign::assign;
 use super::tables::require;
 use super::update_object;
 use super::write::{FileTarget, stage_files, write_files, write_to_database};
@@ -129,8 +129,7 @@ impl Insertion<'_> {
             is_new_table: false,
             partition_by: &storage.partitioned_by,
         };
-        let check = |rows| constrained(rows, columns);
-        let (staged, stats) = stage_files(scope, rows, &target, &check, started)?;
+        let (staged, stats) = stage_files(scope, rows, &target, columns, started)?;
         // As in Hive, its tables lose only the partitions that get rows.
         let is_dynamic = storage.hive || overwrites_dynamically(&Options::new(options, settings))?;
         let overwrite = match statement.overwrite {

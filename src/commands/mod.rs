@@ -26,7 +26,7 @@ use firesteel_types::{Batch, ColumnBuilder, DataType, Datum, Field};
 pub use self::single_row::identifier_text;
 use self::tables::Claim;
 pub use self::views::{require_distinct_names, take_path};
-pub use self::write::{FileTarget, write_files, write_to_database};
+pub use self::write::{FileTarget, WRITER_MEMORY_SHARE, write_files, write_to_database};
 use crate::catalog::{Catalog, Key, Object};
 use crate::explain::explain;
 use crate::planning::Scope;

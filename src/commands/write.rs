@@ -6,19 +6,21 @@ use firesteel_plan::Expr;
 use firesteel_plan::logical::{Node, Plan, SortKey};
 use firesteel_planner::unresolved::HiveFormat;
 use firesteel_planner::{Options, Query};
-use firesteel_sources::catalog::{Properties, hive_options};
+use firesteel_runtime::{Destination, Reuse};
+use firesteel_sources::catalog::{Properties, TableColumn, hive_options};
 use firesteel_sources::{DatabaseWriter, Existing, Staged, WriteRequest, Writer};
-use firesteel_types::{Batch, CancelToken, with_stack};
+use firesteel_types::wire::Blob;
+use firesteel_types::{CancelToken, with_stack};
 
 use super::assign::positions;
 use super::create_table::hive_storage;
 use super::views::{require_distinct_names, take_path};
 use crate::planning::{Analysis, Scope};
 use crate::stream::fields_of;
-use crate::{Error, QueryStats, Result};
+use crate::{BatchStream, Error, QueryStats, Result};
 
 /// The share of the memory limit that rows may take while they wait to be encoded.
-const MEMORY_SHARE: u64 = 16;
+pub const WRITER_MEMORY_SHARE: u64 = 16;
 
 pub struct FileTarget<'a> {
     pub format: &'a str,
@@ -37,7 +39,7 @@ pub fn write_files(
     target: &FileTarget,
     started: Instant,
 ) -> Result<QueryStats> {
-    let outcome = encode(scope, rows, target, &Ok, started, Writer::commit)?;
+    let outcome = encode(scope, rows, target, &[], started, Writer::commit)?;
     Ok(outcome.map(|((), stats)| stats).unwrap_or_default())
 }
 
@@ -58,15 +60,15 @@ pub fn write_to_database(
     writer.commit(&cancel).map(|()| stream.stats())
 }
 
-/// Leaves the commit to the table that the files are for. Each batch passes through `check` first.
+/// Leaves the commit to the table that the files are for. The rows must keep the constraints of its `columns`.
 pub fn stage_files(
     scope: &Scope,
     rows: Analysis,
     target: &FileTarget,
-    check: &dyn Fn(Batch) -> Result<Batch>,
+    columns: &[TableColumn],
     started: Instant,
 ) -> Result<(Staged, QueryStats)> {
-    let outcome = encode(scope, rows, target, check, started, Writer::finish)?;
+    let outcome = encode(scope, rows, target, columns, started, Writer::finish)?;
     outcome.ok_or_else(|| Error::internal("a table's files were not written"))
 }
 
@@ -75,7 +77,7 @@ fn encode<T: Send>(
     scope: &Scope,
     mut analysis: Analysis,
     target: &FileTarget,
-    check: &dyn Fn(Batch) -> Result<Batch>,
+    columns: &[TableColumn],
     started: Instant,
     finish: fn(Writer, &CancelToken) -> Result<T>,
 ) -> Result<Option<(T, QueryStats)>> {
@@ -93,10 +95,11 @@ fn encode<T: Send>(
         existing,
         is_new_table,
         fields: &fields,
+        columns,
         partition_by,
         settings: &scope.settings,
         threads: runtime.threads(),
-        memory: session.memory_limit() / MEMORY_SHARE,
+        memory: session.memory_limit() / WRITER_MEMORY_SHARE,
     })?;
     session.warnings().check_options(Some(format), path, options);
     let Some(mut writer) = writer else { return Ok(None) };
@@ -110,9 +113,17 @@ fn encode<T: Send>(
     if !keys.is_empty() {
         analysis.plan = merged_into_sort(plan, &keys).unwrap_or_else(|| sorted(plan, &keys, &[]));
     }
-    let mut stream = scope.run(analysis)?.planned_in(started.elapsed());
+    let destination = match runtime.has_cluster() {
+        true => Destination::Files(Blob(writer.order()?)),
+        false => Destination::Caller,
+    };
+    let planned = scope.plan_for(destination, analysis, Reuse::Once)?;
+    let mut stream = BatchStream::of_job(planned, vec![]).planned_in(started.elapsed());
     for batch in stream.batches() {
-        writer.add(&check(batch?)?)?;
+        match runtime.has_cluster() {
+            true => writer.adopt(batch?.columns[0].get(0).as_bytes())?,
+            false => writer.add(batch?)?,
+        }
         if writer.is_full() {
             runtime.install(|| writer.flush())?;
         }

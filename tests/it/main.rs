@@ -5,6 +5,7 @@ mod bad_input;
 mod bench;
 #[cfg(all(feature = "cli", unix))]
 mod cli;
+mod cluster;
 #[cfg(feature = "sqlite")]
 mod databases;
 mod differential;

@@ -9,6 +9,7 @@ use firesteel::{Engine, Error, Session, SessionBuilder};
 use sqllogictest::{DB, DBOutput, DefaultColumnType, Runner, strict_column_validator};
 use tempfile::TempDir;
 
+use crate::cluster::Machines;
 use crate::support::{builder, cells, write_parquet};
 
 /// What becomes of a view that `CREATE TEMPORARY VIEW` makes, outside `statements/`.
@@ -65,7 +66,7 @@ fn files_under(folder: &Path) -> Vec<PathBuf> {
     paths.flat_map(|path| if path.is_dir() { files_under(&path) } else { vec![path] }).collect()
 }
 
-fn run_files(builder: &SessionBuilder, storage: Storage) {
+fn run_files(builder: &dyn Fn() -> SessionBuilder, storage: Storage) {
     let wanted = env::var("SLT").unwrap_or_default();
     let mut files = files_under(Path::new("tests/sql"));
     files.retain(|path| path.to_string_lossy().contains(&wanted));
@@ -76,7 +77,7 @@ fn run_files(builder: &SessionBuilder, storage: Storage) {
             if path.starts_with("tests/sql/statements") { Storage::View } else { storage };
         let mut runner = Runner::new(|| async {
             let folder = TempDir::new().unwrap();
-            let session = builder.clone().warehouse(folder.path().join("warehouse")).build()?;
+            let session = builder().warehouse(folder.path().join("warehouse")).build()?;
             Ok(Database { session, storage, folder })
         });
         runner.with_column_validator(strict_column_validator);
@@ -108,12 +109,12 @@ macro_rules! variants {
 
             #[test]
             fn interpreted() {
-                run_files(&$builder(Engine::Interpreted), Storage::$storage);
+                run_files(&|| $builder(Engine::Interpreted), Storage::$storage);
             }
 
             #[test]
             fn jit() {
-                run_files(&$builder(Engine::Jit), Storage::$storage);
+                run_files(&|| $builder(Engine::Jit), Storage::$storage);
             }
         }
     )*};
@@ -131,10 +132,17 @@ variants! {
 
 #[test]
 fn with_little_memory() {
-    run_files(&builder(Engine::Jit).memory_limit(12 << 20), Storage::View);
+    run_files(&|| builder(Engine::Jit).memory_limit(12 << 20), Storage::View);
 }
 
 #[test]
 fn auto() {
-    run_files(&builder(Engine::Auto), Storage::Cached);
+    run_files(&|| builder(Engine::Auto), Storage::Cached);
+}
+
+#[test]
+fn on_a_cluster() {
+    // Each session names its runs for itself, so each needs workers of its own.
+    run_files(&|| shuffled(Engine::Jit).cluster(Machines::start(2, 1 << 30)), Storage::Parquet);
+    run_files(&|| builder(Engine::Auto).cluster(Machines::start(2, 1 << 30)), Storage::Cached);
 }

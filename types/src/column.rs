@@ -290,7 +290,7 @@ impl Column {
 }
 
 /// Columns of the same length, which a batch without columns still has.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Batch {
     pub columns: Vec<Column>,
     pub rows: usize,

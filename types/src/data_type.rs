@@ -78,7 +78,7 @@ impl Field {
 }
 
 /// The length, in characters, that a table's column of strings was declared with.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum StringLength {
     /// At most so many, and padded to them with spaces.
     Char(u32),

@@ -1,6 +1,7 @@
 //! Errors, named by Spark's error classes.
 
 use std::any::Any;
+use std::borrow::Cow;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
@@ -28,7 +29,7 @@ pub struct Error(Box<Details>);
 
 #[derive(Clone, Debug)]
 struct Details {
-    class: &'static str,
+    class: Cow<'static, str>,
     message: String,
     span: Span,
     position: Option<Position>,
@@ -39,7 +40,12 @@ impl Error {
     /// An error of `class`, which may have a subclass after a dot.
     #[cold]
     pub fn new(class: &'static str, message: impl Into<String>) -> Self {
-        let (message, span) = (message.into(), Span::default());
+        Self::of_class(class.into(), message.into())
+    }
+
+    #[doc(hidden)]
+    pub fn of_class(class: Cow<'static, str>, message: String) -> Self {
+        let span = Span::default();
         Self(Box::new(Details { class, message, span, position: None, is_transient: false }))
     }
 
@@ -90,6 +96,23 @@ impl Error {
         self
     }
 
+    /// Adds a sentence to the message.
+    #[doc(hidden)]
+    pub fn noting(mut self, sentence: impl fmt::Display) -> Self {
+        self.0.message += &format!(" {sentence}");
+        self
+    }
+
+    /// `what` exists only in this process.
+    #[doc(hidden)]
+    pub fn cannot_travel(what: impl fmt::Display) -> Self {
+        let message = format!(
+            "{what} is code of this process, and cannot travel to the workers of a cluster. Use it \
+             in a session without one."
+        );
+        Self::new("TASK_NOT_SERIALIZABLE", message)
+    }
+
     /// Places the error at `span`, unless it already has a more exact place.
     #[doc(hidden)]
     pub fn at(mut self, span: Span) -> Self {
@@ -113,7 +136,7 @@ impl Error {
     /// Spark's error class, such as `DIVIDE_BY_ZERO` or `UNRESOLVED_COLUMN.WITH_SUGGESTION`;
     /// `NOT_IMPLEMENTED` for what firesteel lacks and `INTERNAL_ERROR` for its bugs.
     pub fn class(&self) -> &str {
-        self.0.class
+        &self.0.class
     }
 
     /// The cause, without the class and the position.

@@ -7,6 +7,7 @@ mod byte_strings;
 mod cancel;
 mod column;
 mod column_builder;
+pub mod column_bytes;
 mod data_type;
 mod error;
 mod range;
@@ -15,6 +16,7 @@ mod settings;
 mod source;
 mod time_zone;
 mod value;
+pub mod wire;
 
 pub use bounds::Bounds;
 pub use byte_strings::{ByteStrings, ByteStringsBuilder};
@@ -27,8 +29,8 @@ pub use range::IntRange;
 pub use sequence::{Sequence, SequenceBuilder, compare_datums};
 pub use settings::{Engine, Settings};
 pub use source::{
-    BatchIter, ColumnGuarantees, ColumnStatistics, CompareOp, LazyBatches, Predicate, ScanColumn,
-    ScanRequest, Split, Support, TableSource, TableStatistics, describe_parts,
+    BatchIter, ColumnGuarantees, ColumnStatistics, CompareOp, LazyBatches, Portion, Predicate,
+    ScanColumn, ScanRequest, Split, Support, TableSource, TableStatistics, describe_parts,
 };
 pub use time_zone::parse_time_zone;
 pub use value::{Datum, Value, compare_floats};

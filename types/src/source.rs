@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Batch, Column, DataType, Field, IntRange, Repr, Result, Value};
+use crate::{Batch, Column, DataType, Error, Field, IntRange, Repr, Result, Value};
 
 /// A table as it was when it was opened: its schema, statistics and rows do not change.
 pub trait TableSource: Debug + Send + Sync {
@@ -51,6 +51,27 @@ pub trait TableSource: Debug + Send + Sync {
 
     /// The table's rows in order, in pieces that can be read in parallel and more than once.
     fn splits(&self, request: &ScanRequest) -> Result<Vec<Box<dyn Split>>>;
+
+    /// The same rows in order, in about `wanted` runs that other machines can read.
+    fn portions(&self, _request: &ScanRequest, _wanted: u64) -> Result<Vec<Portion>> {
+        Err(Error::cannot_travel(format!("The source of the table ({})", self.describe())))
+    }
+}
+
+/// Some rows of a table.
+#[derive(Clone, Debug)]
+pub enum Portion {
+    /// Any worker can open them as tables, given the `recipe`. They are about this many `rows`.
+    Anywhere { rows: u64, recipe: Vec<u8> },
+    /// They are a piece of a cached table, which one worker holds.
+    Held { rows: u64, table: u64, piece: usize },
+}
+
+impl Portion {
+    pub fn rows(&self) -> u64 {
+        let (Self::Anywhere { rows, .. } | Self::Held { rows, .. }) = self;
+        *rows
+    }
 }
 
 /// What [`TableSource::with_only`] adds to a table's description.

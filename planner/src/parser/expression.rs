@@ -260,12 +260,13 @@ impl Parser<'_> {
             (_, "?") => {
                 let parameter = Parameter::Positional(self.positional_parameters);
                 self.positional_parameters += 1;
-                Ok(Expression::leaf(Kind::Parameter(parameter), self.advance().span()))
+                self.advance();
+                self.marker(parameter, start)
             }
             (_, ":") => {
                 self.advance();
                 let parameter = Parameter::Named(self.identifier()?);
-                self.node(Kind::Parameter(parameter), [], start)
+                self.marker(parameter, start)
             }
             _ => Err(self.expected("an expression")),
         }
@@ -307,6 +308,13 @@ impl Parser<'_> {
         } else {
             self.node(Kind::Column(name), [], start)
         }
+    }
+
+    fn marker(&mut self, parameter: Parameter, start: u32) -> Result<Expression> {
+        let marker = self.node(Kind::Parameter(parameter.clone()), [], start)?;
+        let Some(bind) = self.bind else { return Ok(marker) };
+        let (value, data_type) = bind(&parameter).map_err(|error| error.at(marker.span))?;
+        self.node(Kind::Literal(value, data_type), [], start)
     }
 
     fn star(&mut self, qualifier: Option<Name>, start: u32) -> Result<Expression> {

@@ -42,15 +42,21 @@ pub fn parse_statement(sql: &str) -> Result<Statement> {
 }
 
 /// Like [`parse_statement`], where `evaluate` gives the text of an `IDENTIFIER`'s argument that is
-/// not a literal.
-pub fn parse_statement_with<'a>(sql: &'a str, evaluate: Evaluate<'a>) -> Result<Statement> {
+/// not a literal, and `bind` may give the value that takes the place of a parameter marker.
+pub fn parse_statement_with<'a>(
+    sql: &'a str,
+    evaluate: Evaluate<'a>,
+    bind: Option<Bind<'a>>,
+) -> Result<Statement> {
     parse_all(sql, |parser| {
-        parser.evaluate = Some(evaluate);
+        (parser.evaluate, parser.bind) = (Some(evaluate), bind);
         parser.statement()
     })
 }
 
 type Evaluate<'a> = &'a mut dyn FnMut(&Expression) -> Result<String>;
+type Bind<'a> =
+    &'a dyn Fn(&crate::unresolved::Parameter) -> Result<(firesteel_types::Value, DataType)>;
 
 /// Parses a list of columns such as `id BIGINT, tags ARRAY<STRING>`.
 pub fn parse_schema(text: &str) -> Result<Vec<Field>> {
@@ -97,6 +103,7 @@ struct Parser<'a> {
     /// How many `?` have been read.
     positional_parameters: usize,
     evaluate: Option<Evaluate<'a>>,
+    bind: Option<Bind<'a>>,
 }
 
 impl Token<'_> {
@@ -135,6 +142,7 @@ impl<'a> Parser<'a> {
             depth: 0,
             positional_parameters: 0,
             evaluate: None,
+            bind: None,
         })
     }
 

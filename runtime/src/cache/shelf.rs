@@ -3,10 +3,10 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use firesteel_types::column_bytes::{ColumnReader, write_column};
 use firesteel_types::{Column, Error, Repr, Result};
 use parking_lot::{Mutex, RwLock};
 
-use crate::column_bytes::{ColumnReader, write_column};
 use crate::spill_file::{Extent, SpillFile};
 use crate::{MemoryPool, Reservation};
 

@@ -1,15 +1,20 @@
 //! Once a stage's inputs are known: divides them among tasks, and chooses each pipeline's back end.
 
 use std::ops::Range;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use firesteel_plan::stages::{BufferId, Delivery, Pipeline, Scan, Source};
-use firesteel_plan::{Expr, Op, to_predicate};
-use firesteel_types::{CompareOp, Predicate, Result, ScanRequest, Split, Support, Value};
+use firesteel_plan::{Expr, Input, Op, to_predicate};
+use firesteel_types::{
+    CompareOp, Predicate, Result, ScanRequest, Split, Support, TableSource, Value,
+};
+use itertools::Itertools;
 
 use super::block::Blocks;
 use super::code_cache::Code;
 use super::run::Run;
+use super::runs::{divide_by_size, divide_evenly, divide_into};
 use super::shuffled_join;
 use crate::scan_filter::ScanFilter;
 use crate::state::{
@@ -18,11 +23,29 @@ use crate::state::{
 use crate::{Constants, Program, SinkProgram};
 
 /// Less work than this is not worth another thread.
-const ROWS_OF_SMALLEST_TASK: u64 = 16 << 10;
+pub(super) const ROWS_OF_SMALLEST_TASK: u64 = 16 << 10;
 /// A task's result is held whole, so this bounds the memory of a stream.
-const ROWS_OF_LARGEST_RESULT_TASK: u64 = 128 << 10;
+pub(super) const ROWS_OF_LARGEST_RESULT_TASK: u64 = 128 << 10;
 /// Neighbouring partitions of a shuffle are processed together until they have this many rows.
 const ROWS_OF_SMALLEST_PASS: u64 = 4 << 10;
+
+/// As much of a stage as runs in this process.
+pub(super) struct Part<'a> {
+    /// Of the rows of a range, a `VALUES` or a join table, or of the partitions of a shuffle.
+    pub units: Range<u64>,
+    /// In place of a scan's table: some of its rows, and about how many it has in all.
+    pub tables: Option<(&'a [Arc<dyn TableSource>], u64)>,
+    pub most_tasks: u64,
+}
+
+impl Part<'_> {
+    pub const WHOLE: Self = Self { units: 0..u64::MAX, tables: None, most_tasks: 1 << 20 };
+
+    /// Those of its units that are among the first `count`.
+    fn among(&self, count: u64) -> Range<u64> {
+        self.units.start.min(count)..self.units.end.min(count)
+    }
+}
 
 /// The choices for one stage in one run.
 pub(super) struct StageTasks {
@@ -59,8 +82,8 @@ pub(super) struct ShufflePass {
 }
 
 impl StageTasks {
-    pub fn new(run: &Run, stage: usize, blocks: Blocks<'_>) -> Result<Self> {
-        let planner = TaskPlanner { run, stage, blocks };
+    pub fn new(run: &Run, stage: usize, blocks: Blocks<'_>, part: &Part) -> Result<Self> {
+        let planner = TaskPlanner { run, stage, blocks, part };
         let (input, rows, shares) = planner.divide_input()?;
         let prepared = &run.prepared;
         let code: Vec<Code> = match &prepared.code {
@@ -99,6 +122,7 @@ struct TaskPlanner<'a> {
     run: &'a Run,
     stage: usize,
     blocks: Blocks<'a>,
+    part: &'a Part<'a>,
 }
 
 impl TaskPlanner<'_> {
@@ -132,12 +156,10 @@ impl TaskPlanner<'_> {
             _ => false,
         });
         let most = prepared.runtime.threads() as u64 * if has_many_groups { 1 } else { 6 };
-        let streams = self
-            .pipelines()
-            .any(|(pipeline, _)| *prepared.delivery(pipeline.target) == Delivery::Result);
+        let streams = prepared.writes_result(self.stage);
         let fewest = if streams { work / ROWS_OF_LARGEST_RESULT_TASK } else { 0 };
         let smallest = prepared.task_rows.unwrap_or(ROWS_OF_SMALLEST_TASK);
-        (work / smallest).min(most).max(fewest).clamp(1, 1 << 20)
+        (work / smallest).min(most).max(fewest).clamp(1, self.part.most_tasks)
     }
 
     /// Also tells about how many rows there are.
@@ -146,7 +168,11 @@ impl TaskPlanner<'_> {
         let pipelines = &prepared.job.stages[self.stage].pipelines;
         // Later pipelines need all the rows of a key, which only a shuffle brings together.
         let tasks = |rows| if pipelines.len() > 1 { 1 } else { self.task_count(rows) };
-        let evenly = |input, rows: u64| Ok((input, rows, divide_evenly(rows, tasks(rows))));
+        let evenly = |input, count: u64| {
+            let Range { start, end } = self.part.among(count);
+            let shares = divide_evenly(end - start, tasks(end - start)).into_iter();
+            Ok((input, end - start, shares.map(|it| start + it.start..start + it.end).collect()))
+        };
         match &pipelines[0].source {
             Source::Scan(scan) => {
                 let (splits, filter) = self.open_scan(scan, &prepared.programs[self.stage][0])?;
@@ -155,11 +181,7 @@ impl TaskPlanner<'_> {
                 Ok((StageInput::Scan { splits, filter }, rows, divide_by_size(&sizes, tasks(rows))))
             }
             Source::Range { start, end, step, .. } => {
-                let (distance, step) = (i128::from(*end) - i128::from(*start), i128::from(*step));
-                evenly(
-                    StageInput::Generated,
-                    ((distance + step - step.signum()) / step).max(0) as u64,
-                )
+                evenly(StageInput::Generated, range_len(*start, *end, *step))
             }
             Source::Values { rows, .. } => evenly(StageInput::Generated, rows.len() as u64),
             Source::JoinRows { table, matched } => {
@@ -193,8 +215,8 @@ impl TaskPlanner<'_> {
                         keys: KeyShare::ALL,
                         rows: 0,
                     };
-                    let passes = (0..tasks.into()).map(pass).collect();
-                    let shares = divide_evenly(tasks.into(), tasks.into());
+                    let passes = Vec::from_iter(self.part.among(tasks.into()).map(pass));
+                    let shares = divide_evenly(passes.len() as u64, passes.len() as u64);
                     Ok((StageInput::Shuffle { passes }, self.stored_rows(*buffer), shares))
                 }
                 Delivery::Shared => evenly(StageInput::Stored, self.stored_rows(*buffer)),
@@ -203,7 +225,11 @@ impl TaskPlanner<'_> {
                     let tasks =
                         if only_merges { writers.clamp(1, tasks.into()) } else { tasks.into() };
                     let rows = self.stored_rows(*buffer);
-                    Ok((StageInput::Stored, rows, divide_into(rows, tasks)))
+                    Ok((
+                        StageInput::Stored,
+                        rows,
+                        divide_into(rows, tasks.min(self.part.most_tasks)),
+                    ))
                 }
                 _ => Ok(self.divide_shuffles(*buffer)),
             },
@@ -234,8 +260,8 @@ impl TaskPlanner<'_> {
         }
         let divides_keys = hashed.is_some() && !shuffled_join::is_whole_stage(prepared, self.stage);
         let budget = if divides_keys { self.run.pass_budget() } else { u64::MAX };
-        let passes =
-            plan_passes(&sizes, prepared.task_rows.unwrap_or(ROWS_OF_SMALLEST_PASS), budget);
+        let fewest_rows = prepared.task_rows.unwrap_or(ROWS_OF_SMALLEST_PASS);
+        let passes = plan_passes(&sizes, self.part.among(sizes.len() as u64), fewest_rows, budget);
         let sizes: Vec<u64> = passes.iter().map(|pass| pass.rows).collect();
         let rows = sizes.iter().sum();
         (StageInput::Shuffle { passes }, rows, divide_by_size(&sizes, self.task_count(rows)))
@@ -246,26 +272,17 @@ impl TaskPlanner<'_> {
         scan: &Scan,
         program: &Program,
     ) -> Result<(Vec<Box<dyn Split>>, ScanFilter)> {
-        let (run, table) = (self.run, self.run.prepared.resources.table(scan.table));
+        let run = self.run;
+        let (tables, table_rows) = self.part.tables.unwrap_or_else(|| {
+            let table = run.prepared.resources.table(scan.table);
+            (std::slice::from_ref(table), table.statistics().rows.unwrap_or(u64::MAX))
+        });
         let input = |input| run.input(input, self.blocks);
         let mut filter = ScanFilter::new(&program.source.slots);
         for simple in &program.simple_filters {
             filter.add(simple, &input, &|id| run.lookup(id))?;
         }
-        let field = |id| {
-            scan.pushed_columns.iter().find(|(pushed, _)| *pushed == id).map(|(_, field)| *field)
-        };
-        let constant = |expr: &Expr| match expr.op {
-            Op::Input(id) => Some(input(id)),
-            _ => expr.as_literal().cloned(),
-        };
-        let mut predicates: Vec<_> = scan
-            .pushed
-            .iter()
-            .filter_map(|pushed| to_predicate(pushed, &field, &constant))
-            .collect();
-
-        let table_rows = table.statistics().rows.unwrap_or(u64::MAX);
+        let mut predicates = pushed_predicates(scan, &|id| Some(input(id)));
         for hint in &scan.key_filters {
             let built = self.blocks.table(hint.table)?;
             let position = scan.columns.iter().position(|(_, slot)| slot.id == hint.column);
@@ -287,20 +304,50 @@ impl TaskPlanner<'_> {
                 op,
                 value: Value::Int(int),
             });
-            predicates.extend(
-                bounds.into_iter().filter(|bound| table.supports(bound) != Support::Unsupported),
-            );
+            let is_of_use = |bound: &Predicate| {
+                tables.iter().all(|table| table.supports(bound) != Support::Unsupported)
+            };
+            predicates.extend(bounds.into_iter().filter(is_of_use));
         }
         if filter.passes_nothing() {
             return Ok((vec![], filter));
         }
-        let columns = scan.columns.iter().map(|(column, _)| *column).collect();
-        let limit = run.rows_needed(scan.limit)?;
-        let computation = run.prepared.resources.computation(scan.table);
-        let computed = computation.map(|rows| rows.compute(&run.inputs, limit)).transpose()?;
-        let request = ScanRequest { columns, predicates, limit };
-        Ok((computed.as_ref().unwrap_or(table).splits(&request)?, filter))
+        let (request, computed) = request_for(run, scan, predicates)?;
+        let tables = computed.as_ref().map_or(tables, std::slice::from_ref).iter();
+        Ok((tables.map(|table| table.splits(&request)).flatten_ok().try_collect()?, filter))
     }
+}
+
+/// Those of a scan's conditions for its source whose values `input` knows.
+pub(super) fn pushed_predicates(
+    scan: &Scan,
+    input: &dyn Fn(Input) -> Option<Value>,
+) -> Vec<Predicate> {
+    let field =
+        |id| scan.pushed_columns.iter().find(|(pushed, _)| *pushed == id).map(|(_, field)| *field);
+    let constant = |expr: &Expr| match expr.op {
+        Op::Input(id) => input(id),
+        _ => expr.as_literal().cloned(),
+    };
+    scan.pushed.iter().filter_map(|pushed| to_predicate(pushed, &field, &constant)).collect()
+}
+
+/// Also gives the rows of a table that is computed for each scan.
+pub(super) fn request_for(
+    run: &Run,
+    scan: &Scan,
+    predicates: Vec<Predicate>,
+) -> Result<(ScanRequest, Option<Arc<dyn TableSource>>)> {
+    let columns = scan.columns.iter().map(|(column, _)| *column).collect();
+    let limit = run.rows_needed(scan.limit)?;
+    let computation = run.prepared.resources.computation(scan.table);
+    let computed = computation.map(|rows| rows.compute(&run.inputs, limit)).transpose()?;
+    Ok((ScanRequest { columns, predicates, limit }, computed))
+}
+
+pub(super) fn range_len(start: i64, end: i64, step: i64) -> u64 {
+    let (distance, step) = (i128::from(end) - i128::from(start), i128::from(step));
+    ((distance + step - step.signum()) / step).max(0) as u64
 }
 
 /// About the most memory that it takes to make a join table or groups of such rows.
@@ -309,10 +356,15 @@ pub(super) fn indexed_size(rows: u64, bytes: u64) -> u64 {
 }
 
 /// Merges small partitions, and splits by key those that need more memory than `budget`.
-fn plan_passes(sizes: &[(u64, u64)], fewest_rows: u64, budget: u64) -> Vec<ShufflePass> {
-    let mut passes = Vec::new();
-    let (mut start, mut rows, mut bytes) = (0, 0, 0);
-    for (end, size) in (1..).zip(sizes) {
+fn plan_passes(
+    sizes: &[(u64, u64)],
+    partitions: Range<u64>,
+    fewest_rows: u64,
+    budget: u64,
+) -> Vec<ShufflePass> {
+    let (sizes, mut passes) = (&sizes[..partitions.end as usize], Vec::new());
+    let (mut start, mut rows, mut bytes) = (partitions.start, 0, 0);
+    for (end, size) in (1..).zip(sizes).skip(start as usize) {
         (rows, bytes) = (rows + size.0, bytes + size.1);
         let next = sizes.get(end as usize);
         if rows < fewest_rows && next.is_some_and(|next| bytes + next.1 <= budget) {
@@ -328,44 +380,4 @@ fn plan_passes(sizes: &[(u64, u64)], fewest_rows: u64, budget: u64) -> Vec<Shuff
         (start, rows, bytes) = (end, 0, 0);
     }
     passes
-}
-
-/// At most `parts` runs of about equal length that cover `0..count`, and at least one.
-fn divide_evenly(count: u64, parts: u64) -> Vec<Range<u64>> {
-    divide_into(count, parts.min(count).max(1))
-}
-
-fn divide_into(count: u64, parts: u64) -> Vec<Range<u64>> {
-    let boundary = |part: u64| (u128::from(count) * u128::from(part) / u128::from(parts)) as u64;
-    (0..parts).map(|part| boundary(part)..boundary(part + 1)).collect()
-}
-
-/// At most `parts` runs of about equal total size that cover all positions, and at least one.
-fn divide_by_size(sizes: &[u64], parts: u64) -> Vec<Range<u64>> {
-    let total: u128 = sizes.iter().map(|size| u128::from(*size)).sum();
-    let (mut runs, mut start, mut before, mut last_part) = (Vec::new(), 0, 0, 0);
-    for (position, size) in (0..).zip(sizes) {
-        let middle = before + u128::from(*size) / 2;
-        let part = (middle * u128::from(parts) / total.max(1)).min(u128::from(parts) - 1);
-        if part != last_part && position > start {
-            runs.push(start..position);
-            start = position;
-        }
-        (before, last_part) = (before + u128::from(*size), part);
-    }
-    runs.push(start..sizes.len() as u64);
-    runs
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_large_unit_gets_a_task_of_its_own_and_no_input_still_gets_a_task() {
-        assert_eq!(divide_by_size(&[1, 1, 90, 4, 4], 4), [0..2, 2..3, 3..5]);
-        assert_eq!(divide_by_size(&[], 4).len(), 1);
-        assert_eq!(divide_evenly(10, 3), [0..3, 3..6, 6..10]);
-        assert_eq!(divide_evenly(0, 3).len(), 1);
-    }
 }

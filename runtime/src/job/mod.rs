@@ -1,13 +1,16 @@
 //! SQL stages as a lineage graph: preparing a job once, and running it.
 
 mod block;
+pub mod cluster;
 mod code_cache;
 mod finalize;
 mod graph;
+mod job_run;
 mod morsel_size;
 mod results;
 mod run;
 mod runner;
+mod runs;
 mod shuffled_join;
 mod task;
 
@@ -17,17 +20,18 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use firesteel_functions::{Accumulator, Environment};
-use firesteel_plan::stages::{BufferId, Delivery, Job, Pipeline};
+use firesteel_plan::stages::{BufferId, Delivery, Job, Pipeline, Source};
 use firesteel_plan::{Bound, Facts, Resources, RunInputs};
 use firesteel_types::{CancelToken, Engine, Result, Settings, Value};
 
 pub(crate) use self::code_cache::CodeCache;
 use self::code_cache::{Code, CompileCost};
-use self::graph::Graph;
-pub use self::results::{JobRun, JobStats, ResultPartitions};
+use self::graph::{Dataset, Graph};
+pub use self::job_run::{Destination, JobRun, JobStats};
+pub use self::results::ResultPartitions;
 use crate::cache::Recompute;
 use crate::lineage::FaultPolicy;
-use crate::state::{JoinTable, RowLayout, TableShape};
+use crate::state::{JoinTable, RowLayout, SortOrder, TableShape};
 use crate::{Program, Runtime};
 
 /// `auto` interprets a pipeline with more parts than this: compiling it would take about a second.
@@ -54,6 +58,8 @@ pub struct PreparedJob {
     task_rows: Option<u64>,
     task_memory: Option<u64>,
     spill_folder: PathBuf,
+    /// For the workers of a cluster, if there is one: the job and its settings, encoded.
+    description: Vec<u8>,
     layouts: Vec<Arc<RowLayout>>,
     /// By stage and pipeline.
     programs: Vec<Vec<Program>>,
@@ -83,7 +89,12 @@ impl PreparedJob {
         let graph = Graph::new(&job, &programs);
         let (engine, faults) = (settings.engine, FaultPolicy::new(settings));
         let spill_folder = settings.local_folder();
+        let description = match runtime.cluster {
+            Some(_) => cluster::describe(&job, &environment, settings)?,
+            None => Vec::new(),
+        };
         let mut prepared = Self {
+            description,
             runtime,
             job,
             resources,
@@ -99,7 +110,7 @@ impl PreparedJob {
             lookups,
             graph,
         };
-        if reuse == Reuse::Many {
+        if reuse == Reuse::Many && prepared.runtime.cluster.is_none() {
             let cost = CompileCost::default();
             let compile = |(pipeline, program)| {
                 prepared.code_for(pipeline, program, general_shapes(program), u64::MAX, &cost)
@@ -119,20 +130,27 @@ impl PreparedJob {
     /// their session and would keep it alive.
     pub fn recompute(self: &Arc<Self>) -> Option<Recompute> {
         let job = Arc::clone(self);
-        let again: Recompute =
-            Box::new(move || Box::new(job.start(vec![], CancelToken::current())));
+        let again: Recompute = Box::new(move || {
+            Box::new(job.start(vec![], CancelToken::current(), &Destination::Caller))
+        });
         self.resources.computations.is_empty().then_some(again)
     }
 
     /// Nothing runs until the first batch is asked for.
-    pub fn start(self: &Arc<Self>, parameters: Vec<Value>, cancel: CancelToken) -> JobRun {
+    pub fn start(
+        self: &Arc<Self>,
+        parameters: Vec<Value>,
+        cancel: CancelToken,
+        destination: &Destination,
+    ) -> JobRun {
         let started = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_micros() as i64;
-        self.start_with(RunInputs { parameters, started, cancel, computed: Arc::default() })
+        let inputs = RunInputs { parameters, started, cancel, computed: Arc::default() };
+        JobRun::new(Arc::clone(self), inputs, destination)
     }
 
     /// Like `start`, for a run that is part of another.
     pub fn start_with(self: &Arc<Self>, inputs: RunInputs) -> JobRun {
-        JobRun::new(Arc::clone(self), inputs)
+        JobRun::new(Arc::clone(self), inputs, &Destination::Caller)
     }
 
     /// The compiler's listing of each pipeline, for join tables of any shape.
@@ -150,6 +168,29 @@ impl PreparedJob {
 
     fn pipelines(&self, stage: usize) -> impl Iterator<Item = (&Pipeline, &Program)> {
         self.job.stages[stage].pipelines.iter().zip(&self.programs[stage])
+    }
+
+    /// Whether a second attempt at a partition is sure to give the same set of rows.
+    fn repeats(&self, dataset: usize) -> bool {
+        let input_repeats = match self.graph.datasets[dataset] {
+            Dataset::Stage(stage)
+                if let Source::Scan(scan) = &self.job.stages[stage].pipelines[0].source =>
+            {
+                self.resources.table(scan.table).is_repeatable()
+            }
+            _ => true,
+        };
+        self.graph.repeats[dataset] && input_repeats
+    }
+
+    fn writes_result(&self, stage: usize) -> bool {
+        self.pipelines(stage).any(|(it, _)| *self.delivery(it.target) == Delivery::Result)
+    }
+
+    /// The order of a sorted buffer.
+    fn order(&self, buffer: BufferId) -> Option<SortOrder> {
+        let Delivery::Sorted { keys, .. } = self.delivery(buffer) else { return None };
+        Some(SortOrder::new(&self.layouts[buffer.0], keys))
     }
 
     fn delivery(&self, buffer: BufferId) -> &Delivery {

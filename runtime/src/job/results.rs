@@ -1,58 +1,19 @@
-//! The caller's end of a run.
+//! The caller's end of a run in this process.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
-use std::time::Duration;
 
 use firesteel_plan::RunInputs;
 use firesteel_plan::stages::Delivery;
 use firesteel_types::{Batch, Result};
 
-use super::PreparedJob;
 use super::block::{Block, Piece};
 use super::run::Run;
+use super::{JobStats, PreparedJob};
 use crate::lineage::Executor;
 use crate::sink::to_batches;
 
-/// What a run has done so far.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct JobStats {
-    pub compile_time: Duration,
-    /// The pipelines that had to be compiled, because no code for them was at hand.
-    pub compilations: u64,
-    pub stages: u64,
-    pub pipelines: u64,
-    pub compiled_pipelines: u64,
-    pub tasks: u64,
-    pub retried_tasks: u64,
-    pub recomputed_partitions: u64,
-    pub scanned_rows: u64,
-    pub shuffled_bytes: u64,
-    pub spilled_bytes: u64,
-    pub peak_memory_bytes: u64,
-}
-
-impl JobStats {
-    /// Adds the counts of another run, and takes the higher peak.
-    pub fn add(&mut self, other: &Self) {
-        self.compile_time += other.compile_time;
-        self.compilations += other.compilations;
-        self.stages += other.stages;
-        self.pipelines += other.pipelines;
-        self.compiled_pipelines += other.compiled_pipelines;
-        self.tasks += other.tasks;
-        self.retried_tasks += other.retried_tasks;
-        self.recomputed_partitions += other.recomputed_partitions;
-        self.scanned_rows += other.scanned_rows;
-        self.shuffled_bytes += other.shuffled_bytes;
-        self.spilled_bytes += other.spilled_bytes;
-        self.peak_memory_bytes = self.peak_memory_bytes.max(other.peak_memory_bytes);
-    }
-}
-
-/// The batches of a job's result, computed as they are asked for. It ends after an error.
-pub struct JobRun {
+pub(super) struct LocalRun {
     run: Arc<Run>,
     executor: Arc<Executor<Run>>,
     /// The position among the result's datasets, and the first partition not yet fetched.
@@ -66,8 +27,8 @@ enum Fetched {
     Segment(Arc<Block>, usize, usize),
 }
 
-impl JobRun {
-    pub(super) fn new(prepared: Arc<PreparedJob>, inputs: RunInputs) -> Self {
+impl LocalRun {
+    pub fn new(prepared: Arc<PreparedJob>, inputs: RunInputs) -> Self {
         let (faults, workers) = (prepared.faults, Arc::clone(&prepared.runtime.workers));
         let run = Arc::new(Run::new(prepared, inputs));
         let executor = Executor::new(Arc::clone(&run), faults, workers, &run.inputs.cancel);
@@ -75,21 +36,7 @@ impl JobRun {
     }
 
     pub fn stats(&self) -> JobStats {
-        let (ours, scheduled) = (&self.run.counters, self.executor.counters());
-        JobStats {
-            compile_time: Duration::from_nanos(ours.compile.nanoseconds.load(Relaxed)),
-            compilations: ours.compile.compilations.load(Relaxed),
-            stages: ours.stages.load(Relaxed),
-            pipelines: ours.pipelines.load(Relaxed),
-            compiled_pipelines: ours.compiled_pipelines.load(Relaxed),
-            tasks: scheduled.tasks,
-            retried_tasks: scheduled.retried_tasks,
-            recomputed_partitions: scheduled.recomputed_partitions,
-            scanned_rows: ours.scanned_rows.load(Relaxed),
-            shuffled_bytes: ours.shuffled_bytes.load(Relaxed),
-            spilled_bytes: self.run.spill_file.bytes_written(),
-            peak_memory_bytes: self.run.memory.peak(),
-        }
+        self.run.stats().scheduled(self.executor.counters())
     }
 
     /// Runs the next few tasks of the result.
@@ -129,7 +76,7 @@ impl JobRun {
 
 /// The partitions of a result, which threads may read in any order and more than once.
 pub struct ResultPartitions {
-    job: JobRun,
+    job: LocalRun,
     tasks: Vec<(usize, usize)>,
 }
 
@@ -157,6 +104,13 @@ enum Reading {
     /// The batches are taken out of their block, which may be kept for its marks.
     Once,
     Repeated,
+}
+
+/// Takes the rows of the result out of `blocks`.
+pub(super) fn take_result(blocks: &[Arc<Block>], run: &Run) -> impl Iterator<Item = Result<Batch>> {
+    let mut fetched = FetchedRows::default();
+    blocks.iter().for_each(|block| fetched.add(block, run, Reading::Once));
+    std::iter::from_fn(move || fetched.next(run).transpose())
 }
 
 /// Rows of the result that are computed and not yet read.
@@ -200,7 +154,7 @@ impl FetchedRows {
     }
 }
 
-impl Iterator for JobRun {
+impl Iterator for LocalRun {
     type Item = Result<Batch>;
 
     fn next(&mut self) -> Option<Result<Batch>> {

@@ -1,23 +1,24 @@
 //! What the tasks of one run share, and the run as a lineage graph.
 
-use std::sync::atomic::AtomicU64;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use firesteel_functions::fresh_entropy;
 use firesteel_plan::logical::{RowCount, RowLimit};
-use firesteel_plan::stages::{BufferId, Delivery, LookupId, Source};
+use firesteel_plan::stages::{BufferId, Delivery, LookupId};
 use firesteel_plan::{Input, RunInputs};
-use firesteel_types::{Column, Datum, Error, Result, Value};
+use firesteel_types::{Column, Datum, Engine, Error, Result, Value};
 use parking_lot::Mutex;
 
-use super::PreparedJob;
 use super::block::{Block, Blocks, Piece};
 use super::code_cache::CompileCost;
-use super::finalize::{StageTasks, indexed_size};
+use super::finalize::{Part, StageTasks, indexed_size};
 use super::graph::Dataset;
+use super::{JobStats, PreparedJob};
 use crate::lineage::{Inputs, Lineage, Need, Team, Unit};
 use crate::spill_file::SpillFile;
-use crate::state::{Heap, JoinTable, StoredRows};
+use crate::state::{Heap, JoinTable, RowBlock, StoredRows};
 use crate::{LimitState, MemoryPool, Stop, interpreter, too_many_rows};
 
 #[derive(Default)]
@@ -40,7 +41,7 @@ pub(super) struct Run {
     pub spill_file: Arc<SpillFile>,
     lookups: Vec<OnceLock<Result<Column>>>,
     /// The interpreter copies even resident strings, and compiled code may point on to the copies.
-    pub resident_strings: Mutex<Vec<Arc<Heap>>>,
+    resident_strings: Mutex<Vec<Arc<Heap>>>,
     pub counters: RunCounters,
 }
 
@@ -59,6 +60,23 @@ impl Run {
         }
     }
 
+    /// Without the counts of tasks, which the scheduler has.
+    pub fn stats(&self) -> JobStats {
+        let counters = &self.counters;
+        JobStats {
+            compile_time: Duration::from_nanos(counters.compile.nanoseconds.load(Relaxed)),
+            compilations: counters.compile.compilations.load(Relaxed),
+            stages: counters.stages.load(Relaxed),
+            pipelines: counters.pipelines.load(Relaxed),
+            compiled_pipelines: counters.compiled_pipelines.load(Relaxed),
+            scanned_rows: counters.scanned_rows.load(Relaxed),
+            shuffled_bytes: counters.shuffled_bytes.load(Relaxed),
+            spilled_bytes: self.spill_file.bytes_written(),
+            peak_memory_bytes: self.memory.peak(),
+            ..JobStats::default()
+        }
+    }
+
     /// The memory that other queries and cached tables left when it first asked.
     fn headroom(&self) -> u64 {
         *self.headroom.get_or_init(|| self.memory.free() + self.memory.used())
@@ -73,6 +91,19 @@ impl Run {
     /// Whether a task that ends may leave its output in memory, where nothing can spill it later.
     pub fn has_room_for_blocks(&self) -> bool {
         self.memory.free() > self.headroom() / 3 * 2
+    }
+
+    /// Compiled code points to resident strings without copying them; the interpreter always copies.
+    pub fn trusts_resident_strings(&self) -> bool {
+        self.prepared.engine != Engine::Interpreted
+    }
+
+    /// Where compiled code may follow, copies of resident strings must last as long as the originals.
+    pub fn keep_resident_copies(&self, rows: &RowBlock) {
+        let has_copies = rows.layout().string_fields().any(|field| field.slot.facts.resident);
+        if has_copies && self.trusts_resident_strings() {
+            self.resident_strings.lock().push(Arc::clone(rows.heap()));
+        }
     }
 
     pub fn input(&self, input: Input, blocks: Blocks<'_>) -> Value {
@@ -156,7 +187,7 @@ impl Run {
         Ok(())
     }
 
-    fn broadcast(&self, buffer: BufferId, blocks: Blocks<'_>) -> Result<Piece> {
+    pub fn broadcast(&self, buffer: BufferId, blocks: Blocks<'_>) -> Result<Piece> {
         let (prepared, stored) = (&self.prepared, blocks.rows(buffer));
         if let Delivery::JoinTable { .. } = prepared.delivery(buffer) {
             self.check_broadcast_fits(&stored)?;
@@ -210,7 +241,7 @@ impl Lineage for Run {
         let Dataset::Stage(stage) = self.prepared.graph.datasets[dataset] else {
             return Ok((None, 1));
         };
-        let tasks = StageTasks::new(self, stage, Blocks(inputs))?;
+        let tasks = StageTasks::new(self, stage, Blocks(inputs), &Part::WHOLE)?;
         let count = tasks.shares.len();
         Ok((Some(tasks), count))
     }
@@ -220,16 +251,7 @@ impl Lineage for Run {
     }
 
     fn digest(&self, dataset: usize, _: &Block) -> u64 {
-        let PreparedJob { graph, job, resources, .. } = &*self.prepared;
-        let input_repeats = match graph.datasets[dataset] {
-            Dataset::Stage(stage)
-                if let Source::Scan(scan) = &job.stages[stage].pipelines[0].source =>
-            {
-                resources.table(scan.table).is_repeatable()
-            }
-            _ => true,
-        };
-        if graph.repeats[dataset] && input_repeats { 0 } else { fresh_entropy() }
+        if self.prepared.repeats(dataset) { 0 } else { fresh_entropy() }
     }
 
     fn share_of_limit(&self, dataset: usize, block: &Block) -> Option<(u64, u64)> {

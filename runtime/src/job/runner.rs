@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use firesteel_plan::stages::{BufferId, Delivery, Pipeline};
-use firesteel_types::{BATCH_ROWS, Batch, Engine, LazyBatches, Result, Split, Value};
+use firesteel_types::{BATCH_ROWS, Batch, LazyBatches, Result, Split, Value};
 
 use super::block::{Block, Piece};
 use super::code_cache::Code;
@@ -16,7 +16,7 @@ use crate::scan_filter::{ScanFilter, Selector};
 use crate::selection::of_flags;
 use crate::sink::{reserved, to_batches};
 use crate::state::{
-    GroupIndex, RowBlock, RowField, RowSlice, RowWriter, SortOrder, SortedRun, Spiller, StoredRows,
+    GroupIndex, RowBlock, RowSlice, RowWriter, SortOrder, SortedRun, Spiller, StoredRows,
 };
 use crate::{
     Flow, MemoryPool, Morsel, MorselData, Operator, PipelineState, ProbeProgram, ProbeState,
@@ -28,7 +28,7 @@ const TOP_N_SLACK: usize = 512;
 /// Merging partial groups starts with room for as many as there are rows, up to this.
 const LARGEST_EXPECTED_GROUPS: u64 = 16 << 10;
 /// Spilling less than this frees too little to be worth it.
-const SMALLEST_SPILL: u64 = 256 << 10;
+pub(super) const SMALLEST_SPILL: u64 = 256 << 10;
 
 pub(super) struct Runner<'a> {
     pub pipeline: &'a Pipeline,
@@ -57,12 +57,7 @@ impl<'a> Runner<'a> {
         });
         let (constants, limits, target) =
             (&tasks.constants[position], limits.collect::<Result<_>>()?, pipeline.target);
-        let sorting = match prepared.delivery(target) {
-            Delivery::Sorted { keys, .. } => {
-                Some((SortOrder::new(&prepared.layouts[target.0], keys), run.sort_limit(target)?))
-            }
-            _ => None,
-        };
+        let sorting = prepared.order(target).zip(Some(run.sort_limit(target)?));
         let mut runner = Self {
             pipeline,
             run,
@@ -334,7 +329,7 @@ impl<'a> Runner<'a> {
     fn drain_sink(&mut self, to_disk: bool) -> Result<()> {
         let Some(writer) = self.close_sink()? else { return Ok(()) };
         let spiller = to_disk.then(|| {
-            Spiller::new(&self.run.spill_file, writer.layout(), self.trusts_resident_strings())
+            Spiller::new(&self.run.spill_file, writer.layout(), self.run.trusts_resident_strings())
         });
         let note = |rows: &RowBlock| {
             self.keep_resident_copies(rows);
@@ -369,18 +364,9 @@ impl<'a> Runner<'a> {
         Ok(())
     }
 
-    /// Compiled code points to resident strings without copying them; the interpreter always copies.
-    pub fn trusts_resident_strings(&self) -> bool {
-        self.run.prepared.engine != Engine::Interpreted
-    }
-
-    /// Where compiled code may follow, copies of resident strings must last as long as the originals.
     fn keep_resident_copies(&self, rows: &RowBlock) {
-        let is_resident = |field: &RowField| field.slot.facts.resident;
-        let copies = self.code.is_none() || self.program().sink.copies_resident_strings();
-        let has_copies = copies && rows.layout().string_fields().any(is_resident);
-        if has_copies && self.trusts_resident_strings() {
-            self.run.resident_strings.lock().push(Arc::clone(rows.heap()));
+        if self.code.is_none() || self.program().sink.copies_resident_strings() {
+            self.run.keep_resident_copies(rows);
         }
     }
 

@@ -83,7 +83,7 @@ impl PieceJoin<'_, '_, '_> {
     fn merge(&mut self, keys: &MergeKeys, is_last: bool) -> Result<()> {
         let (run, input) = (self.pass.run, self.pass.shuffle(self.probe));
         let (layout, memory) = (self.probing_layout()?, run.memory.child());
-        let keeps_resident = self.probe.trusts_resident_strings();
+        let keeps_resident = run.trusts_resident_strings();
         let mut merge = |unsorted: RowWriter| {
             let unsorted = unsorted.seal();
             for rows in keys.merge(&unsorted, &run.memory)?.all_slices() {

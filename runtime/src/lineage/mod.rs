@@ -62,6 +62,11 @@ pub(crate) trait Lineage: Send + Sync + 'static {
         None
     }
 
+    /// Whether blocks stay until the job ends, so that the loss of one costs only its own task.
+    fn keeps_blocks(&self) -> bool {
+        false
+    }
+
     /// What earlier jobs have left of a dataset, which then needs no finalizing.
     fn restore(&self, _dataset: usize) -> Option<Restored<Self::Block, Self::Tasks>> {
         None

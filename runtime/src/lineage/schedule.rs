@@ -285,7 +285,8 @@ impl<L: Lineage> Schedule<L> {
     fn close_if_done(&mut self, id: usize) {
         let dataset = &mut self.datasets[id];
         // Where blocks get lost all the time, freeing their parents would multiply the work.
-        if dataset.stays_open || self.faults.lose_block > 0.0 || !dataset.is_done() {
+        let keeps_blocks = self.faults.lose_block > 0.0 || self.lineage.keeps_blocks();
+        if dataset.stays_open || keeps_blocks || !dataset.is_done() {
             return;
         }
         dataset.is_open = false;

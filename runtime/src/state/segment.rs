@@ -1,15 +1,16 @@
-//! Rows on disk. They are stored by column, which compresses better and needs no addresses.
+//! Rows on disk and on the network. They are stored by column, which compresses better and needs no addresses.
 
 use std::sync::Arc;
 
 use firesteel_plan::Facts;
 use firesteel_plan::stages::Slot;
+use firesteel_types::column_bytes::{ColumnReader, write_column};
 use firesteel_types::{DataType, Repr, Result};
 
 use super::row::Row;
-use super::{RowBlock, RowField, RowLayout, RowWriter, transpose};
+use super::{RowBlock, RowField, RowLayout, RowSlice, RowWriter, transpose};
 use crate::MemoryPool;
-use crate::column_bytes::{ColumnReader, write_column};
+use crate::hash::leading_to;
 use crate::spill_file::{Extent, SpillFile};
 
 /// Small enough to load many at once, and large enough to compress well.
@@ -22,18 +23,17 @@ pub(super) struct Segment {
     pub extent: Extent,
 }
 
-/// Moves rows of one layout to a spill file and back.
+/// Turns rows of one layout into bytes and back.
 #[derive(Debug)]
-pub(crate) struct Spiller {
-    file: Arc<SpillFile>,
+pub(crate) struct RowCodec {
     layout: Arc<RowLayout>,
     /// The layout's fields as they are stored, and the hash as one more.
     fields: Vec<RowField>,
 }
 
-impl Spiller {
+impl RowCodec {
     /// If `keeps_resident`, resident strings stay where they are and only their addresses are stored.
-    pub fn new(file: &Arc<SpillFile>, layout: &Arc<RowLayout>, keeps_resident: bool) -> Arc<Self> {
+    pub fn new(layout: &Arc<RowLayout>, keeps_resident: bool) -> Self {
         let mut fields = layout.fields.clone();
         for field in fields.iter_mut().filter(|field| field.repr == Repr::Bytes) {
             if keeps_resident && field.slot.facts.resident {
@@ -48,32 +48,73 @@ impl Spiller {
             };
             RowField { slot, repr: Repr::I64, offset, valid_offset: None }
         }));
-        Arc::new(Self { file: Arc::clone(file), layout: Arc::clone(layout), fields })
+        Self { layout: Arc::clone(layout), fields }
+    }
+
+    pub fn encode(&self, rows: RowSlice<'_>) -> Result<Vec<u8>> {
+        self.encode_each(rows.iter())
+    }
+
+    pub(super) fn encode_each(
+        &self,
+        rows: impl ExactSizeIterator<Item = Row> + Clone,
+    ) -> Result<Vec<u8>> {
+        let mut bytes = Vec::with_capacity(rows.len() * self.layout.width);
+        for field in &self.fields {
+            let column = transpose::gather(field, rows.clone())?;
+            write_column(&column, field.valid_offset.is_some(), &mut bytes);
+        }
+        Ok(bytes)
+    }
+
+    /// Adds the `count` rows in `bytes` to a `partition` of `writer`, which has this layout.
+    pub fn decode(
+        &self,
+        bytes: &[u8],
+        count: usize,
+        writer: &mut RowWriter,
+        partition: u32,
+    ) -> Result<()> {
+        assert!(Arc::ptr_eq(writer.layout(), &self.layout));
+        let (mut columns, hash) =
+            (ColumnReader::new(bytes), leading_to(partition, writer.partitions()));
+        let mut rows = vec![Row::NONE; count];
+        for row in &mut rows {
+            *row = writer.new_row(hash)?;
+        }
+        self.fields.iter().try_for_each(|field| {
+            let column = columns.read(field.repr, count, field.valid_offset.is_some());
+            transpose::scatter(field, &column, &rows, &mut writer.heap)
+        })
+    }
+}
+
+/// Moves rows of one layout to a spill file and back.
+#[derive(Debug)]
+pub(crate) struct Spiller {
+    file: Arc<SpillFile>,
+    codec: RowCodec,
+}
+
+impl Spiller {
+    pub fn new(file: &Arc<SpillFile>, layout: &Arc<RowLayout>, keeps_resident: bool) -> Arc<Self> {
+        Arc::new(Self { file: Arc::clone(file), codec: RowCodec::new(layout, keeps_resident) })
     }
 
     /// Whether the strings of `field` stay where they are.
     pub(super) fn keeps(&self, field: &RowField) -> bool {
-        self.fields.iter().any(|stored| stored.offset == field.offset && stored.repr != field.repr)
+        let mut stored = self.codec.fields.iter();
+        stored.any(|stored| stored.offset == field.offset && stored.repr != field.repr)
     }
 
     pub(super) fn write(&self, rows: &[Row]) -> Result<Segment> {
-        let mut bytes = Vec::with_capacity(rows.len() * self.layout.width);
-        for field in &self.fields {
-            let column = transpose::gather(field, rows.iter().copied())?;
-            write_column(&column, field.valid_offset.is_some(), &mut bytes);
-        }
+        let bytes = self.codec.encode_each(rows.iter().copied())?;
         Ok(Segment { rows: rows.len(), extent: self.file.write(&bytes)? })
     }
 
     pub(super) fn read(&self, segment: &Segment, pool: &Arc<MemoryPool>) -> Result<RowBlock> {
-        let (mut columns, count) =
-            (ColumnReader::new(&self.file.read(&segment.extent)?), segment.rows);
-        let mut writer = RowWriter::new(&self.layout, 1, pool);
-        let rows = (0..count).map(|_| writer.new_row(0)).collect::<Result<Vec<_>>>()?;
-        for field in &self.fields {
-            let column = columns.read(field.repr, count, field.valid_offset.is_some());
-            transpose::scatter(field, &column, &rows, &mut writer.heap)?;
-        }
+        let mut writer = RowWriter::new(&self.codec.layout, 1, pool);
+        self.codec.decode(&self.file.read(&segment.extent)?, segment.rows, &mut writer, 0)?;
         Ok(writer.seal())
     }
 }

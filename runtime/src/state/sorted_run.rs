@@ -8,10 +8,12 @@ use std::cmp::Ordering;
 use std::sync::Arc;
 
 use firesteel_types::Result;
+use firesteel_types::wire::Blob;
+use serde::{Deserialize, Serialize};
 
 use super::segment::{SEGMENT_ROWS, Segment};
 use super::sort_prefix::Entry;
-use super::{RowBlock, RowSlice, RowWriter, SortOrder, Spiller};
+use super::{RowBlock, RowCodec, RowSlice, RowWriter, SortOrder, Spiller};
 use crate::memory::{MemoryPool, Reservation};
 
 const SAMPLES_FOR_EACH_PARTITION: usize = 64;
@@ -94,9 +96,64 @@ impl SortedRun {
             .any(|segment| segment.extent.is_damaged())
     }
 
+    /// Some of its rows, evenly spaced, and how many rows each stands for.
+    pub fn sample(&self, order: &SortOrder) -> Result<(KeyRows, usize)> {
+        let step = (self.entries.len() / SAMPLES_FOR_EACH_PARTITION).max(1);
+        Ok((KeyRows::of(order, self.entries.iter().step_by(step))?, step * self.stride()))
+    }
+
     /// How many rows each of `entries` stands for.
     fn stride(&self) -> usize {
         if self.spilled.is_some() { SEGMENT_ROWS } else { 1 }
+    }
+}
+
+/// A few rows in order, for another machine: samples of a run, or the bounds chosen from those.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct KeyRows {
+    count: usize,
+    bytes: Blob,
+}
+
+impl KeyRows {
+    fn of<'a>(order: &SortOrder, entries: impl Iterator<Item = &'a Entry>) -> Result<Self> {
+        let rows = Vec::from_iter(entries.map(|entry| entry.row));
+        let bytes = RowCodec::new(&order.layout, false).encode_each(rows.iter().copied())?;
+        Ok(Self { count: rows.len(), bytes: Blob(bytes) })
+    }
+
+    fn load(&self, order: &SortOrder, pool: &Arc<MemoryPool>) -> Result<SortedRun> {
+        let mut writer = RowWriter::new(&order.layout, 1, pool);
+        RowCodec::new(&order.layout, false).decode(&self.bytes.0, self.count, &mut writer, 0)?;
+        SortedRun::new(order, writer, usize::MAX)
+    }
+
+    /// The last key of all but the last of about `partitions` equal partitions.
+    pub fn bounds(
+        order: &SortOrder,
+        samples: &[&(Self, usize)],
+        partitions: usize,
+        pool: &Arc<MemoryPool>,
+    ) -> Result<Self> {
+        let loaded = samples.iter().map(|(rows, weight)| Ok((rows.load(order, pool)?, *weight)));
+        let loaded = loaded.collect::<Result<Vec<_>>>()?;
+        let weighted =
+            loaded.iter().flat_map(|(run, w)| run.entries.iter().map(move |it| (it, *w)));
+        let mut weighted = Vec::from_iter(weighted);
+        weighted.sort_by(|a, b| order.compare(a.0, b.0));
+        let total: usize = weighted.iter().map(|(_, weight)| weight).sum();
+        let (mut chosen, mut before) = (Vec::new(), 0);
+        for (entry, weight) in weighted {
+            if before * partitions / total > chosen.len() {
+                chosen.push(entry);
+            }
+            before += weight;
+        }
+        Self::of(order, chosen.into_iter())
+    }
+
+    pub fn len(&self) -> usize {
+        self.count
     }
 }
 
@@ -135,6 +192,12 @@ impl RangeBounds {
             .collect();
         let firsts = SortedRun::copy_of(&order, chosen.iter().map(|(entry, _)| *entry), pool)?;
         Ok(Self { order, firsts, places: chosen.iter().map(|(_, place)| *place).collect() })
+    }
+
+    /// Rows that tie with one of the `lasts` are in the partition that it ends.
+    pub fn ending_at(order: SortOrder, lasts: &KeyRows, pool: &Arc<MemoryPool>) -> Result<Self> {
+        let firsts = lasts.load(&order, pool)?;
+        Ok(Self { order, firsts, places: vec![(usize::MAX, 0); lasts.count] })
     }
 
     pub fn partitions(&self) -> usize {

@@ -15,13 +15,13 @@ use bytes::Bytes;
 use firesteel_types::{Error, Result};
 
 pub use self::read_ahead::ReadAhead;
-pub use self::writes::{Snapshot, commit};
+pub use self::writes::{Snapshot, Upload, commit};
 use crate::options::Options;
 
 const SCHEMES: [&str; 3] = ["s3://", "s3a://", "s3n://"];
 
 /// An object as it was when it was listed.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Object {
     pub key: String,
     pub size: u64,

@@ -81,7 +81,11 @@ struct Write<'a> {
     record: String,
 }
 
-impl Write<'_> {
+impl<'a> Write<'a> {
+    fn new(folder: &'a Place, id: &'a str) -> Self {
+        Self { folder, id, record: folder.key_of(&format!("{RECORDS_FOLDER}/{id}")) }
+    }
+
     fn note(&self, step: &str, keys: &[String]) -> Result<()> {
         let paths = keys.iter().filter_map(|key| self.folder.way_to(key));
         let lines = Vec::from_iter([step].into_iter().chain(paths));
@@ -129,19 +133,56 @@ impl Write<'_> {
     }
 }
 
-/// Adds the `files` below the local folder `staged` to `folder`, in place of the data at the paths
-/// `replaced`, of which the empty one is all.
+/// Objects that a worker of a cluster has stored for a write, and that a record of their own hides.
+#[derive(serde::Serialize, serde::Deserialize)]
+pub struct Upload {
+    record: String,
+    keys: Vec<String>,
+}
+
+impl Upload {
+    /// Of the `files` below the local folder `staged`.
+    pub fn new(folder: &Place, id: &str, staged: &Path, files: &[PathBuf]) -> Result<Self> {
+        let (write, keys) = (Write::new(folder, id), keys_of(folder, files));
+        write.note(UPLOADING, &keys)?;
+        folder.bucket.upload(files.iter().map(|it| staged.join(it)).zip(keys.clone()).collect())?;
+        Ok(Self { record: write.record, keys })
+    }
+
+    pub fn has_files_in(&self, folder: &Place, path: &str) -> bool {
+        let inside = folder.with_key(&folder.key_of(path));
+        self.keys.iter().any(|key| inside.way_to(key).is_some())
+    }
+
+    /// For a write that has failed.
+    pub fn discard(&self, folder: &Place) -> Result<()> {
+        folder.bucket.delete(&self.keys)?;
+        folder.bucket.delete(std::slice::from_ref(&self.record))
+    }
+}
+
+fn keys_of(folder: &Place, files: &[PathBuf]) -> Vec<String> {
+    files.iter().map(|file| folder.key_of(&file.to_string_lossy())).collect()
+}
+
+/// Adds the `files` below the local folder `staged`, and the `uploads`, to `folder`, in place of the
+/// data at the paths `replaced`, of which the empty one is all.
 pub fn commit(
     folder: &Place,
     id: &str,
     staged: &Path,
     files: &[PathBuf],
+    uploads: &[Upload],
     replaced: &[PathBuf],
 ) -> Result<()> {
-    let write = Write { folder, id, record: folder.key_of(&format!("{RECORDS_FOLDER}/{id}")) };
-    let new = Vec::from_iter(files.iter().map(|file| folder.key_of(&file.to_string_lossy())));
+    let (write, mut new) = (Write::new(folder, id), keys_of(folder, files));
+    new.extend(uploads.iter().flat_map(|upload| upload.keys.clone()));
     write.note(UPLOADING, &new)?;
     let prepare = || {
+        // One record now hides all, so that one step can show all.
+        if !uploads.is_empty() {
+            folder.bucket.delete(&Vec::from_iter(uploads.iter().map(|it| it.record.clone())))?;
+        }
         folder.bucket.upload(files.iter().map(|it| staged.join(it)).zip(new.clone()).collect())?;
         let old = write.data_in(replaced)?;
         let record = folder.bucket.find(&write.record)?.ok_or_else(|| {

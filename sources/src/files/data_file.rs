@@ -8,9 +8,11 @@ use std::sync::{Arc, OnceLock};
 use std::time::SystemTime;
 
 use firesteel_types::{Error, Result};
+use serde::{Deserialize, Serialize};
 
 use super::open_file::{OpenFile, RemoteFile};
 use crate::bucket::{Object, Place};
+use crate::options::Options;
 
 /// A file as it was when it was listed.
 #[derive(Clone, Debug, PartialEq)]
@@ -24,7 +26,42 @@ pub struct DataFile {
     pub(super) remote: Option<Arc<(Place, Object)>>,
 }
 
+/// A [`DataFile`] for another machine.
+#[derive(Serialize, Deserialize)]
+pub(super) struct FileAddress {
+    path: PathBuf,
+    size: u64,
+    modified: Option<SystemTime>,
+    remote: Option<(String, Object)>,
+}
+
+impl FileAddress {
+    pub fn find(&self, options: &Options) -> Result<DataFile> {
+        let remote = match &self.remote {
+            Some((place, object)) => Place::of(place, options)?.map(|it| (it, object.clone())),
+            None if self.path.exists() => None,
+            None => return Err(not_shared(&self.path)),
+        };
+        let (path, size, modified) = (self.path.clone(), self.size, self.modified);
+        Ok(DataFile { path, size, modified, partition: vec![], remote: remote.map(Arc::new) })
+    }
+}
+
+/// A worker's error for a path that the driver has seen.
+pub fn not_shared(path: &Path) -> Error {
+    let message = format!(
+        "A worker cannot see {}. Files must be in S3, or have the same path on every node.",
+        path.display()
+    );
+    Error::new("PATH_NOT_FOUND", message)
+}
+
 impl DataFile {
+    pub(super) fn address(&self) -> FileAddress {
+        let remote = self.remote.as_deref().map(|(place, it)| (place.to_string(), it.clone()));
+        FileAddress { path: self.path.clone(), size: self.size, modified: self.modified, remote }
+    }
+
     /// Opens it, unless it has changed.
     pub fn open(&self) -> Result<OpenFile> {
         if let Some((place, object)) = self.remote.as_deref().cloned() {

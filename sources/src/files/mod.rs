@@ -8,6 +8,7 @@ pub mod location;
 mod open_file;
 mod partitioned;
 mod partitions;
+mod shares;
 mod table;
 mod table_formats;
 
@@ -16,7 +17,7 @@ use std::sync::Arc;
 
 use firesteel_types::{DataType, Field, Predicate, Settings, Split, TableStatistics};
 
-pub use self::data_file::DataFile;
+pub use self::data_file::{DataFile, not_shared};
 pub use self::exclusions::{EXCLUSIONS_FILE, Exclusions, SUCCESS_FILE};
 pub use self::listing::{Listing, list_folders};
 pub use self::location::local_path;
@@ -27,6 +28,7 @@ pub use self::partitioned::{
 #[cfg(feature = "hive")]
 pub use self::partitions::NULL_FOLDER;
 pub use self::partitions::{FromText, Partitions, folder_name, folder_value};
+pub use self::shares::{FileRun, OpenedFiles, Opening};
 pub use self::table::FileTable;
 pub use self::table_formats::{refuse_table_format, refuse_table_format_in_bucket};
 use crate::options::Options;

@@ -4,11 +4,11 @@ use std::fmt;
 use std::sync::Arc;
 
 use firesteel_types::{
-    Bounds, ColumnStatistics, DataType, Error, Field, Result, ScanRequest, Settings, Split,
-    Support, TableSource, TableStatistics, Value, describe_parts,
+    Bounds, ColumnStatistics, DataType, Error, Field, Portion, Result, ScanRequest, Settings,
+    Split, Support, TableSource, TableStatistics, Value, describe_parts,
 };
 
-use super::{DataFile, FileTable, Listing, OpenRequest, Partitions};
+use super::{DataFile, FileTable, Listing, OpenRequest, Opening, Partitions};
 use crate::Format;
 use crate::options::Options;
 
@@ -82,6 +82,18 @@ impl PartitionedTable {
         }
     }
 
+    fn tables_for(&self, request: &ScanRequest) -> Result<Vec<Arc<dyn TableSource>>> {
+        let mut found = self.partitions.find(&|values| {
+            let bounds = |column: usize| {
+                let at = column.checked_sub(self.partition_columns.start);
+                at.and_then(|at| values.get(at)).map_or(Bounds::UNKNOWN, Bounds::constant)
+            };
+            request.predicates.iter().all(|predicate| predicate.may_pass(&bounds))
+        })?;
+        found.retain(|partition| !partition.files.is_empty());
+        found.chunk_by(|a, b| a.reading == b.reading).map(|alike| self.open(alike)).collect()
+    }
+
     /// Partitions that are read in the same way, as a table.
     fn open(&self, found: &[PartitionFiles]) -> Result<Arc<dyn TableSource>> {
         let Reading { format, options } = &*found[0].reading;
@@ -103,8 +115,10 @@ impl PartitionedTable {
             detect: false,
         };
         let opened = on_own_threads(files.len().min(OPENING_THREADS), || format.open(&request))?;
+        let opening = Opening::new(*format, options, &request, &*opened);
         let listing = Listing::of_files(self.description.clone(), files);
-        let table: Arc<dyn TableSource> = Arc::new(FileTable::new(listing, partitions, opened)?);
+        let table: Arc<dyn TableSource> =
+            Arc::new(FileTable::new(listing, partitions, opened, opening)?);
         let table = table.with_only(self.parts.clone()).unwrap_or(table);
         let has_file_names = self.fields.len() > self.partition_columns.end;
         Ok(has_file_names.then(|| table.with_file_names()).flatten().unwrap_or(table))
@@ -165,19 +179,19 @@ impl TableSource for PartitionedTable {
     }
 
     fn splits(&self, request: &ScanRequest) -> Result<Vec<Box<dyn Split>>> {
-        let mut found = self.partitions.find(&|values| {
-            let bounds = |column: usize| {
-                let at = column.checked_sub(self.partition_columns.start);
-                at.and_then(|at| values.get(at)).map_or(Bounds::UNKNOWN, Bounds::constant)
-            };
-            request.predicates.iter().all(|predicate| predicate.may_pass(&bounds))
-        })?;
-        found.retain(|partition| !partition.files.is_empty());
         let mut splits = Vec::new();
-        for alike in found.chunk_by(|a, b| a.reading == b.reading) {
-            splits.append(&mut self.open(alike)?.splits(request)?);
+        for table in self.tables_for(request)? {
+            splits.append(&mut table.splits(request)?);
         }
         Ok(splits)
+    }
+
+    fn portions(&self, request: &ScanRequest, wanted: u64) -> Result<Vec<Portion>> {
+        let mut portions = Vec::new();
+        for table in self.tables_for(request)? {
+            portions.append(&mut table.portions(request, wanted)?);
+        }
+        Ok(portions)
     }
 }
 

@@ -4,19 +4,23 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use firesteel_types::{
-    Batch, BatchIter, Bounds, Column, ColumnGuarantees, ColumnStatistics, DataType, Field,
-    LazyBatches, Predicate, Repr, Result, ScanRequest, Split, Support, TableSource,
+    Batch, BatchIter, Bounds, Column, ColumnGuarantees, ColumnStatistics, DataType, Error, Field,
+    LazyBatches, Portion, Predicate, Repr, Result, ScanRequest, Split, Support, TableSource,
     TableStatistics, Value, describe_parts, with_stack,
 };
 
-use super::{FileScan, FileSet, Listing, Partitions};
+use super::shares::{FileRun, FileShare, Fraction};
+use super::{DataFile, FileScan, FileSet, Listing, Opening, Partitions};
 use crate::merge::{Names, require_distinct};
+use crate::portion::{Recipe, runs};
 
 /// Its fields are those of the files and then the partition columns. One that the files have too
 /// keeps its place, and takes its values from the folders.
 #[derive(Clone, Debug)]
 pub struct FileTable {
     listing: Arc<Listing>,
+    /// `None` for a worker's share of one file, which is not listed.
+    opening: Option<Arc<Opening>>,
     files: Arc<dyn FileSet>,
     fields: Vec<Field>,
     /// For each field that is a partition column, its value in each file.
@@ -27,7 +31,12 @@ pub struct FileTable {
 }
 
 impl FileTable {
-    pub fn new(listing: Listing, partitions: Partitions, files: Arc<dyn FileSet>) -> Result<Self> {
+    pub fn new(
+        listing: Listing,
+        partitions: Partitions,
+        files: Arc<dyn FileSet>,
+        opening: Opening,
+    ) -> Result<Self> {
         let (mut fields, mut statistics) = (files.fields().to_vec(), files.statistics());
         let mut partition_values = vec![None; fields.len()];
         let stored = Names::of(&fields);
@@ -44,12 +53,71 @@ impl FileTable {
         require_distinct(fields.iter().map(|field| &*field.name), listing.path())?;
         Ok(Self {
             listing: listing.into(),
+            opening: Some(opening.into()),
             files,
             fields,
             partition_values,
             statistics,
             parts: vec![],
         })
+    }
+
+    pub(super) fn of_share(
+        files: Arc<dyn FileSet>,
+        fields: &[Field],
+        folder_values: &[Option<Value>],
+        parts: &[(usize, DataType)],
+    ) -> Self {
+        Self {
+            listing: Listing::of_files(String::new(), vec![]).into(),
+            opening: None,
+            statistics: files.statistics(),
+            files,
+            fields: fields.to_vec(),
+            partition_values: folder_values.iter().map(|it| Some(vec![it.clone()?])).collect(),
+            parts: parts.to_vec(),
+        }
+    }
+
+    fn scan_for(&self, request: &ScanRequest) -> Arc<FileScan> {
+        let wanted = request.columns.iter().map(|column| column.index);
+        let mut columns: Vec<_> = wanted.filter(|column| self.is_stored(*column)).collect();
+        columns.sort_unstable();
+        columns.dedup();
+        let terms = request.predicates.iter().map(|term| self.on_stored_columns(term));
+        let filter = Predicate::And(terms.collect());
+        Arc::new(FileScan { columns, parts: self.parts.clone(), filter })
+    }
+
+    /// The positions of the files whose folders do not rule them out.
+    fn files_for(&self, request: &ScanRequest) -> impl Iterator<Item = usize> {
+        let count = if self.opening.is_some() { self.listing.files().len() } else { 1 };
+        (0..count).filter(|file| {
+            let bounds = |column: usize| match &self.partition_values[column] {
+                Some(values) => Bounds::constant(&values[*file]),
+                None => Bounds::UNKNOWN,
+            };
+            request.predicates.iter().all(|predicate| predicate.may_pass(&bounds))
+        })
+    }
+
+    /// `splits` are files, each with a fraction that stands for one of its splits.
+    fn run_of(&self, opening: &Opening, splits: &[(usize, Fraction)]) -> FileRun {
+        let (listed, singly) = (self.listing.files(), opening.takes_files_singly());
+        let mut files = Vec::from_iter(listed.iter().filter(|_| !singly).map(DataFile::address));
+        let shares = splits.chunk_by(|a, b| a.0 == b.0).map(|of_file| {
+            let (file, first) = &of_file[0];
+            let wanted = first.wanted.start..first.wanted.start + of_file.len();
+            let value = |values: &Option<Vec<Value>>| Some(values.as_ref()?[*file].clone());
+            files.extend(singly.then(|| listed[*file].address()));
+            FileShare {
+                file: if singly { files.len() - 1 } else { *file },
+                fraction: Fraction { wanted, of: first.of },
+                folder_values: self.partition_values.iter().map(value).collect(),
+            }
+        });
+        let (shares, fields, parts) = (shares.collect(), self.fields.clone(), self.parts.clone());
+        FileRun { opening: opening.clone(), fields, parts, files, shares }
     }
 
     fn is_stored(&self, column: usize) -> bool {
@@ -144,23 +212,11 @@ impl TableSource for FileTable {
 
     fn splits(&self, request: &ScanRequest) -> Result<Vec<Box<dyn Split>>> {
         let wanted = || request.columns.iter().map(|column| column.index);
-        let mut columns: Vec<_> = wanted().filter(|column| self.is_stored(*column)).collect();
-        columns.sort_unstable();
-        columns.dedup();
-        let terms = request.predicates.iter().map(|term| self.on_stored_columns(term));
-        let filter = Predicate::And(terms.collect());
-        let scan = Arc::new(FileScan { columns, parts: self.parts.clone(), filter });
+        let scan = self.scan_for(request);
         let counts_are_exact = self.statistics.rows_guaranteed && request.predicates.is_empty();
         let mut rows_needed = request.limit.filter(|_| counts_are_exact);
         let mut splits: Vec<Box<dyn Split>> = Vec::new();
-        for file in 0..self.listing.files().len() {
-            let bounds = |column: usize| match &self.partition_values[column] {
-                Some(values) => Bounds::constant(&values[file]),
-                None => Bounds::UNKNOWN,
-            };
-            if !request.predicates.iter().all(|predicate| predicate.may_pass(&bounds)) {
-                continue;
-            }
+        for file in self.files_for(request) {
             let origins: Arc<[_]> =
                 wanted().map(|column| self.origin(column, file, &scan)).collect();
             for stored in self.files.splits(file, &scan) {
@@ -172,6 +228,19 @@ impl TableSource for FileTable {
             }
         }
         Ok(splits)
+    }
+
+    fn portions(&self, request: &ScanRequest, wanted: u64) -> Result<Vec<Portion>> {
+        let opening = self.opening.as_ref().ok_or_else(|| Error::internal("a share is shared"))?;
+        let (scan, mut splits) = (self.scan_for(request), Vec::new());
+        for file in self.files_for(request) {
+            let of_file = self.files.splits(file, &scan);
+            let fraction = |at| Fraction { wanted: at..at + 1, of: of_file.len() };
+            splits.extend((0..).zip(&of_file).map(|(at, it)| (it.rows(), (file, fraction(at)))));
+        }
+        let runs = runs(splits, wanted).into_iter();
+        runs.map(|(rows, run)| Recipe::Files(self.run_of(opening, &run)).into_portion(rows))
+            .collect()
     }
 }
 

@@ -10,6 +10,15 @@ pub fn open(_: &[(String, String)], _: &Settings) -> Result<Arc<dyn TableSource>
     Err(missing_feature("The format jdbc", "jdbc"))
 }
 
+#[derive(serde::Serialize, serde::Deserialize)]
+pub struct DatabasePart;
+
+impl DatabasePart {
+    pub fn open(self) -> Result<Arc<dyn TableSource>> {
+        Err(missing_feature("The format jdbc", "jdbc"))
+    }
+}
+
 pub enum DatabaseWriter {}
 
 impl DatabaseWriter {

@@ -18,5 +18,5 @@ mod strides;
 mod table;
 mod write;
 
-pub use table::open;
+pub use table::{DatabasePart, open};
 pub use write::DatabaseWriter;

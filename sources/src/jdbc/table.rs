@@ -1,10 +1,11 @@
 //! A table or a query in a database, as a source.
 
 use std::collections::HashSet;
+use std::fmt;
 use std::sync::Arc;
 
 use firesteel_types::{
-    BATCH_ROWS, BatchIter, ColumnStatistics, Error, Field, Predicate, Result, ScanRequest,
+    BATCH_ROWS, BatchIter, ColumnStatistics, Error, Field, Portion, Predicate, Result, ScanRequest,
     Settings, Split, StringLength, Support, TableSource, TableStatistics,
 };
 
@@ -16,6 +17,7 @@ use super::relation::Relation;
 use super::rows::Rows;
 use super::strides::strides;
 use crate::declared::Declared;
+use crate::portion::Recipe;
 
 /// What a split is taken to have if the database does not say.
 const ASSUMED_ROWS: u64 = 1 << 20;
@@ -32,50 +34,97 @@ struct DatabaseTable {
     batch_rows: usize,
     pushes_filters: bool,
     pushes_limit: bool,
+    source: DatabasePart,
+}
+
+/// What a worker needs to open the table, and to read one of its strides.
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
+pub struct DatabasePart {
+    options: Vec<(String, String)>,
+    settings: Settings,
+    fields: Vec<Field>,
+    stride: Option<String>,
+}
+
+impl DatabasePart {
+    pub fn open(self) -> Result<Arc<dyn TableSource>> {
+        let mut table = DatabaseTable::open(&self.options, &self.settings)?;
+        if table.fields != self.fields {
+            let message = format!("A worker finds other columns in {}.", table.description);
+            return Err(Error::new("CONCURRENT_QUERY", message));
+        }
+        table.strides = Vec::from_iter(self.stride);
+        Ok(Arc::new(table))
+    }
+}
+
+/// Its options may hold a password.
+impl fmt::Debug for DatabasePart {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("DatabasePart").finish_non_exhaustive()
+    }
 }
 
 /// The columns are those that the table has now, and each scan reads the rows that it has then.
 pub fn open(given: &[(String, String)], settings: &Settings) -> Result<Arc<dyn TableSource>> {
-    let database = Arc::new(Database::new(given, settings)?);
-    let (options, relation) = (database.options(), Relation::of(&database)?);
-    let from = relation.sql();
-    let (columns, rows) = Link::call(&database, Purpose::Read, move |connection| {
-        Ok((connection.columns(&from)?, connection.estimate_rows(&from)?))
-    })?;
-    // A user's query may have secrets in it.
-    let description = match &relation {
-        Relation::Table(_) => format!("{} in {database}", relation.sql()),
-        Relation::Query(_) => format!("a query in {database}"),
-    };
-    let mut names = HashSet::new();
-    if let Some(again) = columns.iter().find(|it| !names.insert(it.field.name.to_lowercase())) {
-        let message = format!("Two columns of {description} have the name `{}`.", again.field.name);
-        return Err(Error::new("COLUMN_ALREADY_EXISTS", message));
-    }
-    let padded = columns.iter().map(|column| column.padded_to.map(StringLength::Char));
+    let table = DatabaseTable::open(given, settings)?;
+    let padded = table.columns.iter().map(|column| column.padded_to.map(StringLength::Char));
     let lengths = padded.enumerate().filter_map(|(at, length)| Some((at, length?))).collect();
-    let statistics = TableStatistics {
-        rows,
-        columns: vec![ColumnStatistics::default(); columns.len()],
-        ..TableStatistics::default()
-    };
-    let fetched = count(&options, "fetchsize")?.filter(|rows| *rows > 0);
-    let table = DatabaseTable {
-        description,
-        relation: relation.sql(),
-        fields: columns.iter().map(|column| column.field.clone()).collect(),
-        statistics: statistics.clone(),
-        strides: strides(&database, &columns)?,
-        batch_rows: fetched.map_or(4 * BATCH_ROWS, |rows| (rows as usize).min(32 * BATCH_ROWS)),
-        pushes_filters: options.flag("pushDownPredicate")?.unwrap_or(true),
-        pushes_limit: options.flag("pushDownLimit")?.unwrap_or(true),
-        columns,
-        database: Arc::clone(&database),
-    };
+    let statistics = table.statistics.clone();
     Ok(Arc::new(Declared::new(Arc::new(table), lengths, false, statistics)))
 }
 
 impl DatabaseTable {
+    fn open(given: &[(String, String)], settings: &Settings) -> Result<Self> {
+        let database = Arc::new(Database::new(given, settings)?);
+        let (options, relation) = (database.options(), Relation::of(&database)?);
+        let from = relation.sql();
+        let (columns, rows) = Link::call(&database, Purpose::Read, move |connection| {
+            Ok((connection.columns(&from)?, connection.estimate_rows(&from)?))
+        })?;
+        // A user's query may have secrets in it.
+        let description = match &relation {
+            Relation::Table(_) => format!("{} in {database}", relation.sql()),
+            Relation::Query(_) => format!("a query in {database}"),
+        };
+        let mut names = HashSet::new();
+        if let Some(again) = columns.iter().find(|it| !names.insert(it.field.name.to_lowercase())) {
+            let message =
+                format!("Two columns of {description} have the name `{}`.", again.field.name);
+            return Err(Error::new("COLUMN_ALREADY_EXISTS", message));
+        }
+        let statistics = TableStatistics {
+            rows,
+            columns: vec![ColumnStatistics::default(); columns.len()],
+            ..TableStatistics::default()
+        };
+        let fetched = count(&options, "fetchsize")?.filter(|rows| *rows > 0);
+        let fields = Vec::from_iter(columns.iter().map(|column| column.field.clone()));
+        Ok(Self {
+            source: DatabasePart {
+                options: given.to_vec(),
+                settings: settings.clone(),
+                fields: fields.clone(),
+                stride: None,
+            },
+            description,
+            relation: relation.sql(),
+            fields,
+            statistics,
+            strides: strides(&database, &columns)?,
+            batch_rows: fetched.map_or(4 * BATCH_ROWS, |rows| (rows as usize).min(32 * BATCH_ROWS)),
+            pushes_filters: options.flag("pushDownPredicate")?.unwrap_or(true),
+            pushes_limit: options.flag("pushDownLimit")?.unwrap_or(true),
+            columns,
+            database: Arc::clone(&database),
+        })
+    }
+
+    /// Each part gets a task of its own, since the user has asked for that.
+    fn rows_of_a_part(&self) -> u64 {
+        ASSUMED_ROWS.max(self.statistics.rows.unwrap_or(0) / self.strides.len().max(1) as u64)
+    }
+
     fn filters(&self) -> Filters<'_> {
         Filters { database: &self.database, columns: &self.columns }
     }
@@ -122,11 +171,19 @@ impl TableSource for DatabaseTable {
                 query,
                 columns: Arc::clone(&columns),
                 batch_rows: self.batch_rows,
-                // Each part gets a task of its own, since the user has asked for that.
-                rows: ASSUMED_ROWS.max(self.statistics.rows.unwrap_or(0) / parts as u64),
+                rows: self.rows_of_a_part(),
             })
         };
         Ok((0..parts).map(split).collect())
+    }
+
+    fn portions(&self, _: &ScanRequest, _: u64) -> Result<Vec<Portion>> {
+        let portion = |part: usize| {
+            let stride = self.strides.get(part).cloned();
+            Recipe::Database(DatabasePart { stride, ..self.source.clone() })
+                .into_portion(self.rows_of_a_part())
+        };
+        (0..self.strides.len().max(1)).map(portion).collect()
     }
 }
 

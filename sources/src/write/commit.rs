@@ -11,12 +11,13 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use firesteel_types::{Error, Result};
+use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
 use super::output::cannot_write;
-use crate::bucket::{self, Place, is_remote};
+use crate::bucket::{self, Place, Upload, is_remote};
 use crate::files::{
-    EXCLUSIONS_FILE, Exclusions, LOCK_FILE, SUCCESS_FILE, TABLE_FILE, local_path,
+    EXCLUSIONS_FILE, Exclusions, LOCK_FILE, SUCCESS_FILE, TABLE_FILE, local_path, not_shared,
     refuse_table_format, refuse_table_format_in_bucket,
 };
 use crate::options::Options;
@@ -54,7 +55,7 @@ impl From<Existing> for Replaced {
 pub struct Staging {
     target: PathBuf,
     /// The target, if that is in a bucket.
-    remote: Option<Place>,
+    remote: Option<Remote>,
     existing: Existing,
     id: String,
     scratch: TempDir,
@@ -62,7 +63,80 @@ pub struct Staging {
     _lock: Option<File>,
 }
 
+struct Remote {
+    place: Place,
+    uploads: Vec<Upload>,
+}
+
+impl Drop for Remote {
+    fn drop(&mut self) {
+        self.uploads.iter().for_each(|upload| drop(upload.discard(&self.place)));
+    }
+}
+
+/// Where the workers of a cluster leave their files for a [`Staging`].
+#[derive(Serialize, Deserialize)]
+pub(super) struct Depot {
+    id: String,
+    /// The hidden folder, or the target if that is in a bucket.
+    location: String,
+}
+
+/// The files of one attempt of a worker's task.
+#[derive(Serialize, Deserialize)]
+pub(super) enum Deposit {
+    /// By its name in the hidden folder.
+    Folder(String),
+    Bucket(Upload),
+}
+
 impl Staging {
+    pub(super) fn depot(&self) -> Depot {
+        let folder = || self.scratch.path().to_string_lossy().into_owned();
+        let location = self.remote.as_ref().map_or_else(folder, |it| it.place.to_string());
+        Depot { id: self.id.clone(), location }
+    }
+
+    /// For a worker, which ends with [`Self::deposit`].
+    pub(super) fn for_depot(depot: &Depot, options: &Options) -> Result<Self> {
+        let home = Path::new(&depot.location);
+        let mut staging = match Place::of(&depot.location, options)? {
+            Some(place) => Self::for_bucket(place, Existing::Append, options)?,
+            None if home.exists() => Self::new(home, home, Existing::Append)?,
+            None => return Err(not_shared(home.parent().unwrap_or(home))),
+        };
+        let attempt = staging.id.rsplit('-').next().unwrap_or_default();
+        staging.id = format!("{}-{attempt}", depot.id);
+        Ok(staging)
+    }
+
+    pub(super) fn deposit(self) -> Result<Deposit> {
+        let (staged, failed) = (self.folder(), cannot_write(&self.target));
+        if let Some(Remote { place, .. }) = &self.remote {
+            let files = files_below(&staged).map_err(failed)?;
+            return Upload::new(place, &self.id, &staged, &files).map(Deposit::Bucket);
+        }
+        // The driver's machine cannot flush what this one has written.
+        self.sync()
+            .and_then(|()| fs::rename(staged, self.target.join(&self.id)))
+            .map_err(failed)?;
+        Ok(Deposit::Folder(self.id.clone()))
+    }
+
+    /// Makes the files of an attempt that counts part of this write.
+    pub(super) fn adopt(&mut self, deposit: Deposit) -> Result<()> {
+        match (deposit, &mut self.remote) {
+            (Deposit::Bucket(upload), Some(remote)) => remote.uploads.push(upload),
+            (Deposit::Folder(name), None) => {
+                let from = self.scratch.path().join(name);
+                let files = files_below(&from).map_err(cannot_write(&from))?;
+                move_files(&files, &from, &self.folder()).map_err(cannot_write(&self.target))?;
+            }
+            _ => return Err(Error::internal("a worker has written to the wrong place")),
+        }
+        Ok(())
+    }
+
     /// `None` if there is nothing to do.
     pub fn begin(location: &str, existing: Existing, options: &Options) -> Result<Option<Self>> {
         if let Some(place) = Place::of(location, options)? {
@@ -122,7 +196,7 @@ impl Staging {
         #[cfg(unix)]
         fs::set_permissions(&staging.scratch, std::os::unix::fs::PermissionsExt::from_mode(0o700))
             .map_err(cannot_write(&home))?;
-        Ok(Self { remote: Some(place), ..staging })
+        Ok(Self { remote: Some(Remote { place, uploads: vec![] }), ..staging })
     }
 
     /// Makes the names of this write's files unlike all others.
@@ -137,6 +211,12 @@ impl Staging {
 
     /// Moves the files of one of its folders, if it has that, to the folder `to`.
     pub fn move_out(&self, folder: &str, to: &Path) -> Result<()> {
+        if let Some(Remote { place, uploads }) = &self.remote
+            && uploads.iter().any(|upload| upload.has_files_in(place, folder))
+        {
+            let feature = "A cluster's write to a partition in S3 that has a location of its own";
+            return Err(Error::not_implemented(feature));
+        }
         let from = self.folder().join(folder);
         let move_out = || {
             fs::create_dir_all(to)?;
@@ -155,9 +235,9 @@ impl Staging {
         files_below(&staged)?.iter().try_for_each(|file| File::open(staged.join(file))?.sync_data())
     }
 
-    pub fn commit(self, replaced: &Replaced) -> Result<()> {
-        if let Some(place) = &self.remote {
-            return self.upload(place, replaced);
+    pub fn commit(mut self, replaced: &Replaced) -> Result<()> {
+        if let Some(remote) = self.remote.take() {
+            return self.upload(remote, replaced);
         }
         let failed = cannot_write(&self.target);
         // Another writer may make the target at any moment.
@@ -168,7 +248,7 @@ impl Staging {
         self.merge_into_target(replaced).map_err(failed)
     }
 
-    fn upload(&self, place: &Place, replaced: &Replaced) -> Result<()> {
+    fn upload(&self, mut remote: Remote, replaced: &Replaced) -> Result<()> {
         let (staged, all) = (self.folder(), [PathBuf::new()]);
         let files = files_below(&staged).map_err(cannot_write(&staged))?;
         let replaced = match replaced {
@@ -176,10 +256,14 @@ impl Staging {
             Replaced::Everything => &all,
             Replaced::Folders(folders) => folders,
         };
-        match is_wanted_in_bucket(place, self.existing)? {
-            true => bucket::commit(place, &self.id, &staged, &files, replaced),
-            false => Ok(()),
+        let (place, is_ours) = (&remote.place, |key: &str| key.contains(&self.id));
+        let has_only_ours =
+            !remote.uploads.is_empty() && place.list()?.iter().all(|object| is_ours(&object.key));
+        if !has_only_ours && !is_wanted_in_bucket(place, self.existing)? {
+            return Ok(());
         }
+        let uploads = std::mem::take(&mut remote.uploads);
+        bucket::commit(place, &self.id, &staged, &files, &uploads, replaced)
     }
 
     fn become_target(&self) -> io::Result<bool> {
@@ -203,12 +287,7 @@ impl Staging {
         }
         self.exclude(&new)?;
         let had_succeeded = fs::remove_file(target.join(SUCCESS_FILE)).is_ok();
-        let move_in = |file: &PathBuf| {
-            let place = target.join(file);
-            place.parent().map_or(Ok(()), fs::create_dir_all)?;
-            fs::rename(staged.join(file), place)
-        };
-        let outcome = new.iter().try_for_each(move_in).and_then(|()| self.exclude(&old));
+        let outcome = move_files(&new, &staged, target).and_then(|()| self.exclude(&old));
         // The outcome stands even if the rest fails: the list hides what is left.
         let tidy = || {
             delete_listed(target)?;
@@ -242,6 +321,14 @@ impl Staging {
         fs::write(&draft, Exclusions::encode(files))?;
         fs::rename(draft, self.target.join(EXCLUSIONS_FILE))
     }
+}
+
+fn move_files(files: &[PathBuf], from: &Path, to: &Path) -> io::Result<()> {
+    files.iter().try_for_each(|file| {
+        let place = to.join(file);
+        place.parent().map_or(Ok(()), fs::create_dir_all)?;
+        fs::rename(from.join(file), place)
+    })
 }
 
 /// Whether there is anything to do.

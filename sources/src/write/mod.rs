@@ -1,6 +1,8 @@
 //! Writes rows as a folder of files, which appears whole or not at all.
 
 mod commit;
+mod constraint;
+mod order;
 mod output;
 mod parquet;
 mod parquet_schema;
@@ -15,8 +17,11 @@ use firesteel_functions::cast::to_text;
 use firesteel_types::{
     Batch, CancelToken, Column, DataType, Datum, Error, Field, Result, Settings,
 };
+use serde::{Deserialize, Serialize};
 
 pub use self::commit::{Existing, Replaced, Staging, discard_folder, remove_abandoned_staging};
+use self::constraint::Constraint;
+pub use self::order::write_part;
 pub use self::output::cannot_write;
 use self::output::{Encoded, Output, Piece};
 use self::parquet::ParquetEncoder;
@@ -24,6 +29,7 @@ use self::parquet::ParquetEncoder;
 pub use self::parquet_schema::spark_type;
 use self::text::TextEncoder;
 use crate::Format;
+use crate::catalog::TableColumn;
 use crate::files::folder_name;
 use crate::merge::require_distinct;
 use crate::options::{Options, invalid};
@@ -41,6 +47,8 @@ pub struct WriteRequest<'a> {
     /// Whether the files are for a new managed table. They are then staged outside of `path`.
     pub is_new_table: bool,
     pub fields: &'a [Field],
+    /// Those of the table that the rows are for, if any, whose constraints then hold.
+    pub columns: &'a [TableColumn],
     /// Positions among the fields, from the outermost folder inward.
     pub partition_by: &'a [usize],
     pub settings: &'a Settings,
@@ -61,7 +69,7 @@ impl Staged {
     }
 }
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct WrittenPartition {
     /// As text, with `None` for NULL.
     pub values: Vec<Option<String>>,
@@ -69,9 +77,52 @@ pub struct WrittenPartition {
     files: usize,
 }
 
+/// How rows become files.
+#[derive(Serialize, Deserialize)]
+struct Encoding {
+    format: Format,
+    options: Vec<(String, String)>,
+    fields: Vec<Field>,
+    constraints: Vec<Constraint>,
+    partition_by: Vec<usize>,
+    settings: Settings,
+}
+
+impl Encoding {
+    fn options(&self) -> Options<'_> {
+        Options::new(&self.options, &self.settings)
+    }
+
+    fn environment(&self) -> Result<Environment> {
+        self.options().environment(&Environment::new(&self.settings)?)
+    }
+
+    fn stored_columns(&self) -> Vec<usize> {
+        (0..self.fields.len()).filter(|at| !self.partition_by.contains(at)).collect()
+    }
+
+    fn output(&self) -> Result<Box<dyn Output>> {
+        let stored = self.stored_columns().into_iter().map(|at| self.fields[at].clone());
+        let (stored, options) = (Vec::from_iter(stored), &self.options());
+        Ok(match self.format {
+            Format::Parquet => Box::new(Encoded::new(ParquetEncoder::new(&stored, options)?)),
+            Format::Orc => return Err(Error::not_implemented("Writing ORC")),
+            text => Box::new(Encoded::new(TextEncoder::new(
+                text,
+                stored,
+                options,
+                &self.environment()?,
+            )?)),
+        })
+    }
+}
+
 /// Takes rows in order, and starts a new file wherever their partition changes. Dropping it before
 /// [`Writer::commit`] leaves the target as it was.
 pub struct Writer {
+    encoding: Encoding,
+    /// The number of the task, on a worker of a cluster.
+    task: Option<u64>,
     output: Box<dyn Output>,
     staging: Staging,
     partition_columns: Vec<(usize, Field)>,
@@ -96,48 +147,62 @@ impl Writer {
         let WriteRequest { fields, partition_by, path, existing, .. } = *request;
         let options = &Options::new(request.options, request.settings);
         require_layout(fields, partition_by, path)?;
-        let partition_columns = partition_by.iter().map(|at| (*at, fields[*at].clone())).collect();
-        let stored_columns =
-            Vec::from_iter((0..fields.len()).filter(|at| !partition_by.contains(at)));
-        let stored = Vec::from_iter(stored_columns.iter().map(|at| fields[*at].clone()));
-
-        let environment = options.environment(&Environment::new(request.settings)?)?;
-        let output: Box<dyn Output> = match Format::named(request.format)? {
-            Format::Parquet => Box::new(Encoded::new(ParquetEncoder::new(&stored, options)?)),
-            Format::Orc => return Err(Error::not_implemented("Writing ORC")),
-            text => Box::new(Encoded::new(TextEncoder::new(text, stored, options, &environment)?)),
+        let encoding = Encoding {
+            format: Format::named(request.format)?,
+            options: request.options.to_vec(),
+            fields: fields.to_vec(),
+            constraints: request.columns.iter().map(Constraint::of).collect(),
+            partition_by: partition_by.to_vec(),
+            settings: request.settings.clone(),
         };
+        let output = encoding.output()?;
         let is_dynamic = !partition_by.is_empty() && overwrites_dynamically(options)?;
-        let max_file_rows = max_file_rows(options)?;
-        let wanted_bytes = BYTES_FOR_EACH_THREAD * request.threads as u64;
         let staging = match request.is_new_table {
             true => Some(Staging::beside(path)?),
             false => Staging::begin(path, existing, options)?,
         };
-        Ok(staging.map(|staging| Self {
+        let Some(staging) = staging else { return Ok(None) };
+        let writer = Self::new(encoding, output, staging, request.threads, request.memory)?;
+        Ok(Some(Self { existing, is_dynamic, ..writer }))
+    }
+
+    fn new(
+        encoding: Encoding,
+        output: Box<dyn Output>,
+        staging: Staging,
+        threads: usize,
+        memory: u64,
+    ) -> Result<Self> {
+        let partition_column = |at: &usize| (*at, encoding.fields[*at].clone());
+        let wanted_bytes = BYTES_FOR_EACH_THREAD * threads as u64;
+        Ok(Self {
+            task: None,
             output,
             staging,
-            partition_columns,
-            stored_columns,
-            environment,
-            max_file_rows,
-            max_waiting_bytes: wanted_bytes.min(request.memory).max(1 << 20) as usize,
+            partition_columns: encoding.partition_by.iter().map(partition_column).collect(),
+            stored_columns: encoding.stored_columns(),
+            environment: encoding.environment()?,
+            max_file_rows: max_file_rows(&encoding.options())?,
+            max_waiting_bytes: wanted_bytes.min(memory).max(1 << 20) as usize,
             waiting: Vec::new(),
             current: None,
             written: HashMap::new(),
-            existing,
-            is_dynamic,
-        }))
+            existing: Existing::Append,
+            is_dynamic: false,
+            encoding,
+        })
     }
 
-    pub fn add(&mut self, batch: &Batch) -> Result<()> {
+    pub fn add(&mut self, mut batch: Batch) -> Result<()> {
+        let mut constrained = self.encoding.constraints.iter().zip(&mut batch.columns);
+        constrained.try_for_each(|(constraint, values)| constraint.enforce(values))?;
         let stored = self.stored_columns.iter().map(|at| batch.columns[*at].clone());
         let stored = Batch { columns: stored.collect(), rows: batch.rows };
         let mut start = 0;
         while start < batch.rows {
             let run_end = |(at, _): &(usize, Field)| end_of_run(&batch.columns[*at], start);
             let end = self.partition_columns.iter().map(run_end).min().unwrap_or(batch.rows);
-            let values = self.partition_of(batch, start)?;
+            let values = self.partition_of(&batch, start)?;
             let names = self.partition_columns.iter().zip(&values).map(|((_, field), value)| {
                 folder_name(&field.name, value.as_deref().unwrap_or_default())
             });
@@ -185,7 +250,10 @@ impl Writer {
         let count = &mut self.written.entry(folder.clone()).or_default().files;
         let (number, id, extension) = (*count, self.staging.id(), self.output.extension());
         *count += 1;
-        let name = format!("part-{number:05}-{id}{extension}");
+        let name = match self.task {
+            Some(task) => format!("part-{task:05}-{id}-c{number:05}{extension}"),
+            None => format!("part-{number:05}-{id}{extension}"),
+        };
         Piece { new_file: Some(self.staging.folder().join(folder).join(name)), ..Piece::default() }
     }
 
@@ -207,6 +275,12 @@ impl Writer {
         pieces.chunks(MAX_WAITING_PIECES).try_for_each(|some| self.output.write(some))
     }
 
+    fn encode_rest(&mut self) -> Result<()> {
+        let rest = take(&mut self.waiting);
+        self.write(rest)?;
+        self.output.finish()
+    }
+
     /// Encodes the last rows on the current rayon pool.
     pub fn finish(mut self, cancel: &CancelToken) -> Result<Staged> {
         // A file without rows keeps the columns known.
@@ -214,9 +288,7 @@ impl Writer {
             let empty = self.first_piece_of_file(PathBuf::new());
             self.waiting.push(empty);
         }
-        let rest = take(&mut self.waiting);
-        self.write(rest)?;
-        self.output.finish()?;
+        self.encode_rest()?;
         cancel.check()?;
         let partitions = self.written.into_values().filter(|it| !it.values.is_empty()).collect();
         Ok(Staged { staging: self.staging, partitions })

@@ -44,6 +44,12 @@ struct S3 {
 /// Clients are kept, since making one loads the system's certificates.
 pub fn connect(name: &str, options: &Options) -> Result<Arc<dyn Bucket>> {
     static KEPT: Mutex<Vec<Arc<S3>>> = Mutex::new(Vec::new());
+    static OWNER: OnceLock<u32> = OnceLock::new();
+    if *OWNER.get_or_init(std::process::id) != std::process::id() {
+        let message = "This process is a fork of one that has used S3, and lacks the threads that \
+                       carry the requests. Start it afresh instead.";
+        return Err(Error::new("USED_AFTER_FORK", message));
+    }
     let (config, mut kept) = (Config::new(name, options)?, KEPT.lock());
     if let Some(known) = kept.iter().find(|known| *known.config == config) {
         return Ok(Arc::clone(known) as _);

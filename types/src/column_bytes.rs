@@ -1,14 +1,18 @@
-//! Columns as bytes, for the disk.
+//! Columns as bytes, for the disk and the network.
 
 use arrow_buffer::Buffer;
-use firesteel_types::{
-    ByteStrings, Column, Native, Repr, ScalarBuffer, Values, match_repr, match_values,
+use serde::{Deserialize, Deserializer, Serialize, Serializer, ser};
+
+use crate::wire::Blob;
+use crate::{
+    ByteStrings, ByteStringsBuilder, Column, Native, Repr, ScalarBuffer, Values, match_repr,
+    match_values,
 };
 
 const ALIGNMENT: usize = 16;
 
 /// The strings of `column` must lie end to end, from the start of their buffer.
-pub(crate) fn write_column(column: &Column, with_validity: bool, bytes: &mut Vec<u8>) {
+pub fn write_column(column: &Column, with_validity: bool, bytes: &mut Vec<u8>) {
     let mut append = |buffer: &[u8]| {
         bytes.extend_from_slice(buffer);
         bytes.resize(bytes.len().next_multiple_of(ALIGNMENT), 0);
@@ -23,7 +27,7 @@ pub(crate) fn write_column(column: &Column, with_validity: bool, bytes: &mut Vec
 }
 
 /// Reads columns in the order in which they were written.
-pub(crate) struct ColumnReader {
+pub struct ColumnReader {
     bytes: Buffer,
     position: usize,
 }
@@ -48,5 +52,25 @@ impl ColumnReader {
         let start = self.position;
         self.position += len.next_multiple_of(ALIGNMENT);
         self.bytes.slice_with_length(start, len)
+    }
+}
+
+impl Serialize for Column {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let (mut compact, mut bytes) = (self.clone(), Vec::new());
+        if let Some(strings) = self.values.strings() {
+            let mut joined = ByteStringsBuilder::with_capacity(strings.len());
+            strings.iter().for_each(|string| joined.push(string));
+            compact.values = Values::Bytes(joined.finish().map_err(ser::Error::custom)?);
+        }
+        write_column(&compact, self.valid.is_some(), &mut bytes);
+        (self.values.repr(), self.len(), self.valid.is_some(), Blob(bytes)).serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Column {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let (repr, rows, with_validity, bytes) = <(_, _, _, &[u8])>::deserialize(deserializer)?;
+        Ok(ColumnReader::new(bytes).read(repr, rows, with_validity))
     }
 }

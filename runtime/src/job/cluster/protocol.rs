@@ -1,0 +1,235 @@
+//! What the driver and the workers say to each other.
+
+use std::ops::Range;
+use std::time::Duration;
+
+use firesteel_functions::{Environment, TaskIdentity};
+use firesteel_plan::stages::{BufferId, Job};
+use firesteel_types::wire::{self, Blob, SentError, with_deep_stack};
+use firesteel_types::{Batch, CancelToken, Error, Result, Settings, Value};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::{Answer, Network, Reply};
+use crate::state::KeyRows;
+use crate::{Destination, JobStats};
+
+const VERSION: &str = env!("CARGO_PKG_VERSION");
+/// A thread that waits for a reply checks this often whether it was cancelled.
+pub(super) const CANCEL_POLL: Duration = Duration::from_millis(50);
+
+#[derive(Serialize, Deserialize)]
+pub(super) enum Request {
+    /// Is answered by a [`Report`].
+    Compute(Box<Assignment>),
+    /// Is answered by the first [`Chunk`](super::exchange::Chunk) of what is wanted.
+    Export { run: u64, wants: Vec<Want> },
+    /// Is answered by a later chunk, once.
+    Collect { run: u64, chunk: u64 },
+    /// Stops the run, or drops the cached table, that has this id.
+    End(u64),
+}
+
+/// One machine's share of a stage.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Assignment {
+    pub run: u64,
+    /// Until the worker has answered once in this run.
+    pub opening: Option<Opening>,
+    pub stage: usize,
+    pub identity: TaskIdentity,
+    /// Into how many tasks the worker may divide it.
+    pub most_tasks: u64,
+    pub units: Range<u64>,
+    /// For a scan: its rows, and about how many the whole table has.
+    pub scanned: Option<(Vec<Scanned>, u64)>,
+    /// In the order in which they count as written.
+    pub wants: Vec<Want>,
+    pub broadcasts: Vec<Broadcast>,
+    /// The id under which the worker keeps the output.
+    pub block: u64,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Opening {
+    /// From [`describe`].
+    pub job: Blob,
+    pub parameters: Vec<Value>,
+    pub started: i64,
+    pub destination: Destination,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) enum Scanned {
+    Recipe(Blob),
+    Piece { table: u64, id: u64 },
+}
+
+/// Some of what one block has of one buffer.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Want {
+    pub holder: String,
+    pub block: u64,
+    pub buffer: BufferId,
+    pub cut: Cut,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) enum Cut {
+    All,
+    Partitions(Range<u64>),
+    /// By their positions.
+    Rows(Range<u64>),
+    /// The sorted rows of one of the partitions that these keys end.
+    Keys(KeyRows, usize),
+}
+
+/// A worker makes the join table or the scalar when it first meets the id.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Broadcast {
+    pub id: u64,
+    pub buffer: BufferId,
+    pub wants: Vec<Want>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Report {
+    pub written: Vec<Written>,
+    /// The rows of the result, if they are for the caller.
+    pub batches: Vec<Batch>,
+    pub receipt: Option<Blob>,
+    pub compiled_pipelines: u64,
+    /// Of all that the worker has done in this run.
+    pub stats: JobStats,
+}
+
+/// What a block has of one buffer.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Written {
+    pub buffer: BufferId,
+    /// For each partition. Marks have none.
+    pub rows: Vec<u64>,
+    /// Of each sorted run.
+    pub samples: Vec<(KeyRows, usize)>,
+}
+
+#[derive(Serialize, Deserialize)]
+enum Refusal {
+    Error(SentError),
+    Unreachable { worker: String, cause: String },
+}
+
+pub(super) enum Failure {
+    Error(Error),
+    /// It may be the worker that was asked, or one that it has asked in turn.
+    Unreachable {
+        worker: String,
+        cause: String,
+    },
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self::Error(error)
+    }
+}
+
+pub(in crate::job) fn describe(
+    job: &Job,
+    environment: &Environment,
+    settings: &Settings,
+) -> Result<Vec<u8>> {
+    match environment.user_functions.first() {
+        Some(function) => Err(Error::cannot_travel(format!("The function {}", function.name))),
+        None => with_deep_stack(|| wire::encode(&(job, settings))),
+    }
+}
+
+/// A message is the sender's version, a line break, the content, and a checksum of all those.
+pub(super) fn seal(content: &impl Serialize) -> Result<Vec<u8>> {
+    let mut message = wire::append(content, format!("{VERSION}\n").into_bytes())?;
+    message.extend(crc32fast::hash(&message).to_le_bytes());
+    Ok(message)
+}
+
+pub(super) fn unseal<'a, T: Deserialize<'a>>(message: &'a [u8]) -> Result<T> {
+    let sound = message
+        .split_last_chunk()
+        .filter(|(rest, checksum)| crc32fast::hash(rest) == u32::from_le_bytes(**checksum));
+    let parts = sound.and_then(|(rest, _)| {
+        rest.iter().position(|byte| *byte == b'\n').map(|at| (&rest[..at], &rest[at + 1..]))
+    });
+    match parts {
+        Some((version, content)) if version == VERSION.as_bytes() => wire::decode(content),
+        Some((version, _)) => {
+            let message = format!(
+                "The cluster has firesteel {} as well as {VERSION}. Install one version on all nodes.",
+                String::from_utf8_lossy(version)
+            );
+            Err(Error::new("CLUSTER_VERSION_MISMATCH", message))
+        }
+        None => Err(Error::new("WORKER_LOST", "A message was damaged on its way.").transient()),
+    }
+}
+
+/// What [`Call::finish`] takes apart.
+pub(super) fn answer<T: Serialize>(outcome: Result<T, Failure>) -> Vec<u8> {
+    let outcome = outcome.map_err(|failure| match failure {
+        Failure::Error(error) => Refusal::Error(error.into()),
+        Failure::Unreachable { worker, cause } => Refusal::Unreachable { worker, cause },
+    });
+    seal(&outcome).unwrap_or_else(|error| answer::<()>(Err(error.into())))
+}
+
+/// A request that is on its way.
+pub(super) struct Call {
+    worker: String,
+    reply: Box<dyn Reply>,
+}
+
+impl Call {
+    pub fn start(network: &dyn Network, worker: &str, request: &Request) -> Result<Self> {
+        Ok(Self { worker: worker.to_owned(), reply: network.send(worker, &seal(request)?) })
+    }
+
+    pub fn finish<T: DeserializeOwned>(self, cancel: &CancelToken) -> Result<T, Failure> {
+        open_answer((*self.wait(cancel)?).as_ref())
+    }
+
+    pub fn wait(mut self, cancel: &CancelToken) -> Result<Answer, Failure> {
+        loop {
+            cancel.check()?;
+            match self.reply.wait(CANCEL_POLL) {
+                Ok(None) => {}
+                Ok(Some(answer)) => return Ok(answer),
+                Err(cause) => return Err(Failure::Unreachable { worker: self.worker, cause }),
+            }
+        }
+    }
+}
+
+pub(super) fn open_answer<'a, T: Deserialize<'a>>(answer: &'a [u8]) -> Result<T, Failure> {
+    unseal::<Result<T, Refusal>>(answer)?.map_err(|refusal| match refusal {
+        Refusal::Error(error) => error.into_error().into(),
+        Refusal::Unreachable { worker, cause } => Failure::Unreachable { worker, cause },
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn another_version_and_a_changed_byte_are_refused() {
+        let mut message = seal(&7_u64).unwrap();
+        assert_eq!(unseal::<u64>(&message).unwrap(), 7);
+        message[VERSION.len() + 1] ^= 1;
+        assert!(unseal::<u64>(&message).unwrap_err().is_transient());
+
+        let mut older = b"0.0.1\n\x07".to_vec();
+        older.extend(crc32fast::hash(&older).to_le_bytes());
+        let error = unseal::<u64>(&older).unwrap_err();
+        assert_eq!(error.class(), "CLUSTER_VERSION_MISMATCH");
+        assert!(error.message().contains("0.0.1"));
+    }
+}

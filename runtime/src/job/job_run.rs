@@ -1,0 +1,118 @@
+//! One run of a job, in this process or on a cluster.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use firesteel_plan::RunInputs;
+use firesteel_types::wire::Blob;
+use firesteel_types::{Batch, Error, Result};
+use serde::{Deserialize, Serialize};
+
+use super::cluster::ClusterResults;
+use super::results::LocalRun;
+use super::{PreparedJob, ResultPartitions};
+use crate::lineage::Counters;
+
+/// What becomes of the rows of the result. All but the first need a cluster, and make the run give
+/// a receipt for each task, as a batch of one binary value.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub enum Destination {
+    #[default]
+    Caller,
+    /// Each worker hands its rows to [`Storage::write`](crate::cluster::Storage::write) with this order.
+    Files(Blob),
+    /// Each worker keeps its rows, as pieces of the cached table with this id.
+    Cache(u64),
+}
+
+/// What a run has done so far.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct JobStats {
+    pub compile_time: Duration,
+    /// The pipelines that had to be compiled, because no code for them was at hand.
+    pub compilations: u64,
+    pub stages: u64,
+    pub pipelines: u64,
+    pub compiled_pipelines: u64,
+    pub tasks: u64,
+    pub retried_tasks: u64,
+    pub recomputed_partitions: u64,
+    pub scanned_rows: u64,
+    pub shuffled_bytes: u64,
+    pub spilled_bytes: u64,
+    pub peak_memory_bytes: u64,
+}
+
+impl JobStats {
+    pub(super) fn scheduled(self, counters: Counters) -> Self {
+        let Counters { tasks, retried_tasks, recomputed_partitions, .. } = counters;
+        Self { tasks, retried_tasks, recomputed_partitions, ..self }
+    }
+
+    /// Adds the counts of another run, and takes the higher peak.
+    pub fn add(&mut self, other: &Self) {
+        self.compile_time += other.compile_time;
+        self.compilations += other.compilations;
+        self.stages += other.stages;
+        self.pipelines += other.pipelines;
+        self.compiled_pipelines += other.compiled_pipelines;
+        self.tasks += other.tasks;
+        self.retried_tasks += other.retried_tasks;
+        self.recomputed_partitions += other.recomputed_partitions;
+        self.scanned_rows += other.scanned_rows;
+        self.shuffled_bytes += other.shuffled_bytes;
+        self.spilled_bytes += other.spilled_bytes;
+        self.peak_memory_bytes = self.peak_memory_bytes.max(other.peak_memory_bytes);
+    }
+}
+
+/// The batches of a job's result, computed as they are asked for. It ends after an error.
+pub struct JobRun(Place);
+
+enum Place {
+    Here(LocalRun),
+    Cluster(ClusterResults),
+}
+
+impl JobRun {
+    pub(super) fn new(prepared: Arc<PreparedJob>, inputs: RunInputs, to: &Destination) -> Self {
+        Self(match prepared.runtime.cluster.clone() {
+            Some(cluster) => Place::Cluster(ClusterResults::new(cluster, prepared, inputs, to)),
+            None => Place::Here(LocalRun::new(prepared, inputs)),
+        })
+    }
+
+    pub fn stats(&self) -> JobStats {
+        match &self.0 {
+            Place::Here(run) => run.stats(),
+            Place::Cluster(run) => run.stats(),
+        }
+    }
+
+    /// Whether the next batch is there without running a task.
+    pub fn has_batch_at_hand(&self) -> bool {
+        match &self.0 {
+            Place::Here(run) => run.has_batch_at_hand(),
+            Place::Cluster(run) => run.has_batch_at_hand(),
+        }
+    }
+
+    /// Runs all stages before those of the result.
+    pub fn into_partitions(self) -> Result<ResultPartitions> {
+        match self.0 {
+            Place::Here(run) => run.into_partitions(),
+            Place::Cluster(_) => Err(Error::cannot_travel("A closure over a query's rows")),
+        }
+    }
+}
+
+impl Iterator for JobRun {
+    type Item = Result<Batch>;
+
+    fn next(&mut self) -> Option<Result<Batch>> {
+        match &mut self.0 {
+            Place::Here(run) => run.next(),
+            Place::Cluster(run) => run.next(),
+        }
+    }
+}

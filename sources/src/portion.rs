@@ -1,0 +1,73 @@
+//! Runs of a table's rows, described so that a worker on another machine can open them.
+
+use std::sync::Arc;
+
+use firesteel_types::wire::{self, Blob};
+use firesteel_types::{Batch, Field, Portion, Result, StringLength, TableSource};
+use serde::{Deserialize, Serialize};
+
+use crate::BatchTable;
+use crate::declared::Declared;
+use crate::files::{FileRun, OpenedFiles};
+use crate::jdbc::DatabasePart;
+
+#[derive(Serialize, Deserialize)]
+pub(crate) enum Recipe {
+    Files(FileRun),
+    Batches(Vec<Field>, Vec<Batch>),
+    Database(DatabasePart),
+    /// Another recipe, with strings of declared lengths.
+    Declared {
+        inner: Blob,
+        lengths: Vec<(usize, StringLength)>,
+        cuts: bool,
+    },
+}
+
+impl Recipe {
+    pub fn into_portion(self, rows: u64) -> Result<Portion> {
+        Ok(Portion::Anywhere { rows, recipe: wire::encode(&self)? })
+    }
+}
+
+/// Cuts `items` into about `wanted` runs, each with its rows.
+pub(crate) fn runs<T>(items: Vec<(u64, T)>, wanted: u64) -> Vec<(u64, Vec<T>)> {
+    let total: u128 = items.iter().map(|(rows, _)| u128::from(*rows)).sum();
+    let (mut runs, mut before, mut last) = (Vec::<(u64, Vec<T>)>::new(), 0, None);
+    for (rows, item) in items {
+        let number = (before + u128::from(rows) / 2) * u128::from(wanted) / total.max(1);
+        match runs.last_mut().filter(|_| last == Some(number)) {
+            Some(run) => {
+                run.0 += rows;
+                run.1.push(item);
+            }
+            None => runs.push((rows, vec![item])),
+        }
+        (before, last) = (before + u128::from(rows), Some(number));
+    }
+    runs
+}
+
+/// A worker's end of [`TableSource::portions`]. It remembers the files that it has opened.
+#[derive(Default)]
+pub struct PortionReader(OpenedFiles);
+
+impl PortionReader {
+    /// The tables that have the rows of a portion, in order.
+    pub fn open(&self, recipe: &[u8]) -> Result<Vec<Arc<dyn TableSource>>> {
+        match wire::decode(recipe)? {
+            Recipe::Files(run) => run.open(&self.0),
+            Recipe::Batches(fields, batches) => {
+                Ok(vec![Arc::new(BatchTable::new(fields, batches))])
+            }
+            Recipe::Database(part) => Ok(vec![part.open()?]),
+            Recipe::Declared { inner, lengths, cuts } => {
+                let declare = |source: Arc<dyn TableSource>| -> Arc<dyn TableSource> {
+                    let statistics = source.statistics().clone();
+                    Arc::new(Declared::new(source, lengths.clone(), cuts, statistics))
+                };
+                Ok(self.open(&inner.0)?.into_iter().map(declare).collect())
+            }
+        }
+    }
+}
