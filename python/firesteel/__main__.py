@@ -1,0 +1,3 @@
+from firesteel._command import main
+
+main()

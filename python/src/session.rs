@@ -1,0 +1,102 @@
+//! A session, and the tables that Python gives it.
+
+use std::sync::Arc;
+
+use firesteel::Error;
+use firesteel::arrow_array::{RecordBatch, RecordBatchReader};
+use firesteel_types::Settings;
+use pyo3::prelude::*;
+
+use crate::call::{OfProcess, call, exception};
+use crate::network::PythonNetwork;
+use crate::parameters::{Given, parameters};
+use crate::result::{Frame, Prepared};
+
+#[pyclass(frozen)]
+pub struct Session(OfProcess<firesteel::Session>);
+
+#[pymethods]
+impl Session {
+    #[new]
+    fn new(
+        py: Python<'_>,
+        settings: Vec<(String, String)>,
+        threads: Option<usize>,
+        memory_limit: Option<u64>,
+        network: Option<Py<PyAny>>,
+    ) -> PyResult<Self> {
+        let mut builder = firesteel::Session::builder();
+        for (key, value) in settings {
+            builder = builder.config(key, value);
+        }
+        if let Some(count) = threads {
+            builder = builder.threads(count);
+        }
+        if let Some(bytes) = memory_limit {
+            builder = builder.memory_limit(bytes);
+        }
+        if let Some(network) = network {
+            builder = builder.cluster(Arc::new(PythonNetwork(network)));
+        }
+        call(py, || builder.build()).map(|session| Self(OfProcess::new(session)))
+    }
+
+    #[staticmethod]
+    fn parse_size(text: &str) -> Option<i64> {
+        Settings::parse_size(text)
+    }
+
+    fn sql(&self, py: Python<'_>, sql: &str, given: Given<'_>) -> PyResult<Frame> {
+        let (session, parameters) = (self.0.get()?, parameters(given)?);
+        call(py, || session.sql_with(sql, &parameters)).map(Frame::new)
+    }
+
+    fn prepare(&self, py: Python<'_>, sql: &str) -> PyResult<Prepared> {
+        let session = self.0.get()?;
+        call(py, || session.prepare(sql)).map(Prepared::new)
+    }
+
+    fn register_path(&self, py: Python<'_>, name: &str, path: &str) -> PyResult<()> {
+        let session = self.0.get()?;
+        call(py, || session.register_path(name, path))
+    }
+
+    fn register_arrow(&self, name: &str, frame: &Bound<'_, PyAny>) -> PyResult<()> {
+        let (session, reader) = (self.0.get()?, crate::arrow::import(frame)?);
+        let unreadable = |cause| {
+            Error::new(
+                "DATA_SOURCE_READ_FAILED",
+                format!("The rows for {name} cannot be read: {cause}."),
+            )
+        };
+        // The frame's own library may need this thread to produce its batches.
+        let (schema, batches) = frame
+            .py()
+            .detach(|| {
+                let reader = reader?;
+                Ok((reader.schema(), reader.collect::<Result<Vec<RecordBatch>, _>>()?))
+            })
+            .map_err(|cause: firesteel::arrow_schema::ArrowError| exception(unreadable(cause)))?;
+        call(frame.py(), || session.register_batches(name, schema, &batches))
+    }
+
+    fn set(&self, key: &str, value: &str) -> PyResult<()> {
+        self.0.get()?.set(key, value).map_err(exception)
+    }
+
+    fn setting(&self, key: &str) -> PyResult<Option<String>> {
+        Ok(self.0.get()?.setting(key))
+    }
+
+    fn take_warnings(&self) -> PyResult<Vec<String>> {
+        Ok(self.0.get()?.take_warnings().iter().map(ToString::to_string).collect())
+    }
+
+    fn is_of_this_process(&self) -> bool {
+        self.0.get().is_ok()
+    }
+
+    fn cancel_all(&self) -> PyResult<()> {
+        self.0.get().map(firesteel::Session::cancel_all)
+    }
+}
