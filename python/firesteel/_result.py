@@ -27,10 +27,14 @@ class Result:
     __module__ = "firesteel"
 
     def __init__(
-        self, frame: Callable[[], _native.Frame], start: Callable[[], _native.Stream]
+        self,
+        frame: Callable[[], _native.Frame],
+        start: Callable[[], _native.Stream],
+        warn: Callable[[], None],
     ) -> None:
         self._frame = frame
         self._start = start
+        self._warn = warn
         self.stats: dict[str, float] = {}
         """What the latest `to_...`, `rows` or `write` took, with the keys of `--format report`."""
 
@@ -82,6 +86,7 @@ class Result:
         columns = [partition_by] if isinstance(partition_by, str) else list(partition_by)
         pairs = [(name, text(value)) for name, value in options.items()]
         self.stats = self._frame().write(os.fspath(path), format, mode, columns, pairs)
+        self._warn()
 
     def _computed(self) -> _native.Stream:
         stream = self._start()

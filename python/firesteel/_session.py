@@ -64,7 +64,7 @@ class Session:
             self._open()
             return frame
 
-        return Result(open_frame, lambda: open_frame().start())
+        return Result(open_frame, lambda: open_frame().start(), self._warn)
 
     def prepare(self, query: str) -> PreparedQuery:
         """Plans and compiles a query once, to run it many times."""
@@ -132,7 +132,8 @@ class PreparedQuery:
             self._session._open()
             return self._prepared.start(values)
 
-        return Result(cache(lambda: self._session._open().sql(self._query, values)), start)
+        frame = cache(lambda: self._session._open().sql(self._query, values))
+        return Result(frame, start, self._session._warn)
 
 
 def connect(address: str, threads: int | None, memory_limit: int | None) -> Cluster:

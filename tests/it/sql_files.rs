@@ -142,7 +142,9 @@ fn auto() {
 
 #[test]
 fn on_a_cluster() {
-    // Each session names its runs for itself, so each needs workers of its own.
-    run_files(&|| shuffled(Engine::Jit).cluster(Machines::start(2, 1 << 30)), Storage::Parquet);
-    run_files(&|| builder(Engine::Auto).cluster(Machines::start(2, 1 << 30)), Storage::Cached);
+    let divided = |builder: SessionBuilder| {
+        builder.config("firesteel.faults.taskRows", "1").cluster(Machines::start(3, 1 << 30))
+    };
+    run_files(&|| divided(shuffled(Engine::Interpreted)), Storage::Parquet);
+    run_files(&|| divided(builder(Engine::Auto)), Storage::Cached);
 }

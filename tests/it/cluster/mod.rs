@@ -211,6 +211,21 @@ fn workers_write_and_read_the_files_themselves() {
     assert_eq!(run(&session, sql), "2 37500 20; 3 37500 20");
 }
 
+#[cfg(feature = "sqlite")]
+#[test]
+fn each_stride_of_a_database_is_read_by_a_worker() {
+    let (machines, folder) = (Machines::start(3, PLENTY), TempDir::new().unwrap());
+    let session = on(&machines, Engine::Jit);
+    let url = format!("jdbc:sqlite:{}/shop.db", folder.path().display());
+    session.range(1000).unwrap().write().jdbc(&url, "numbers").unwrap();
+    let strides = "partitionColumn 'id', lowerBound 0, upperBound 1000, numPartitions 3";
+    let options = format!("url '{url}', dbtable 'numbers', {strides}");
+    run(&session, &format!("CREATE TEMPORARY VIEW numbers USING jdbc OPTIONS ({options})"));
+    machines.take_traffic();
+    assert_eq!(run(&session, "SELECT count(*), sum(id) FROM numbers WHERE id >= 10"), "990 499455");
+    assert_eq!(machines.take_traffic().answers.len(), 3);
+}
+
 #[test]
 fn sorted_files_are_listed_in_their_order() {
     let (session, folder) = (on(&Machines::start(3, PLENTY), Engine::Jit), TempDir::new().unwrap());

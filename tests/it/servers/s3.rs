@@ -2,6 +2,7 @@ use firesteel::{Engine, Result, Session};
 
 use super::relay::{ENDINGS, relay};
 use super::{local, with_s3};
+use crate::cluster::Machines;
 use crate::databases::{replacing, rows_of};
 use crate::support::{builder, class_of, run, run_all, try_run};
 
@@ -51,6 +52,28 @@ fn each_mode_does_its_job() -> Result<()> {
     assert_eq!(rows_of(stored.clone())?, "2; 6");
     save("overwrite", 6)?;
     assert_eq!(rows_of(stored)?, "1");
+    Ok(())
+}
+
+#[test]
+fn the_workers_of_a_cluster_upload_and_fetch_the_objects() -> Result<()> {
+    let (machines, path) = (Machines::start(3, 1 << 30), "s3://tests/cluster");
+    let session = with_s3(builder(Engine::Auto), &local(8333)).cluster(machines.clone()).build()?;
+    let save = |mode, divisor: &str| {
+        let rows = format!("SELECT id DIV {divisor} AS n, id % 2 AS p FROM range(150000)");
+        session.sql(&rows)?.write().mode(mode).partition_by(["p"]).parquet(path)
+    };
+    let summary = || run(&session, &format!("SELECT count(*), max(n) FROM '{path}'"));
+    // What it uploads must stay hidden.
+    machines.kill_after("w0", 2);
+    save("error", "1")?;
+    assert_eq!(summary(), "150000 149999");
+    assert_eq!(class_of(save("overwrite", "(id - 149999)")), "DIVIDE_BY_ZERO");
+    save("append", "2")?;
+    assert_eq!(summary(), "300000 149999");
+    save("overwrite", "10")?;
+    assert_eq!(summary(), "150000 14999");
+    assert!(machines.take_traffic().bytes_to_driver < 20 << 10);
     Ok(())
 }
 
