@@ -154,26 +154,24 @@ impl Source {
         };
         let next = run.next().transpose();
         let Some((planned, parameters)) = restart else { return next };
-        economizing(&planned, plan_time, next, || {
+        economizing(next, |thrift| {
+            let started = Instant::now();
+            planned.economize(thrift)?;
+            *plan_time += started.elapsed();
             **run = planned.start(parameters.clone(), cancel);
             run.next().transpose()
         })
     }
 }
 
-/// While `outcome` is a lack of memory, plans the query more thriftily and tries `again`.
-fn economizing<T>(
-    planned: &Planned,
-    plan_time: &mut Duration,
+/// While `outcome` is a lack of memory, tries `again` with a more thrifty plan.
+pub fn economizing<T>(
     mut outcome: Result<T>,
-    mut again: impl FnMut() -> Result<T>,
+    mut again: impl FnMut(Thrift) -> Result<T>,
 ) -> Result<T> {
     for thrift in [Thrift::ShuffledJoins, Thrift::GatheredLoops] {
         if outcome.as_ref().is_err_and(|error| error.class() == "UNABLE_TO_ACQUIRE_MEMORY") {
-            let started = Instant::now();
-            planned.economize(thrift)?;
-            *plan_time += started.elapsed();
-            outcome = again();
+            outcome = again(thrift);
         }
     }
     outcome
@@ -276,7 +274,7 @@ impl BatchStream {
         Node::of_query("sql", partitions, move |cancel| {
             guarded(&planned.scope.sql, || {
                 let start = || planned.start(parameters.clone(), cancel).into_partitions();
-                economizing(&planned, &mut Duration::default(), start(), start)
+                economizing(start(), |thrift| planned.economize(thrift).and_then(|()| start()))
             })
         })
     }

@@ -51,6 +51,8 @@ pub(crate) enum Word {
     Input(usize, usize),
     Table(usize, TablePart),
     Limit(usize),
+    /// The `u64`s in which the pipeline counts rows.
+    Counts,
     Cursors,
     Directory,
     GroupArray,
@@ -89,9 +91,14 @@ pub(crate) struct NativePipeline {
 }
 
 impl NativePipeline {
-    pub fn new(emitted: Emitted, shapes: &[TableShape], target: Arc<Target>) -> Result<Self> {
+    pub fn new(
+        emitted: Emitted,
+        shapes: &[TableShape],
+        target: Arc<Target>,
+        name: &str,
+    ) -> Result<Self> {
         let Emitted { function, words, literals, .. } = emitted;
-        let code = target.compile(function)?;
+        let code = target.compile(function, name)?;
         Ok(Self { code, words, shapes: shapes.to_vec(), _literals: literals, _target: target })
     }
 
@@ -183,6 +190,7 @@ fn value_of(
             }
         }
         (Word::Limit(at), ..) => address(&raw mut state.limits[at]),
+        (Word::Counts, ..) => address(state.counts.as_mut_ptr()),
         (Word::Cursors, _, Sink::Rows(writer)) => address(writer.cursors()),
         (Word::Cursors, _, Sink::Groups(groups)) => address(groups.writer().cursors()),
         (Word::Directory, _, Sink::Groups(groups)) => address(groups.directory().header()),

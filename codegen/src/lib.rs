@@ -49,10 +49,11 @@ impl Compiler for Cranelift {
         &self,
         program: &Program,
         shapes: &[TableShape],
+        name: &str,
     ) -> Result<Arc<dyn CompiledPipeline>> {
         let target = self.target()?;
         let emitted = pipeline::emit(program, shapes, &target)?;
-        Ok(Arc::new(NativePipeline::new(emitted, shapes, target)?))
+        Ok(Arc::new(NativePipeline::new(emitted, shapes, target, name)?))
     }
 
     fn listing(&self, program: &Program, shapes: &[TableShape]) -> Result<String> {

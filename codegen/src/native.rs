@@ -1,6 +1,8 @@
 //! Turns IR into executable memory.
 #![allow(unsafe_code)]
 
+use std::sync::LazyLock;
+
 use cranelift_codegen::Context;
 use cranelift_codegen::control::ControlPlane;
 use cranelift_codegen::ir::types::I64;
@@ -11,7 +13,7 @@ use cranelift_codegen::isa::{CallConv, OwnedTargetIsa};
 use cranelift_codegen::settings::{self, Configurable};
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
 use cranelift_jit::{JITBuilder, JITModule};
-use cranelift_module::{Module, default_libcall_names};
+use cranelift_module::{Linkage, Module, default_libcall_names};
 use firesteel_types::{Error, Result};
 use parking_lot::Mutex;
 
@@ -19,6 +21,11 @@ use crate::frame::{CONTEXT_OFFSET, RESULT_OFFSET};
 
 /// The memory that a function of more instructions than this has needed is not kept.
 const LARGEST_KEPT_CONTEXT: usize = 20_000;
+
+/// With this variable, which `perf record` sets, Cranelift lists each function in a perf map. It
+/// writes a line in several pieces, so threads take turns.
+static PERF_MAP: LazyLock<Option<Mutex<()>>> =
+    LazyLock::new(|| std::env::var_os("PERF_BUILDID_DIR").map(|_| Mutex::new(())));
 
 /// The host's instruction set, and the code that all pipelines share.
 pub(crate) struct Target {
@@ -53,15 +60,16 @@ impl Target {
             ))
         })?;
         let isa = host.finish(settings::Flags::new(flags)).map_err(Error::internal)?;
-        let cold_call = Executable::new(&isa, &mut Context::for_function(cold_call(&isa)))?;
+        let context = &mut Context::for_function(cold_call(&isa));
+        let cold_call = Executable::new(&isa, context, "firesteel:cold_call")?;
         Ok(Self { isa, cold_call, idle_contexts: Mutex::default() })
     }
 
-    pub fn compile(&self, function: Function) -> Result<Executable> {
+    pub fn compile(&self, function: Function, name: &str) -> Result<Executable> {
         let is_usual = function.dfg.num_insts() <= LARGEST_KEPT_CONTEXT;
         let mut context = self.idle_contexts.lock().pop().unwrap_or_else(Context::new);
         context.func = function;
-        let executable = Executable::new(&self.isa, &mut context)?;
+        let executable = Executable::new(&self.isa, &mut context, name)?;
         context.clear();
         self.idle_contexts.lock().extend(is_usual.then_some(context));
         Ok(executable)
@@ -115,12 +123,15 @@ pub(crate) struct Executable {
 }
 
 impl Executable {
-    fn new(isa: &OwnedTargetIsa, context: &mut Context) -> Result<Self> {
+    fn new(isa: &OwnedTargetIsa, context: &mut Context, name: &str) -> Result<Self> {
         let module = JITModule::new(JITBuilder::with_isa(isa.clone(), default_libcall_names()));
         let mut executable = Self { module: Mutex::new(None), address: 0 };
         let module = executable.module.get_mut().insert(module);
         let failed = |cause| Error::internal(format!("Cranelift refuses a pipeline: {cause:?}"));
-        let id = module.declare_anonymous_function(&context.func.signature).map_err(failed)?;
+        let id = module
+            .declare_function(name, Linkage::Local, &context.func.signature)
+            .map_err(failed)?;
+        let _turn = PERF_MAP.as_ref().map(Mutex::lock);
         module.define_function(id, context).map_err(failed)?;
         module.finalize_definitions().map_err(failed)?;
         executable.address = module.get_finalized_function(id).expose_provenance();
@@ -135,7 +146,10 @@ impl Executable {
 
 impl Drop for Executable {
     fn drop(&mut self) {
-        if let Some(module) = self.module.get_mut().take() {
+        // A perf map has one name for an address, so code that is listed there stays.
+        if PERF_MAP.is_some() {
+            std::mem::forget(self.module.get_mut().take());
+        } else if let Some(module) = self.module.get_mut().take() {
             // SAFETY: Whoever runs the code borrows `self` meanwhile, so none of it is running.
             unsafe { module.free_memory() }
         }

@@ -79,6 +79,10 @@ impl<'a> Emitter<'a> {
                 }
                 Operator::Repeat { times, position } => next = self.repeat(times, *position, next),
                 Operator::Limit { position, .. } => self.limit(*position, next, exit),
+                Operator::Count(position) => {
+                    let one = self.ir.int(1);
+                    self.count_rows(*position, one);
+                }
             }
         }
         match &program.sink {
@@ -132,6 +136,10 @@ impl<'a> Emitter<'a> {
         let positions = self.program.source.selects.then_some(Word::Selection);
         let mut selection = Selection { count: self.ir.word(Word::Count), positions };
         for _ in 0..MOST_SELECTION_LOOPS {
+            while let [Operator::Count(position), rest @ ..] = operators {
+                self.count_rows(*position, selection.count);
+                operators = rest;
+            }
             let together =
                 operators.iter().enumerate().map_while(|(at, operator)| match operator {
                     Operator::Filter(condition) if at == 0 || is_cheap(condition) => {
@@ -195,6 +203,13 @@ impl<'a> Emitter<'a> {
             self.bind(slot.id, Binding::Loaded(form.rebuild(&mut values)))
         });
         next
+    }
+
+    fn count_rows(&mut self, position: usize, rows: Value) {
+        let (counts, offset) = (self.ir.word(Word::Counts), position * size_of::<u64>());
+        let before = self.ir.load(I64, counts, offset);
+        let after = self.ir.ins().iadd(before, rows);
+        self.ir.store(after, counts, offset);
     }
 
     fn limit(&mut self, position: usize, next: Block, exit: Block) {

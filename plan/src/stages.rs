@@ -18,6 +18,10 @@ pub struct BufferId(pub usize);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct LookupId(pub usize);
 
+/// Names a sum of rows, to which the [`Step::Count`]s of several pipelines may add.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct CounterId(pub usize);
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Job {
     /// Each comes after those that it depends on.
@@ -147,6 +151,8 @@ pub enum Step {
         rows: RowLimit,
         partial: bool,
     },
+    /// Counts the rows that pass. Only the job of an `EXPLAIN ANALYZE` has any.
+    Count(CounterId),
 }
 
 /// Looks each row up in a join table, whose columns it adds.

@@ -23,5 +23,5 @@ pub use parser::{
     statement_end,
 };
 pub use physical::{PhysicalPlan, plan_physical};
-pub use stages::cut_into_stages;
+pub use stages::{Counters, cut_into_stages, cut_with_counters};
 pub use unresolved::{ExplainMode, Name, ObjectKind, Options, Query, Statement, TableDefinition};

@@ -68,9 +68,10 @@ class Result:
         print(self._frame().show(rows), end="")
 
     def explain(
-        self, mode: Literal["simple", "formatted", "extended", "cost", "codegen"] = "simple"
+        self,
+        mode: Literal["simple", "formatted", "extended", "cost", "codegen", "analyze"] = "simple",
     ) -> None:
-        """Prints the plan, as EXPLAIN does."""
+        """Prints the plan, as EXPLAIN does. The mode "analyze" runs the query."""
         print(self._frame().explain(mode))
 
     def write(

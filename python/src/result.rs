@@ -82,6 +82,7 @@ impl Frame {
             "extended" => ExplainMode::Extended,
             "cost" => ExplainMode::Cost,
             "codegen" => ExplainMode::Codegen,
+            "analyze" => ExplainMode::Analyze,
             _ => {
                 return Err(PyValueError::new_err(format!(
                     "There is no mode {mode:?} of explain."

@@ -10,11 +10,12 @@ use crate::{Program, Sink};
 
 /// Turns a pipeline into native code.
 pub trait Compiler: Send + Sync {
-    /// `shapes` has what may be assumed of each probe's table.
+    /// `shapes` has what may be assumed of each probe's table. Profilers show the `name`.
     fn compile(
         &self,
         program: &Program,
         shapes: &[TableShape],
+        name: &str,
     ) -> Result<Arc<dyn CompiledPipeline>>;
 
     /// The code that `compile` makes, for people to read.
@@ -77,6 +78,8 @@ pub struct PipelineState<'a> {
     pub probes: Vec<ProbeState>,
     /// One for each limit, in order.
     pub limits: Vec<LimitState>,
+    /// One for each of [`Program::counters`].
+    pub counts: Vec<u64>,
     pub sink: Sink<'a>,
     pub stop: &'a Stop,
 }

@@ -27,7 +27,11 @@ pub use backend::{
 };
 pub use cache::CachedTable;
 pub use job::cluster;
-pub use job::{Destination, JobRun, JobStats, PreparedJob, ResultPartitions, Reuse};
+pub use job::{
+    AttemptRecord, Destination, JobRun, JobStats, PreparedJob, Recorder, Recording,
+    ResultPartitions, Reuse, RunRecord, StageRecord,
+};
+pub use lineage::{Ending, TaskCounts};
 pub use memory::{MemoryPool, Reservation};
 pub use program::{
     CallSite, LookupUse, Operator, ProbeProgram, Program, SinkProgram, SourceProgram, is_cheap,

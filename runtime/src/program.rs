@@ -8,8 +8,8 @@ use firesteel_functions::{
 };
 use firesteel_plan::logical::RowLimit;
 use firesteel_plan::stages::{
-    Accumulate, Aggregate, BufferId, Delivery, Job, JoinKey, LookupId, Pipeline, Probe, ProbeKind,
-    Slot, Source, Step,
+    Accumulate, Aggregate, BufferId, CounterId, Delivery, Job, JoinKey, LookupId, Pipeline, Probe,
+    ProbeKind, Slot, Source, Step,
 };
 use firesteel_plan::{Bound, BoundOp, ColumnId, Expr, Facts, Input, Op};
 use firesteel_types::{DataType, Error, IntRange, Repr, Result, Span};
@@ -27,6 +27,7 @@ pub struct Program {
     pub lookups: Vec<LookupUse>,
     /// Its calls, in the order of [`Program::visit`].
     pub calls: Vec<CallSite>,
+    pub counters: Vec<CounterId>,
     /// The filters of a scan that run before either back end.
     pub(crate) simple_filters: Vec<SimpleFilter>,
     /// For each stored column: the probe that adds it, if any, and its position there.
@@ -41,7 +42,7 @@ pub struct SourceProgram {
     pub selects: bool,
 }
 
-/// As [`Step`]. Probes and limits have their positions among the pipeline's state.
+/// As [`Step`]. Probes, limits and counts have their positions among the pipeline's state.
 pub enum Operator {
     Filter(Bound),
     Compute(ColumnId, Bound),
@@ -49,6 +50,7 @@ pub enum Operator {
     Expand { slots: Vec<Slot>, projections: Vec<Vec<Bound>> },
     Repeat { times: Bound, position: ColumnId },
     Limit { position: usize, rows: RowLimit, partial: bool },
+    Count(usize),
 }
 
 pub struct ProbeProgram {
@@ -123,8 +125,9 @@ impl Program {
         layouts: &[Arc<RowLayout>],
         environment: &Environment,
     ) -> Result<Self> {
-        let (facts, places) = Default::default();
-        let mut binder = Binder { job, layouts, environment, facts, places, probes: 0, limits: 0 };
+        let (facts, places, counters) = Default::default();
+        let mut binder =
+            Binder { job, layouts, environment, facts, places, counters, probes: 0, limits: 0 };
         let mut source = binder.source(&pipeline.source);
         let (mut operators, mut simple_filters) = (Vec::new(), Vec::new());
         if let Source::Scan(scan) = &pipeline.source {
@@ -146,9 +149,18 @@ impl Program {
         }
         let sink = binder.sink(pipeline)?;
         let (inputs, lookups, calls) = Default::default();
-        let places = binder.places;
-        let mut program =
-            Self { source, operators, sink, inputs, lookups, calls, simple_filters, places };
+        let Binder { places, counters, .. } = binder;
+        let mut program = Self {
+            source,
+            operators,
+            sink,
+            inputs,
+            lookups,
+            calls,
+            counters,
+            simple_filters,
+            places,
+        };
         program.list_uses(job);
         Ok(program)
     }
@@ -187,7 +199,7 @@ impl Program {
                 Operator::Expand { projections, .. } => {
                     projections.iter().flatten().for_each(&mut visit)
                 }
-                Operator::Limit { .. } => {}
+                Operator::Limit { .. } | Operator::Count(_) => {}
             }
         }
         match &self.sink {
@@ -249,6 +261,7 @@ struct Binder<'a> {
     environment: &'a Environment,
     facts: FxHashMap<ColumnId, Facts>,
     places: FxHashMap<ColumnId, (Option<usize>, usize)>,
+    counters: Vec<CounterId>,
     probes: usize,
     limits: usize,
 }
@@ -324,6 +337,10 @@ impl Binder<'_> {
             Step::Limit { rows, partial } => {
                 self.limits += 1;
                 Operator::Limit { position: self.limits - 1, rows: *rows, partial: *partial }
+            }
+            Step::Count(counter) => {
+                self.counters.push(*counter);
+                Operator::Count(self.counters.len() - 1)
             }
         };
         operators.push(operator);

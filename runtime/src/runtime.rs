@@ -10,8 +10,8 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::cluster::{Cluster, Network};
 use crate::job::CodeCache;
-use crate::lineage::Workers;
-use crate::{Compiler, MemoryPool, PreparedJob, Reuse};
+use crate::lineage::{ProgressMeter, Workers};
+use crate::{Compiler, MemoryPool, PreparedJob, Recorder, Reuse, TaskCounts};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Capacity {
@@ -32,13 +32,16 @@ pub struct Runtime {
     memory: Arc<MemoryPool>,
     /// If there is one, its workers run all SQL stages.
     pub(crate) cluster: Option<Arc<Cluster>>,
+    pub(crate) progress: Arc<ProgressMeter>,
+    recorder: Arc<Recorder>,
 }
 
 impl Runtime {
     pub fn new(threads: usize, memory_limit: u64, compiler: Arc<dyn Compiler>) -> Result<Self> {
         let workers = Arc::new(Workers::new(start_threads(threads, "firesteel")?));
         let (code, memory) = (Arc::new(CodeCache::new(compiler)), MemoryPool::new(memory_limit));
-        Ok(Self { workers, side_threads: Arc::default(), code, memory, cluster: None })
+        let (side_threads, progress, recorder) = Default::default();
+        Ok(Self { workers, side_threads, code, memory, cluster: None, progress, recorder })
     }
 
     /// Fails unless `network` has a worker.
@@ -62,6 +65,15 @@ impl Runtime {
 
     pub fn memory(&self) -> &Arc<MemoryPool> {
         &self.memory
+    }
+
+    /// Of all the SQL jobs that it has started.
+    pub fn task_counts(&self) -> TaskCounts {
+        self.progress.read()
+    }
+
+    pub fn recorder(&self) -> &Recorder {
+        &self.recorder
     }
 
     /// Runs `work`, and the rayon iterators in it, on this runtime's threads.

@@ -33,6 +33,10 @@ impl Extent {
         self.len
     }
 
+    pub fn stored_len(&self) -> usize {
+        self.stored_len
+    }
+
     pub fn has_same_bytes_as(&self, other: &Self) -> bool {
         (self.len, self.stored_len, self.checksum) == (other.len, other.stored_len, other.checksum)
     }

@@ -11,8 +11,10 @@ mod interrupt;
 mod keywords;
 mod options;
 mod output;
+mod profile;
 mod progress;
 mod script;
+mod secrets;
 mod tables;
 mod terminal;
 mod tokens;
@@ -26,6 +28,7 @@ use clap::{CommandFactory, Parser};
 
 use self::interrupt::Interrupt;
 use self::options::{Command, Format, Options};
+use self::profile::Profile;
 use self::progress::Progress;
 use self::script::{Script, ScriptStatement};
 use crate::cluster::Network;
@@ -76,8 +79,16 @@ pub fn run(args: impl IntoIterator<Item = OsString>, ray: Option<ConnectToRay>) 
         return exit_status(print_completions(shell));
     }
     let interrupt = Interrupt::default();
-    let outcome = Shell::start(&options, &interrupt, ray).and_then(|shell| shell.run());
-    interrupt.exit_status().unwrap_or_else(|| exit_status(outcome))
+    let shell = match Shell::start(&options, &interrupt, ray) {
+        Ok(shell) => shell,
+        Err(failure) => {
+            return interrupt.exit_status().unwrap_or_else(|| exit_status(Err(failure)));
+        }
+    };
+    let outcome = shell.run();
+    let profile_status = exit_status(shell.profile.as_ref().map_or(Ok(()), Profile::write));
+    drop(shell);
+    interrupt.exit_status().unwrap_or_else(|| exit_status(outcome).max(profile_status))
 }
 
 fn print_completions(shell: clap_complete::Shell) -> Outcome {
@@ -113,6 +124,7 @@ struct Shell<'a> {
     options: &'a Options,
     session: Arc<Session>,
     interrupt: &'a Interrupt,
+    profile: Option<Profile>,
 }
 
 impl<'a> Shell<'a> {
@@ -121,6 +133,9 @@ impl<'a> Shell<'a> {
         interrupt: &'a Interrupt,
         ray: Option<ConnectToRay>,
     ) -> Outcome<Self> {
+        if options.profile.is_some() && options.command.is_some() {
+            return Err(Failure::Usage("--profile cannot be used with bench.".to_owned()));
+        }
         let mut builder = Session::builder();
         if let Some(threads) = options.threads {
             builder = builder.threads(threads.get());
@@ -150,7 +165,8 @@ impl<'a> Shell<'a> {
         let session = builder.build().map_err(|error| Failure::Usage(error.to_string()))?;
         let session = Arc::new(session);
         interrupt.watch(Arc::downgrade(&session))?;
-        Ok(Self { options, session, interrupt })
+        let profile = options.profile.as_deref().map(Profile::create).transpose()?;
+        Ok(Self { options, session, interrupt, profile })
     }
 
     fn run(&self) -> Outcome {
@@ -196,7 +212,11 @@ impl<'a> Shell<'a> {
         let keep_going = self.options.keep_going || script.is_typed();
         let mut outcome = Ok(());
         while let Some(mut statement) = script.next_statement(self.interrupt)? {
-            let done = self.run_statement(&mut statement, consume);
+            let mut run = |statement: &mut _| self.run_statement(statement, consume);
+            let done = match &self.profile {
+                Some(profile) => profile.record(&self.session, &mut statement, script.name(), run),
+                None => run(&mut statement),
+            };
             self.session.take_warnings().iter().for_each(|it| tell(&format!("warning: {it}")));
             let error = match done {
                 Ok(()) => continue,

@@ -82,6 +82,10 @@ pub struct Options {
     /// Go on after a failed statement
     #[arg(long)]
     pub keep_going: bool,
+
+    /// Write a page with the stages and a timeline of the tasks of each statement
+    #[arg(long, value_name = "FILE.html", value_parser = page)]
+    pub profile: Option<PathBuf>,
 }
 
 #[derive(Clone, Debug, Args)]
@@ -159,6 +163,12 @@ fn assignment(text: &str) -> Result<(String, String), &'static str> {
 pub fn row_limit(text: &str) -> Result<usize, &'static str> {
     let count = if text == "all" { Ok(NonZeroUsize::MAX) } else { text.parse() };
     count.map(NonZeroUsize::get).map_err(|_| "it is neither a number from 1 up nor 'all'")
+}
+
+/// The ending keeps a script or a table that is named by mistake from being written over.
+fn page(text: &str) -> Result<PathBuf, &'static str> {
+    let is_page = [".html", ".htm"].iter().any(|it| text.to_ascii_lowercase().ends_with(it));
+    is_page.then(|| text.into()).ok_or("it does not end in .html")
 }
 
 fn size(text: &str) -> Result<u64, &'static str> {

@@ -6,6 +6,7 @@ use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use console::{Term, truncate_str};
+use firesteel_runtime::TaskCounts;
 
 use super::terminal;
 use crate::Session;
@@ -30,9 +31,9 @@ impl Progress {
     pub fn start(session: &Session) -> Self {
         let progress = Self::hidden();
         if terminal::can_redraw(&Term::stderr()) {
-            let (session, started) = (session.clone(), progress.started);
+            let (tasks, started) = (Tasks::from_now(session), progress.started);
             let (stop, stopped) = mpsc::channel();
-            let painter = thread::Builder::new().spawn(move || paint(&session, started, &stopped));
+            let painter = thread::Builder::new().spawn(move || paint(tasks, started, &stopped));
             progress.painter.set(painter.ok().map(|painter| (stop, painter)));
         }
         progress
@@ -57,12 +58,34 @@ impl Drop for Progress {
     }
 }
 
-/// The tasks that are done and all tasks, of what the session is running, if they are known.
-fn task_counts(_session: &Session) -> Option<(u64, u64)> {
-    None
+/// What the session has done since a statement began.
+struct Tasks {
+    session: Session,
+    before: TaskCounts,
+    /// A statement may start a further job, and even then the bar does not shrink.
+    furthest: f64,
 }
 
-fn paint(session: &Session, started: Instant, stopped: &Receiver<()>) {
+#[derive(Clone, Copy)]
+struct Bar {
+    done: u64,
+    known: u64,
+    share: f64,
+}
+
+impl Tasks {
+    fn from_now(session: &Session) -> Self {
+        Self { session: session.clone(), before: session.runtime().task_counts(), furthest: 0.0 }
+    }
+
+    fn bar(&mut self) -> Bar {
+        let counts = self.session.runtime().task_counts() - self.before;
+        self.furthest = self.furthest.max(counts.share_done());
+        Bar { done: counts.done, known: counts.known, share: self.furthest }
+    }
+}
+
+fn paint(mut tasks: Tasks, started: Instant, stopped: &Receiver<()>) {
     let goes_on_after = |wait| stopped.recv_timeout(wait) == Err(RecvTimeoutError::Timeout);
     if !goes_on_after(DELAY) {
         return;
@@ -75,17 +98,17 @@ fn paint(session: &Session, started: Instant, stopped: &Receiver<()>) {
         written.and(screen.flush()).ok();
     };
     while goes_on_after(FRAME) {
-        show(&line(task_counts(session), started.elapsed()));
+        show(&line(tasks.bar(), started.elapsed()));
     }
     show("");
 }
 
-fn line(tasks: Option<(u64, u64)>, elapsed: Duration) -> String {
+fn line(Bar { done, known, share }: Bar, elapsed: Duration) -> String {
     let spinner = SPINNER[(elapsed.as_millis() / FRAME.as_millis()) as usize % SPINNER.len()];
-    let bar = tasks.filter(|(_, total)| *total > 0).map(|(done, total)| {
-        let filled = done.min(total) * BAR_WIDTH / total;
+    let bar = (known > 0).then(|| {
+        let filled = (share * BAR_WIDTH as f64) as u64;
         let cells: String = (0..BAR_WIDTH).map(|at| if at < filled { '█' } else { '░' }).collect();
-        format!("{cells} {done}/{total} tasks, ")
+        format!("{cells} {done}/{known} tasks, ")
     });
     format!("{spinner} {}{:.1} s (Ctrl-C cancels) ", bar.unwrap_or_default(), elapsed.as_secs_f64())
 }
@@ -96,12 +119,30 @@ mod tests {
 
     #[test]
     fn a_bar_needs_a_total() {
-        let line = |tasks| line(tasks, Duration::from_secs(2));
+        let line = |done, known, share| line(Bar { done, known, share }, Duration::from_secs(2));
         assert_eq!(
-            line(Some((1, 4))),
+            line(1, 4, 0.25),
             "⠋ ██████░░░░░░░░░░░░░░░░░░ 1/4 tasks, 2.0 s (Ctrl-C cancels) "
         );
-        assert_eq!(line(None), "⠋ 2.0 s (Ctrl-C cancels) ");
-        assert_eq!(line(Some((0, 0))), line(None));
+        assert_eq!(line(0, 0, 0.0), "⠋ 2.0 s (Ctrl-C cancels) ");
+    }
+
+    #[test]
+    fn each_task_of_a_statement_counts_once() -> crate::Result<()> {
+        let session = Session::builder().threads(1).build()?;
+        session.set("firesteel.faults.failTask", "0.5")?;
+        session.set("firesteel.faults.loseBlock", "0.5")?;
+        // One thread makes six tasks of a large input, and one more gathers their rows.
+        for sql in [
+            "SELECT sum(id) FROM range(100000)",
+            "SELECT id FROM range(100000) LIMIT 3",
+            "CACHE TABLE total AS SELECT sum(id) FROM range(100000)",
+        ] {
+            let mut tasks = Tasks::from_now(&session);
+            session.sql(sql)?.collect()?;
+            let Bar { done, known, share } = tasks.bar();
+            assert_eq!((done, known, share), (7, 7, 1.0), "{sql}");
+        }
+        Ok(())
     }
 }

@@ -28,7 +28,7 @@ use self::tables::Claim;
 pub use self::views::{require_distinct_names, take_path};
 pub use self::write::{FileTarget, WRITER_MEMORY_SHARE, write_files, write_to_database};
 use crate::catalog::{Catalog, Key, Object};
-use crate::explain::explain;
+use crate::explain::{Explanation, explain};
 use crate::planning::Scope;
 use crate::{Error, ExplainMode, QueryStats, Result};
 
@@ -75,7 +75,8 @@ pub fn run(scope: &Scope, statement: Statement) -> Result<Output> {
             let Statement::Query(query) = *statement else {
                 return Err(Error::not_implemented("Explaining a command"));
             };
-            Output::list("plan", [&*explain(scope, &query, explain_mode(mode))?])
+            let Explanation { text, stats } = explain(scope, &query, explain_mode(mode))?;
+            Ok(Output { stats, ..Output::list("plan", [&*text])? })
         }
         Statement::CreateView { name, replace, query } => {
             silent(views::create(scope, &name, replace, query))
@@ -180,6 +181,7 @@ fn explain_mode(mode: Mode) -> ExplainMode {
         Mode::Extended => ExplainMode::Extended,
         Mode::Cost => ExplainMode::Cost,
         Mode::Codegen => ExplainMode::Codegen,
+        Mode::Analyze => ExplainMode::Analyze,
     }
 }
 

@@ -91,7 +91,7 @@ impl DataFrame {
         if let Body::Output(_) = self.0.body {
             return Err(Error::not_implemented("Explaining a command"));
         }
-        guarded(self.text(), || explain::explain(self.scope(), self.query(), mode))
+        guarded(self.text(), || Ok(explain::explain(self.scope(), self.query(), mode)?.text))
     }
 }
 

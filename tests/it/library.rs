@@ -164,6 +164,7 @@ fn explain_heads_each_phase() {
         ("EXTENDED", ExplainMode::Extended, &format!("{logical}, Physical Plan, Stages")),
         ("COST", ExplainMode::Cost, "Optimized Logical Plan, Physical Plan"),
         ("CODEGEN", ExplainMode::Codegen, "Stages, Generated Code"),
+        ("ANALYZE", ExplainMode::Analyze, "Physical Plan, Stages, Total"),
     ] {
         assert_eq!(headings(&run(&session, &format!("EXPLAIN {keyword} {sql}"))), expected);
         assert_eq!(headings(&session.sql(sql).unwrap().explain(mode).unwrap()), expected);

@@ -1,5 +1,6 @@
 //! End-to-end tests, in one binary because each one takes long to link.
 
+mod analyze;
 mod bad_input;
 #[cfg(feature = "cli")]
 mod bench;
@@ -14,6 +15,8 @@ mod functions;
 mod library;
 mod memory;
 mod prepared;
+#[cfg(feature = "cli")]
+mod profile;
 mod rdd;
 mod recovery;
 mod server;

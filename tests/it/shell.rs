@@ -222,6 +222,23 @@ fn ctrl_c_cancels_a_query_or_clears_the_line() {
 }
 
 #[test]
+fn the_progress_bar_counts_the_tasks_of_the_statement() {
+    // With one thread: six tasks and one for the subquery, one to hand its value on, and then six
+    // that never end. A last stage is to come, so three of five steps are done.
+    let query =
+        "SELECT max(id % (SELECT max(id) FROM range(100000))) AS m FROM range(1000000000000000)";
+    let bar = format!("{}{} 8/14 tasks", "█".repeat(14), "░".repeat(10));
+    let shell = Terminal::shell(120, &[]);
+    shell.enter("CREATE TABLE t (m BIGINT); SELECT count(*) FROM range(777777);", " 777777 │");
+    for (earlier, command) in ["", "CACHE TABLE c AS", "INSERT INTO t"].iter().enumerate() {
+        shell.press(&format!("{command} {query};\r"));
+        shell.wait_for(&bar);
+        shell.press(CTRL_C);
+        shell.wait_until(|it| it.ends_with(PROMPT) && it.matches("Interrupted.").count() > earlier);
+    }
+}
+
+#[test]
 fn sigterm_ends_the_prompt_or_a_query() {
     for (keys, shown) in [("SELECT 12", "SELECT 12"), (ENDLESS, "(Ctrl-C cancels)")] {
         let mut shell = Terminal::shell(80, &[]);

@@ -1,5 +1,6 @@
 //! The texts of `EXPLAIN`, one for each phase of planning.
 
+mod counts;
 mod expression;
 mod logical;
 mod physical;
@@ -7,5 +8,5 @@ mod stages;
 mod tree;
 
 pub use logical::logical;
-pub use physical::{costs, physical};
+pub use physical::{costs, counted, physical};
 pub use stages::stages;

@@ -3,8 +3,11 @@
 use std::fmt::Write;
 
 use firesteel_plan::Expr;
+use firesteel_plan::stages::{CounterId, Job};
 use firesteel_types::with_stack;
+use rustc_hash::FxHashMap;
 
+use super::counts::Counts;
 use super::expression::{Printer, list, row_limit};
 use super::logical::join_kind;
 use super::tree::Tree;
@@ -12,14 +15,32 @@ use crate::PhysicalPlan;
 use crate::physical::{
     Candidate, Distribution, Exchange, Grouping, Join, Kind, Operator, Side, Strategy, TableScan,
 };
+use crate::stages::{Counted, Counters};
 
 pub fn physical(plan: &PhysicalPlan) -> String {
-    Writer::draw(plan, false)
+    Writer::draw(plan, Notes::None)
 }
 
 /// The physical plan with estimates, and with the candidates that lost.
 pub fn costs(plan: &PhysicalPlan) -> String {
-    Writer::draw(plan, true)
+    Writer::draw(plan, Notes::Costs)
+}
+
+/// The physical plan with the estimated rows, and the `rows` that a run of its `job` has counted.
+pub fn counted(
+    plan: &PhysicalPlan,
+    job: &Job,
+    counters: &Counters,
+    rows: &FxHashMap<CounterId, u64>,
+) -> String {
+    Writer::draw(plan, Notes::Counts(Counts::new(job, counters, rows)))
+}
+
+/// What stands beside each operator.
+enum Notes<'a> {
+    None,
+    Costs,
+    Counts(Counts<'a>),
 }
 
 /// Where the next line goes.
@@ -29,17 +50,17 @@ struct Spot {
     pipeline: usize,
 }
 
-struct Writer {
+struct Writer<'a> {
     printer: Printer,
     tree: Tree,
-    with_costs: bool,
+    notes: Notes<'a>,
     pipelines: usize,
 }
 
-impl Writer {
-    fn draw(plan: &PhysicalPlan, with_costs: bool) -> String {
+impl<'a> Writer<'a> {
+    fn draw(plan: &PhysicalPlan, notes: Notes<'a>) -> String {
         let printer = Printer::for_plan(&plan.logical);
-        let mut writer = Self { printer, tree: Tree::default(), with_costs, pipelines: 0 };
+        let mut writer = Self { printer, tree: Tree::default(), notes, pipelines: 0 };
         let top = writer.new_pipeline(0);
         writer.operator(&plan.root, top);
         for (index, subquery) in plan.subqueries.iter().enumerate() {
@@ -58,6 +79,13 @@ impl Writer {
         Spot { depth: self.tree.add(spot.depth, format!("*({}) {label}", spot.pipeline)), ..spot }
     }
 
+    fn counted(&mut self, spot: Spot, mut label: String, of: &Operator, rows: Counted) -> Spot {
+        if let Notes::Counts(counts) = &self.notes {
+            let _ = write!(label, " {}", counts.of(of, rows));
+        }
+        self.fused(spot, label)
+    }
+
     /// A line between two pipelines.
     fn boundary(&mut self, spot: Spot, label: String) -> Spot {
         let depth = self.tree.add(spot.depth, label);
@@ -69,16 +97,16 @@ impl Writer {
         if let Some(twin) = operator.twin {
             let _ = write!(label, ", as subplan{twin}");
         }
-        if self.with_costs {
+        if let Notes::Costs = self.notes {
             let (rows, cost) = (operator.rows, milliseconds(operator.cost));
             let _ = write!(label, " (rows={rows:.0}, cost={cost})");
         }
-        let spot = self.fused(spot, label);
+        let spot = self.counted(spot, label, operator, Counted::Output);
         for (index, input) in operator.inputs.iter().enumerate() {
             let below = self.way_from_input(operator, index, spot);
             with_stack(|| self.operator(input, below));
         }
-        if let (Kind::Join(join), true) = (&operator.kind, self.with_costs) {
+        if let (Kind::Join(join), Notes::Costs) = (&operator.kind, &self.notes) {
             for loser in &join.candidates[1..] {
                 let reason = if loser.too_large { ", over the broadcast threshold" } else { "" };
                 let (name, cost) = (strategy(join, loser), milliseconds(loser.cost));
@@ -103,14 +131,14 @@ impl Writer {
             Kind::Aggregate(grouping @ Grouping { exchange: Some(exchange), .. }) => {
                 let keys = list(&grouping.keys, |key| self.printer.column(key.id));
                 let below = self.boundary(spot, exchange_label(*exchange, &keys));
-                self.fused(below, self.aggregate("Partial", grouping))
+                self.counted(below, self.aggregate("Partial", grouping), operator, Counted::Partial)
             }
             Kind::Sort { limit: None, .. } => self.boundary(spot, "Exchange range".to_owned()),
             Kind::Sort { .. } => self.boundary(spot, "Exchange single".to_owned()),
             Kind::Limit(rows) if operator.inputs[0].distribution != Distribution::Single => {
                 let below = self.boundary(spot, "Exchange single".to_owned());
-                rows.count
-                    .map_or(below, |_| self.fused(below, format!("LocalLimit {}", row_limit(rows))))
+                let label = format!("LocalLimit {}", row_limit(rows));
+                rows.count.map_or(below, |_| self.counted(below, label, operator, Counted::Partial))
             }
             Kind::Window { window, exchange: Some(exchange) } => self.boundary(
                 spot,

@@ -108,6 +108,7 @@ impl Writer<'_> {
             Step::Limit { rows, partial } => {
                 format!("{}limit {}", if *partial { "partial " } else { "" }, row_limit(rows))
             }
+            Step::Count(counter) => format!("count into counter{}", counter.0),
         }
     }
 

@@ -67,6 +67,7 @@ impl Parser<'_> {
     fn explain(&mut self) -> Result<Statement> {
         self.refuse(&["LOGICAL", "EXPLAIN"])?;
         let mode = self.choose(&[
+            ("ANALYZE", ExplainMode::Analyze),
             ("EXTENDED", ExplainMode::Extended),
             ("COST", ExplainMode::Cost),
             ("CODEGEN", ExplainMode::Codegen),

@@ -50,6 +50,7 @@ impl Cutter<'_> {
 
         if let Some(exchange) = grouping.exchange {
             aggregate = self.partial(&mut stream, aggregate, slots(&columns), exchange);
+            self.count_partial(&mut stream, operator);
             // Each task may give each group.
             aggregate.input_rows = rows.min(operator.rows * self.context.threads as f64) as u64;
         }

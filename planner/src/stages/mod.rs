@@ -1,6 +1,7 @@
 //! Cuts a physical plan into stages of pipelines, and proves what it can of each stored column.
 
 mod aggregate;
+mod counters;
 mod facts;
 mod join;
 mod lower;
@@ -19,6 +20,8 @@ use firesteel_plan::{ColumnId, Expr, Facts, Input, Op};
 use firesteel_types::{CompareOp, DataType, Field, Result, Value, with_stack};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+pub(crate) use self::counters::Counted;
+pub use self::counters::Counters;
 use self::lower::{Lowered, Lowering, Place};
 use self::stream::{Columns, Held, RowFacts, Stream, least, slots};
 use self::twins::SharedRows;
@@ -26,9 +29,25 @@ use crate::physical::{Distribution, Kind, Operator, Trace};
 use crate::{PhysicalPlan, QueryContext};
 
 pub fn cut_into_stages(plan: &PhysicalPlan, context: &QueryContext) -> Result<Job> {
-    let lowering = Lowering::new(context);
+    cut_plan(plan, context, None).map(|(job, _)| job)
+}
+
+/// The same stages, with a step after each operator that counts its rows.
+pub fn cut_with_counters<'a>(
+    plan: &'a PhysicalPlan,
+    context: &'a QueryContext,
+) -> Result<(Job, Counters<'a>)> {
+    cut_plan(plan, context, Some(Counters::default()))
+}
+
+fn cut_plan<'a>(
+    plan: &'a PhysicalPlan,
+    context: &'a QueryContext,
+    counters: Option<Counters<'a>>,
+) -> Result<(Job, Counters<'a>)> {
+    let (lowering, shared) = (Lowering::new(context), FxHashMap::default());
     let mut cutter =
-        Cutter { context, lowering, stages: vec![], buffers: vec![], shared: FxHashMap::default() };
+        Cutter { context, lowering, stages: vec![], buffers: vec![], shared, counters };
     // The plan refers to each subquery's buffer by the subquery's position.
     let scalars: Vec<_> = plan.subqueries.iter().map(|_| cutter.reserve_buffer()).collect();
     for (subquery, buffer) in plan.subqueries.iter().zip(scalars) {
@@ -39,12 +58,12 @@ pub fn cut_into_stages(plan: &PhysicalPlan, context: &QueryContext) -> Result<Jo
 
     let field = |column: &Attribute| Field::new(column.name.clone(), column.data_type.clone());
     let output = plan.root.output.iter().map(field).collect();
-    let Cutter { stages, buffers, lowering, .. } = cutter;
+    let Cutter { stages, buffers, lowering, counters, .. } = cutter;
     let job = Job { stages, buffers, lookups: lowering.lookups, output };
     if cfg!(debug_assertions) {
         validate::validate(&job)?;
     }
-    Ok(job)
+    Ok((job, counters.unwrap_or_default()))
 }
 
 /// A key filter on its way down to the scans.
@@ -62,6 +81,7 @@ struct Cutter<'a> {
     buffers: Vec<Buffer>,
     /// By the number of the twins that read them.
     shared: FxHashMap<usize, SharedRows>,
+    counters: Option<Counters<'a>>,
 }
 
 impl Cutter<'_> {
@@ -78,10 +98,21 @@ impl Cutter<'_> {
     }
 
     fn cut(&mut self, operator: &Operator, filters: &[Filter]) -> Result<Stream> {
-        with_stack(|| match operator.twin {
+        let mut stream = with_stack(|| match operator.twin {
             Some(number) => self.twin(operator, number, filters),
             None => self.operator(operator, filters),
-        })
+        })?;
+        if let Some(counters) = &mut self.counters {
+            let is_key_filtered = !filters.is_empty();
+            stream.push(Step::Count(counters.add(operator, Counted::Output, is_key_filtered)));
+        }
+        Ok(stream)
+    }
+
+    fn count_partial(&mut self, stream: &mut Stream, operator: &Operator) {
+        if let Some(counters) = &mut self.counters {
+            stream.push(Step::Count(counters.add(operator, Counted::Partial, false)));
+        }
     }
 
     fn operator(&mut self, operator: &Operator, filters: &[Filter]) -> Result<Stream> {
@@ -276,6 +307,7 @@ impl Cutter<'_> {
         if operator.inputs[0].distribution != Distribution::Single {
             if rows.count.is_some() {
                 stream.push(Step::Limit { rows, partial: true });
+                self.count_partial(&mut stream, operator);
             }
             let columns = self.keyed_columns(&mut stream, vec![], &ids(&operator.output))?;
             let gathered = self.send(&mut stream, &columns, Delivery::Gather);

@@ -177,7 +177,7 @@ impl<'a> Checker<'a> {
                 self.expr(times)?;
                 self.define(*position, &DataType::Long)
             }
-            Step::Limit { .. } => Ok(()),
+            Step::Limit { .. } | Step::Count(_) => Ok(()),
         }
     }
 

@@ -177,6 +177,7 @@ pub enum ExplainMode {
     Cost,
     Codegen,
     Formatted,
+    Analyze,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -9,7 +9,7 @@ const ROWS: usize = 2 * BLOCK_ROWS + 100;
 struct NoCompiler;
 
 impl Compiler for NoCompiler {
-    fn compile(&self, _: &Program, _: &[TableShape]) -> Result<Arc<dyn CompiledPipeline>> {
+    fn compile(&self, _: &Program, _: &[TableShape], _: &str) -> Result<Arc<dyn CompiledPipeline>> {
         unreachable!("caching runs no pipeline")
     }
 

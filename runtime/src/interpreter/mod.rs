@@ -100,6 +100,10 @@ impl Interpreter<'_, '_> {
                 Ok(Flow::Continue)
             }
             Operator::Repeat { times, position } => self.repeat(times, *position, rest, chunk),
+            Operator::Count(position) => {
+                self.state.counts[*position] += chunk.rows as u64;
+                self.push(rest, chunk)
+            }
             Operator::Limit { position, .. } => {
                 let limit = &mut self.state.limits[*position];
                 let skipped = limit.skip.min(chunk.rows as u64);

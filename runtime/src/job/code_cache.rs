@@ -3,7 +3,7 @@
 use std::hash::BuildHasher;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use firesteel_plan::stages::{Aggregate, Delivery, Pipeline, Slot, Source, Step};
 use firesteel_plan::{Expr, Facts};
@@ -25,6 +25,17 @@ pub(super) type Code = Option<Arc<dyn CompiledPipeline>>;
 pub(super) struct CompileCost {
     pub compilations: AtomicU64,
     pub nanoseconds: AtomicU64,
+}
+
+impl CompileCost {
+    pub fn time(&self) -> Duration {
+        Duration::from_nanos(self.nanoseconds.load(Relaxed))
+    }
+
+    pub fn add(&self, other: &Self) {
+        self.compilations.fetch_add(other.compilations.load(Relaxed), Relaxed);
+        self.nanoseconds.fetch_add(other.nanoseconds.load(Relaxed), Relaxed);
+    }
 }
 
 /// All that a [`Program`] is bound from, and the shapes of its tables. Ranges and nullability are
@@ -94,7 +105,8 @@ impl CodeCache {
             None if repaid < 1.0 && !self.is_due(&key, repaid) => return Ok(None),
             None => {
                 let started = Instant::now();
-                let code = self.compiler.compile(program, &key.shapes)?;
+                let code =
+                    self.compiler.compile(program, &key.shapes, &prepared.code_name(pipeline))?;
                 cost.compilations.fetch_add(1, Relaxed);
                 cost.nanoseconds.fetch_add(started.elapsed().as_nanos() as u64, Relaxed);
                 code

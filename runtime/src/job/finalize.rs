@@ -12,10 +12,11 @@ use firesteel_types::{
 use itertools::Itertools;
 
 use super::block::Blocks;
-use super::code_cache::Code;
+use super::code_cache::{Code, CompileCost};
 use super::run::Run;
 use super::runs::{divide_by_size, divide_evenly, divide_into};
 use super::shuffled_join;
+use crate::lineage::Measures;
 use crate::scan_filter::ScanFilter;
 use crate::state::{
     GroupIndex, JoinTable, KeyShare, RangeBounds, SortOrder, SortedRun, TableShape,
@@ -82,22 +83,22 @@ pub(super) struct ShufflePass {
 }
 
 impl StageTasks {
-    pub fn new(run: &Run, stage: usize, blocks: Blocks<'_>, part: &Part) -> Result<Self> {
+    pub fn new(
+        run: &Run,
+        stage: usize,
+        blocks: Blocks<'_>,
+        part: &Part,
+        measures: &mut Measures,
+    ) -> Result<Self> {
         let planner = TaskPlanner { run, stage, blocks, part };
         let (input, rows, shares) = planner.divide_input()?;
-        let prepared = &run.prepared;
+        let (prepared, cost) = (&run.prepared, CompileCost::default());
         let code: Vec<Code> = match &prepared.code {
             Some(code) => code[stage].clone(),
             None => {
                 let rows = rows.saturating_mul(planner.fan_out());
                 let compile = |(pipeline, program)| {
-                    prepared.code_for(
-                        pipeline,
-                        program,
-                        planner.shapes(program),
-                        rows,
-                        &run.counters.compile,
-                    )
+                    prepared.code_for(pipeline, program, planner.shapes(program), rows, &cost)
                 };
                 prepared.pipelines(stage).map(compile).collect::<Result<_>>()?
             }
@@ -111,9 +112,12 @@ impl StageTasks {
                 .collect::<Result<_>>()?;
             Ok(Constants { inputs, lookups })
         });
+        measures.compile_time = cost.time();
+        measures.compiled_pipelines = code.iter().flatten().count() as u64;
+        run.counters.compile.add(&cost);
         run.counters.stages.fetch_add(1, Relaxed);
         run.counters.pipelines.fetch_add(code.len() as u64, Relaxed);
-        run.counters.compiled_pipelines.fetch_add(code.iter().flatten().count() as u64, Relaxed);
+        run.counters.compiled_pipelines.fetch_add(measures.compiled_pipelines, Relaxed);
         Ok(Self { stage, input, shares, code, constants: constants.collect::<Result<_>>()? })
     }
 }

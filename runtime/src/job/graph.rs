@@ -140,6 +140,7 @@ fn repeats(pipeline: &Pipeline, job: &Job) -> bool {
         }
         Step::Probe(probe) => are_deterministic(probe.keys.iter().chain(&probe.residual)),
         Step::Expand { projections, .. } => are_deterministic(projections.iter().flatten()),
+        Step::Count(_) => true,
         _ => false,
     };
     let call_repeats = |call: &Accumulate| {

@@ -1,5 +1,6 @@
 //! One run of a job, in this process or on a cluster.
 
+use std::ops::Deref;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -10,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::cluster::ClusterResults;
 use super::results::LocalRun;
-use super::{PreparedJob, ResultPartitions};
+use super::{PreparedJob, ResultPartitions, RunRecord};
 use crate::lineage::Counters;
 
 /// What becomes of the rows of the result. All but the first need a cluster, and make the run give
@@ -87,6 +88,15 @@ impl JobRun {
             Place::Here(run) => run.stats(),
             Place::Cluster(run) => run.stats(),
         }
+    }
+
+    /// A run has one if it counts rows or the recorder is on. No task ends while it is borrowed.
+    pub fn record(&self) -> Option<impl Deref<Target = RunRecord>> {
+        let run = match &self.0 {
+            Place::Here(local) => &local.run,
+            Place::Cluster(results) => results.run(),
+        };
+        run.record.as_ref().map(|record| record.lock())
     }
 
     /// Whether the next batch is there without running a task.

@@ -7,6 +7,8 @@ mod finalize;
 mod graph;
 mod job_run;
 mod morsel_size;
+mod outline;
+mod record;
 mod results;
 mod run;
 mod runner;
@@ -28,6 +30,7 @@ pub(crate) use self::code_cache::CodeCache;
 use self::code_cache::{Code, CompileCost};
 use self::graph::{Dataset, Graph};
 pub use self::job_run::{Destination, JobRun, JobStats};
+pub use self::record::{AttemptRecord, Recorder, Recording, RunRecord, StageRecord};
 pub use self::results::ResultPartitions;
 use crate::cache::Recompute;
 use crate::lineage::FaultPolicy;
@@ -168,6 +171,20 @@ impl PreparedJob {
 
     fn pipelines(&self, stage: usize) -> impl Iterator<Item = (&Pipeline, &Program)> {
         self.job.stages[stage].pipelines.iter().zip(&self.programs[stage])
+    }
+
+    fn counts_rows(&self) -> bool {
+        self.programs.iter().flatten().any(|program| !program.counters.is_empty())
+    }
+
+    /// What profilers call the code of one of its pipelines.
+    fn code_name(&self, pipeline: &Pipeline) -> String {
+        let place = self.job.stages.iter().enumerate().find_map(|(number, stage)| {
+            let position = stage.pipelines.iter().position(|it| std::ptr::eq(it, pipeline))?;
+            Some(format!("stage{number}.{position}"))
+        });
+        let operators = outline::outline(pipeline, &self.job).join(">");
+        format!("firesteel:{}:{operators}", place.unwrap_or_default())
     }
 
     /// Whether a second attempt at a partition is sure to give the same set of rows.

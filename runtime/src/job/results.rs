@@ -14,7 +14,7 @@ use crate::lineage::Executor;
 use crate::sink::to_batches;
 
 pub(super) struct LocalRun {
-    run: Arc<Run>,
+    pub run: Arc<Run>,
     executor: Arc<Executor<Run>>,
     /// The position among the result's datasets, and the first partition not yet fetched.
     next: (usize, usize),
@@ -30,7 +30,7 @@ enum Fetched {
 impl LocalRun {
     pub fn new(prepared: Arc<PreparedJob>, inputs: RunInputs) -> Self {
         let (faults, workers) = (prepared.faults, Arc::clone(&prepared.runtime.workers));
-        let run = Arc::new(Run::new(prepared, inputs));
+        let run = Arc::new(Run::scheduled(prepared, inputs));
         let executor = Executor::new(Arc::clone(&run), faults, workers, &run.inputs.cancel);
         Self { run, executor, next: (0, 0), fetched: FetchedRows::default() }
     }

@@ -2,7 +2,6 @@
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
-use std::time::Duration;
 
 use firesteel_functions::fresh_entropy;
 use firesteel_plan::logical::{RowCount, RowLimit};
@@ -15,8 +14,9 @@ use super::block::{Block, Blocks, Piece};
 use super::code_cache::CompileCost;
 use super::finalize::{Part, StageTasks, indexed_size};
 use super::graph::Dataset;
+use super::record::SharedRecord;
 use super::{JobStats, PreparedJob};
-use crate::lineage::{Inputs, Lineage, Need, Team, Unit};
+use crate::lineage::{Attempt, Ending, Inputs, Lineage, Loss, Need, ProgressMeter, Team, Unit};
 use crate::spill_file::SpillFile;
 use crate::state::{Heap, JoinTable, RowBlock, StoredRows};
 use crate::{LimitState, MemoryPool, Stop, interpreter, too_many_rows};
@@ -43,6 +43,7 @@ pub(super) struct Run {
     /// The interpreter copies even resident strings, and compiled code may point on to the copies.
     resident_strings: Mutex<Vec<Arc<Heap>>>,
     pub counters: RunCounters,
+    pub record: Option<SharedRecord>,
 }
 
 impl Run {
@@ -55,16 +56,22 @@ impl Run {
             lookups: prepared.lookups.iter().map(|_| OnceLock::new()).collect(),
             resident_strings: Mutex::default(),
             counters: RunCounters::default(),
+            record: None,
             prepared,
             inputs,
         }
+    }
+
+    /// For the process that schedules it.
+    pub fn scheduled(prepared: Arc<PreparedJob>, inputs: RunInputs) -> Self {
+        Self { record: prepared.runtime.recorder().open(&prepared), ..Self::new(prepared, inputs) }
     }
 
     /// Without the counts of tasks, which the scheduler has.
     pub fn stats(&self) -> JobStats {
         let counters = &self.counters;
         JobStats {
-            compile_time: Duration::from_nanos(counters.compile.nanoseconds.load(Relaxed)),
+            compile_time: counters.compile.time(),
             compilations: counters.compile.compilations.load(Relaxed),
             stages: counters.stages.load(Relaxed),
             pipelines: counters.pipelines.load(Relaxed),
@@ -237,13 +244,35 @@ impl Lineage for Run {
         &self.prepared.graph.needs[unit.dataset]
     }
 
-    fn finalize(&self, dataset: usize, inputs: &Inputs<Block>) -> Result<(Self::Tasks, usize)> {
+    fn finalize(
+        &self,
+        dataset: usize,
+        inputs: &Inputs<Block>,
+        attempt: &mut Attempt,
+    ) -> Result<(Self::Tasks, usize)> {
         let Dataset::Stage(stage) = self.prepared.graph.datasets[dataset] else {
             return Ok((None, 1));
         };
-        let tasks = StageTasks::new(self, stage, Blocks(inputs), &Part::WHOLE)?;
+        let tasks =
+            StageTasks::new(self, stage, Blocks(inputs), &Part::WHOLE, &mut attempt.measures)?;
         let count = tasks.shares.len();
         Ok((Some(tasks), count))
+    }
+
+    fn attempted(&self, unit: Unit, attempt: Attempt, ending: Ending) {
+        if let Some(record) = &self.record {
+            record.lock().add(unit, attempt, ending, self.prepared.runtime.has_cluster());
+        }
+    }
+
+    fn forget(&self, dataset: usize, partition: usize, why: Loss) {
+        if let (Some(record), Loss::Revoked) = (&self.record, why) {
+            record.lock().revoke(dataset, partition);
+        }
+    }
+
+    fn progress(&self) -> Option<&ProgressMeter> {
+        Some(&self.prepared.runtime.progress)
     }
 
     fn is_damaged(block: &Block) -> bool {
@@ -269,12 +298,15 @@ impl Lineage for Run {
         tasks: &Self::Tasks,
         partition: usize,
         inputs: &Inputs<Block>,
+        attempt: &mut Attempt,
     ) -> Result<Block> {
         match (self.prepared.graph.datasets[dataset], tasks) {
             (Dataset::Broadcast(buffer), _) => {
                 Ok(vec![(buffer, self.broadcast(buffer, Blocks(inputs))?)])
             }
-            (_, Some(tasks)) => super::task::run(self, tasks, partition, Blocks(inputs)),
+            (_, Some(tasks)) => {
+                super::task::run(self, tasks, partition, Blocks(inputs), &mut attempt.measures)
+            }
             (_, None) => Err(Error::internal("a stage runs before it is finalized")),
         }
     }

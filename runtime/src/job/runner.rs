@@ -12,6 +12,7 @@ use super::code_cache::Code;
 use super::finalize::StageTasks;
 use super::morsel_size::MorselSize;
 use super::run::Run;
+use crate::lineage::Measures;
 use crate::scan_filter::{ScanFilter, Selector};
 use crate::selection::of_flags;
 use crate::sink::{reserved, to_batches};
@@ -44,6 +45,7 @@ pub(super) struct Runner<'a> {
     flow: Flow,
     /// What has left the sink.
     written: Vec<Piece>,
+    measures: Measures,
 }
 
 impl<'a> Runner<'a> {
@@ -68,6 +70,7 @@ impl<'a> Runner<'a> {
                 cutoff: Value::Null,
                 probes: vec![],
                 limits,
+                counts: vec![0; program.counters.len()],
                 sink: Sink::Discard,
                 stop: &run.stop,
             },
@@ -77,6 +80,7 @@ impl<'a> Runner<'a> {
             morsel_size: MorselSize::new(run.pass_budget() / 4),
             flow: Flow::Continue,
             written: vec![],
+            measures: Measures::default(),
         };
         if !runner.is_local() {
             runner.open_sink()?;
@@ -331,10 +335,11 @@ impl<'a> Runner<'a> {
         let spiller = to_disk.then(|| {
             Spiller::new(&self.run.spill_file, writer.layout(), self.run.trusts_resident_strings())
         });
-        let note = |rows: &RowBlock| {
+        let mut shuffled_bytes = 0;
+        let mut note = |rows: &RowBlock| {
             self.keep_resident_copies(rows);
             if self.delivery().is_shuffle() {
-                self.run.counters.shuffled_bytes.fetch_add(rows.byte_size() as u64, Relaxed);
+                shuffled_bytes = rows.byte_size() as u64;
             }
         };
         let piece = if let Some((order, limit)) = &self.sorting {
@@ -342,7 +347,8 @@ impl<'a> Runner<'a> {
             note(sorted.rows_in_memory());
             Piece::Sorted(
                 spiller
-                    .map(|spiller| sorted.spill(order, &spiller, &self.run.memory))
+                    .as_ref()
+                    .map(|spiller| sorted.spill(order, spiller, &self.run.memory))
                     .transpose()?
                     .unwrap_or(sorted),
             )
@@ -355,11 +361,15 @@ impl<'a> Runner<'a> {
             note(&rows);
             Piece::Rows(
                 spiller
-                    .map(|spiller| StoredRows::spill(&rows, &spiller))
+                    .as_ref()
+                    .map(|spiller| StoredRows::spill(&rows, spiller))
                     .transpose()?
                     .unwrap_or_else(|| rows.into()),
             )
         };
+        self.run.counters.shuffled_bytes.fetch_add(shuffled_bytes, Relaxed);
+        self.measures.shuffled_bytes += shuffled_bytes;
+        self.measures.spilled_bytes += spiller.map_or(0, |spiller| spiller.bytes_written());
         self.written.push(piece);
         Ok(())
     }
@@ -370,7 +380,7 @@ impl<'a> Runner<'a> {
         }
     }
 
-    pub fn publish(mut self, block: &mut Block) -> Result<()> {
+    pub fn publish(mut self, block: &mut Block, measures: &mut Measures) -> Result<()> {
         for (table, marks) in self.marks() {
             if matches!(self.run.prepared.delivery(table), Delivery::JoinTable { local: false, .. })
             {
@@ -380,6 +390,8 @@ impl<'a> Runner<'a> {
         let is_too_much = self.run.prepared.task_memory.is_some()
             || self.memory.used() > SMALLEST_SPILL && !self.run.has_room_for_blocks();
         self.drain_sink(is_too_much && !self.is_local())?;
+        self.measures.rows.extend(self.program().counters.iter().copied().zip(self.state.counts));
+        measures.add(self.measures);
         block.extend(self.written.into_iter().map(|piece| (self.pipeline.target, piece)));
         Ok(())
     }

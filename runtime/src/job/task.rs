@@ -12,7 +12,7 @@ use super::finalize::{ShufflePass, StageInput, StageTasks};
 use super::run::Run;
 use super::runner::Runner;
 use super::shuffled_join;
-use crate::lineage::Team;
+use crate::lineage::{Measures, Team};
 use crate::state::{JoinTable, KeyShare, RowBlock, RowSlice, StoredRows};
 use crate::window::WindowPass;
 use crate::{MemoryPool, ProbeState, Reservation};
@@ -22,6 +22,7 @@ pub(super) fn run(
     tasks: &StageTasks,
     partition: usize,
     blocks: Blocks<'_>,
+    measures: &mut Measures,
 ) -> Result<Block> {
     let pipelines = &run.prepared.job.stages[tasks.stage].pipelines;
     let runners = (0..pipelines.len()).map(|position| Runner::new(run, tasks, position));
@@ -43,7 +44,7 @@ pub(super) fn run(
         }
     }
     let mut block = Vec::new();
-    runners.into_iter().try_for_each(|runner| runner.publish(&mut block))?;
+    runners.into_iter().try_for_each(|runner| runner.publish(&mut block, measures))?;
     Ok(block)
 }
 

@@ -41,6 +41,8 @@ pub(super) struct Partition<Block> {
     pub was_computed: bool,
     pub was_lost: bool,
     pub is_delivered: bool,
+    /// Whether the progress meter has it as a task that is still to be done.
+    pub is_outstanding: bool,
     pub damages: u32,
 }
 
@@ -81,6 +83,7 @@ impl<Block> Partition<Block> {
             was_computed: digest.is_some(),
             was_lost: false,
             is_delivered: false,
+            is_outstanding: false,
             damages: 0,
         }
     }

@@ -13,7 +13,7 @@ use firesteel_types::{CancelToken, Error, Result};
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use super::schedule::{Outcome, Schedule, Work};
-use super::{Counters, FaultPolicy, Lineage, Unit, Workers};
+use super::{Attempt, Counters, Ending, FaultPolicy, Lineage, Unit, Workers};
 
 /// Gaps between stages are mostly shorter than this, and shorter than waking a sleeping thread.
 const IDLE_SPIN: Duration = Duration::from_micros(300);
@@ -159,10 +159,19 @@ impl<L: Lineage> Executor<L> {
                 while state.helpers < state.schedule.ready.len().min(self.workers.threads() - 1) {
                     self.call_helper(state);
                 }
+                let mut attempt = Attempt::begin(work.attempt);
                 let outcome = MutexGuard::unlocked(state, || {
-                    catch_unwind(AssertUnwindSafe(|| work.cancel.enter(|| self.perform(&work))))
+                    let perform = || work.cancel.enter(|| self.perform(&work, &mut attempt));
+                    catch_unwind(AssertUnwindSafe(perform))
                         .unwrap_or_else(|panic| Err(Error::from_panic(&*panic)))
                 });
+                let ending = match &outcome {
+                    _ if !state.schedule.awaits(&work) => Ending::CalledOff,
+                    Ok(Outcome::Finalized(..) | Outcome::Computed(..)) => Ending::Succeeded,
+                    Err(_) if work.cancel.check().is_err() => Ending::CalledOff,
+                    _ => Ending::Failed,
+                };
+                self.lineage.attempted(work.unit, attempt, ending);
                 state.schedule.finish(&work, outcome)
             }
             Err(error) => Err(error),
@@ -179,17 +188,17 @@ impl<L: Lineage> Executor<L> {
         self.cancel.cancel();
     }
 
-    fn perform(&self, work: &Work<L>) -> Result<Outcome<L>> {
+    fn perform(&self, work: &Work<L>, attempt: &mut Attempt) -> Result<Outcome<L>> {
         work.cancel.check()?;
-        let Work { unit: Unit { dataset, partition }, number, attempt, .. } = *work;
+        let Work { unit: Unit { dataset, partition }, number, .. } = *work;
         let Some((partition, tasks)) = partition.zip(work.tasks.as_ref()) else {
-            let (tasks, partitions) = self.lineage.finalize(dataset, &work.inputs)?;
+            let (tasks, partitions) = self.lineage.finalize(dataset, &work.inputs, attempt)?;
             return Ok(Outcome::Finalized(tasks, partitions));
         };
         let identity = TaskIdentity { stage: dataset, partition, number, entropy: self.entropy };
-        let compute = || self.lineage.compute(dataset, tasks, partition, &work.inputs);
+        let compute = || self.lineage.compute(dataset, tasks, partition, &work.inputs, attempt);
         let block = in_task(identity, compute)?;
-        Ok(if self.faults.fails_task(dataset, partition, attempt) {
+        Ok(if self.faults.fails_task(dataset, partition, work.attempt) {
             Outcome::InjectedFailure
         } else {
             Outcome::Computed(partition, block)

@@ -3,9 +3,11 @@
 //! [`Schedule`](schedule::Schedule) decides what may run, without threads or clocks, and the
 //! [`Executor`] does that work on the caller's thread and the [`Workers`].
 
+mod attempt;
 mod dataset;
 mod executor;
 mod faults;
+mod progress;
 mod recovery;
 mod schedule;
 mod team;
@@ -19,8 +21,12 @@ use std::sync::Arc;
 use firesteel_types::Result;
 
 pub(crate) use self::team::Team;
+pub use attempt::Ending;
+pub(crate) use attempt::{Attempt, Measures};
 pub(crate) use executor::Executor;
 pub(crate) use faults::FaultPolicy;
+pub(crate) use progress::ProgressMeter;
+pub use progress::TaskCounts;
 pub(crate) use workers::Workers;
 
 /// Datasets by number.
@@ -41,6 +47,7 @@ pub(crate) trait Lineage: Send + Sync + 'static {
         &self,
         dataset: usize,
         inputs: &Inputs<Self::Block>,
+        attempt: &mut Attempt,
     ) -> Result<(Self::Tasks, usize)>;
 
     fn compute(
@@ -49,7 +56,15 @@ pub(crate) trait Lineage: Send + Sync + 'static {
         tasks: &Self::Tasks,
         partition: usize,
         inputs: &Inputs<Self::Block>,
+        attempt: &mut Attempt,
     ) -> Result<Self::Block>;
+
+    /// Hears of each attempt on the thread that has made it, before anything follows from it.
+    fn attempted(&self, _unit: Unit, _attempt: Attempt, _ending: Ending) {}
+
+    fn progress(&self) -> Option<&ProgressMeter> {
+        None
+    }
 
     /// Whether a task has found that it cannot read `block`.
     fn is_damaged(block: &Self::Block) -> bool;

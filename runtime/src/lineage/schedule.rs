@@ -46,6 +46,7 @@ pub(super) struct Schedule<L: Lineage> {
 impl<L: Lineage> Schedule<L> {
     pub fn new(lineage: Arc<L>, faults: FaultPolicy) -> Self {
         let ids = 0..lineage.datasets();
+        lineage.progress().inspect(|meter| meter.expect_datasets(ids.len()));
         let mut schedule = Self {
             datasets: ids.clone().map(|id| Dataset::new(lineage.restore(id))).collect(),
             lineage,
@@ -124,14 +125,21 @@ impl<L: Lineage> Schedule<L> {
         Ok(None)
     }
 
+    /// Whether the attempt has not been called off.
+    pub fn awaits(&mut self, work: &Work<L>) -> bool {
+        let Unit { dataset, partition } = work.unit;
+        let dataset = &mut self.datasets[dataset];
+        partition.is_none_or(|partition| partition < dataset.partitions.len())
+            && dataset.progress(partition).state == State::Running(work.cancel.clone())
+    }
+
     /// Takes the end of an attempt. An error ends the job.
     pub fn finish(&mut self, work: &Work<L>, outcome: Result<Outcome<L>>) -> Result<()> {
-        let Unit { dataset: id, partition } = work.unit;
-        let dataset = &mut self.datasets[id];
-        let exists = partition.is_none_or(|partition| partition < dataset.partitions.len());
-        if !exists || dataset.progress(partition).state != State::Running(work.cancel.clone()) {
+        if !self.awaits(work) {
             return Ok(());
         }
+        let Unit { dataset: id, partition } = work.unit;
+        let dataset = &mut self.datasets[id];
         // Not `set_state`: the token stays good for what the attempt has started and left behind.
         dataset.progress(partition).state = State::Idle;
         dataset.pending -= 1;
@@ -158,7 +166,13 @@ impl<L: Lineage> Schedule<L> {
         dataset.first_task_number = self.finalized_partitions;
         self.finalized_partitions += partitions as u64;
         dataset.tasks = Some(Arc::new(tasks));
-        let missing = || Partition::new(Kept { block: None, digest: None });
+        // A dataset that recovery has divided anew is on the meter already.
+        let is_outstanding = dataset.partitions.is_empty();
+        if let Some(meter) = self.lineage.progress().filter(|_| is_outstanding) {
+            meter.divide_dataset(partitions);
+        }
+        let missing =
+            || Partition { is_outstanding, ..Partition::new(Kept { block: None, digest: None }) };
         dataset.partitions.resize_with(partitions, missing);
         for partitions in std::mem::take(&mut dataset.early_wants) {
             self.want_blocks(id, partitions);
@@ -181,9 +195,27 @@ impl<L: Lineage> Schedule<L> {
         if let Some((rows, limit)) = share {
             self.datasets[id].rows.insert(position, rows);
             self.datasets[id].apply_limit(limit);
+            self.note_skipped(id);
         }
+        self.note_done(id, position);
         self.wake(id, Some(position));
         Ok(())
+    }
+
+    fn note_done(&mut self, id: usize, position: usize) {
+        let partitions = &mut self.datasets[id].partitions;
+        if std::mem::take(&mut partitions[position].is_outstanding) {
+            self.lineage.progress().inspect(|meter| meter.finish_one_of(partitions.len()));
+        }
+    }
+
+    fn note_skipped(&mut self, id: usize) {
+        for position in (0..self.datasets[id].partitions.len()).rev() {
+            if self.datasets[id].partitions[position].progress.state != State::Skipped {
+                break;
+            }
+            self.note_done(id, position);
+        }
     }
 
     fn launch(&mut self, unit: Unit, cancel: CancelToken) -> Work<L> {

@@ -9,7 +9,7 @@ use firesteel_types::{CancelToken, Error, Result};
 use parking_lot::Mutex;
 use rayon::ThreadPoolBuilder;
 
-use super::{Executor, FaultPolicy, Inputs, Kept, Lineage, Need, Restored, Unit, Workers};
+use super::{Attempt, Executor, FaultPolicy, Inputs, Kept, Lineage, Need, Restored, Unit, Workers};
 
 struct Block {
     value: u64,
@@ -42,11 +42,18 @@ impl Lineage for Graph {
         partition.map_or(&[], |partition| &self.needs[unit.dataset][partition])
     }
 
-    fn finalize(&self, dataset: usize, _: &Inputs<Block>) -> Result<((), usize)> {
+    fn finalize(&self, dataset: usize, _: &Inputs<Block>, _: &mut Attempt) -> Result<((), usize)> {
         Ok(((), self.needs[dataset].len()))
     }
 
-    fn compute(&self, dataset: usize, (): &(), at: usize, inputs: &Inputs<Block>) -> Result<Block> {
+    fn compute(
+        &self,
+        dataset: usize,
+        (): &(),
+        at: usize,
+        inputs: &Inputs<Block>,
+        _: &mut Attempt,
+    ) -> Result<Block> {
         self.ran.lock().push((dataset, at));
         Ok(Block { value: (self.compute)(dataset, at, inputs)?, is_damaged: false.into() })
     }

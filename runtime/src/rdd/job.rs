@@ -15,7 +15,9 @@ use super::dependency::Reads;
 use super::store::{Edition, Stage};
 use super::task::{Task, TaskInputs, Workspace};
 use super::{Dependency, Node, Partition, RddInfo};
-use crate::lineage::{Executor, FaultPolicy, Inputs, Kept, Lineage, Loss, Need, Restored, Unit};
+use crate::lineage::{
+    Attempt, Executor, FaultPolicy, Inputs, Kept, Lineage, Loss, Need, Restored, Unit,
+};
 use crate::{JobStats, Runtime};
 
 /// What an action runs with.
@@ -242,11 +244,18 @@ impl Lineage for Graph {
         unit.partition.map_or(&[], |at| needs[at].get_or_init(|| self.find_needs(&stage.input, at)))
     }
 
-    fn finalize(&self, dataset: usize, _: &Inputs<Block>) -> Result<((), usize)> {
+    fn finalize(&self, dataset: usize, _: &Inputs<Block>, _: &mut Attempt) -> Result<((), usize)> {
         Ok(((), self.datasets[dataset].stage.partitions))
     }
 
-    fn compute(&self, dataset: usize, (): &(), at: usize, inputs: &Inputs<Block>) -> Result<Block> {
+    fn compute(
+        &self,
+        dataset: usize,
+        (): &(),
+        at: usize,
+        inputs: &Inputs<Block>,
+        _: &mut Attempt,
+    ) -> Result<Block> {
         let mut blocks = inputs.iter().cloned();
         let inputs = self.needs(Unit::task(dataset, at)).iter().map(|need| {
             let parent = &self.datasets[need.dataset()].stage;

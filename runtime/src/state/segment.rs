@@ -1,6 +1,7 @@
 //! Rows on disk and on the network. They are stored by column, which compresses better and needs no addresses.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use firesteel_plan::Facts;
 use firesteel_plan::stages::Slot;
@@ -94,11 +95,18 @@ impl RowCodec {
 pub(crate) struct Spiller {
     file: Arc<SpillFile>,
     codec: RowCodec,
+    written: AtomicU64,
 }
 
 impl Spiller {
     pub fn new(file: &Arc<SpillFile>, layout: &Arc<RowLayout>, keeps_resident: bool) -> Arc<Self> {
-        Arc::new(Self { file: Arc::clone(file), codec: RowCodec::new(layout, keeps_resident) })
+        let codec = RowCodec::new(layout, keeps_resident);
+        Arc::new(Self { file: Arc::clone(file), codec, written: 0.into() })
+    }
+
+    /// Its own share of the file.
+    pub fn bytes_written(&self) -> u64 {
+        self.written.load(Relaxed)
     }
 
     /// Whether the strings of `field` stay where they are.
@@ -109,7 +117,9 @@ impl Spiller {
 
     pub(super) fn write(&self, rows: &[Row]) -> Result<Segment> {
         let bytes = self.codec.encode_each(rows.iter().copied())?;
-        Ok(Segment { rows: rows.len(), extent: self.file.write(&bytes)? })
+        let extent = self.file.write(&bytes)?;
+        self.written.fetch_add(extent.stored_len() as u64, Relaxed);
+        Ok(Segment { rows: rows.len(), extent })
     }
 
     pub(super) fn read(&self, segment: &Segment, pool: &Arc<MemoryPool>) -> Result<RowBlock> {

@@ -5,12 +5,9 @@ use std::fs::File;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::PathBuf;
 
-use firesteel_sources::redact::may_hold_secret;
 use reedline::{FileBackedHistory, History, HistoryItem, SearchDirection, SearchQuery};
 
-use crate::cli::tokens;
-
-const CIPHERS: [&str; 3] = ["aes_encrypt", "aes_decrypt", "try_aes_decrypt"];
+use crate::cli::secrets::is_private;
 
 /// It is apart from the editor's history, so that Up recalls even what must not be stored.
 pub struct HistoryFile(Option<FileBackedHistory>);
@@ -34,9 +31,9 @@ impl HistoryFile {
     }
 
     pub fn add(&mut self, entry: &str) {
-        let has_key = tokens::significant(entry).any(|token| token.is_any(&CIPHERS));
-        let is_private = has_key || may_hold_secret(entry);
-        if let Some(file) = self.0.as_mut().filter(|_| !is_private && !entry.trim().is_empty()) {
+        if let Some(file) =
+            self.0.as_mut().filter(|_| !is_private(entry) && !entry.trim().is_empty())
+        {
             file.save(HistoryItem::from_command_line(entry)).ok();
             file.sync().ok();
         }

@@ -1,5 +1,6 @@
 //! Tests against the servers that `tests/servers/run` starts.
 
+mod browser;
 mod mariadb;
 mod metastore;
 mod postgres;

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Instant;
 
 use firesteel_functions::{current_task, fresh_entropy};
 use firesteel_plan::RunInputs;
@@ -18,7 +19,7 @@ use super::protocol::{
 };
 use crate::job::graph::Dataset;
 use crate::job::run::Run;
-use crate::lineage::{Inputs, Lineage, Need, Unit};
+use crate::lineage::{Attempt, Ending, Inputs, Lineage, Loss, Need, ProgressMeter, Unit};
 use crate::{Destination, JobStats, PreparedJob};
 
 /// A worker makes at most this many tasks of its share.
@@ -82,7 +83,7 @@ impl ClusterRun {
         destination: Destination,
         only: Option<(usize, Share)>,
     ) -> Self {
-        let (id, run) = (cluster.new_id(), Run::new(prepared, inputs));
+        let (id, run) = (cluster.new_id(), Run::scheduled(prepared, inputs));
         let (state, worker_is_free) = Default::default();
         Self { cluster, run, id, destination, only, state, worker_is_free }
     }
@@ -149,7 +150,7 @@ impl ClusterRun {
         if let Some(report) = report {
             engaged.stats = Some(report.stats);
             let compiled = state.compiled_by_stage.entry(stage).or_default();
-            *compiled = report.compiled_pipelines.max(*compiled);
+            *compiled = report.measures.compiled_pipelines.max(*compiled);
         }
     }
 
@@ -186,7 +187,13 @@ impl ClusterRun {
         MOST_TASKS_OF_A_SHARE
     }
 
-    fn assign(&self, stage: usize, share: &Share, parents: Parents) -> Result<HeldBlock> {
+    fn assign(
+        &self,
+        stage: usize,
+        share: &Share,
+        parents: Parents,
+        attempt: &mut Attempt,
+    ) -> Result<HeldBlock> {
         let wants = buffers_read(&self.run, stage).flat_map(|read| parents.wants(read, share));
         let (wants, id) = (Vec::from_iter(wants), self.cluster.new_id());
         let (scanned, place) = match share {
@@ -197,6 +204,7 @@ impl ClusterRun {
             _ => (None, None),
         };
         let (holder, knows_run) = self.engage(place, &wants, id)?;
+        (attempt.worker, attempt.started) = (Some(holder.info.name.clone()), Instant::now());
         let request = Request::Compute(Box::new(Assignment {
             run: self.id,
             opening: (!knows_run).then(|| Opening {
@@ -224,7 +232,8 @@ impl ClusterRun {
             Failure::Unreachable { worker, cause } => self.cluster.lose(&worker, &cause),
         });
         self.release(&holder, stage, report.as_ref().ok());
-        let Report { written, batches, receipt, .. } = report?;
+        let Report { written, batches, receipt, measures, .. } = report?;
+        attempt.measures = measures;
         let share = receipt.is_some().then(|| share.clone());
         Ok(HeldBlock { holder, id, written, batches: batches.into(), receipt, share })
     }
@@ -253,6 +262,7 @@ impl Lineage for ClusterRun {
         &self,
         dataset: usize,
         inputs: &Inputs<RemoteBlock>,
+        _: &mut Attempt,
     ) -> Result<(Vec<Share>, usize)> {
         let Self { run, destination, .. } = self;
         let shares = match (run.prepared.graph.datasets[dataset], &self.only) {
@@ -273,6 +283,7 @@ impl Lineage for ClusterRun {
         shares: &Vec<Share>,
         partition: usize,
         inputs: &Inputs<RemoteBlock>,
+        attempt: &mut Attempt,
     ) -> Result<RemoteBlock> {
         // A broadcast may well have reached the worker before its rows were lost.
         for input in inputs {
@@ -289,12 +300,24 @@ impl Lineage for ClusterRun {
                 parts: inputs.into(),
             }),
             Dataset::Stage(stage) => {
-                let block = self.assign(stage, &shares[partition], Parents(inputs))?;
+                let block = self.assign(stage, &shares[partition], Parents(inputs), attempt)?;
                 let mut state = self.state.lock();
                 state.recomputed += u64::from(!state.computed.insert((dataset, partition)));
                 Ok(RemoteBlock::Held(block))
             }
         }
+    }
+
+    fn attempted(&self, unit: Unit, attempt: Attempt, ending: Ending) {
+        self.run.attempted(unit, attempt, ending);
+    }
+
+    fn forget(&self, dataset: usize, partition: usize, why: Loss) {
+        self.run.forget(dataset, partition, why);
+    }
+
+    fn progress(&self) -> Option<&ProgressMeter> {
+        self.run.progress()
     }
 
     fn is_damaged(block: &RemoteBlock) -> bool {

@@ -21,6 +21,7 @@ use crate::job::block::{Block, Blocks};
 use crate::job::finalize::{Part, StageTasks};
 use crate::job::run::Run;
 use crate::job::task;
+use crate::lineage::Measures;
 use crate::spill_file::Extent;
 use crate::{Destination, Reservation};
 
@@ -77,20 +78,27 @@ impl OpenRun {
         tables: Vec<Arc<dyn TableSource>>,
     ) -> Result<(Report, Vec<Arc<Block>>), Failure> {
         let (run, &Assignment { stage, identity, most_tasks, .. }) = (&self.run, assignment);
+        let (mut measures, spilled_before) = (Measures::default(), run.spill_file.bytes_written());
         let mut inputs = self.broadcasts(&assignment.broadcasts)?;
         inputs.extend(self.fetch(&Vec::from_iter(&assignment.wants))?);
+        measures.spilled_bytes = run.spill_file.bytes_written() - spilled_before;
         self.scanned.lock().extend_from_slice(&tables);
         let tables = assignment.scanned.as_ref().map(|(_, rows)| (&tables[..], *rows));
         let part = Part { units: assignment.units.clone(), tables, most_tasks };
         let (blocks, cancel) = (Blocks(&inputs), &run.inputs.cancel);
-        let tasks = cancel.enter(|| StageTasks::new(run, stage, blocks, &part))?;
+        let tasks = cancel.enter(|| StageTasks::new(run, stage, blocks, &part, &mut measures))?;
+        let measures = Mutex::new(measures);
         let compute = |task: usize| {
             let identity = TaskIdentity {
                 partition: identity.partition * most_tasks as usize + task,
                 number: identity.number * MOST_TASKS_OF_A_SHARE + task as u64,
                 ..identity
             };
-            cancel.enter(|| in_task(identity, || task::run(run, &tasks, task, blocks)))
+            let mut own = Measures::default();
+            let block = cancel
+                .enter(|| in_task(identity, || task::run(run, &tasks, task, blocks, &mut own)));
+            measures.lock().add(own);
+            block
         };
         let outputs = match tasks.shares.len() {
             1 => vec![compute(0)?],
@@ -107,8 +115,8 @@ impl OpenRun {
                 self.blocks.lock().insert((assignment.block, buffer), Arc::new(pieces));
             }
         }
-        let (compiled_pipelines, stats) = (tasks.code.iter().flatten().count() as u64, run.stats());
-        Ok((Report { written, batches: vec![], receipt: None, compiled_pipelines, stats }, result))
+        let (measures, stats) = (measures.into_inner(), run.stats());
+        Ok((Report { written, batches: vec![], receipt: None, measures, stats }, result))
     }
 
     fn broadcasts(&self, needed: &[Broadcast]) -> Result<Vec<Arc<Block>>, Failure> {

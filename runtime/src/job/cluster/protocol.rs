@@ -11,6 +11,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::{Answer, Network, Reply};
+use crate::lineage::Measures;
 use crate::state::KeyRows;
 use crate::{Destination, JobStats};
 
@@ -98,7 +99,8 @@ pub(super) struct Report {
     /// The rows of the result, if they are for the caller.
     pub batches: Vec<Batch>,
     pub receipt: Option<Blob>,
-    pub compiled_pipelines: u64,
+    /// Of this assignment.
+    pub measures: Measures,
     /// Of all that the worker has done in this run.
     pub stats: JobStats,
 }

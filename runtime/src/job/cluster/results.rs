@@ -9,6 +9,7 @@ use firesteel_types::{Batch, Column, Datum, Repr, Result};
 use super::divide::Share;
 use super::driver::{ClusterRun, HeldBlock, RemoteBlock};
 use super::members::Cluster;
+use crate::job::run::Run;
 use crate::lineage::Executor;
 use crate::{Destination, JobStats, PreparedJob};
 
@@ -47,6 +48,10 @@ impl ClusterResults {
     ) -> Result<Vec<Arc<RemoteBlock>>> {
         let run = ClusterRun::new(cluster, prepared, inputs, destination, Some((dataset, share)));
         Self::of(run).executor.fetch(dataset, 0..1)
+    }
+
+    pub fn run(&self) -> &Run {
+        &self.run.run
     }
 
     pub fn stats(&self) -> JobStats {

@@ -1,10 +1,12 @@
 //! `EXPLAIN`: the planner's phases as headed sections.
 
+mod analyze;
+
 use firesteel_planner::{Query, cut_into_stages, explain as print, optimize, plan_physical};
 use firesteel_runtime::Reuse;
 
-use crate::Result;
 use crate::planning::{Analysis, Scope};
+use crate::{QueryStats, Result};
 
 /// What [`DataFrame::explain`](crate::DataFrame::explain) shows.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -21,16 +23,34 @@ pub enum ExplainMode {
     Cost,
     /// The stages and the code that is generated for them.
     Codegen,
+    /// Runs the query and drops its rows. Shows the physical plan with the estimated and the real
+    /// rows of each operator, and what each stage has taken.
+    Analyze,
 }
 
-pub fn explain(scope: &Scope, query: &Query, mode: ExplainMode) -> Result<String> {
+pub struct Explanation {
+    pub text: String,
+    /// Of the query, if it was run.
+    pub stats: QueryStats,
+}
+
+pub fn explain(scope: &Scope, query: &Query, mode: ExplainMode) -> Result<Explanation> {
+    match mode {
+        ExplainMode::Analyze => analyze::analyze(scope, query),
+        _ => Ok(Explanation { text: phases(scope, query, mode)?, stats: QueryStats::default() }),
+    }
+}
+
+fn section(heading: &str, body: &str) -> String {
+    format!("== {heading} ==\n{}", body.trim_end())
+}
+
+fn phases(scope: &Scope, query: &Query, mode: ExplainMode) -> Result<String> {
     use ExplainMode::{Codegen, Cost, Extended, Formatted};
 
     let Analysis { plan, mut context, .. } = scope.analyze(query)?;
     let mut sections = Vec::new();
-    let mut add = |heading: &str, body: String| {
-        sections.push(format!("== {heading} ==\n{}", body.trim_end()));
-    };
+    let mut add = |heading: &str, body: String| sections.push(section(heading, &body));
     if mode == Extended {
         add("Parsed Logical Plan", query.to_string());
         add("Analyzed Logical Plan", print::logical(&plan));

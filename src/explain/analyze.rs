@@ -1,0 +1,131 @@
+//! `EXPLAIN ANALYZE`: runs a query whose operators count their rows.
+
+use std::time::{Duration, Instant};
+
+use firesteel_plan::logical::Plan;
+use firesteel_planner::{
+    Query, QueryContext, Thrift, cut_with_counters, explain as print, optimize, plan_physical,
+};
+use firesteel_runtime::{Destination, Reuse, RunRecord, StageRecord};
+use firesteel_types::CancelToken;
+
+use super::{Explanation, section};
+use crate::planning::{Analysis, Scope};
+use crate::stream::{economizing, query_stats};
+use crate::{Error, QueryStats, Result};
+
+const HEADINGS: [&str; 9] =
+    ["", "tasks", "retries", "time", "task time", "compile", "shuffled", "spilled", "pipelines"];
+
+pub fn analyze(scope: &Scope, query: &Query) -> Result<Explanation> {
+    let started = Instant::now();
+    let Analysis { plan, mut context, .. } = scope.analyze_closed(query)?;
+    let plan = optimize(plan, &mut context)?;
+    let cancel = scope.session.new_cancel_token();
+    cancel.set_time_limit(scope.settings.time_limit);
+    let optimized_in = started.elapsed();
+    let mut run = |thrift: Thrift| {
+        context.thrift = thrift;
+        run_counted(scope, &plan, &context, &cancel, optimized_in)
+    };
+    economizing(run(Thrift::None), run)
+}
+
+fn run_counted(
+    scope: &Scope,
+    plan: &Plan,
+    context: &QueryContext,
+    cancel: &CancelToken,
+    optimized_in: Duration,
+) -> Result<Explanation> {
+    let started = Instant::now();
+    let physical = plan_physical(plan, context)?;
+    let (job, counters) = cut_with_counters(&physical, context)?;
+    let prepared = scope.prepare_job(job.clone(), context, Reuse::Once)?;
+    let (plan_time, started) = (optimized_in + started.elapsed(), Instant::now());
+
+    let mut run = prepared.start(Vec::new(), cancel.clone(), &Destination::Caller);
+    run.try_for_each(|batch| batch.and_then(|_| cancel.check()))?;
+    let (run_time, stats) =
+        (started.elapsed(), QueryStats { plan_time, ..query_stats(run.stats()) });
+
+    let record = run.record().ok_or_else(|| Error::internal("a counted run has no record"))?;
+    let sections = [
+        section("Physical Plan", &print::counted(&physical, &job, &counters, &record.rows())),
+        section("Stages", &stage_table(&record)),
+        section("Total", &total(&stats, run_time)),
+    ];
+    Ok(Explanation { text: sections.join("\n\n"), stats })
+}
+
+fn stage_table(record: &RunRecord) -> String {
+    let mut rows = vec![HEADINGS.map(str::to_owned)];
+    rows.extend(record.stages.iter().map(stage_row));
+    let widths: [usize; HEADINGS.len()] =
+        std::array::from_fn(|at| rows.iter().map(|row| row[at].len()).max().unwrap_or(0));
+    let line = |[name, numbers @ .., pipelines]: &[String; HEADINGS.len()]| {
+        let numbers = numbers.iter().zip(&widths[1..]);
+        let numbers: String = numbers.map(|(text, width)| format!("  {text:>width$}")).collect();
+        format!("{name:width$}{numbers}  {pipelines}\n", width = widths[0])
+    };
+    rows.iter().map(line).collect()
+}
+
+fn stage_row(stage: &StageRecord) -> [String; HEADINGS.len()] {
+    let compile = match (stage.compiled_pipelines, stage.compile_time) {
+        (0, _) => "-".to_owned(),
+        (_, Duration::ZERO) => "cached".to_owned(),
+        (_, compile_time) => time(compile_time),
+    };
+    [
+        stage.name.clone(),
+        stage.tasks().to_string(),
+        stage.retries.to_string(),
+        time(stage.time()),
+        time(stage.task_time),
+        compile,
+        size(stage.shuffled_bytes()),
+        size(stage.spilled_bytes),
+        stage.pipelines.join(" | "),
+    ]
+}
+
+fn total(stats: &QueryStats, run_time: Duration) -> String {
+    format!(
+        "planned in {}, ran in {}, {} of {} pipelines compiled, {} rows scanned, peak memory {}",
+        time(stats.plan_time),
+        time(run_time),
+        stats.compiled_pipelines,
+        stats.pipelines,
+        stats.scanned_rows,
+        size(stats.peak_memory_bytes),
+    )
+}
+
+fn time(time: Duration) -> String {
+    match time.as_secs_f64() {
+        seconds @ ..1.0 => format!("{:.1} ms", seconds * 1e3),
+        seconds => format!("{seconds:.2} s"),
+    }
+}
+
+fn size(bytes: u64) -> String {
+    const UNITS: [&str; 4] = ["KiB", "MiB", "GiB", "TiB"];
+    match (bytes.max(1).ilog(1024) as usize).min(UNITS.len()) {
+        0 => format!("{bytes} B"),
+        power => {
+            format!("{:.1} {}", bytes as f64 / (1_u64 << (10 * power)) as f64, UNITS[power - 1])
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_size_has_the_largest_unit_that_it_fills() {
+        let sizes = [0, 1023, 1024, 3 << 19, 1 << 50].map(size);
+        assert_eq!(sizes, ["0 B", "1023 B", "1.0 KiB", "1.5 MiB", "1024.0 TiB"]);
+    }
+}
