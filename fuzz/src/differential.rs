@@ -71,6 +71,10 @@ impl<'a> Arena<'a> {
 
     pub fn compare(&mut self, query: &Query, baseline: &Outcome, rival: Rival) -> Comparison {
         let (actual, stats) = match rival {
+            Rival::Reference if query.traits.misleads_spark => {
+                let actual = Outcome::failed("NOT_ASKED", "");
+                return Comparison { verdict: Verdict::NotCompared, actual, stats: None };
+            }
             Rival::Variant(variant) => self.sessions.run(&query.sql, variant),
             Rival::Reference => {
                 let reference = self.reference.as_mut().expect("there is a reference");

@@ -102,7 +102,7 @@ pub enum Verdict {
     OneFails,
     /// Another engine has no way to run the query.
     Refused,
-    /// Wrong statistics may hide rows.
+    /// The rival is not expected to be right.
     NotCompared,
     DifferentRows,
     DifferentTypes,

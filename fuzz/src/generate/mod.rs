@@ -56,6 +56,9 @@ pub struct Traits {
     pub picks_among_equals: bool,
     /// One plan may evaluate an expression for more rows in one back end than in the other.
     pub may_stop_early: bool,
+    /// Spark may apply a correlated subquery's limit before its condition, and takes each literal
+    /// that equals a constant key of grouping sets for that key.
+    pub misleads_spark: bool,
 }
 
 impl Query {

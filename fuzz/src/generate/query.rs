@@ -122,6 +122,8 @@ impl Generator {
                 _ => format!(" GROUP BY {list}"),
             };
             if choice >= 9 {
+                let is_constant = |key: &String| rows.terms.iter().all(|it| !key.contains(&it.sql));
+                self.traits.misleads_spark |= keys.iter().any(is_constant);
                 input.most_rows *= 4;
                 groups.terms.push(Term { sql: format!("grouping({last})"), kind: Kind::Int });
             }

@@ -160,7 +160,9 @@ impl Generator {
                 true => this.grouping(&kinds, input),
                 false => this.projection(&kinds, input),
             };
-            let query = if this.chooser.one_in(4) { this.limited(query) } else { query };
+            let has_limit = this.chooser.one_in(4);
+            this.traits.misleads_spark |= has_limit;
+            let query = if has_limit { this.limited(query) } else { query };
             Source { sql: format!("({})", query.sql), ..query }
         });
         Relation::of(source, self.new_name('r'))
@@ -181,7 +183,7 @@ impl Generator {
                 format!("(({tested}) {not}IN (SELECT {listed} FROM {from}))")
             }
             (_, 5) => {
-                self.traits.picks_among_equals = true;
+                (self.traits.picks_among_equals, self.traits.misleads_spark) = (true, true);
                 let value = self.value(kind, &scope, 1);
                 let direction = self.rule("direction", kind, &scope, 0);
                 format!("(SELECT {value} AS c0 FROM {from} ORDER BY c0{direction} LIMIT 1)")
