@@ -13,6 +13,7 @@ mod differential;
 mod frames;
 mod functions;
 mod library;
+mod manual;
 mod memory;
 mod prepared;
 #[cfg(feature = "cli")]
