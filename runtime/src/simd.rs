@@ -32,21 +32,23 @@ pub(crate) fn vectorized<R>(kernel: impl FnOnce() -> R) -> R {
     kernel()
 }
 
-/// As [`selection::write_positions`](crate::selection::write_positions), or `None` on other CPUs.
-#[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
-pub(crate) fn write_positions(flags: &[i8], selected: &mut [u32]) -> Option<usize> {
+/// Writes the positions of the ones among `flags`, which are 0 or 1, and tells how many there are.
+/// `selected` must be [`SLACK`](crate::selection::SLACK) longer than `flags`.
+#[inline(always)]
+pub(crate) fn write_positions(flags: &[i8], selected: &mut [u32]) -> usize {
     #[cfg(target_arch = "x86_64")]
     if avx512::is_available() {
         // SAFETY: The CPU has the features.
-        return Some(unsafe { avx512::write_positions(flags, selected) });
+        return unsafe { avx512::write_positions(flags, selected) };
     }
-    None
+    portable::write_positions(flags, selected)
 }
 
 /// Clears the flags of the rows, from `start` on, whose integer less `min` is not in the padded
-/// `bitmap`. False, with nothing done, for 128 bits and on other CPUs.
+/// `bitmap`. False, with nothing done, for 128 bits and on other CPUs: those are left to its twin,
+/// [`keep_members`](crate::selection::keep_members), which tests only the rows that are selected.
 #[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
-pub(crate) fn keep_members(
+pub(crate) fn flag_members(
     ints: &Values,
     start: usize,
     min: i64,
@@ -56,9 +58,47 @@ pub(crate) fn keep_members(
     #[cfg(target_arch = "x86_64")]
     if avx512::is_available() {
         // SAFETY: The CPU has the features.
-        return unsafe { avx512::keep_members(ints, start, min, bitmap, flags) }.is_some();
+        return unsafe { avx512::flag_members(ints, start, min, bitmap, flags) }.is_some();
     }
     false
+}
+
+mod portable {
+    /// For each byte, the positions of its set bits.
+    static SET_BITS: [[u8; 8]; 256] = {
+        let mut table = [[0; 8]; 256];
+        let mut byte = 0;
+        while byte < 256 {
+            let (mut bits, mut found) = (byte, 0);
+            while bits != 0 {
+                table[byte][found] = bits.trailing_zeros() as u8;
+                bits &= bits - 1;
+                found += 1;
+            }
+            byte += 1;
+        }
+        table
+    };
+
+    #[inline(always)]
+    pub fn write_positions(flags: &[i8], selected: &mut [u32]) -> usize {
+        let (eights, rest) = flags.as_chunks::<8>();
+        let mut found = 0;
+        for (index, eight) in eights.iter().enumerate() {
+            // The product gathers the low bit of each byte in its top byte.
+            let word = u64::from_le_bytes(eight.map(|flag| flag as u8));
+            let bits = (word.wrapping_mul(0x0102_0408_1020_4080) >> 56) as usize;
+            let first = 8 * index as u32;
+            selected[found..found + 8]
+                .copy_from_slice(&SET_BITS[bits].map(|bit| first + u32::from(bit)));
+            found += bits.count_ones() as usize;
+        }
+        for (at, flag) in (8 * eights.len() as u32..).zip(rest) {
+            selected[found] = at;
+            found += *flag as usize;
+        }
+        found
+    }
 }
 
 #[cfg(target_arch = "x86_64")]
@@ -104,20 +144,21 @@ mod avx512 {
     }
 
     #[target_feature(enable = "avx512bw,avx512vl,popcnt")]
-    pub fn keep_members(
+    pub fn flag_members(
         ints: &Values,
         start: usize,
         min: i64,
         bitmap: &[u32],
         flags: &mut [i8],
     ) -> Option<()> {
-        let bits = i32::try_from(32 * (bitmap.len() - BITMAP_PADDING)).ok()?;
+        let bits = i32::try_from(32 * bitmap.len().checked_sub(BITMAP_PADDING)?).ok()?;
         let rows = start..start + flags.len();
         macro_rules! test_each {
             ($ints:ident, |$inside:ident, $address:ident| $offsets:expr) => {
                 for (ints, flags) in $ints[rows].chunks(16).zip(flags.chunks_mut(16)) {
                     let ($inside, $address) = (u16::MAX >> (16 - ints.len()), ints.as_ptr());
-                    // SAFETY: The mask keeps the loads and the store inside the chunks.
+                    // SAFETY: The mask keeps the loads and the store inside the chunks, which are
+                    // equally long, and `bits` counts the bitmap without its padding.
                     unsafe {
                         let absent = $inside & !members($offsets, bits, bitmap);
                         _mm_mask_storeu_epi8(flags.as_mut_ptr(), absent, _mm_setzero_si128());
@@ -161,7 +202,8 @@ mod avx512 {
         // Keys that ascend, or that are few, lie within one vector of words, which spares the gather.
         let first = if bits <= 512 { 0 } else { _mm512_cvtsi512_si32(words) };
         let from_first = _mm512_sub_epi32(words, _mm512_set1_epi32(first));
-        // SAFETY: Every word is inside the bitmap, and the padding follows it.
+        // SAFETY: A lane's word is 0 unless its offset is below `bits`. So each word, and `first`
+        // with them, is inside the bitmap, and the padding holds a vector from there on.
         let words = unsafe {
             if _mm512_cmpge_epu32_mask(from_first, _mm512_set1_epi32(16)) == 0 {
                 _mm512_permutexvar_epi32(
@@ -178,26 +220,62 @@ mod avx512 {
 
 #[cfg(test)]
 mod tests {
-    use firesteel_types::Repr;
+    use firesteel_types::{IntRange, Repr, match_ints};
 
     use super::*;
+    use crate::selection::{SLACK, keep_members, of_flags};
     use crate::state::KeySet;
 
     #[test]
-    fn the_vector_test_for_members_agrees_with_the_portable_one() {
-        for (repr, spread) in
-            [(Repr::I8, 1), (Repr::I16, 3), (Repr::I16, 250), (Repr::I32, 400), (Repr::I64, 400)]
-        {
-            let ints: Vec<i64> = (0..203).map(|at| (at * 37 % 203 - 100) * spread).collect();
-            let keys: Vec<i64> = (-60..70).step_by(3).map(|key| key * spread).collect();
-            let (set, column) =
-                (KeySet::new(&keys, 0).unwrap(), Values::from(ints.clone()).to_repr(repr));
-            let expected: Vec<i8> = ints[5..].iter().map(|int| keys.contains(int).into()).collect();
-            let mut flags = vec![1; expected.len()];
-            if !keep_members(&column, 5, set.min, set.bitmap().unwrap(), &mut flags) {
-                flags = ints[5..].iter().map(|int| set.exact_test()(*int).into()).collect();
+    fn portable_and_vector_code_find_the_ones_at_every_length() {
+        let twins: [fn(&[i8], &mut [u32]) -> usize; 2] =
+            [portable::write_positions, write_positions];
+        for length in 0..200 {
+            let flags: Vec<i8> = (0..length).map(|at| i8::from(at * at % 5 < 2)).collect();
+            let expected: Vec<u32> = (0..length).filter(|at| at * at % 5 < 2).collect();
+            for twin in twins {
+                let mut selected = vec![0; flags.len() + SLACK];
+                let found = twin(&flags, &mut selected);
+                assert_eq!(selected[..found], expected);
             }
-            assert_eq!(flags, expected, "{repr:?} with a spread of {spread}");
+            assert_eq!(of_flags(&flags), expected);
+        }
+    }
+
+    #[test]
+    fn portable_and_vector_code_keep_the_members_even_where_offsets_wrap() {
+        const START: usize = 5;
+        for (repr, middle, spread) in [
+            (Repr::I8, 0, 1),
+            (Repr::I16, 0, 3),
+            (Repr::I16, 0, 250),
+            (Repr::I32, 0, 400),
+            (Repr::I32, i64::from(i32::MIN) + 100, 1),
+            (Repr::I32, i64::from(i32::MAX) - 102, 1),
+            (Repr::I64, 0, 400),
+            (Repr::I64, i64::MIN + 100, 1),
+            (Repr::I64, i64::MAX - 102, 1),
+        ] {
+            let (near, all) =
+                (|step: i64| middle + step * spread, IntRange::of_repr(repr).unwrap());
+            let mut ints: Vec<i64> = (0..203).map(|at| near(at * 37 % 203 - 100)).collect();
+            ints.extend([all.min as i64, all.max as i64]);
+            let keys: Vec<i64> = (-60..70).step_by(3).map(near).collect();
+            let set = KeySet::new(&keys, 0).unwrap();
+            let column = Values::from(ints.clone()).to_repr(repr);
+            // An earlier test has turned some rows away.
+            let mut flags: Vec<i8> = (START..ints.len()).map(|at| i8::from(at % 7 != 0)).collect();
+            let (mut selected, mut expected) = (of_flags(&flags), of_flags(&flags));
+            expected.retain(|at| keys.contains(&ints[START + *at as usize]));
+
+            let before = Some(selected.len());
+            let found = match_ints!(&column,
+                stored => keep_members(&stored[START..], &mut selected, before, set.exact_test()),
+                _ => unreachable!());
+            assert_eq!(selected[..found], expected, "{repr:?} around {middle}");
+            if flag_members(&column, START, set.min, set.bitmap().unwrap(), &mut flags) {
+                assert_eq!(of_flags(&flags), expected, "{repr:?} around {middle}");
+            }
         }
     }
 }

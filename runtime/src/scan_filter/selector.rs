@@ -5,8 +5,8 @@ use std::ops::Range;
 use firesteel_types::{BATCH_ROWS, Column, CompareOp, Integer, Values};
 
 use super::{DenseTest, FEW_MEMBERS, ScanFilter, Search, SetTest};
-use crate::selection::{SLACK, compose, flags_where, of_flags, write_positions};
-use crate::simd::{self, vectorized};
+use crate::selection::{SLACK, compose, flags_where, keep_members, of_flags};
+use crate::simd::{flag_members, vectorized, write_positions};
 
 /// A hint that passes more than this share of the rows is not worth its time.
 const USELESS_SHARE: f64 = 0.8;
@@ -118,7 +118,7 @@ impl Selector<'_> {
         for set in self.sets.iter_mut().filter(|set| !set.skipped) {
             let (before, members) = (count(flags), &set.test.members);
             let Some(bitmap) = members.bitmap().filter(|_| before > rows.len() / 3) else { break };
-            if !simd::keep_members(
+            if !flag_members(
                 &columns[set.test.column].values,
                 rows.start,
                 members.min,
@@ -225,28 +225,4 @@ fn keep_compared<T: Integer>(flags: &mut [i8], a: &[T], op: CompareOp, b: &[T]) 
     for (flag, (a, b)) in flags.iter_mut().zip(a.iter().zip(b)) {
         *flag &= i8::from(less & (a < b) | equal & (a == b) | greater & (a > b));
     }
-}
-
-/// Narrows the first `selected` entries of `selection`, or all of `ints` for `None`, to the members.
-#[inline(always)]
-fn keep_members<T: Integer>(
-    ints: &[T],
-    selection: &mut [u32],
-    selected: Option<usize>,
-    is_member: impl Fn(i64) -> bool,
-) -> usize {
-    let mut found = 0;
-    if let Some(selected) = selected {
-        for at in 0..selected {
-            let position = selection[at];
-            selection[found] = position;
-            found += usize::from(is_member(ints[position as usize].widen() as i64));
-        }
-    } else {
-        for (position, int) in ints.iter().enumerate() {
-            selection[found] = position as u32;
-            found += usize::from(is_member(int.widen() as i64));
-        }
-    }
-    found
 }
