@@ -50,10 +50,16 @@ impl MemoryPool {
         let mut fits = true;
         for pool in self.chain() {
             let used = pool.used.fetch_add(reservation.bytes, Relaxed) + reservation.bytes;
-            pool.peak.fetch_max(used, Relaxed);
             fits &= used <= pool.limit;
         }
-        if fits { Ok(reservation) } else { Err(self.exhausted(bytes)) }
+        if !fits {
+            return Err(self.exhausted(bytes));
+        }
+        for pool in self.chain() {
+            // What is above the limit is another thread's request, which is being refused.
+            pool.peak.fetch_max(pool.used().min(pool.limit), Relaxed);
+        }
+        Ok(reservation)
     }
 
     fn chain(&self) -> impl Iterator<Item = &Self> {
@@ -137,6 +143,7 @@ mod tests {
         let (first, second) = (pool.child(), pool.child());
         let held = first.reserve(60).unwrap();
         assert_eq!(second.reserve(50).unwrap_err().class(), "UNABLE_TO_ACQUIRE_MEMORY");
+        assert_eq!((pool.peak(), second.peak()), (60, 0));
         drop(second.reserve(40).unwrap());
         drop(held);
         assert!(second.reserve(100).is_ok());
