@@ -16,7 +16,9 @@ use firesteel_types::{DataType, Error, IntRange, Repr, Result, Span};
 use rustc_hash::FxHashMap;
 
 use crate::scan_filter::SimpleFilter;
-use crate::state::{GroupIndex, Grouping, RowField, RowLayout, Update, UpdateKind};
+use crate::state::{
+    GroupIndex, Grouping, JoinTable, RowField, RowLayout, TableShape, Update, UpdateKind,
+};
 
 pub struct Program {
     pub source: SourceProgram,
@@ -67,6 +69,11 @@ impl ProbeProgram {
     /// Whether it does nothing but mark all the rows of a key, so that once is enough.
     pub fn marks_whole_keys(&self) -> bool {
         self.kind == ProbeKind::Nothing && self.residual.is_none()
+    }
+
+    /// What may be assumed of its table before that is built.
+    pub(crate) fn general_shape(&self) -> TableShape {
+        JoinTable::general_shape(&self.layout, &self.table_keys)
     }
 }
 

@@ -25,7 +25,7 @@ pub enum Kept {
     },
     /// It is compressed until it is first read, and counts as if it were not.
     Packed {
-        form: Shape,
+        shape: Shape,
         contents: Mutex<Contents>,
         _reservation: Reservation,
     },
@@ -40,7 +40,7 @@ pub enum Contents {
 pub struct Spilled {
     file: Arc<SpillFile>,
     extent: RwLock<Extent>,
-    form: Shape,
+    shape: Shape,
 }
 
 /// What it takes to read a column's bytes.
@@ -79,7 +79,7 @@ impl Shelf {
             return Ok(Kept::Memory { column, _reservation });
         }
         let (file, extent) = (Arc::clone(&self.file), write(&self.file, &column)?.into());
-        Ok(Kept::Disk(Spilled { file, extent, form: Shape::of(&column) }))
+        Ok(Kept::Disk(Spilled { file, extent, shape: Shape::of(&column) }))
     }
 }
 
@@ -91,19 +91,19 @@ impl Kept {
     pub fn load(&self) -> Result<Column> {
         match self {
             Self::Memory { column, .. } => Ok(column.clone()),
-            Self::Packed { form, contents, .. } => {
+            Self::Packed { shape, contents, .. } => {
                 let contents = &mut *contents.lock();
                 let column = match contents {
                     Contents::Expanded(column) => return Ok(column.clone()),
-                    Contents::Compressed(bytes) => form.read(
+                    Contents::Compressed(bytes) => shape.read(
                         &lz4_flex::decompress_size_prepended(bytes).map_err(Error::internal)?,
                     ),
                 };
                 *contents = Contents::Expanded(column.clone());
                 Ok(column)
             }
-            Self::Disk(Spilled { file, extent, form }) => {
-                Ok(form.read(&file.read(&extent.read())?))
+            Self::Disk(Spilled { file, extent, shape }) => {
+                Ok(shape.read(&file.read(&extent.read())?))
             }
         }
     }
@@ -113,7 +113,7 @@ impl Kept {
         let Self::Memory { column, _reservation } = self else { return self };
         let bytes = lz4_flex::compress_prepend_size(&bytes_of(&column)).as_slice().into();
         Self::Packed {
-            form: Shape::of(&column),
+            shape: Shape::of(&column),
             contents: Contents::Compressed(bytes).into(),
             _reservation,
         }

@@ -18,9 +18,7 @@ use super::runs::{divide_by_size, divide_evenly, divide_into};
 use super::shuffled_join;
 use crate::lineage::Measures;
 use crate::scan_filter::ScanFilter;
-use crate::state::{
-    GroupIndex, JoinTable, KeyShare, RangeBounds, SortOrder, SortedRun, TableShape,
-};
+use crate::state::{GroupIndex, KeyShare, RangeBounds, SortOrder, SortedRun, TableShape};
 use crate::{Constants, Program, SinkProgram};
 
 /// Less work than this is not worth another thread.
@@ -137,7 +135,7 @@ impl TaskPlanner<'_> {
     fn shapes(&self, program: &Program) -> Vec<TableShape> {
         let shapes = program.probes().map(|probe| match self.blocks.table(probe.table) {
             Ok(shared) => shared.index().shape,
-            Err(_) => JoinTable::general_shape(&probe.layout, &probe.table_keys),
+            Err(_) => probe.general_shape(),
         });
         shapes.collect()
     }

@@ -45,7 +45,7 @@ pub struct JobStats {
 }
 
 impl JobStats {
-    pub(super) fn scheduled(self, counters: Counters) -> Self {
+    pub(crate) fn scheduled(self, counters: Counters) -> Self {
         let Counters { tasks, retried_tasks, recomputed_partitions, .. } = counters;
         Self { tasks, retried_tasks, recomputed_partitions, ..self }
     }

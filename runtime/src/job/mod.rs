@@ -34,8 +34,8 @@ pub use self::record::{AttemptRecord, Recorder, Recording, RunRecord, StageRecor
 pub use self::results::ResultPartitions;
 use crate::cache::Recompute;
 use crate::lineage::FaultPolicy;
-use crate::state::{JoinTable, RowLayout, SortOrder, TableShape};
-use crate::{Program, Runtime};
+use crate::state::{RowLayout, SortOrder, TableShape};
+use crate::{ProbeProgram, Program, Runtime};
 
 /// `auto` interprets a pipeline with more parts than this: compiling it would take about a second.
 const HUGE_PROGRAM: usize = 20_000;
@@ -258,10 +258,7 @@ impl PreparedJob {
 }
 
 fn general_shapes(program: &Program) -> Vec<TableShape> {
-    program
-        .probes()
-        .map(|probe| JoinTable::general_shape(&probe.layout, &probe.table_keys))
-        .collect()
+    program.probes().map(ProbeProgram::general_shape).collect()
 }
 
 fn layouts_of(job: &Job) -> Vec<Arc<RowLayout>> {

@@ -227,15 +227,9 @@ impl<'a> Runner<'a> {
             Vec::from_iter(slots.zip(batch.columns).map(|(slot, column)| slot.conform(column)));
         let mut left = 0..batch.rows;
         while let Some(Range { start, end }) = self.morsel_size.take(&mut left) {
-            let len = end - start;
-            let selection = selector
-                .as_mut()
-                .and_then(|selector| selector.select(&columns, start..start + len));
-            self.feed(Morsel {
-                data: MorselData::Columns { columns: &columns, start },
-                len,
-                selection,
-            })?;
+            let selection = selector.as_mut().and_then(|it| it.select(&columns, start..end));
+            let data = MorselData::Columns { columns: &columns, start };
+            self.feed(Morsel { data, len: end - start, selection })?;
         }
         Ok(())
     }
@@ -243,13 +237,9 @@ impl<'a> Runner<'a> {
     pub fn feed_rows(&mut self, rows: RowSlice<'_>, wanted: Option<&[i8]>) -> Result<()> {
         let mut left = 0..rows.len();
         while let Some(Range { start, end }) = self.morsel_size.take(&mut left) {
-            let len = end - start;
-            let selection = wanted.map(|wanted| of_flags(&wanted[start..start + len]));
-            self.feed(Morsel {
-                data: MorselData::Rows(rows.slice(start, len)),
-                len,
-                selection: selection.as_deref(),
-            })?;
+            let selection = wanted.map(|wanted| of_flags(&wanted[start..end]));
+            let data = MorselData::Rows(rows.slice(start, end - start));
+            self.feed(Morsel { data, len: end - start, selection: selection.as_deref() })?;
         }
         Ok(())
     }

@@ -127,17 +127,15 @@ impl Drop for Job {
         let (workspace, scheduled) = (&self.graph.workspace, self.executor.counters());
         let mut stats = stats.lock();
         stats.add(&workspace.stats_of_queries());
-        stats.add(&JobStats {
+        let own = JobStats {
             stages: scheduled.datasets,
-            tasks: scheduled.tasks,
-            retried_tasks: scheduled.retried_tasks,
-            recomputed_partitions: scheduled.recomputed_partitions,
             scanned_rows: workspace.scanned_rows.load(Relaxed),
             shuffled_bytes: workspace.shuffled_bytes.load(Relaxed),
             spilled_bytes: workspace.spilled_bytes.load(Relaxed),
             peak_memory_bytes: workspace.memory.peak(),
             ..JobStats::default()
-        });
+        };
+        stats.add(&own.scheduled(scheduled));
     }
 }
 

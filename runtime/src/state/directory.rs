@@ -104,7 +104,8 @@ impl Directory {
                 0 => return None,
                 entry if entry as u16 == (hash >> 16) as u16 => {
                     let address = std::ptr::with_exposed_provenance_mut((entry >> 16) as usize);
-                    // SAFETY: Entries hold rows of the writer that lives beside the directory.
+                    // SAFETY: An entry has the address of a row of the `GroupTable` that owns this
+                    // directory. On x86-64 and AArch64 the allocator's addresses fit in its 48 bits.
                     return Some(unsafe { Row::at(address) });
                 }
                 _ => *slot += 1,

@@ -15,7 +15,7 @@ pub struct RowLayout {
     /// Where the keys' hash is. It is stored if a key is a string; that of numbers is cheaper to
     /// compute again than to carry.
     pub hash_offset: Option<usize>,
-    /// Where a group keeps the 32-bit number of its custom aggregate states.
+    /// Where a group keeps the `usize` that leads to its custom aggregate states; 0 until it has any.
     pub states_offset: Option<usize>,
     pub width: usize,
     /// Whether the first field is the number of the row's partition, which no hash then chooses.

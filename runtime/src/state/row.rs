@@ -13,7 +13,7 @@ use crate::hash;
 #[repr(transparent)]
 pub(super) struct Row(*mut u8);
 
-// SAFETY: By the contract of `Row::at`, rows that several threads see are only read.
+// SAFETY: By the contract of `Row::at`, no thread writes a row while another uses it.
 unsafe impl Send for Row {}
 // SAFETY: As for `Send`.
 unsafe impl Sync for Row {}
@@ -25,7 +25,7 @@ impl Row {
     /// # Safety
     /// While the result or a value read from it is in use, `address` is a row in a live page and
     /// its strings are alive. It is used only with offsets of that row's layout, no field is read
-    /// before it is written, and it is not written once another thread can see it.
+    /// before it is written, and no thread writes it while another uses it.
     #[inline]
     pub unsafe fn at(address: *mut u8) -> Self {
         Self(address)
@@ -43,7 +43,7 @@ impl Row {
 
     #[inline]
     pub fn write<T: Copy>(self, offset: usize, value: T) {
-        // SAFETY: By the contract of `at`, this is a field of a live row that only we see.
+        // SAFETY: By the contract of `at`, this is a field of a live row that no other thread uses.
         unsafe { self.0.add(offset).cast::<T>().write_unaligned(value) }
     }
 

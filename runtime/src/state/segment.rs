@@ -1,4 +1,5 @@
-//! Rows on disk and on the network. They are stored by column, which compresses better and needs no addresses.
+//! Rows on disk and on the network. They are stored by column, which compresses better and needs
+//! no addresses.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};

@@ -132,29 +132,11 @@ impl StoredRows {
         pool: &Arc<MemoryPool>,
         read: &mut dyn FnMut(RowSlice<'_>) -> Result<bool>,
     ) -> Result<bool> {
-        let mut read_all =
-            |block: &RowBlock, partitions: Range<usize>| -> Result<bool> {
-                for slice in partitions.flat_map(|partition| block.slices(partition)) {
-                    let goes_on =
-                        if share == KeyShare::ALL {
-                            read(slice)?
-                        } else {
-                            let kept =
-                                slice.iter().filter(|row| share.holds(row.hash(block.layout())));
-                            Self::from(RowWriter::of_rows(block.layout(), kept, pool)?.seal())
-                                .read(0..1, KeyShare::ALL, pool, read)?
-                        };
-                    if !goes_on {
-                        return Ok(false);
-                    }
-                }
-                Ok(true)
-            };
         match &self.0 {
-            Place::Memory(block) => read_all(block, partitions),
+            Place::Memory(block) => read_share(block, partitions, share, pool, read),
             Place::Disk(spiller, segments) => {
                 for segment in segments[partitions].iter().flatten() {
-                    if !read_all(&spiller.read(segment, pool)?, 0..1)? {
+                    if !read_share(&spiller.read(segment, pool)?, 0..1, share, pool, read)? {
                         return Ok(false);
                     }
                 }
@@ -162,4 +144,27 @@ impl StoredRows {
             }
         }
     }
+}
+
+/// As [`StoredRows::read`], for rows in memory.
+fn read_share(
+    block: &RowBlock,
+    partitions: Range<usize>,
+    share: KeyShare,
+    pool: &Arc<MemoryPool>,
+    read: &mut dyn FnMut(RowSlice<'_>) -> Result<bool>,
+) -> Result<bool> {
+    for slice in partitions.flat_map(|partition| block.slices(partition)) {
+        let goes_on = if share == KeyShare::ALL {
+            read(slice)?
+        } else {
+            let kept = slice.iter().filter(|row| share.holds(row.hash(block.layout())));
+            let kept = RowWriter::of_rows(block.layout(), kept, pool)?.seal();
+            read_share(&kept, 0..1, KeyShare::ALL, pool, read)?
+        };
+        if !goes_on {
+            return Ok(false);
+        }
+    }
+    Ok(true)
 }

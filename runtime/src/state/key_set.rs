@@ -14,9 +14,10 @@ const BLOOM_BITS_FOR_EACH_KEY: usize = 16;
 pub(crate) struct KeySet {
     pub min: i64,
     pub max: i64,
-    /// The bit of a key is `(key - min) * multiplier >> shift`, or else the last bit, which is 0.
+    /// The bit of a key is `(key - min) * multiplier >> shift`.
     multiplier: u64,
     shift: u32,
+    /// The last is 0, and stands for every key beyond an exact set.
     bits: Vec<u32>,
     /// How many bits are set.
     count: u64,
