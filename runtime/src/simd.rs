@@ -242,6 +242,15 @@ mod tests {
         }
     }
 
+    /// Without AVX-512, this is how a scan's first test selects its rows.
+    #[test]
+    fn portable_code_finds_the_members_among_all_rows() {
+        let (set, mut selected) = (KeySet::new(&[-5, 7, 58], 0).unwrap(), [0; 6]);
+        let ints = [7, i64::MIN, 8, -5, i64::MAX, 58];
+        let found = keep_members(&ints, &mut selected, None, set.exact_test());
+        assert_eq!(selected[..found], [0, 3, 5]);
+    }
+
     #[test]
     fn portable_and_vector_code_keep_the_members_even_where_offsets_wrap() {
         const START: usize = 5;
@@ -273,9 +282,12 @@ mod tests {
                 stored => keep_members(&stored[START..], &mut selected, before, set.exact_test()),
                 _ => unreachable!());
             assert_eq!(selected[..found], expected, "{repr:?} around {middle}");
-            if flag_members(&column, START, set.min, set.bitmap().unwrap(), &mut flags) {
-                assert_eq!(of_flags(&flags), expected, "{repr:?} around {middle}");
-            }
+
+            // Where the vector code declines, its twin starts from these flags.
+            let untouched = of_flags(&flags);
+            let ran = flag_members(&column, START, set.min, set.bitmap().unwrap(), &mut flags);
+            let expected = if ran { expected } else { untouched };
+            assert_eq!(of_flags(&flags), expected, "{repr:?} around {middle}");
         }
     }
 }
