@@ -297,3 +297,17 @@ fn keeps_the_settings_that_it_was_prepared_with() {
     run(&session, "SET TIME ZONE '+05:00'");
     assert_eq!(rerun(&query), ("0".to_owned(), false));
 }
+
+#[test]
+fn follows_the_cache_of_a_frame_behind_a_view() {
+    let (session, folder) = (session(Engine::Jit), tempfile::tempdir().unwrap());
+    let path = folder.path().join("a.parquet");
+    write_parquet(&session.range(3).unwrap(), &path);
+    let frame = session.read().parquet(&path).unwrap().cache();
+    frame.create_temp_view("numbers").unwrap();
+    let query = session.prepare("SELECT count(*) FROM numbers").unwrap();
+    assert_eq!(rerun(&query).0, "3");
+    write_parquet(&session.range(1000).unwrap(), &path);
+    frame.unpersist();
+    assert_eq!(rerun(&query), ("1000".to_owned(), true));
+}

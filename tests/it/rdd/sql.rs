@@ -1,4 +1,7 @@
+//! Queries as RDDs, and RDDs as tables.
+
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use firesteel::Session;
 use firesteel::arrow_array::cast::AsArray;
@@ -99,5 +102,26 @@ fn rows_go_from_sql_through_an_rdd_and_back_under_faults() {
                    FROM (SELECT n, monotonically_increasing_id() id FROM numbers)";
         assert_eq!(run(&session, sql), "200 200 19900", "seed {seed}");
         run(&session, "DROP VIEW numbers");
+    }
+}
+
+#[test]
+fn a_session_is_freed_although_a_view_of_it_runs_its_own_query() {
+    let recursive = "WITH RECURSIVE t(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM t WHERE n < 3)
+                     SELECT * FROM t";
+    for sql in ["SELECT id FROM range(3)", recursive] {
+        let (session, witness) = (Session::new().unwrap(), Arc::new(1_i64));
+        let held = Arc::clone(&witness);
+        session.register_function("holder", move |n: i64| n + *held).unwrap();
+        let frame = session.sql(sql).unwrap();
+        session.register_rdd("v", frame.schema(), &session.batches_of(&frame).unwrap()).unwrap();
+        assert_eq!(run(&session, "SELECT count(*) FROM v"), "3");
+        drop((frame, session));
+        // A thread that has helped with the job may let go of it a little later.
+        let dropped = Instant::now();
+        while Arc::strong_count(&witness) > 1 {
+            assert!(dropped.elapsed() < Duration::from_secs(60), "{sql}");
+            std::thread::sleep(Duration::from_millis(1));
+        }
     }
 }

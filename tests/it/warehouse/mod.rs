@@ -151,3 +151,14 @@ fn a_frame_is_saved_as_a_table_in_each_mode() -> Result<()> {
     assert_eq!(run(&session, all), "a; b");
     Ok(())
 }
+
+#[test]
+fn the_comment_of_a_table_is_unset_as_a_property() {
+    let session = crate::support::session(Engine::Auto);
+    let has_comment = || run(&session, "DESCRIBE EXTENDED t").contains("Comment tall");
+    run(&session, "CREATE TABLE t (n INT) USING parquet COMMENT 'tall'");
+    run(&session, "ALTER TABLE t UNSET TBLPROPERTIES IF EXISTS ('other')");
+    assert!(has_comment());
+    run(&session, "ALTER TABLE t UNSET TBLPROPERTIES ('comment')");
+    assert!(!has_comment());
+}
