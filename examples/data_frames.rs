@@ -48,7 +48,7 @@ fn main() -> Result<()> {
     session.sql("SELECT town, count(*) AS sales FROM sales GROUP BY town ORDER BY town")?.show()
 }
 
-/// None if the receipt cannot be read.
+/// Empty if the receipt cannot be read.
 fn sales_on(receipt: &str) -> Vec<Sale> {
     let (shop, items) = receipt.split_once(' ').unwrap_or_default();
     let sale = |item: &str| {

@@ -8,7 +8,7 @@ use firesteel::Engine;
 use serde_json::{Value, json};
 
 use crate::support::command::{firesteel, piped, spawn, wait};
-use crate::support::{session, write_parquet};
+use crate::support::{ENDLESS, session, write_parquet};
 
 fn csv(args: &[&str], sql: &str) -> String {
     let exit = firesteel(&[args, &["--format", "csv", "-e", sql]].concat());
@@ -178,7 +178,7 @@ fn an_error_shows_no_line_that_may_have_a_password() {
 
 #[test]
 fn a_signal_ends_a_wait_or_a_query() {
-    let endless = "SELECT max(id % 7) FROM range(1000000000000000);";
+    let endless = &*format!("{ENDLESS};");
     for (signal, status, then) in
         [("-INT", 130, ""), ("-INT", 130, endless), ("-TERM", 143, endless)]
     {

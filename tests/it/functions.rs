@@ -3,7 +3,7 @@
 use firesteel::Engine;
 use firesteel_functions::all_functions;
 
-use crate::support::{builder, try_run};
+use crate::support::{assert_current, builder, code_span, try_run};
 
 fn check_examples(engine: Engine, fold_constants: &str) {
     let builder = builder(engine).config("firesteel.optimizer.foldConstants", fold_constants);
@@ -45,11 +45,7 @@ This page is made from the functions' declarations by `UPDATE_DOCS=1 cargo test 
 
 #[test]
 fn the_reference_is_current() {
-    let code = |text: &str| match text.replace('\n', "\\n") {
-        text if text.is_empty() => text,
-        text if text.contains('`') => format!("`` {text} ``"),
-        text => format!("`{text}`"),
-    };
+    let code = |text: &str| code_span(text).unwrap_or_default();
     let mut functions: Vec<_> =
         all_functions().iter().filter(|function| !function.names[0].starts_with('$')).collect();
     functions.sort_by_key(|function| function.names[0]);
@@ -64,12 +60,6 @@ fn the_reference_is_current() {
         ];
         format!("| {} |\n", cells.map(|cell| cell.replace('|', "\\|")).join(" | "))
     });
-    let (page, path) = (
-        REFERENCE_HEAD.to_owned() + &rows.collect::<String>(),
-        concat!(env!("CARGO_MANIFEST_DIR"), "/docs/functions.md"),
-    );
-    if std::env::var_os("UPDATE_DOCS").is_some() {
-        std::fs::write(path, &page).unwrap();
-    }
-    assert!(std::fs::read_to_string(path).unwrap() == page, "Run this test with UPDATE_DOCS=1.");
+    let page = REFERENCE_HEAD.to_owned() + &rows.collect::<String>();
+    assert_current(concat!(env!("CARGO_MANIFEST_DIR"), "/docs/functions.md"), &page);
 }

@@ -8,9 +8,7 @@ use firesteel::arrow_array::types::{Decimal128Type, Int64Type};
 use firesteel::arrow_array::{ArrayRef, Float64Array, Int32Array, RecordBatch, StringArray};
 use firesteel::{BatchStream, DataFrame, Engine, ExplainMode, Parameters, PreparedQuery, Session};
 
-use crate::support::{BACK_ENDS, builder, class_of, run, session, text, try_run};
-
-const ENDLESS: &str = "SELECT max(id % 7) FROM range(1000000000000000)";
+use crate::support::{BACK_ENDS, ENDLESS, builder, class_of, run, session, text, try_run};
 
 fn readings(values: [Option<f64>; 3]) -> RecordBatch {
     RecordBatch::try_from_iter_with_nullable([

@@ -10,9 +10,7 @@ use firesteel::arrow_array::RecordBatch;
 use firesteel::{AsyncBatchStream, BatchStream, Engine, Result, Session};
 use futures_core::Stream;
 
-use crate::support::{BACK_ENDS, builder, class_of, run, session, try_run};
-
-const ENDLESS: &str = "SELECT max(id % 7) FROM range(1000000000000000)";
+use crate::support::{BACK_ENDS, ENDLESS, builder, class_of, run, session, try_run};
 
 fn stream(session: &Session, sql: &str) -> BatchStream {
     session.sql(sql).unwrap().stream().unwrap()

@@ -1,6 +1,6 @@
 //! What the tests share.
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::path::Path;
 
 use firesteel::arrow_array::cast::AsArray;
@@ -9,6 +9,7 @@ use parquet::arrow::ArrowWriter;
 use parquet::file::properties::WriterProperties;
 
 pub const BACK_ENDS: [Engine; 2] = [Engine::Interpreted, Engine::Jit];
+pub const ENDLESS: &str = "SELECT max(id % 7) FROM range(1000000000000000)";
 
 /// The same on every machine, and with a warehouse of its own.
 pub fn builder(engine: Engine) -> SessionBuilder {
@@ -30,8 +31,12 @@ pub fn set_faults(session: &Session, chance: f64, seed: u64) {
 
 /// Each value as text, and `NULL` for NULL.
 pub fn cells(stream: BatchStream) -> Result<Vec<Vec<String>>> {
+    read_cells(&mut stream.into_text()?)
+}
+
+fn read_cells(texts: &mut BatchStream) -> Result<Vec<Vec<String>>> {
     let mut rows = Vec::new();
-    for batch in stream.into_text()? {
+    for batch in texts {
         let batch = batch?;
         let columns: Vec<_> =
             batch.columns().iter().map(|column| column.as_string::<i32>()).collect();
@@ -46,7 +51,11 @@ pub fn cells(stream: BatchStream) -> Result<Vec<Vec<String>>> {
 
 /// The values with spaces between them, and the rows with `; `.
 pub fn text(stream: Result<BatchStream>) -> Result<String> {
-    Ok(cells(stream?)?.iter().map(|row| row.join(" ")).collect::<Vec<_>>().join("; "))
+    Ok(joined(&cells(stream?)?))
+}
+
+fn joined(rows: &[Vec<String>]) -> String {
+    rows.iter().map(|row| row.join(" ")).collect::<Vec<_>>().join("; ")
 }
 
 pub fn try_run(session: &Session, sql: &str) -> Result<String> {
@@ -63,17 +72,35 @@ pub fn run_all(session: &Session, script: &str) {
     script.split(';').for_each(|statement| drop(run(session, statement)));
 }
 
-/// The result as text, with what it took.
+/// The result of one run as text, with what that run took.
+#[track_caller]
 pub fn measure(session: &Session, sql: &str) -> (String, QueryStats) {
-    let mut stream = session.sql(sql).unwrap().stream().unwrap();
-    stream.by_ref().for_each(|batch| drop(batch.unwrap()));
-    (try_run(session, sql).unwrap(), stream.stats())
+    let mut stream = session.sql(sql).unwrap().stream().unwrap().into_text().unwrap();
+    (joined(&read_cells(&mut stream).unwrap()), stream.stats())
 }
 
 /// The error's class, without its subclass.
 #[track_caller]
 pub fn class_of<T: std::fmt::Debug>(outcome: Result<T>) -> String {
     outcome.unwrap_err().class().split('.').next().unwrap().to_owned()
+}
+
+/// Checks a file that is made from the functions' declarations, which `UPDATE_DOCS=1` rewrites.
+#[track_caller]
+pub fn assert_current(path: &str, wanted: &str) {
+    if !fs::read_to_string(path).is_ok_and(|current| current == wanted) {
+        assert!(std::env::var_os("UPDATE_DOCS").is_some(), "Run this test with UPDATE_DOCS=1.");
+        fs::write(path, wanted).unwrap();
+    }
+}
+
+/// `text` as code on one line of Markdown; `None` if it is empty, which cannot be shown.
+pub fn code_span(text: &str) -> Option<String> {
+    match text.replace('\n', "\\n") {
+        text if text.is_empty() => None,
+        text if text.contains('`') => Some(format!("`` {text} ``")),
+        text => Some(format!("`{text}`")),
+    }
 }
 
 pub fn write_parquet(frame: &DataFrame, path: &Path) {

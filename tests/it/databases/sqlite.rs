@@ -1,3 +1,5 @@
+//! The shared checks on SQLite, and what is peculiar to it.
+
 use std::ops::Deref;
 
 use firesteel::{Engine, Result};

@@ -9,7 +9,7 @@ use firesteel::functions::{call_function, col};
 use firesteel::{DataFrame, Engine, Window};
 use firesteel_functions::{Definition, Function, all_functions};
 
-use crate::support::session;
+use crate::support::{assert_current, code_span, session};
 
 const HEAD: &str = "\
 //! The signatures of SQL's functions. `UPDATE_DOCS=1 cargo test --test it functions` adds those that
@@ -43,11 +43,7 @@ fn new_parameters(takes: impl Fn(usize) -> bool) -> String {
 }
 
 fn code(text: &str) -> String {
-    match text.replace('\n', "\\n") {
-        text if text.is_empty() => "empty".to_owned(),
-        text if text.contains('`') => format!("`` {text} ``"),
-        text => format!("`{text}`"),
-    }
+    code_span(text).unwrap_or_else(|| "empty".to_owned())
 }
 
 /// Escapes what Markdown would take for a link or a tag.
@@ -104,9 +100,5 @@ fn the_functions_of_sql_are_all_in_the_module() {
     }
     assert!(signatures.is_empty(), "SQL does not have {signatures:?}");
 
-    let wanted = format!("{HEAD}{}}}\n", entries.into_values().collect::<String>());
-    if std::env::var_os("UPDATE_DOCS").is_some() && wanted != current {
-        std::fs::write(PATH, &wanted).unwrap();
-    }
-    assert!(std::fs::read_to_string(PATH).unwrap() == wanted, "Run this test with UPDATE_DOCS=1.");
+    assert_current(PATH, &format!("{HEAD}{}}}\n", entries.into_values().collect::<String>()));
 }

@@ -1,3 +1,5 @@
+//! Narrow and shuffle dependencies, and each part of a shuffle that a user can choose.
+
 use firesteel::rdd::{
     Aggregator, BoxError, HashPartitioner, NarrowKind, Partitioner, Partitioning, RangePartitioner,
     Rdd, Serializer, Shuffle, ShuffleDependency, StorageLevel,

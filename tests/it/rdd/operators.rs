@@ -1,3 +1,5 @@
+//! What each transformation and action gives.
+
 use std::fs;
 use std::hash::{Hash, Hasher};
 

@@ -1,3 +1,5 @@
+//! Closures that fail, blocks that are lost or come back changed, and jobs that are stopped.
+
 use std::fs;
 use std::sync::{Arc, Barrier};
 use std::time::Duration;

@@ -1,3 +1,5 @@
+//! What jobs keep for later ones, and what they spill.
+
 use firesteel::rdd::{HashPartitioner, JobGroup, Rdd, StorageLevel};
 use firesteel::{Engine, Result, Session};
 
