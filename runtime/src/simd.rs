@@ -228,12 +228,10 @@ mod tests {
 
     #[test]
     fn portable_and_vector_code_find_the_ones_at_every_length() {
-        let twins: [fn(&[i8], &mut [u32]) -> usize; 2] =
-            [portable::write_positions, write_positions];
         for length in 0..200 {
             let flags: Vec<i8> = (0..length).map(|at| i8::from(at * at % 5 < 2)).collect();
             let expected: Vec<u32> = (0..length).filter(|at| at * at % 5 < 2).collect();
-            for twin in twins {
+            for twin in [portable::write_positions, write_positions] {
                 let mut selected = vec![0; flags.len() + SLACK];
                 let found = twin(&flags, &mut selected);
                 assert_eq!(selected[..found], expected);
