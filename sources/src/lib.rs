@@ -7,6 +7,7 @@ pub mod catalog;
 mod csv;
 mod declared;
 mod files;
+mod format;
 mod hive_text;
 #[cfg(feature = "jdbc")]
 mod jdbc;
@@ -14,6 +15,7 @@ mod jdbc;
 #[path = "jdbc/absent.rs"]
 mod jdbc;
 mod json;
+mod julian;
 mod known_options;
 #[cfg(any(feature = "hive", feature = "mysql", feature = "postgres"))]
 mod network;
@@ -45,19 +47,12 @@ pub use write::{
     require_storable, write_part,
 };
 
-use crate::csv::Csv;
 use crate::files::{
-    DataFile, FileSet, FileTable, ListedPartitions, Listing, OpenRequest, Opening,
-    PartitionedTable, Partitions, Reading,
+    FileTable, ListedPartitions, Listing, OpenRequest, Opening, PartitionedTable, Partitions,
+    Reading,
 };
-use crate::hive_text::HiveText;
-use crate::json::JsonFormat;
-use crate::orc::OrcFiles;
-use crate::parquet::ParquetFiles;
-use crate::text::{Lines, TextFile, TextFiles, TextFormat};
+use crate::format::Format;
 
-/// Formats that Spark reads and firesteel does not.
-const MISSING_FORMATS: [&str; 4] = ["avro", "xml", "binaryfile", "libsvm"];
 /// With more partitioned files than this, opening all costs more than their statistics are worth.
 const MAX_FILES_OPENED_EARLY: usize = 1000;
 
@@ -99,8 +94,10 @@ pub fn open(
     if has_many && format.takes_first_schema(&request)? {
         let first = format.open(&OpenRequest { files: &request.files[..1], ..request })?;
         let stored = partitions.without(first.fields());
-        if stored.len() == first.fields().len() {
-            let rows = first.statistics().rows.map(|rows| rows * listing.files().len() as u64);
+        // An ORC file without rows may have no columns either.
+        if !stored.is_empty() && stored.len() == first.fields().len() {
+            let count = listing.files().len() as u64;
+            let rows = first.statistics().rows.map(|rows| rows.saturating_mul(count));
             let description = format!("{} {}", first.format_name(), listing.path());
             let reading = Arc::new(Reading { format, options: given.to_vec() });
             let listed = ListedPartitions { listing, values: partitions.values.clone(), reading };
@@ -141,82 +138,4 @@ pub fn partition_columns(
 fn missing_feature(what: &str, feature: &str) -> Error {
     let message = format!("{what} needs the Cargo feature `{feature}`, which this build lacks.");
     Error::new("NOT_IMPLEMENTED", message)
-}
-
-#[derive(Clone, Copy, PartialEq, serde::Serialize, serde::Deserialize)]
-enum Format {
-    Parquet,
-    Orc,
-    HiveText,
-    Csv,
-    Json,
-    Text,
-}
-
-impl Format {
-    fn named(name: &str) -> Result<Self> {
-        match name.to_ascii_lowercase().as_str() {
-            "parquet" => Ok(Self::Parquet),
-            "orc" => Ok(Self::Orc),
-            "textfile" => Ok(Self::HiveText),
-            "csv" => Ok(Self::Csv),
-            "json" => Ok(Self::Json),
-            "text" => Ok(Self::Text),
-            known if MISSING_FORMATS.contains(&known) => {
-                Err(Error::not_implemented(format!("The data source {name}")))
-            }
-            _ => Err(Error::new(
-                "DATA_SOURCE_NOT_FOUND",
-                format!("There is no data source called {name}."),
-            )),
-        }
-    }
-
-    /// By the files' extensions, which must agree.
-    fn detect(listing: &Listing) -> Result<Self> {
-        let mut files = listing.files().iter();
-        let format = files.next().map_or(Ok(Self::Parquet), Self::of_file)?;
-        for file in files {
-            if Self::of_file(file)? != format {
-                let hint = "Choose the files of one format with a glob such as '*.csv'";
-                return Err(file.damaged(format!("its format is not that of the others. {hint}")));
-            }
-        }
-        Ok(format)
-    }
-
-    /// Parquet, which is Spark's default, unless the extension is that of another format.
-    fn of_file(file: &DataFile) -> Result<Self> {
-        match file.extension().as_str() {
-            "csv" | "tsv" => Ok(Self::Csv),
-            "json" | "jsonl" | "ndjson" => Ok(Self::Json),
-            name @ ("orc" | "avro" | "xml") => Self::named(name),
-            _ => Ok(Self::Parquet),
-        }
-    }
-
-    fn is_columnar(self) -> bool {
-        matches!(self, Self::Parquet | Self::Orc)
-    }
-
-    /// Whether the other files cannot change the schema that the first gives.
-    fn takes_first_schema(self, request: &OpenRequest) -> Result<bool> {
-        let merges = request.options.flag("mergeSchema")?.unwrap_or(request.detect);
-        Ok(self.is_columnar() && (request.schema.is_some() || !merges))
-    }
-
-    fn open(self, request: &OpenRequest) -> Result<Arc<dyn FileSet>> {
-        let files = match self {
-            Self::Parquet => return Ok(Arc::new(ParquetFiles::open(request)?)),
-            Self::Orc => return Ok(Arc::new(OrcFiles::open(request)?)),
-            _ => TextFile::all(request)?,
-        };
-        let format: Arc<dyn TextFormat> = match self {
-            Self::Csv => Arc::new(Csv::open(&files, request)?),
-            Self::Json => Arc::new(JsonFormat::open(&files, request)?),
-            Self::HiveText => Arc::new(HiveText::open(request)?),
-            _ => Arc::new(Lines::open(request)?),
-        };
-        Ok(Arc::new(TextFiles::new(files, format)))
-    }
 }

@@ -101,10 +101,13 @@ impl<'a> Write<'a> {
         bucket.delete(&[record.to_owned()])
     }
 
-    /// The keys of the data in the folders at these paths.
+    /// The keys of the data in the folders at these paths, as it is between two commits.
     fn data_in(&self, paths: &[PathBuf]) -> Result<Vec<String>> {
+        if paths.is_empty() {
+            return Ok(Vec::new());
+        }
         let paths: HashSet<&Path> = paths.iter().map(PathBuf::as_path).collect();
-        while !paths.is_empty() {
+        loop {
             let (snapshot, objects) = (Snapshot::of(self.folder)?, self.folder.list()?);
             let is_replaced = |key: &String| {
                 let path = Path::new(self.folder.way_to(key).unwrap_or(SUCCESS_FILE));
@@ -118,7 +121,6 @@ impl<'a> Write<'a> {
                 return Ok(keys);
             }
         }
-        Ok(Vec::new())
     }
 
     /// What killed writers have left.

@@ -95,7 +95,7 @@ pub trait Store: Send + Sync {
 
     fn create_database(&self, name: &str, database: &Database) -> Result<()>;
 
-    /// It has no tables.
+    /// It has no tables. The caller removes its folder, if that is empty.
     fn drop_database(&self, name: &str) -> Result<()>;
 
     /// The views are among them.

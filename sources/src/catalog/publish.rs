@@ -11,10 +11,9 @@ use firesteel_types::{Error, Result, Settings};
 use super::partitions::Layout;
 use super::{
     Partition, PartitionChange, PartitionFilter, StoredTable, Table, location, no_such_database,
-    table_exists,
 };
 use crate::options::Options;
-use crate::write::{Existing, Replaced, Staged, Staging};
+use crate::write::{Existing, Replaced, Staged, Staging, WrittenPartition};
 
 /// The rows that an insert replaces.
 pub enum Overwrite {
@@ -229,17 +228,8 @@ pub fn create_table(
     store.create_table(name, &new, files, old.as_deref())
 }
 
-impl StoredTable {
-    pub fn rename(&self, new_name: &super::TableName) -> Result<()> {
-        self.in_turn(|now| match now.store.table(new_name)? {
-            Some(_) => Err(table_exists(new_name)),
-            None => now.store.rename_table(&now.name, &now.table, new_name),
-        })
-    }
-}
-
-impl From<crate::write::WrittenPartition> for Partition {
-    fn from(written: crate::write::WrittenPartition) -> Self {
+impl From<WrittenPartition> for Partition {
+    fn from(written: WrittenPartition) -> Self {
         Self { values: written.values, rows: Some(written.rows), ..Self::default() }
     }
 }

@@ -6,7 +6,9 @@ use firesteel_functions::Environment;
 use firesteel_types::{ColumnStatistics, Error, Field, Result, Settings, TableSource, Value};
 
 use super::partitions::Layout;
-use super::{ColumnSummary, Partition, Storage, Store, Table, TableName, hive_options};
+use super::{
+    ColumnSummary, Partition, Storage, Store, Table, TableName, hive_options, table_exists,
+};
 use crate::Format;
 use crate::declared::Declared;
 use crate::files::{
@@ -83,6 +85,13 @@ impl StoredTable {
         })
     }
 
+    pub fn rename(&self, new_name: &TableName) -> Result<()> {
+        self.in_turn(|now| match now.store.table(new_name)? {
+            Some(_) => Err(table_exists(new_name)),
+            None => now.store.rename_table(&now.name, &now.table, new_name),
+        })
+    }
+
     /// The rows of a table that has partition columns.
     pub fn open_partitioned(&self, settings: &Settings) -> Result<Arc<dyn TableSource>> {
         let layout = Layout::new(self, settings)?;
@@ -148,7 +157,7 @@ impl StoredTable {
     }
 }
 
-pub(super) fn options_of(storage: &Storage, table: &Table) -> Vec<(String, String)> {
+fn options_of(storage: &Storage, table: &Table) -> Vec<(String, String)> {
     if storage.hive {
         return hive_options(&storage.options, &table.properties);
     }

@@ -8,10 +8,8 @@ use firesteel_types::Result;
 use glob::{MatchOptions, Pattern};
 
 use super::DataFile;
-use super::listing::{
-    MAX_ATTEMPTS, Search, WILDCARDS, alternatives, is_hidden, list_folder, too_busy,
-};
-use super::location::{below, not_found};
+use super::listing::{MAX_ATTEMPTS, Search, alternatives, is_hidden, list_folder, too_busy};
+use super::location::{below, has_wildcard, not_found};
 use super::table_formats::{refuse_log_object, refuse_table_format_in_bucket};
 use crate::bucket::{Object, Place, Snapshot};
 use crate::options::{Options, invalid};
@@ -62,7 +60,7 @@ fn path_of(place: &Place) -> PathBuf {
 
 impl Search {
     pub(super) fn in_bucket(&self, place: &Place) -> Result<Vec<DataFile>> {
-        if place.key.contains(WILDCARDS) {
+        if has_wildcard(&place.key) {
             return self.matches_of(place);
         }
         if let Some(object) = place.as_object()?.filter(|object| object.size > 0) {
@@ -78,7 +76,7 @@ impl Search {
 
     fn matches_of(&self, glob: &Place) -> Result<Vec<DataFile>> {
         let mut fixed = glob.clone();
-        while fixed.key.contains(WILDCARDS) {
+        while has_wildcard(&fixed.key) {
             fixed = fixed.parent();
         }
         let pattern = |text: &String| Some((Pattern::new(text).ok()?, text.split('/').count()));

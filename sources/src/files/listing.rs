@@ -9,12 +9,11 @@ use glob::Pattern;
 use super::bucket_listing::list_remote_folders;
 use super::data_file::{DataFile, cannot_list};
 use super::exclusions::Commits;
-use super::location::{local_path, not_found};
+use super::location::{has_wildcard, local_path, not_found};
 use super::table_formats::{may_name_log, refuse_table_format};
 use crate::bucket::{Place, is_remote};
 use crate::options::{Options, invalid};
 
-pub(super) const WILDCARDS: [char; 4] = ['*', '?', '[', '{'];
 const MAX_ALTERNATIVES: usize = 100_000;
 /// Each is cut short by a write that commits meanwhile.
 pub(super) const MAX_ATTEMPTS: usize = 1000;
@@ -217,9 +216,9 @@ impl Search {
 
     fn glob_matches(&self, path: &Path) -> Result<Vec<PathBuf>> {
         let given = if self.paths.len() == 1 { &self.given } else { &*path.to_string_lossy() };
-        let has_wildcard = |path: &Path| path.to_string_lossy().contains(WILDCARDS);
+        let is_glob = |path: &Path| has_wildcard(&path.to_string_lossy());
         // The working folder, or any other that exists, may have wildcards in its name.
-        let fixed = path.ancestors().find(|folder| !has_wildcard(folder) || folder.is_dir());
+        let fixed = path.ancestors().find(|folder| !is_glob(folder) || folder.is_dir());
         let fixed = fixed.unwrap_or(Path::new(""));
         let rest = path.strip_prefix(fixed).unwrap_or(path).to_string_lossy();
         let malformed = || invalid("path", given, "a path or a glob");

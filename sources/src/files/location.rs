@@ -34,6 +34,10 @@ pub fn not_found(path: &str) -> Error {
     Error::new("PATH_NOT_FOUND", format!("The path '{path}' does not exist."))
 }
 
+pub fn has_wildcard(path: &str) -> bool {
+    path.contains(['*', '?', '[', '{'])
+}
+
 pub fn is_relative(path: &str) -> bool {
     let path = without_file_scheme(path);
     scheme(path).is_none() && path::Path::new(path).is_relative()

@@ -15,7 +15,7 @@ mod table_formats;
 use std::fmt::Debug;
 use std::sync::Arc;
 
-use firesteel_types::{DataType, Field, Predicate, Settings, Split, TableStatistics};
+use firesteel_types::{DataType, Field, Predicate, Result, Settings, Split, TableStatistics};
 
 pub use self::data_file::{DataFile, not_shared};
 pub use self::exclusions::{EXCLUSIONS_FILE, Exclusions, SUCCESS_FILE};
@@ -46,6 +46,14 @@ pub struct OpenRequest<'a> {
     pub settings: &'a Settings,
     /// Whether no format was named, so that Spark's defaults give way to what the files show.
     pub detect: bool,
+}
+
+impl OpenRequest<'_> {
+    /// Whether a table of this columnar `format` has the columns of all its files, or of the first.
+    pub fn merges_schemas(&self, format: &str) -> Result<bool> {
+        let setting = self.options.flag(&format!("spark.sql.{format}.mergeSchema"))?;
+        Ok(self.options.flag("mergeSchema")?.or(setting).unwrap_or(self.detect))
+    }
 }
 
 /// The files of a table, opened in some format.

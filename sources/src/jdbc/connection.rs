@@ -4,7 +4,7 @@ use firesteel_types::{Batch, DataType, Field, Result};
 
 use super::rows::Rows;
 
-const MAX_DIGITS: i32 = 38;
+const MAX_DIGITS: i32 = DataType::MAX_PRECISION as i32;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Purpose {

@@ -45,11 +45,14 @@ pub struct MySql<'a> {
     database: &'a Database,
     server: OptsBuilder,
     connection: Conn,
+    /// Whether a `TINYINT(1)` is a boolean.
+    tiny_is_bit: bool,
 }
 
 impl<'a> MySql<'a> {
     pub fn connect(database: &'a Database) -> Result<Self> {
         let options = database.options();
+        let tiny_is_bit = options.flag("tinyInt1isBit")?.unwrap_or(true);
         let root = options.get("serverSslCert").map(PathBuf::from);
         let security = match (options.choice("sslMode", &SECURITY_MODES)?, options.flag("useSSL")?)
         {
@@ -87,7 +90,7 @@ impl<'a> MySql<'a> {
                 outcome => (encrypted, outcome),
             };
             match outcome {
-                Ok(connection) => return Ok(Self { database, server, connection }),
+                Ok(connection) => return Ok(Self { database, server, connection, tiny_is_bit }),
                 Err(cause) => failure = explained(cause),
             }
         }
@@ -107,10 +110,9 @@ impl<'a> MySql<'a> {
             is_wall_clock: true,
             ..of(wall_clock_type(self.database.prefers_ntz), selected, loose)
         };
-        let tiny_is_bit = self.database.options().get("tinyInt1isBit") != Some("false");
         match (column.column_type(), is_signed) {
             (MYSQL_TYPE_BIT, _) | (MYSQL_TYPE_TINY, true)
-                if length == 1 && (tiny_is_bit || column.column_type() == MYSQL_TYPE_BIT) =>
+                if length == 1 && (self.tiny_is_bit || column.column_type() == MYSQL_TYPE_BIT) =>
             {
                 of(DataType::Boolean, format!("({quoted} <> 0)"), exact)
             }

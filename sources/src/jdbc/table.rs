@@ -34,7 +34,8 @@ struct DatabaseTable {
     batch_rows: usize,
     pushes_filters: bool,
     pushes_limit: bool,
-    source: DatabasePart,
+    /// All of the table, without a stride.
+    for_workers: DatabasePart,
 }
 
 /// What a worker needs to open the table, and to read one of its strides.
@@ -101,7 +102,7 @@ impl DatabaseTable {
         let fetched = count(&options, "fetchsize")?.filter(|rows| *rows > 0);
         let fields = Vec::from_iter(columns.iter().map(|column| column.field.clone()));
         Ok(Self {
-            source: DatabasePart {
+            for_workers: DatabasePart {
                 options: given.to_vec(),
                 settings: settings.clone(),
                 fields: fields.clone(),
@@ -180,7 +181,7 @@ impl TableSource for DatabaseTable {
     fn portions(&self, _: &ScanRequest, _: u64) -> Result<Vec<Portion>> {
         let portion = |part: usize| {
             let stride = self.strides.get(part).cloned();
-            Recipe::Database(DatabasePart { stride, ..self.source.clone() })
+            Recipe::Database(DatabasePart { stride, ..self.for_workers.clone() })
                 .into_portion(self.rows_of_a_part())
         };
         (0..self.strides.len().max(1)).map(portion).collect()

@@ -11,7 +11,7 @@ use super::bytes::{Message, Outcome, Stream, malformed};
 use super::file::{Node, OrcFile, Stripe, read_range};
 use super::runs::{Encoding, Runs};
 use crate::files::OpenFile;
-use crate::parquet::{FIRST_AGREED_MICROS, rebase_days, rebase_micros};
+use crate::julian::{FIRST_AGREED_MICROS, rebase_days, rebase_micros};
 
 // The kinds of streams.
 const PRESENT: u64 = 0;

@@ -34,7 +34,7 @@ impl OrcFiles {
     pub fn open(request: &OpenRequest) -> Result<Self> {
         let files = request.files.par_iter().map(|file| OrcFile::open(file).map(Arc::new));
         let files = files.collect::<Vec<_>>().into_iter().collect::<Result<Vec<_>>>()?;
-        let merges = request.options.flag("mergeSchema")?.unwrap_or(request.detect);
+        let merges = request.merges_schemas("orc")?;
         let mut fields = request.schema.unwrap_or_default().to_vec();
         let with_columns =
             files.iter().filter(|it| request.schema.is_none() && !it.fields.is_empty());
@@ -100,12 +100,16 @@ struct StripeSplit {
 }
 
 impl StripeSplit {
+    /// Those of the file's columns. Hive used to write `_col0`, `_col1` and so on in their place.
+    fn names(&self) -> Option<Names> {
+        let fields = &self.file.fields;
+        fields.iter().any(|field| !field.name.starts_with("_col")).then(|| Names::of(fields))
+    }
+
     /// Where the file has the table's column at `position`, if it has it.
-    fn node(&self, position: usize) -> Result<Option<&Node>> {
+    fn node(&self, position: usize, names: Option<&Names>) -> Result<Option<&Node>> {
         let (file, Field { name, data_type }) = (&self.file, &self.fields[position]);
-        // Hive used to write `_col0`, `_col1` and so on in place of the names.
-        let is_nameless = file.fields.iter().all(|field| field.name.starts_with("_col"));
-        let at = if is_nameless { Some(position) } else { Names::of(&file.fields).find(name) };
+        let at = names.map_or(Some(position), |names| names.find(name));
         match at.and_then(|at| file.columns.get(at)) {
             Some(Node { data_type: stored, .. }) if !can_read_as(stored, data_type) => {
                 let cause =
@@ -128,12 +132,13 @@ impl Split for StripeSplit {
         let stripe = &self.file.stripes[self.stripe];
         let streams =
             StripeStreams::new(&self.file, source.open()?, stripe, &self.zone).map_err(damaged)?;
-        let mut readers = Vec::new();
+        let (names, mut readers) = (self.names(), Vec::new());
         for &position in &self.scan.columns {
             let wanted = &self.fields[position].data_type;
             let zone = if *wanted == DataType::TimestampNtz { &TimeZone::UTC } else { &self.zone };
             let reader = |node| streams.reader(node, zone).map(|reader| (reader, node));
-            readers.push((wanted, self.node(position)?.map(reader).transpose().map_err(damaged)?));
+            let node = self.node(position, names.as_ref())?;
+            readers.push((wanted, node.map(reader).transpose().map_err(damaged)?));
         }
         source.require_unchanged(streams.handle())?;
         let mut rows_left = stripe.rows;

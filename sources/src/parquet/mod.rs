@@ -19,7 +19,6 @@ use std::sync::Arc;
 use firesteel_types::{Field, Result, Split, TableStatistics};
 use rayon::prelude::*;
 
-pub use self::calendar::{FIRST_AGREED_MICROS, rebase_days, rebase_micros};
 use self::file::{Footer, ParquetFile};
 use self::scan::RowGroupSplit;
 pub use self::schema::{MAX_DEPTH, SPARK_SCHEMA_KEY};
@@ -33,13 +32,12 @@ pub struct ParquetFiles {
 
 impl ParquetFiles {
     pub fn open(request: &OpenRequest) -> Result<Self> {
-        let options = request.options;
-        let merge = options.flag("mergeSchema")?.or(options.flag("spark.sql.parquet.mergeSchema")?);
+        let merges = request.merges_schemas("parquet")?;
         let footers = request.files.par_iter().map(|file| Footer::read(file, request));
         let footers: Vec<_> = footers.collect::<Vec<_>>().into_iter().collect::<Result<_>>()?;
         let fields = match request.schema {
             Some(fields) => fields.to_vec(),
-            None if merge.unwrap_or(request.detect) => schema::merge(&footers)?,
+            None if merges => schema::merge(&footers)?,
             None => schema::merge(&footers[..1])?,
         };
         let files = footers.into_iter().map(|footer| Arc::new(ParquetFile::new(footer, &fields)));

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use arrow_schema::{DataType as ArrowType, FieldRef, Fields, TimeUnit};
 use firesteel_types::arrow::{can_read_as, from_arrow_type};
-use firesteel_types::{DataType, DayTimeField, Field, Result, YearMonthField, with_stack};
+use firesteel_types::{DataType, Field, Result, with_stack};
 use parquet::arrow::parquet_to_arrow_schema;
 use parquet::basic::{ConvertedType, Type as PhysicalType};
 use parquet::errors::ParquetError;
@@ -15,6 +15,7 @@ use serde_json::Value as Json;
 
 use super::file::Footer;
 use crate::merge::merge_fields;
+use crate::type_text;
 
 /// The zone that tells decoded INT96 timestamps from those of INT64, which have "UTC".
 pub const INT96_ZONE: &str = "+00:00";
@@ -162,16 +163,9 @@ fn replace(stored: &DataType, declared: &Json, flat: Replacement) -> DataType {
 
 /// Spark stores intervals as plain integers, and times without their precision.
 fn declared_type(stored: &DataType, declared: &Json) -> Option<DataType> {
-    use {DayTimeField::*, YearMonthField::*};
     let name =
         declared.as_str().filter(|it| it.starts_with("interval") || it.starts_with("time("))?;
-    let months =
-        [Year, Month].map(|start| [Year, Month].map(|end| DataType::YearMonthInterval(start, end)));
-    let units = [Day, Hour, Minute, Second];
-    let micros = units.map(|start| units.map(|end| DataType::DayTimeInterval(start, end)));
-    let intervals = months.into_iter().flatten().chain(micros.into_iter().flatten());
-    let mut all = intervals.chain((0..=9).map(DataType::Time));
-    all.find(|known| known.to_string() == name && can_read_as(stored, known))
+    type_text::parse(name).map(|(named, _)| named).filter(|named| can_read_as(stored, named))
 }
 
 /// A type that holds the values of both without loss.

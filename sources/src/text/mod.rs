@@ -166,7 +166,7 @@ impl Rows {
         self.count += 1;
     }
 
-    pub fn drop_row(&mut self) {
+    fn drop_row(&mut self) {
         self.columns.iter_mut().for_each(|column| column.truncate(self.count));
     }
 

@@ -15,26 +15,12 @@ use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
 use super::output::cannot_write;
+use super::target::{Existing, is_wanted, is_wanted_in_bucket};
 use crate::bucket::{self, Place, Upload, is_remote};
-use crate::files::{
-    EXCLUSIONS_FILE, Exclusions, LOCK_FILE, SUCCESS_FILE, TABLE_FILE, local_path, not_shared,
-    refuse_table_format, refuse_table_format_in_bucket,
-};
+use crate::files::{EXCLUSIONS_FILE, Exclusions, SUCCESS_FILE, TABLE_FILE, local_path, not_shared};
 use crate::options::Options;
 
 const STAGING_PREFIX: &str = ".firesteel-staging-";
-const EXISTS: &str = "exists. Choose the mode overwrite or append";
-const IS_FILE: &str = "is a file, and a write makes a folder";
-
-/// What a write does if its target exists.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Existing {
-    Fail,
-    /// Writes nothing.
-    Keep,
-    Append,
-    Replace,
-}
 
 /// The files that a commit deletes.
 pub enum Replaced {
@@ -331,48 +317,6 @@ fn move_files(files: &[PathBuf], from: &Path, to: &Path) -> io::Result<()> {
     })
 }
 
-/// Whether there is anything to do.
-fn is_wanted(target: &Path, existing: Existing) -> Result<bool> {
-    let refuse = |class, cause: &str| {
-        Err(Error::new(class, format!("The path {} {cause}.", target.display())))
-    };
-    let holds_working_folder = || {
-        let both = target.canonicalize().ok().zip(std::env::current_dir().ok());
-        both.is_some_and(|(target, working)| working.starts_with(target))
-    };
-    match existing {
-        _ if !target.exists() => {}
-        Existing::Keep => return Ok(false),
-        Existing::Fail => return refuse("PATH_ALREADY_EXISTS", EXISTS),
-        _ if !target.is_dir() => return refuse("PATH_ALREADY_EXISTS", IS_FILE),
-        Existing::Replace if holds_working_folder() => {
-            let cause = "holds the working folder, and overwriting it would delete all that it has";
-            return refuse("UNSUPPORTED_OVERWRITE.PATH", cause);
-        }
-        Existing::Replace if target.join(LOCK_FILE).exists() => {
-            return refuse("UNSUPPORTED_OVERWRITE.PATH", "is a warehouse, with all of its tables");
-        }
-        _ => {}
-    }
-    target.ancestors().try_for_each(refuse_table_format).map(|()| true)
-}
-
-fn is_wanted_in_bucket(target: &Place, existing: Existing) -> Result<bool> {
-    let refuse = |class, cause: &str| Err(Error::new(class, format!("The path {target} {cause}.")));
-    let is_file = target.as_object()?.is_some_and(|object| object.size > 0);
-    match existing {
-        _ if !is_file && !target.is_folder()? => {}
-        Existing::Keep => return Ok(false),
-        Existing::Fail => return refuse("PATH_ALREADY_EXISTS", EXISTS),
-        _ if is_file => return refuse("PATH_ALREADY_EXISTS", IS_FILE),
-        Existing::Replace if target.key.is_empty() => {
-            return refuse("UNSUPPORTED_OVERWRITE.PATH", "is a whole bucket");
-        }
-        _ => {}
-    }
-    refuse_table_format_in_bucket(target).map(|()| true)
-}
-
 /// `None` where folders cannot be locked.
 fn lock(folder: &Path) -> Option<File> {
     File::open(folder).ok().filter(|file| file.lock().is_ok())
@@ -401,7 +345,8 @@ fn is_staging(entry: &fs::DirEntry) -> bool {
     entry.file_name().as_encoded_bytes().starts_with(STAGING_PREFIX.as_bytes())
 }
 
-/// All but the files of this protocol and a table's description, relative to `root`. A link counts as a file.
+/// All but the files of this protocol and a table's description, relative to `root`. A link counts
+/// as a file.
 fn files_below(root: &Path) -> io::Result<Vec<PathBuf>> {
     let (mut files, mut folders) = (Vec::new(), vec![PathBuf::new()]);
     while let Some(folder) = folders.pop() {

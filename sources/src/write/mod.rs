@@ -1,11 +1,13 @@
 //! Writes rows as a folder of files, which appears whole or not at all.
 
+mod cluster;
+mod columns;
 mod commit;
 mod constraint;
-mod order;
 mod output;
 mod parquet;
 mod parquet_schema;
+mod target;
 mod text;
 
 use std::collections::HashMap;
@@ -14,24 +16,21 @@ use std::path::PathBuf;
 
 use firesteel_functions::Environment;
 use firesteel_functions::cast::to_text;
-use firesteel_types::{
-    Batch, CancelToken, Column, DataType, Datum, Error, Field, Result, Settings,
-};
+use firesteel_types::{Batch, CancelToken, Column, Datum, Error, Field, Result, Settings};
 use serde::{Deserialize, Serialize};
 
-pub use self::commit::{Existing, Replaced, Staging, discard_folder, remove_abandoned_staging};
+pub use self::cluster::write_part;
+pub use self::columns::{require_layout, require_storable};
+pub use self::commit::{Replaced, Staging, discard_folder, remove_abandoned_staging};
 use self::constraint::Constraint;
-pub use self::order::write_part;
 pub use self::output::cannot_write;
 use self::output::{Encoded, Output, Piece};
 use self::parquet::ParquetEncoder;
-#[cfg(feature = "hive")]
-pub use self::parquet_schema::spark_type;
+pub use self::target::Existing;
 use self::text::TextEncoder;
 use crate::Format;
 use crate::catalog::TableColumn;
 use crate::files::folder_name;
-use crate::merge::require_distinct;
 use crate::options::{Options, invalid};
 
 /// The rows that each thread is given to encode at a time, unless memory is short.
@@ -313,52 +312,6 @@ fn end_of_run(column: &Column, start: usize) -> usize {
         (first, other) => first != other,
     };
     (start + 1..column.len()).find(differs).unwrap_or(column.len())
-}
-
-/// Whether `fields` can be divided among files and the folders for those at `partition_by`.
-pub fn require_layout(fields: &[Field], partition_by: &[usize], owner: &str) -> Result<()> {
-    require_distinct(fields.iter().map(|field| &*field.name), owner)?;
-    partition_by.iter().try_for_each(|at| require_partition_type(&fields[*at]))?;
-    let stored = (0..fields.len()).filter(|at| !partition_by.contains(at));
-    require_columns(&Vec::from_iter(stored.map(|at| fields[at].clone())), partition_by)
-}
-
-/// Whether files of `format` can have such columns.
-pub fn require_storable(
-    format: &str,
-    fields: &[Field],
-    options: &[(String, String)],
-    settings: &Settings,
-) -> Result<()> {
-    match Format::named(format)? {
-        Format::Parquet | Format::Orc => parquet_schema::message(fields).map(drop),
-        text => {
-            let (options, environment) =
-                (Options::new(options, settings), Environment::new(settings)?);
-            text::Records::new(text, fields, &options, &environment).map(drop)
-        }
-    }
-}
-
-fn require_partition_type(Field { name, data_type }: &Field) -> Result<()> {
-    if data_type.is_nested() || matches!(data_type, DataType::Null | DataType::CalendarInterval) {
-        let message = format!("The {} of `{name}` cannot name a folder.", data_type.quoted());
-        return Err(Error::new("INVALID_PARTITION_COLUMN_DATA_TYPE", message));
-    }
-    Ok(())
-}
-
-fn require_columns(stored: &[Field], partition_by: &[usize]) -> Result<()> {
-    if stored.is_empty() && !partition_by.is_empty() {
-        let message = "At least one column must be left for the files.";
-        return Err(Error::new("ALL_PARTITION_COLUMNS_NOT_ALLOWED", message));
-    }
-    let is_empty = |part: &DataType| matches!(part, DataType::Struct(fields) if fields.is_empty());
-    if DataType::Struct(stored.into()).contains(&is_empty) {
-        let message = "A file cannot hold a row or a struct that has no fields.";
-        return Err(Error::new("EMPTY_SCHEMA_NOT_SUPPORTED_FOR_DATASOURCE", message));
-    }
-    Ok(())
 }
 
 pub fn overwrites_dynamically(options: &Options) -> Result<bool> {

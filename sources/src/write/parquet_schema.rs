@@ -6,10 +6,10 @@ use firesteel_types::{DataType, Error, Field, Result};
 use parquet::basic::{LogicalType, Repetition, TimeUnit, Type as Physical};
 use parquet::errors::ParquetError;
 use parquet::schema::types::{Type, TypePtr};
-use serde_json::{Value as Json, json};
 
 use crate::parquet::MAX_DEPTH;
 use crate::text::unsupported_type;
+use crate::type_text;
 
 pub fn is_time_in_micros(data_type: &DataType) -> bool {
     matches!(data_type, DataType::Time(..=6))
@@ -124,28 +124,5 @@ pub fn stored_type(of: &DataType) -> DataType {
 
 /// Spark's JSON form of the columns, which alone tells an interval from an integer.
 pub fn spark_schema(fields: &[Field]) -> String {
-    spark_type(&DataType::Struct(fields.into())).to_string()
-}
-
-pub fn spark_type(of: &DataType) -> Json {
-    match of {
-        DataType::Byte => "byte".into(),
-        DataType::Short => "short".into(),
-        DataType::Int => "integer".into(),
-        DataType::Long => "long".into(),
-        DataType::Array(element) => {
-            json!({"type": "array", "elementType": spark_type(element), "containsNull": true})
-        }
-        DataType::Map(key, value) => json!({
-            "type": "map",
-            "keyType": spark_type(key),
-            "valueType": spark_type(value),
-            "valueContainsNull": true,
-        }),
-        DataType::Struct(fields) => {
-            let member = |Field { name, data_type }: &Field| json!({"name": **name, "type": spark_type(data_type), "nullable": true, "metadata": {}});
-            json!({"type": "struct", "fields": Vec::from_iter(fields.iter().map(member))})
-        }
-        _ => of.to_string().into(),
-    }
+    type_text::spark_json(&DataType::Struct(fields.into())).to_string()
 }

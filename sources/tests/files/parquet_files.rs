@@ -225,3 +225,16 @@ fn picked_rows_are_those_of_the_whole_batches() {
         assert_eq!((first, batches.advance().unwrap()), (30_000, None));
     }
 }
+
+#[test]
+fn schemas_are_merged_however_many_partitions_there_are() {
+    let folder = Folder::new();
+    for partition in 0..1000 {
+        folder.write_parquet(&format!("t/p={partition}/f"), &[("id", longs([1]))]);
+    }
+    folder.write_parquet("t/p=1000/f", &[("id", longs([1])), ("extra", longs([7]))]);
+    for name in ["mergeSchema", "spark.sql.parquet.mergeSchema"] {
+        let table = folder.open_with("parquet", "t", &[(name, "true")], None).unwrap();
+        assert_eq!(schema_of(&table), "id bigint, extra bigint, p int");
+    }
+}

@@ -9,8 +9,7 @@ use crate::catalog::hive_formats::{HIVE_CLASSES, HiveClasses};
 use crate::catalog::partitions::partition_name;
 use crate::catalog::{Content, Partition, Properties, Table, TableColumn, TableName, location};
 use crate::files::NULL_FOLDER;
-use crate::type_text::is_plain_name;
-use crate::write::spark_type;
+use crate::type_text::{is_plain_name, spark_json};
 
 /// What a metastore's database has room for in one property.
 const MAX_PROPERTY_CHARACTERS: usize = 4000;
@@ -139,7 +138,7 @@ pub fn add_schema(parameters: &mut Properties, of: &Table) {
     let member = |column: &TableColumn| {
         let data_type = column
             .length
-            .map_or_else(|| spark_type(&column.field.data_type), |it| it.to_string().into());
+            .map_or_else(|| spark_json(&column.field.data_type), |it| it.to_string().into());
         let metadata = column.comment.as_ref().map_or(json!({}), |text| json!({"comment": text}));
         json!({"name": *column.field.name, "type": data_type, "nullable": true, "metadata": metadata})
     };

@@ -136,13 +136,10 @@ impl Store for Metastore {
     }
 
     fn drop_database(&self, name: &str) -> Result<()> {
-        let folder =
-            self.database(name)?.and_then(|database| database.location).unwrap_or_default();
         // The server would delete the folder with any external table's files in it.
         let (deletes_data, cascades) = (false, false);
-        self.client.call("drop_database", [name.into(), deletes_data.into(), cascades.into()])?;
-        location::remove_empty(folder.rsplit_once('/').unwrap_or_default().0, &folder);
-        Ok(())
+        let arguments = [name.into(), deletes_data.into(), cascades.into()];
+        self.client.call("drop_database", arguments).map(drop)
     }
 
     fn tables(&self, database: &str) -> Result<Vec<String>> {
@@ -185,7 +182,7 @@ impl Store for Metastore {
     fn alter_table(&self, name: &TableName, new: &Table) -> Result<()> {
         let mut raw = self.raw_table(name)?;
         let (old, mut parameters) = (decode::table(&raw), raw.properties(table::PARAMETERS));
-        parameters.retain(|key, _| !old.properties.contains_key(key));
+        parameters.retain(|key, _| !old.properties.contains_key(key) && key != "comment");
         parameters.extend(new.properties.clone());
         parameters.extend(new.comment.clone().map(|comment| ("comment".to_owned(), comment)));
         if new.statistics != old.statistics {
