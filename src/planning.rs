@@ -9,14 +9,14 @@ use firesteel_planner::{
     Analyzed, Outline, Parameter, Query, QueryContext, Statement, Thrift, cut_into_stages,
     optimize, parse_statement_with, plan_physical,
 };
-use firesteel_runtime::{Capacity, Destination, JobRun, PreparedJob, Reuse};
+use firesteel_runtime::{Capacity, Destination, JobRun, PreparedJob, Reuse, Runtime};
 use firesteel_types::{CancelToken, Settings, Value};
 use parking_lot::Mutex;
 
 use crate::catalog::{Reads, Resolver};
 use crate::commands::identifier_text;
 use crate::recursion::add_computations;
-use crate::stream::Shape;
+use crate::shape::Shape;
 use crate::{BatchStream, Error, Parameters, Result, Session};
 
 /// The border of the engine: a panic becomes an error, and an error gets its line and column.
@@ -45,9 +45,10 @@ pub struct Analysis {
     pub reads: Reads,
 }
 
-/// A query that is ready to start.
+/// A query that is ready to start. It does not hold its session, which may hold it as a view of an
+/// RDD and would then never be freed.
 pub struct Planned {
-    pub scope: Scope,
+    runtime: Runtime,
     pub shape: Arc<Shape>,
     pub parameters: Vec<Parameter>,
     pub reads: Reads,
@@ -70,7 +71,7 @@ impl Planned {
     pub fn economize(&self, thrift: Thrift) -> Result<()> {
         let (plan, mut context) = self.optimized.lock().clone();
         context.thrift = thrift;
-        *self.job.lock() = self.scope.job_of(&plan, &context, self.reuse)?;
+        *self.job.lock() = job_of(&self.runtime, &plan, &context, self.reuse)?;
         Ok(())
     }
 }
@@ -134,10 +135,11 @@ impl Scope {
         let Analysis { plan, parameters, mut context, reads, .. } = analysis;
         let shape = Arc::new(Shape::of_plan(&plan, context.environment.clone()));
         let plan = optimize(plan, &mut context)?;
-        let job = Mutex::new(self.job_of(&plan, &context, reuse)?);
-        let (scope, optimized) = (self.clone(), Mutex::new((plan, context)));
+        let runtime = self.session.runtime().clone();
+        let job = Mutex::new(job_of(&runtime, &plan, &context, reuse)?);
+        let optimized = Mutex::new((plan, context));
         Ok(Arc::new(Planned {
-            scope,
+            runtime,
             shape,
             parameters,
             reads,
@@ -148,30 +150,30 @@ impl Scope {
         }))
     }
 
-    pub fn job_of(
-        &self,
-        optimized: &Plan,
-        context: &QueryContext,
-        reuse: Reuse,
-    ) -> Result<Arc<PreparedJob>> {
-        let job = cut_into_stages(&plan_physical(optimized, context)?, context)?;
-        self.prepare_job(job, context, reuse)
-    }
-
-    pub fn prepare_job(
-        &self,
-        job: Job,
-        context: &QueryContext,
-        reuse: Reuse,
-    ) -> Result<Arc<PreparedJob>> {
-        let QueryContext { resources, environment, settings, .. } = context;
-        self.session.runtime().prepare(job, resources.clone(), environment.clone(), settings, reuse)
-    }
-
     /// Plans a query without parameters, and starts it.
     pub fn run(&self, analysis: Analysis) -> Result<BatchStream> {
-        Ok(BatchStream::of_job(self.plan(analysis, Reuse::Once)?, Vec::new()))
+        Ok(BatchStream::of_job(self, self.plan(analysis, Reuse::Once)?, Vec::new()))
     }
+}
+
+pub fn job_of(
+    runtime: &Runtime,
+    optimized: &Plan,
+    context: &QueryContext,
+    reuse: Reuse,
+) -> Result<Arc<PreparedJob>> {
+    let job = cut_into_stages(&plan_physical(optimized, context)?, context)?;
+    prepare_job(runtime, job, context, reuse)
+}
+
+pub fn prepare_job(
+    runtime: &Runtime,
+    job: Job,
+    context: &QueryContext,
+    reuse: Reuse,
+) -> Result<Arc<PreparedJob>> {
+    let QueryContext { resources, environment, settings, .. } = context;
+    runtime.prepare(job, resources.clone(), environment.clone(), settings, reuse)
 }
 
 #[cfg(test)]

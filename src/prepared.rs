@@ -64,7 +64,7 @@ impl PreparedQuery {
         guarded(&scope.sql, || {
             let (planned, plan_time) = self.current_plan()?;
             let values = parameters.bind(&planned.parameters)?;
-            Ok(BatchStream::of_job(planned, values).planned_in(plan_time))
+            Ok(BatchStream::of_job(scope, planned, values).planned_in(plan_time))
         })
     }
 

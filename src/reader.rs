@@ -12,8 +12,9 @@ use firesteel_types::Field;
 use firesteel_types::arrow::from_arrow_fields;
 
 use crate::catalog::{Files, Source};
-use crate::commands::{require_distinct_names, take_path};
+use crate::commands::take_path;
 use crate::dataset::{frame_of, in_batches};
+use crate::field_names::require_distinct_names;
 use crate::planning::guarded;
 use crate::rdd::Rdd;
 use crate::{DataFrame, Dataset, Error, Result, Session};

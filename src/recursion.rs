@@ -6,13 +6,13 @@ use std::sync::{Arc, PoisonError};
 use firesteel_plan::logical::Plan;
 use firesteel_plan::{Computation, Resources, RunInputs};
 use firesteel_planner::{QueryContext, Recursion, optimize};
-use firesteel_runtime::Reuse;
+use firesteel_runtime::{Reuse, Runtime};
 use firesteel_sources::BatchTable;
 use firesteel_types::{Batch, Column, TableSource};
 use parking_lot::Mutex;
 
-use crate::planning::Scope;
-use crate::stream::fields_of;
+use crate::planning::{Scope, job_of};
+use crate::shape::fields_of;
 use crate::{Error, Result};
 
 const LEVEL_LIMIT: &str = "spark.sql.cteRecursionLevelLimit";
@@ -27,20 +27,20 @@ pub fn add_computations(
     for mut recursion in recursions {
         recursion.context.resources.computations.clone_from(&resources.computations);
         let table = recursion.table;
-        resources.computations.push((table, Arc::new(Levels::new(scope.clone(), recursion)?)));
+        resources.computations.push((table, Arc::new(Levels::new(scope, recursion)?)));
     }
     Ok(())
 }
 
 struct Levels {
-    scope: Scope,
+    runtime: Runtime,
     recursion: Mutex<Recursion>,
     /// Negative for no limit.
     max_levels: i64,
 }
 
 impl Levels {
-    fn new(scope: Scope, recursion: Recursion) -> Result<Self> {
+    fn new(scope: &Scope, recursion: Recursion) -> Result<Self> {
         let max_levels = match (recursion.max_levels, scope.settings.given().get(LEVEL_LIMIT)) {
             (Some(levels), _) => levels.into(),
             (None, None) => DEFAULT_LEVEL_LIMIT,
@@ -49,13 +49,14 @@ impl Levels {
                 Error::new("INVALID_CONF_VALUE.TYPE_MISMATCH", message)
             })?,
         };
-        Ok(Self { scope, recursion: Mutex::new(recursion), max_levels })
+        let runtime = scope.session.runtime().clone();
+        Ok(Self { runtime, recursion: Mutex::new(recursion), max_levels })
     }
 
     fn too_many_levels(&self) -> Error {
         let message = format!(
             "The recursion has more than {} levels. If it does end, raise MAX RECURSION \
-                 LEVEL or {LEVEL_LIMIT}.",
+             LEVEL or {LEVEL_LIMIT}.",
             self.max_levels
         );
         Error::new("RECURSION_LEVEL_LIMIT_EXCEEDED", message)
@@ -69,31 +70,10 @@ impl Levels {
         inputs: &RunInputs,
     ) -> Result<impl Iterator<Item = Result<Batch>> + use<>> {
         let context = &mut context.clone();
-        let job = self.scope.job_of(&optimize(plan.clone(), context)?, context, Reuse::Once)?;
+        let job = job_of(&self.runtime, &optimize(plan.clone(), context)?, context, Reuse::Once)?;
         Ok(job.start_with(inputs.clone()))
     }
-}
 
-impl fmt::Debug for Levels {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.recursion.fmt(f)
-    }
-}
-
-impl Computation for Levels {
-    fn compute(&self, inputs: &RunInputs, limit: Option<u64>) -> Result<Arc<dyn TableSource>> {
-        let recursion = self.recursion.lock().clone();
-        if recursion.step.is_some() {
-            return self.all_rows(recursion, inputs, limit);
-        }
-        let mut computed = inputs.computed.lock().unwrap_or_else(PoisonError::into_inner);
-        let rows = Arc::clone(computed.entry(recursion.table).or_default());
-        drop(computed);
-        rows.get_or_init(|| self.all_rows(recursion, inputs, None)).clone()
-    }
-}
-
-impl Levels {
     fn all_rows(
         &self,
         Recursion { anchor, step, mut context, .. }: Recursion,
@@ -101,7 +81,7 @@ impl Levels {
         limit: Option<u64>,
     ) -> Result<Arc<dyn TableSource>> {
         let mut plan = &anchor;
-        let (fields, memory) = (fields_of(&anchor), self.scope.session.runtime().memory());
+        let (fields, memory) = (fields_of(&anchor), self.runtime.memory());
         let (mut batches, mut reserved, mut rows) = (Vec::new(), Vec::new(), 0);
         for level in 0.. {
             let (first, rows_before) = (batches.len(), rows);
@@ -124,5 +104,24 @@ impl Levels {
             context.resources.replace_table(*previous, Arc::new(last_level));
         }
         Ok(Arc::new(BatchTable::new(fields, batches)))
+    }
+}
+
+impl fmt::Debug for Levels {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.recursion.fmt(f)
+    }
+}
+
+impl Computation for Levels {
+    fn compute(&self, inputs: &RunInputs, limit: Option<u64>) -> Result<Arc<dyn TableSource>> {
+        let recursion = self.recursion.lock().clone();
+        if recursion.step.is_some() {
+            return self.all_rows(recursion, inputs, limit);
+        }
+        let mut computed = inputs.computed.lock().unwrap_or_else(PoisonError::into_inner);
+        let rows = Arc::clone(computed.entry(recursion.table).or_default());
+        drop(computed);
+        rows.get_or_init(|| self.all_rows(recursion, inputs, None)).clone()
     }
 }

@@ -2,115 +2,23 @@
 
 use std::fmt;
 use std::iter::FusedIterator;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use arrow_array::{ArrayRef, RecordBatch, RecordBatchOptions};
-use arrow_schema::{Schema, SchemaRef};
+use arrow_array::{ArrayRef, RecordBatch};
+use arrow_schema::SchemaRef;
 use firesteel_functions::Environment;
-use firesteel_plan::logical::Plan;
 use firesteel_planner::Thrift;
+use firesteel_runtime::JobRun;
 use firesteel_runtime::rdd::Node;
-use firesteel_runtime::{JobRun, JobStats};
-use firesteel_types::arrow::{to_arrow, to_arrow_type};
 use firesteel_types::{Batch, CancelToken, DataType, Field, Value};
 
 use crate::commands::Output;
 use crate::planning::{Planned, Scope, guarded};
+use crate::shape::Shape;
+use crate::stats::{QueryStats, query_stats};
 use crate::text::{BinaryStyle, TextFormat};
 use crate::{Error, Result};
-
-/// The columns of a result, and the settings under which their values are written as text.
-pub struct Shape {
-    pub fields: Vec<Field>,
-    pub environment: Environment,
-    nullable: Vec<bool>,
-    schema: OnceLock<SchemaRef>,
-}
-
-impl Shape {
-    pub fn of_fields(fields: Vec<Field>, environment: Environment) -> Self {
-        Self { nullable: vec![true; fields.len()], fields, environment, schema: OnceLock::new() }
-    }
-
-    pub fn of_plan(plan: &Plan, environment: Environment) -> Self {
-        let nullable = plan.output().iter().map(|column| column.nullable).collect();
-        Self { nullable, ..Self::of_fields(fields_of(plan), environment) }
-    }
-
-    pub fn schema(&self) -> SchemaRef {
-        let fields = self.fields.iter().zip(&self.nullable).map(|(field, nullable)| {
-            arrow_schema::Field::new(&*field.name, to_arrow_type(&field.data_type), *nullable)
-        });
-        Arc::clone(self.schema.get_or_init(|| Arc::new(Schema::new(Vec::from_iter(fields)))))
-    }
-
-    pub fn to_record_batch(&self, batch: &Batch) -> Result<RecordBatch> {
-        let columns = batch.columns.iter().zip(&self.fields);
-        let arrays = columns.map(|(column, field)| to_arrow(column, &field.data_type));
-        self.assemble(arrays.collect::<Result<_>>()?, batch.rows)
-    }
-
-    fn assemble(&self, arrays: Vec<ArrayRef>, rows: usize) -> Result<RecordBatch> {
-        let options = RecordBatchOptions::new().with_row_count(Some(rows));
-        RecordBatch::try_new_with_options(self.schema(), arrays, &options).map_err(Error::internal)
-    }
-}
-
-pub fn fields_of(plan: &Plan) -> Vec<Field> {
-    let columns = plan.output().iter();
-    columns.map(|column| Field::new(Arc::clone(&column.name), column.data_type.clone())).collect()
-}
-
-/// What a query has taken so far.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct QueryStats {
-    /// From SQL text to stages. Zero when a prepared query runs on the plan that it has.
-    pub plan_time: Duration,
-    /// From pipelines to machine code, during this run.
-    pub compile_time: Duration,
-    /// The functions that were compiled during this run.
-    pub compilations: u64,
-    /// The parts of the query between its shuffles.
-    pub stages: u64,
-    /// The chains of operators that rows pass through without being stored.
-    pub pipelines: u64,
-    /// Those of the pipelines that ran as machine code.
-    pub compiled_pipelines: u64,
-    /// The runs of a stage on a part of its input.
-    pub tasks: u64,
-    /// The attempts at a task after its first.
-    pub retried_tasks: u64,
-    /// The partitions that were lost and computed again.
-    pub recomputed_partitions: u64,
-    /// The rows that the sources handed over or decoded.
-    pub scanned_rows: u64,
-    /// The bytes that went from one stage to another.
-    pub shuffled_bytes: u64,
-    /// The bytes that were written to disk for lack of memory.
-    pub spilled_bytes: u64,
-    /// The most memory that the query held at a time.
-    pub peak_memory_bytes: u64,
-}
-
-pub fn query_stats(job: JobStats) -> QueryStats {
-    QueryStats {
-        plan_time: Duration::ZERO,
-        compile_time: job.compile_time,
-        compilations: job.compilations,
-        stages: job.stages,
-        pipelines: job.pipelines,
-        compiled_pipelines: job.compiled_pipelines,
-        tasks: job.tasks,
-        retried_tasks: job.retried_tasks,
-        recomputed_partitions: job.recomputed_partitions,
-        scanned_rows: job.scanned_rows,
-        shuffled_bytes: job.shuffled_bytes,
-        spilled_bytes: job.spilled_bytes,
-        peak_memory_bytes: job.peak_memory_bytes,
-    }
-}
 
 /// Cancels one run of a query from any thread. See [`BatchStream::cancel_handle`].
 #[derive(Clone, Debug)]
@@ -178,8 +86,8 @@ pub fn economizing<T>(
 }
 
 impl BatchStream {
-    pub(crate) fn of_job(planned: Arc<Planned>, parameters: Vec<Value>) -> Self {
-        Self::new(&planned.scope, &planned.shape, |cancel| Source::Job {
+    pub(crate) fn of_job(scope: &Scope, planned: Arc<Planned>, parameters: Vec<Value>) -> Self {
+        Self::new(scope, &planned.shape, |cancel| Source::Job {
             run: Box::new(planned.start(parameters.clone(), cancel)),
             restart: Some((Arc::clone(&planned), parameters)),
         })
@@ -271,8 +179,9 @@ impl BatchStream {
             }
             Source::Output(rows, _) => return Node::of_items("sql", Vec::from_iter(rows), 1),
         };
+        let sql = self.sql;
         Node::of_query("sql", partitions, move |cancel| {
-            guarded(&planned.scope.sql, || {
+            guarded(&sql, || {
                 let start = || planned.start(parameters.clone(), cancel).into_partitions();
                 economizing(start(), |thrift| planned.economize(thrift).and_then(|()| start()))
             })

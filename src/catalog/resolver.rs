@@ -77,6 +77,7 @@ impl Reads {
         merge(&mut self.filed, &other.filed);
         merge(&mut self.variables, &other.variables);
         merge(&mut self.functions, &other.functions);
+        self.cached_frames = self.cached_frames.or(other.cached_frames);
         self.files.extend_from_slice(&other.files);
     }
 
@@ -222,13 +223,14 @@ pub fn load_table(
 ) -> Result<(Arc<dyn TableSource>, QueryStats)> {
     if let Some(load) = CacheLoad::begin(scope.session.runtime()) {
         let planned = scope.plan_for(load.destination(), analysis, Reuse::Once)?;
-        let mut receipts = BatchStream::of_job(planned, vec![]).planned_in(started.elapsed());
+        let mut receipts =
+            BatchStream::of_job(scope, planned, vec![]).planned_in(started.elapsed());
         receipts.batches().try_for_each(|receipt| receipt.map(drop))?;
         return Ok((load.finish(name, receipts.fields().to_vec())?, receipts.stats()));
     }
     let planned = scope.plan(analysis, Reuse::Once)?;
     let job = planned.job();
-    let mut stream = BatchStream::of_job(planned, vec![]).planned_in(started.elapsed());
+    let mut stream = BatchStream::of_job(scope, planned, vec![]).planned_in(started.elapsed());
     let (fields, runtime) = (stream.fields().to_vec(), scope.session.runtime());
     let table = CachedTable::load(
         name,

@@ -11,7 +11,7 @@ use crate::Session;
 use crate::catalog::{Definition, Files};
 
 const DATA_EXTENSIONS: [&str; 7] = ["parquet", "orc", "csv", "tsv", "json", "jsonl", "ndjson"];
-const COMPRESSION_SUFFIXES: [&str; 2] = [".gz", ".zst"];
+const COMPRESSION_SUFFIXES: [&str; 3] = [".gz", ".zst", ".zstd"];
 
 /// Makes each of them a temporary view, and gives their names.
 pub fn register(session: &Session, options: &Options) -> Outcome<Vec<String>> {
@@ -53,5 +53,17 @@ fn table_name(path: &Path) -> Option<String> {
     match plain.unwrap_or(&name).rsplit_once('.') {
         Some((stem, extension)) if DATA_EXTENSIONS.contains(&extension) => Some(stem.to_owned()),
         _ => path.is_dir().then_some(name),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_compressed_file_is_named_without_both_extensions() {
+        for file in ["Trips.csv.gz", "trips.json.zst", "trips.tsv.zstd"] {
+            assert_eq!(table_name(Path::new(file)).as_deref(), Some("trips"), "{file}");
+        }
     }
 }

@@ -42,6 +42,7 @@ pub fn alter(scope: &Scope, kind: ObjectKind, name: &Name, change: Alteration) -
         }),
         Alteration::UnsetProperties(keys) => same_kind()?.alter(|table| {
             table.properties.retain(|key, _| !keys.contains(key));
+            table.comment.take_if(|_| keys.iter().any(|key| key == "comment"));
             Ok(())
         }),
         Alteration::AddColumns(columns) => {

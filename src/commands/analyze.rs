@@ -9,11 +9,11 @@ use firesteel_planner::{Name, Query};
 use firesteel_sources::catalog::{ColumnSummary, Statistics};
 use firesteel_types::{DataType, Field, Repr, Span, Value};
 
-use super::assign::positions;
 use super::single_row::single_row;
 use super::tables::require;
+use crate::field_names::positions;
 use crate::planning::Scope;
-use crate::stream::fields_of;
+use crate::shape::fields_of;
 use crate::{Error, Result};
 
 /// Of a view it only checks the names.

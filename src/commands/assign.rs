@@ -8,7 +8,7 @@ use firesteel_plan::{Expr, Op};
 use firesteel_planner::unresolved::InsertColumns;
 use firesteel_types::{DataType, Field, Span, Value};
 
-use super::views::require_distinct_names;
+use crate::field_names::positions;
 use crate::planning::Analysis;
 use crate::{Error, Result};
 
@@ -71,20 +71,6 @@ pub fn assign(
         expr,
     });
     Ok(Plan::new(Node::Project { columns: columns.collect(), input: analysis.plan.clone() }))
-}
-
-pub fn positions(fields: &[Field], columns: &[String]) -> Result<Vec<usize>> {
-    let names: Vec<_> = fields.iter().map(|field| field.name.to_lowercase()).collect();
-    let positions = columns.iter().map(|column| {
-        let wanted = column.to_lowercase();
-        names.iter().position(|name| *name == wanted).ok_or_else(|| {
-            let message = format!("The table has no column `{column}`.");
-            Error::new("UNRESOLVED_COLUMN.WITHOUT_SUGGESTION", message)
-        })
-    });
-    let positions = positions.collect::<Result<Vec<_>>>()?;
-    require_distinct_names(&positions.iter().map(|at| fields[*at].clone()).collect::<Vec<_>>())?;
-    Ok(positions)
 }
 
 /// Spark's ANSI store assignment: no string is parsed, and no value changes its kind but to text.

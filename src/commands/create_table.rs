@@ -14,11 +14,12 @@ use firesteel_sources::{
 use firesteel_types::{Field, StringLength};
 
 use super::tables::{self, Claim, Vacancy, given_location};
-use super::views::{needs_no_path, require_distinct_names, take_path};
+use super::views::{needs_no_path, take_path};
 use super::write::{FileTarget, stage_files, write_to_database};
 use crate::catalog::Files;
+use crate::field_names::require_distinct_names;
 use crate::planning::{Analysis, Scope};
-use crate::stream::fields_of;
+use crate::shape::fields_of;
 use crate::{Error, QueryStats, Result};
 
 /// The options of `USING hive`, each with the property of the SerDe that it sets.
@@ -186,7 +187,7 @@ fn inferred_columns(scope: &Scope, storage: &mut Storage) -> Result<Vec<TableCol
     let files = Files::new(Some(&storage.format), path.unwrap_or_default(), options.clone(), None);
     let fields = files.checked().source(scope)?.fields().to_vec();
     let is_folder = |path: &&str| {
-        !path.contains(['*', '?', '[', '{']) && scope.session.format(&storage.format).is_none()
+        !location::has_wildcard(path) && scope.session.format(&storage.format).is_none()
     };
     if let Some(folder) = path.filter(is_folder) {
         storage.partitioned_by = partition_columns(folder, &options, &scope.settings)?;
@@ -257,7 +258,7 @@ fn first_files(
         let staged = Staged::empty(Staging::beside(folder)?);
         return Ok((Some(staged), QueryStats::default()));
     }
-    if !folder.contains(['*', '?', '[', '{']) {
+    if !location::has_wildcard(folder) {
         location::make_folder(folder, access)?;
     }
     if table.table.is_partitioned() && location::has_data(folder, access)? {

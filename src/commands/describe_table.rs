@@ -7,12 +7,12 @@ use firesteel_sources::redact::shown_value;
 use firesteel_types::{DataType, Datum};
 
 use super::alter::require_partitions;
-use super::assign::positions;
 use super::create_table::columns_of;
 use super::tables::{require, require_table};
 use super::{Output, databases};
 use crate::Result;
 use crate::catalog::CATALOG_NAME;
+use crate::field_names::positions;
 use crate::planning::Scope;
 
 fn texts<const N: usize>(columns: [&str; N], rows: &[[Option<String>; N]]) -> Result<Output> {

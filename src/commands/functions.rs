@@ -1,4 +1,4 @@
-//! `CREATE TEMPORARY FUNCTION` and `DROP TEMPORARY FUNCTION`.
+//! `CREATE TEMPORARY FUNCTION`, `DROP TEMPORARY FUNCTION` and `DESCRIBE FUNCTION`.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -10,8 +10,8 @@ use firesteel_planner::unresolved::{
 use firesteel_planner::{Name, Origin, Query, Routine};
 use firesteel_types::{DataType, Value};
 
-use super::change_catalog;
-use crate::catalog::{Catalog, Resolver, quoted, temporary_key};
+use super::{Output, change_catalog};
+use crate::catalog::{Catalog, Resolver, find_temporary, quoted, temporary_key};
 use crate::planning::{Analysis, Scope};
 use crate::{Error, Result};
 
@@ -36,7 +36,7 @@ pub fn create(scope: &Scope, function: SqlFunction, replace: bool) -> Result<()>
 }
 
 /// Analyzes a call that leaves out all it can, which finds any mistake in the body or a default.
-pub fn analyze_call(
+fn analyze_call(
     scope: &Scope,
     catalog: &Catalog,
     name: &Name,
@@ -91,4 +91,56 @@ fn key_of(name: &Name) -> Result<String> {
         let message = format!("A temporary function is in no database, and {} is.", quoted(name));
         Error::new("INVALID_TEMP_OBJ_QUALIFIER", message).at(name.span)
     })
+}
+
+pub fn describe(scope: &Scope, name: &Name, extended: bool) -> Result<Output> {
+    let plain = name.parts.join(".").to_lowercase();
+    let catalog = scope.session.catalog();
+    if let (None, Some(function)) =
+        (find_function(&plain), find_temporary(&catalog.functions, name))
+    {
+        let lines = describe_routine(scope, &catalog, name, function)?;
+        return Output::list("function_desc", lines.iter().map(String::as_str));
+    }
+    let function = find_function(&plain).filter(|_| !plain.starts_with('$')).ok_or_else(|| {
+        let message = format!("There is no function {}.", quoted(name));
+        Error::new("UNRESOLVED_ROUTINE", message).at(name.span)
+    })?;
+    let mut lines = vec![format!("Function: {plain}"), format!("Usage: {}", function.doc)];
+    for (example, value) in function.examples.iter().filter(|_| extended) {
+        lines.push(format!("Example: {example} gives {value}"));
+    }
+    Output::list("function_desc", lines.iter().map(String::as_str))
+}
+
+fn describe_routine(
+    scope: &Scope,
+    catalog: &Catalog,
+    name: &Name,
+    routine: &Routine,
+) -> Result<Vec<String>> {
+    let typed = |name: &str, of: &DataType| {
+        format!("{name} {}", of.to_string().to_uppercase()).trim_start().to_owned()
+    };
+    let (kind, inputs, results): (_, Vec<_>, Vec<_>) = match routine {
+        Routine::Sql(function, _) => {
+            let plan = analyze_call(scope, catalog, name, function)?.plan;
+            (
+                if function.table.is_some() { "TABLE" } else { "SCALAR" },
+                function.parameters.iter().map(|of| typed(&of.name, &of.data_type)).collect(),
+                plan.output().iter().map(|of| typed(&of.name, &of.data_type)).collect(),
+            )
+        }
+        Routine::Rust(function) => (
+            if function.definition.is_aggregate() { "AGGREGATE" } else { "SCALAR" },
+            function.parameters.iter().map(|of| typed("", of)).collect(),
+            vec![typed("", &function.result)],
+        ),
+    };
+    let mut lines = vec![format!("Function: {}", name.last()), format!("Type:     {kind}")];
+    for (heading, items) in [("Input:", inputs), ("Returns:", results)] {
+        let headings = std::iter::once(heading).chain(std::iter::repeat(""));
+        lines.extend(headings.zip(items).map(|(heading, item)| format!("{heading:10}{item}")));
+    }
+    Ok(lines)
 }

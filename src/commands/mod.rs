@@ -6,11 +6,11 @@ mod assign;
 mod cache;
 mod create_table;
 mod databases;
-mod describe;
 mod describe_table;
 mod functions;
 mod insert;
 mod settings;
+mod show;
 mod single_row;
 mod tables;
 mod variables;
@@ -25,7 +25,7 @@ use firesteel_types::{Batch, ColumnBuilder, DataType, Datum, Field};
 
 pub use self::single_row::identifier_text;
 use self::tables::Claim;
-pub use self::views::{require_distinct_names, take_path};
+pub use self::views::take_path;
 pub use self::write::{FileTarget, WRITER_MEMORY_SHARE, write_files, write_to_database};
 use crate::catalog::{Catalog, Key, Object};
 use crate::explain::{Explanation, explain};
@@ -143,15 +143,15 @@ pub fn run(scope: &Scope, statement: Statement) -> Result<Output> {
         Statement::SetTimeZone(zone) => settings::set_time_zone(scope, zone),
         Statement::Reset { key } => silent(settings::reset(scope, key.as_deref())),
         Statement::Show { kind, database, pattern } => {
-            describe::show(scope, kind, database.as_ref(), pattern.as_deref())
+            show::objects(scope, kind, database.as_ref(), pattern.as_deref())
         }
-        Statement::ShowColumns(name) => describe::show_columns(scope, &name),
+        Statement::ShowColumns(name) => show::columns(scope, &name),
         Statement::ShowPartitions { name, partition } => {
             at(&name, describe_table::partitions(scope, &name, &partition))
         }
         Statement::ShowProperties { name, key } => describe_table::properties(scope, &name, key),
         Statement::ShowFunctions { built_in, temporary, pattern } => {
-            describe::show_functions(scope, built_in, temporary, pattern.as_deref())
+            show::functions(scope, built_in, temporary, pattern.as_deref())
         }
         Statement::DescribeTable { name, column: None, extended } => {
             describe_table::table(scope, &name, extended)
@@ -164,7 +164,7 @@ pub fn run(scope: &Scope, statement: Statement) -> Result<Output> {
         }
         Statement::DescribeQuery(query) => describe_table::query(scope, &query),
         Statement::DescribeFunction { name, extended } => {
-            describe::function(scope, &name, extended)
+            functions::describe(scope, &name, extended)
         }
     }
 }

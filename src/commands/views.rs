@@ -1,6 +1,5 @@
 //! Creating and renaming views.
 
-use std::collections::HashSet;
 use std::sync::Arc;
 
 use firesteel_planner::unresolved::ViewDefinition;
@@ -13,8 +12,9 @@ use super::change_catalog;
 use super::create_table::columns_of;
 use super::tables::Claim;
 use crate::catalog::{Catalog, Definition, Files, Key, Object, parse_view, quoted};
+use crate::field_names::require_distinct_names;
 use crate::planning::{Analysis, Scope};
-use crate::stream::fields_of;
+use crate::shape::fields_of;
 use crate::{Error, Result};
 
 pub fn create(scope: &Scope, name: &Name, replace: bool, query: Query) -> Result<()> {
@@ -147,15 +147,6 @@ fn check_temporary_name(catalog: &Catalog, name: &Name, replace: bool) -> Result
         return Err(Error::new("TEMP_TABLE_OR_VIEW_ALREADY_EXISTS", message).at(name.span));
     }
     Ok(())
-}
-
-pub fn require_distinct_names(fields: &[Field]) -> Result<()> {
-    let mut seen = HashSet::new();
-    let repeated = fields.iter().find(|field| !seen.insert(field.name.to_lowercase()));
-    repeated.map_or(Ok(()), |field| {
-        let message = format!("Two columns have the name `{}`.", field.name);
-        Err(Error::new("COLUMN_ALREADY_EXISTS", message))
-    })
 }
 
 /// Of a temporary view.

@@ -12,11 +12,11 @@ use firesteel_sources::{DatabaseWriter, Existing, Staged, WriteRequest, Writer};
 use firesteel_types::wire::Blob;
 use firesteel_types::{CancelToken, with_stack};
 
-use super::assign::positions;
 use super::create_table::hive_storage;
-use super::views::{require_distinct_names, take_path};
+use super::views::take_path;
+use crate::field_names::{positions, require_distinct_names};
 use crate::planning::{Analysis, Scope};
-use crate::stream::fields_of;
+use crate::shape::fields_of;
 use crate::{BatchStream, Error, QueryStats, Result};
 
 /// The share of the memory limit that rows may take while they wait to be encoded.
@@ -60,7 +60,8 @@ pub fn write_to_database(
     writer.commit(&cancel).map(|()| stream.stats())
 }
 
-/// Leaves the commit to the table that the files are for. The rows must keep the constraints of its `columns`.
+/// Leaves the commit to the table that the files are for. The rows must keep the constraints of its
+/// `columns`.
 pub fn stage_files(
     scope: &Scope,
     rows: Analysis,
@@ -118,7 +119,7 @@ fn encode<T: Send>(
         false => Destination::Caller,
     };
     let planned = scope.plan_for(destination, analysis, Reuse::Once)?;
-    let mut stream = BatchStream::of_job(planned, vec![]).planned_in(started.elapsed());
+    let mut stream = BatchStream::of_job(scope, planned, vec![]).planned_in(started.elapsed());
     for batch in stream.batches() {
         match runtime.has_cluster() {
             true => writer.adopt(batch?.columns[0].get(0).as_bytes())?,

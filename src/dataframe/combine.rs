@@ -12,7 +12,7 @@ use firesteel_types::{CompareOp, DataType, Field, with_stack};
 use super::schema::place_of;
 use super::{DataFrame, unplaced};
 use crate::column::Argument;
-use crate::commands::require_distinct_names;
+use crate::field_names::require_distinct_names;
 use crate::functions::{col, lit, r#struct, transform, when};
 use crate::{Column, Error, IntoColumns, Literal, Result};
 

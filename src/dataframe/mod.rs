@@ -27,7 +27,7 @@ pub use self::missing::NaFunctions;
 use crate::catalog::{FrameState, Purpose, Resolver, Source};
 use crate::commands::Output;
 use crate::planning::{Analysis, Scope, guarded};
-use crate::stream::Shape;
+use crate::shape::Shape;
 use crate::{Error, Parameters, Result, Session};
 
 /// Limits on the steps behind a frame, which leave room below the analyzer's own.

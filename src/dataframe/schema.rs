@@ -100,7 +100,7 @@ impl DataFrame {
         Ok(is_chosen)
     }
 
-    pub(super) fn positions_named(&self, name: &str) -> impl Iterator<Item = usize> {
+    fn positions_named(&self, name: &str) -> impl Iterator<Item = usize> {
         let (name, fields) = (name.to_lowercase(), self.fields());
         (0..fields.len()).filter(move |at| fields[*at].name.to_lowercase() == name)
     }

@@ -14,7 +14,7 @@ use firesteel_types::{BATCH_ROWS, Batch, Field};
 
 use self::layout::Layout;
 use crate::catalog::Source;
-use crate::commands::require_distinct_names;
+use crate::field_names::require_distinct_names;
 use crate::functions::{r#struct, to_json};
 use crate::planning::guarded;
 use crate::rdd::{BoxError, Partition, Rdd, Record};

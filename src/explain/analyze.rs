@@ -10,8 +10,9 @@ use firesteel_runtime::{Destination, Reuse, RunRecord, StageRecord};
 use firesteel_types::CancelToken;
 
 use super::{Explanation, section};
-use crate::planning::{Analysis, Scope};
-use crate::stream::{economizing, query_stats};
+use crate::planning::{Analysis, Scope, prepare_job};
+use crate::stats::query_stats;
+use crate::stream::economizing;
 use crate::{Error, QueryStats, Result};
 
 const HEADINGS: [&str; 9] =
@@ -41,7 +42,7 @@ fn run_counted(
     let started = Instant::now();
     let physical = plan_physical(plan, context)?;
     let (job, counters) = cut_with_counters(&physical, context)?;
-    let prepared = scope.prepare_job(job.clone(), context, Reuse::Once)?;
+    let prepared = prepare_job(scope.session.runtime(), job.clone(), context, Reuse::Once)?;
     let (plan_time, started) = (optimized_in + started.elapsed(), Instant::now());
 
     let mut run = prepared.start(Vec::new(), cancel.clone(), &Destination::Caller);

@@ -5,7 +5,7 @@ mod analyze;
 use firesteel_planner::{Query, cut_into_stages, explain as print, optimize, plan_physical};
 use firesteel_runtime::Reuse;
 
-use crate::planning::{Analysis, Scope};
+use crate::planning::{Analysis, Scope, prepare_job};
 use crate::{QueryStats, Result};
 
 /// What [`DataFrame::explain`](crate::DataFrame::explain) shows.
@@ -69,10 +69,8 @@ fn phases(scope: &Scope, query: &Query, mode: ExplainMode) -> Result<String> {
         let job = cut_into_stages(&physical, &context)?;
         add("Stages", print::stages(&job));
         if mode == Codegen {
-            add(
-                "Generated Code",
-                scope.prepare_job(job, &context, Reuse::Once)?.explain_codegen()?,
-            );
+            let prepared = prepare_job(scope.session.runtime(), job, &context, Reuse::Once)?;
+            add("Generated Code", prepared.explain_codegen()?);
         }
     }
     Ok(sections.join("\n\n"))

@@ -8,7 +8,7 @@ use firesteel_types::CancelToken;
 use parking_lot::Mutex;
 
 use crate::QueryStats;
-use crate::stream::query_stats;
+use crate::stats::query_stats;
 
 /// Jobs that are cancelled and measured together; see [`Rdd::in_group`](super::Rdd::in_group).
 /// Clones share the group.

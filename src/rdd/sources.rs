@@ -12,7 +12,7 @@ use firesteel_types::{Batch, DataType, Field, TableSource};
 use super::Rdd;
 use crate::catalog::{Definition, Files};
 use crate::planning::guarded;
-use crate::stream::Shape;
+use crate::shape::Shape;
 use crate::{DataFrame, Result, Session};
 
 const PARTITIONS_OF_A_THREAD: usize = 4;

@@ -12,11 +12,11 @@ use firesteel_types::arrow::{
 };
 use firesteel_types::{
     Batch, BatchIter, Column, ColumnStatistics, DataType, Field, Predicate, ScanRequest, Split,
-    TableSource, TableStatistics, describe_parts, with_stack,
+    TableSource, TableStatistics, describe_parts, panic_text, with_stack,
 };
 
 use super::{Filter, Format, OpenRequest, Partition, Scan, Support, Table};
-use crate::commands::require_distinct_names;
+use crate::field_names::require_distinct_names;
 use crate::{Error, Result};
 
 /// So many that a partition of unknown size gets a task of its own.
@@ -55,8 +55,7 @@ pub fn open_external(
 /// Runs the user's code, whose panic is not a bug of the engine.
 fn call<T>(name: &str, code: impl FnOnce() -> Result<T>) -> Result<T> {
     catch_unwind(AssertUnwindSafe(code)).unwrap_or_else(|payload| {
-        let text = payload.downcast_ref::<String>().map(String::as_str);
-        let cause = text.or(payload.downcast_ref::<&str>().copied()).unwrap_or("no message");
+        let cause = panic_text(&*payload);
         Err(Error::new("DATA_SOURCE_EXTERNAL_ERROR", format!("{name} has panicked: {cause}.")))
     })
 }

@@ -25,7 +25,7 @@ use std::sync::Arc;
 
 use firesteel_functions::{Bind, Definition, UserFunction, find_function};
 use firesteel_planner::Routine;
-use firesteel_types::DataType;
+use firesteel_types::{DataType, panic_text};
 
 pub use self::aggregate::Aggregate;
 pub use self::scalar::Function;
@@ -104,11 +104,7 @@ fn guarded<T>(function: &str, code: impl FnOnce() -> Result<T>) -> crate::Result
     let cause = match catch_unwind(AssertUnwindSafe(code)) {
         Ok(Ok(value)) => return Ok(value),
         Ok(Err(error)) => format!("failed: {error}"),
-        Err(panic) => {
-            let text = panic.downcast_ref::<String>().map(String::as_str);
-            let text = text.or(panic.downcast_ref::<&str>().copied());
-            format!("panicked: {}", text.unwrap_or("no message"))
-        }
+        Err(panic) => format!("panicked: {}", panic_text(&*panic)),
     };
     Err(Error::new("FAILED_EXECUTE_UDF", format!("The function `{function}` {cause}")))
 }

@@ -1,17 +1,16 @@
-//! `SHOW` of what a database or the session has, and `DESCRIBE FUNCTION`.
+//! `SHOW` of what a database or the session has.
 
-use firesteel_functions::{all_functions, find_function};
+use firesteel_functions::all_functions;
 use firesteel_planner::unresolved::GLOBAL_TEMP;
-use firesteel_planner::{Name, ObjectKind, Routine};
+use firesteel_planner::{Name, ObjectKind};
 use firesteel_types::DataType;
 
-use super::functions::analyze_call;
 use super::{Output, databases, describe_table};
-use crate::catalog::{Catalog, Key, database_name, find_temporary, quoted};
+use crate::Result;
+use crate::catalog::{Key, database_name};
 use crate::planning::Scope;
-use crate::{Error, Result};
 
-pub fn show(
+pub fn objects(
     scope: &Scope,
     kind: ObjectKind,
     database: Option<&Name>,
@@ -51,12 +50,12 @@ pub fn show(
     Output::table([text("namespace"), text(name_column), ("isTemporary", DataType::Boolean)], rows)
 }
 
-pub fn show_columns(scope: &Scope, table: &Name) -> Result<Output> {
+pub fn columns(scope: &Scope, table: &Name) -> Result<Output> {
     let (columns, _) = describe_table::columns(scope, table)?;
     Output::list("col_name", columns.iter().map(|column| &*column.field.name))
 }
 
-pub fn show_functions(
+pub fn functions(
     scope: &Scope,
     built_in: bool,
     temporary: bool,
@@ -71,58 +70,6 @@ pub fn show_functions(
     names.sort_unstable();
     names.dedup();
     Output::list("function", names)
-}
-
-pub fn function(scope: &Scope, name: &Name, extended: bool) -> Result<Output> {
-    let plain = name.parts.join(".").to_lowercase();
-    let catalog = scope.session.catalog();
-    if let (None, Some(function)) =
-        (find_function(&plain), find_temporary(&catalog.functions, name))
-    {
-        let lines = describe_routine(scope, &catalog, name, function)?;
-        return Output::list("function_desc", lines.iter().map(String::as_str));
-    }
-    let function = find_function(&plain).filter(|_| !plain.starts_with('$')).ok_or_else(|| {
-        let message = format!("There is no function {}.", quoted(name));
-        Error::new("UNRESOLVED_ROUTINE", message).at(name.span)
-    })?;
-    let mut lines = vec![format!("Function: {plain}"), format!("Usage: {}", function.doc)];
-    for (example, value) in function.examples.iter().filter(|_| extended) {
-        lines.push(format!("Example: {example} gives {value}"));
-    }
-    Output::list("function_desc", lines.iter().map(String::as_str))
-}
-
-fn describe_routine(
-    scope: &Scope,
-    catalog: &Catalog,
-    name: &Name,
-    routine: &Routine,
-) -> Result<Vec<String>> {
-    let typed = |name: &str, of: &DataType| {
-        format!("{name} {}", of.to_string().to_uppercase()).trim_start().to_owned()
-    };
-    let (kind, inputs, results): (_, Vec<_>, Vec<_>) = match routine {
-        Routine::Sql(function, _) => {
-            let plan = analyze_call(scope, catalog, name, function)?.plan;
-            (
-                if function.table.is_some() { "TABLE" } else { "SCALAR" },
-                function.parameters.iter().map(|of| typed(&of.name, &of.data_type)).collect(),
-                plan.output().iter().map(|of| typed(&of.name, &of.data_type)).collect(),
-            )
-        }
-        Routine::Rust(function) => (
-            if function.definition.is_aggregate() { "AGGREGATE" } else { "SCALAR" },
-            function.parameters.iter().map(|of| typed("", of)).collect(),
-            vec![typed("", &function.result)],
-        ),
-    };
-    let mut lines = vec![format!("Function: {}", name.last()), format!("Type:     {kind}")];
-    for (heading, items) in [("Input:", inputs), ("Returns:", results)] {
-        let headings = std::iter::once(heading).chain(std::iter::repeat(""));
-        lines.extend(headings.zip(items).map(|(heading, item)| format!("{heading:10}{item}")));
-    }
-    Ok(lines)
 }
 
 /// In `pattern`, `*` is any text, `|` separates alternatives, and case does not count.

@@ -1,0 +1,54 @@
+//! The columns of a result, in the engine's types and in Arrow's.
+
+use std::sync::{Arc, OnceLock};
+
+use arrow_array::{ArrayRef, RecordBatch, RecordBatchOptions};
+use arrow_schema::{Schema, SchemaRef};
+use firesteel_functions::Environment;
+use firesteel_plan::logical::Plan;
+use firesteel_types::arrow::{to_arrow, to_arrow_type};
+use firesteel_types::{Batch, Field};
+
+use crate::{Error, Result};
+
+/// The columns of a result, and the settings under which their values are written as text.
+pub struct Shape {
+    pub fields: Vec<Field>,
+    pub environment: Environment,
+    nullable: Vec<bool>,
+    schema: OnceLock<SchemaRef>,
+}
+
+impl Shape {
+    pub fn of_fields(fields: Vec<Field>, environment: Environment) -> Self {
+        Self { nullable: vec![true; fields.len()], fields, environment, schema: OnceLock::new() }
+    }
+
+    pub fn of_plan(plan: &Plan, environment: Environment) -> Self {
+        let nullable = plan.output().iter().map(|column| column.nullable).collect();
+        Self { nullable, ..Self::of_fields(fields_of(plan), environment) }
+    }
+
+    pub fn schema(&self) -> SchemaRef {
+        let fields = self.fields.iter().zip(&self.nullable).map(|(field, nullable)| {
+            arrow_schema::Field::new(&*field.name, to_arrow_type(&field.data_type), *nullable)
+        });
+        Arc::clone(self.schema.get_or_init(|| Arc::new(Schema::new(Vec::from_iter(fields)))))
+    }
+
+    pub fn to_record_batch(&self, batch: &Batch) -> Result<RecordBatch> {
+        let columns = batch.columns.iter().zip(&self.fields);
+        let arrays = columns.map(|(column, field)| to_arrow(column, &field.data_type));
+        self.assemble(arrays.collect::<Result<_>>()?, batch.rows)
+    }
+
+    pub fn assemble(&self, arrays: Vec<ArrayRef>, rows: usize) -> Result<RecordBatch> {
+        let options = RecordBatchOptions::new().with_row_count(Some(rows));
+        RecordBatch::try_new_with_options(self.schema(), arrays, &options).map_err(Error::internal)
+    }
+}
+
+pub fn fields_of(plan: &Plan) -> Vec<Field> {
+    let columns = plan.output().iter();
+    columns.map(|column| Field::new(Arc::clone(&column.name), column.data_type.clone())).collect()
+}
