@@ -22,7 +22,7 @@ use crate::services::Service;
 use crate::strings::pieces;
 use crate::value::{SqlVal, Val, reg_type_of, stored_type};
 
-/// With more accumulators than this in registers, the row's values would not fit beside them.
+/// With more accumulators than this in x86's registers, the row's values would not fit beside them.
 const MOST_REGISTERS: usize = 6;
 
 /// The accumulators of an aggregate without keys that stay in registers for a morsel, by offset.
@@ -170,6 +170,8 @@ fn dense_group(ir: &mut Ir<'_>, dense: &DenseIndex, grouping: &Grouping, keys: &
     group
 }
 
+/// An entry of the directory has the group's address, which must fit in 48 bits, above 16 bits of
+/// its hash.
 fn hashed_group(
     ir: &mut Ir<'_>,
     grouping: &Grouping,
@@ -244,8 +246,8 @@ impl State<'_> {
         stored_type(self.field.repr)
     }
 
-    /// Updates a number without a branch, by adding 0 or keeping the state where the row is skipped.
-    /// Tells whether it is.
+    /// Updates a number without a branch, by adding 0 or keeping the state where the row is
+    /// skipped. Gives the flag for that, unless no row can be.
     fn fold(&self, ir: &mut Ir<'_>, args: &[SqlVal], filtered_out: Option<Value>) -> Option<Value> {
         let (repr, offset) = (self.field.repr, self.field.offset);
         let skipped = args.iter().fold(filtered_out, |skipped, arg| ir.either(skipped, arg.null));

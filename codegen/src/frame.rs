@@ -4,6 +4,7 @@
 use std::mem::MaybeUninit;
 use std::sync::Arc;
 
+use firesteel_plan::stages::Slot;
 use firesteel_runtime::state::TableShape;
 use firesteel_runtime::{CompiledPipeline, Flow, Morsel, MorselData, PipelineState, Sink};
 use firesteel_types::{BATCH_ROWS, Column, Error, Result, Values, match_values};
@@ -107,7 +108,7 @@ impl NativePipeline {
         let source = &state.program.source;
         let source_fits = match morsel.data() {
             MorselData::Columns { columns, start } => {
-                let fits = |(column, slot): (&Column, &firesteel_plan::stages::Slot)| {
+                let fits = |(column, slot): (&Column, &Slot)| {
                     column.values.repr() == slot.repr() && start + morsel.rows() <= column.len()
                 };
                 source.layout.is_none() && columns.iter().zip(&source.slots).all(fits)
@@ -121,7 +122,12 @@ impl NativePipeline {
             let either = matches!(shape, TableShape::Ranked | TableShape::Hashed);
             *assumed == shape || *assumed == TableShape::RankedOrHashed && either
         });
-        source_fits && tables_fit && morsel.rows() <= BATCH_ROWS
+        // `ALL_VALID`, which stands in for missing validity bytes, is only as long as a batch.
+        let mut lookups = state.program.lookups.iter().zip(&state.constants.lookups);
+        let lookups_fit = lookups.all(|(lookup, entries)| {
+            !lookup.nullable || entries.valid.is_some() || entries.len() <= BATCH_ROWS
+        });
+        source_fits && tables_fit && lookups_fit && morsel.rows() <= BATCH_ROWS
     }
 }
 

@@ -95,8 +95,8 @@ impl<'a> Ir<'a> {
         }
     }
 
-    /// Divides floats. An integer divided by a constant, as when a decimal becomes a double, needs no
-    /// division: two fused multiply-adds turn its product with the reciprocal into the correctly
+    /// Divides floats. An integer divided by a constant, as when a decimal becomes a double, needs
+    /// no division: two fused multiply-adds turn its product with the reciprocal into the correctly
     /// rounded quotient (Brisebarre, Muller and Raina, IEEE Transactions on Computers, 2004).
     pub fn divide_floats(&mut self, a: Value, b: Value) -> Value {
         let is_integer =

@@ -180,7 +180,6 @@ impl Emit for KernelCall<'_, '_> {
             Neg(a) | Abs(a) | Sqrt(a) | Floor(a) | Ceil(a) => (a, a),
         };
         let (a, b) = (self.bits(left), self.bits(right));
-
         let bits = match op {
             Add(..) => self.ir.ins().fadd(a, b),
             Sub(..) => self.ir.ins().fsub(a, b),

@@ -54,7 +54,12 @@ impl Target {
             .into_iter()
             .try_for_each(|(name, value)| flags.set(name, value))
             .map_err(Error::internal)?;
-        let host = cranelift_native::builder().map_err(|cause| {
+        // Strings and rows are read and written a word at a time, with the first byte lowest.
+        let host = match cfg!(target_endian = "little") {
+            true => cranelift_native::builder(),
+            false => Err("it is big-endian"),
+        };
+        let host = host.map_err(|cause| {
             Error::not_implemented(format!(
                 "Compiling for this CPU ({cause}; the interpreted engine runs on it)"
             ))
@@ -133,6 +138,7 @@ impl Executable {
             .map_err(failed)?;
         let _turn = PERF_MAP.as_ref().map(Mutex::lock);
         module.define_function(id, context).map_err(failed)?;
+        // This also flushes the instruction caches, on a CPU that needs it.
         module.finalize_definitions().map_err(failed)?;
         executable.address = module.get_finalized_function(id).expose_provenance();
         Ok(executable)

@@ -2,13 +2,17 @@
 //!
 //! Each service takes the context and three words. It never unwinds: a failure is left in the
 //! context, and the result is then 0, on which the code returns at once.
+//!
+//! The code holds only live strings. Each is in the morsel, a join table, the task's constants, the
+//! code's literals or the context's arena, which all outlast the code's run, or has just been read
+//! from the sink.
 #![allow(unsafe_code)]
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::{ptr, slice};
 
 use firesteel_functions::Bump;
-use firesteel_runtime::state::{GroupTable, RowWriter};
+use firesteel_runtime::state::{GroupTable, RowWriter, Update};
 use firesteel_runtime::{PipelineState, Sink, SinkProgram, hash, too_many_rows};
 use firesteel_types::{Datum, Error, Result};
 
@@ -150,7 +154,7 @@ impl<'a, 'task> Context<'a, 'task> {
         groups
     }
 
-    fn update(&self, position: u64) -> &'task firesteel_runtime::state::Update {
+    fn update(&self, position: u64) -> &'task Update {
         let SinkProgram::Groups { grouping, .. } = &self.state.program.sink else {
             unreachable!("only aggregates have updates")
         };
@@ -175,78 +179,60 @@ impl Service {
                 (call as *const ()).expose_provenance()
             }};
         }
+        macro_rules! fallible {
+            (|$context:pat_param, $a:pat_param, $b:pat_param, $c:pat_param| $body:expr) => {
+                service!(|context, $a, $b, $c| context.attempt(|$context| $body))
+            };
+        }
         match self {
-            Self::CallKernel => {
-                service!(|context, site, cells, count| context.attempt(|context| {
-                    let site = &context.state.program.calls[site as usize];
-                    // SAFETY: The code has filled the cells with live values.
-                    let result = unsafe {
-                        with_datums(cells, count as usize, |args| {
-                            site.kernel.call(args, &context.arena)
-                        })
-                    };
-                    let result = Cell::new(result.map_err(|error| error.at(site.span))?);
-                    // SAFETY: There is always room for one cell.
-                    unsafe {
-                        ptr::with_exposed_provenance_mut::<Cell>(cells as usize).write(result)
-                    };
-                    Ok(1)
-                }))
-            }
-            Self::UpdateCustom => {
-                service!(|context, update, cells, group| context.attempt(|context| {
-                    let (count, group) = (
-                        context.update(update).args.len(),
-                        ptr::with_exposed_provenance_mut(group as usize),
-                    );
-                    // SAFETY: The code has filled the cells with live values, and found the group in this table.
-                    unsafe {
-                        with_datums(cells, count, |args| {
-                            context.groups().update_custom(group, update as usize, args)
-                        })?
-                    };
-                    Ok(1)
-                }))
-            }
-            Self::AddPage => service!(|context, partition, _, _| {
-                context.attempt(|context| context.writer().add_page(partition as usize).map(|()| 1))
+            Self::CallKernel => fallible!(|context, site, cells, count| {
+                let site = &context.state.program.calls[site as usize];
+                // SAFETY: The code has filled `count` cells with live values.
+                let result = unsafe {
+                    with_datums(cells, count as usize, |args| {
+                        site.kernel.call(args, &context.arena)
+                    })
+                };
+                let result = Cell::new(result.map_err(|error| error.at(site.span))?);
+                // SAFETY: `Ir::cells` leaves room for one cell, even for a call without arguments.
+                unsafe { ptr::with_exposed_provenance_mut::<Cell>(cells as usize).write(result) };
+                Ok(1)
             }),
-            Self::MakeRoom => service!(|context, _, _, _| context
-                .attempt(|context| context.groups().make_room(1).map(|()| 1))),
-            Self::KeepString => {
-                service!(|context, address, length, _| context.attempt(|context| {
-                    // SAFETY: The code holds only live strings.
-                    Ok(
-                        context
-                            .writer()
-                            .keep(unsafe { bytes(address, length) })?
-                            .expose_provenance() as u64,
-                    )
-                }))
+            Self::UpdateCustom => fallible!(|context, update, cells, group| {
+                let count = context.update(update).args.len();
+                let group = ptr::with_exposed_provenance_mut(group as usize);
+                // SAFETY: The code has filled a cell for each argument with a live value, and has
+                // found the group in this table.
+                unsafe {
+                    with_datums(cells, count, |args| {
+                        context.groups().update_custom(group, update as usize, args)
+                    })?
+                };
+                Ok(1)
+            }),
+            Self::AddPage => fallible!(|context, partition, _, _| {
+                context.writer().add_page(partition as usize).map(|()| 1)
+            }),
+            Self::MakeRoom => {
+                fallible!(|context, _, _, _| context.groups().make_room(1).map(|()| 1))
             }
-            Self::CheckStop => service!(|context, _, _, _| context.attempt(|context| context
-                .state
-                .stop
-                .check()
-                .map(|()| 1))),
-            Self::RaiseOverflow => service!(|context, update, _, _| context
-                .attempt(|context| Err(context.update(update).overflow()))),
-            Self::RaiseTooManyRows => {
-                service!(|context, _, _, _| context.attempt(|_| Err(too_many_rows())))
+            Self::KeepString => fallible!(|context, address, length, _| {
+                // SAFETY: The code holds only live strings.
+                let string = unsafe { bytes(address, length) };
+                Ok(context.writer().keep(string)?.expose_provenance() as u64)
+            }),
+            Self::CheckStop => fallible!(|context, _, _, _| context.state.stop.check().map(|()| 1)),
+            Self::RaiseOverflow => {
+                fallible!(|context, update, _, _| Err(context.update(update).overflow()))
             }
-            Self::RaiseKeyOutOfRange => {
-                service!(|context, _, _, _| context.attempt(|_| Err(GroupTable::key_out_of_range())))
-            }
-            Self::ReplacesExtreme => {
-                service!(|context, update, cells, _| context.attempt(|context| {
-                    // SAFETY: The code has filled the cells with live values.
-                    Ok(1 + u64::from(unsafe {
-                        with_datums(cells, 2, |pair| {
-                            context.update(update).replaces(pair[0], pair[1])
-                        })
-                    }))
-                }))
-            }
+            Self::RaiseTooManyRows => fallible!(|_, _, _, _| Err(too_many_rows())),
+            Self::RaiseKeyOutOfRange => fallible!(|_, _, _, _| Err(GroupTable::key_out_of_range())),
+            Self::ReplacesExtreme => fallible!(|context, update, cells, _| {
+                let update = context.update(update);
+                // SAFETY: The code has filled two cells with live values.
+                let replaces = unsafe { with_datums(cells, 2, |it| update.replaces(it[0], it[1])) };
+                Ok(1 + u64::from(replaces))
+            }),
             Self::HashString => service!(|_, address, length, _| {
                 // SAFETY: The code holds only live strings.
                 hash::string_word(unsafe { bytes(address, length) })

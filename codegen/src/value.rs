@@ -193,7 +193,7 @@ impl Ir<'_> {
         self.unless(flag.bits, value.null)
     }
 
-    /// Chooses without a branch, which Cranelift would use for floats.
+    /// Chooses without a branch, which Cranelift would use for floats on x86.
     pub fn choose(&mut self, flag: Value, then: Value, otherwise: Value) -> Value {
         let value_type = self.type_of(then);
         if value_type == I128 {
