@@ -3,13 +3,14 @@
 mod analyzer;
 mod catalog;
 mod context;
-pub mod estimate;
-pub mod evaluate;
+mod estimate;
+mod evaluate;
 pub mod explain;
 mod optimizer;
 mod parser;
 mod physical;
 mod stages;
+mod subqueries;
 #[cfg(test)]
 mod testing;
 pub mod unresolved;

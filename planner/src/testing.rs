@@ -13,7 +13,7 @@ use crate::{
     parse_statement,
 };
 
-/// The analyzed plan of `sql`, which must be valid, over `tables` as [`TestCatalog::new`] reads them.
+/// The analyzed plan of the valid `sql`, over `tables` as [`TestCatalog::new`] reads them.
 pub fn analyzed(tables: &str, sql: &str) -> (Plan, QueryContext) {
     let mut context = context();
     let analyzed = try_analyze(tables, sql, &mut context);
@@ -47,7 +47,7 @@ impl TestCatalog {
     /// ```
     ///
     /// `min` and `max` are values as they are held, and together also a guarantee. `values` is a
-    /// dictionary. With `pushdown` a table applies comparisons exactly, and other filters inexactly.
+    /// dictionary. With `pushdown` a table applies comparisons exactly, and the rest inexactly.
     fn new(tables: &str) -> Self {
         let entry = |line: &str| {
             let (name, rest) = line.split_at(line.find(['(', ' ']).unwrap());

@@ -9,12 +9,12 @@ use firesteel_plan::{ColumnId, Expr};
 use firesteel_types::{DataType, Error, Result, Span};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::Analyzer;
 use super::call::{Expansion, unsupported_syntax};
 use super::expression::is_repeatable;
 use super::grouping::SubqueryKey;
 use super::names::{Clause, Level};
 use super::window::Over;
-use super::{Analyzer, reference};
 use crate::unresolved::{Expression, ExpressionKind, FunctionCall};
 
 /// The functions whose second argument `IGNORE NULLS` sets.
@@ -129,7 +129,7 @@ impl Analyzer<'_> {
         }
         for arg in args.iter_mut().chain(&mut filter).filter(|arg| !is_repeatable(arg)) {
             let input = self.define(&name.into(), arg.clone());
-            *arg = reference(&input);
+            *arg = input.column();
             self.levels[level].aggregation.inputs.push(input);
         }
         let modifiers = Modifiers {
@@ -322,11 +322,11 @@ impl Analyzer<'_> {
         let calls = &mut level.aggregation.grouping_calls;
         let same = calls.iter().find(|(known, args)| known.expr == column.expr && *args == keys);
         if let Some((known, _)) = same {
-            return Ok(reference(known));
+            return Ok(known.column());
         }
         level.aggregation.results.insert(column.id);
         calls.push((column.clone(), keys));
-        Ok(reference(&column))
+        Ok(column.column())
     }
 }
 

@@ -14,7 +14,7 @@ use super::aggregate::Modifiers;
 use super::coerce::{UNEXPECTED_TYPE, as_written};
 use super::expression::is_foldable;
 use super::generator::misplaced_generator;
-use super::named::positional;
+use super::named_arguments::positional;
 use super::parameters::{untyped_parameter, widened};
 use super::suggest::suggestion;
 use crate::unresolved::{Expression, FunctionCall, Name};
@@ -212,7 +212,7 @@ impl Analyzer<'_> {
                 let overload = bind(&self.request(name, &arguments, mode))?;
                 let mut args = self.cast_arguments(name, args, &overload.parameters)?;
                 if !self.context.settings.fold_constants {
-                    // Nothing will fold the arguments, so those that it cannot do without go in now.
+                    // Nothing will fold the arguments, so the constants that it needs go in now.
                     let written: Vec<_> = args.iter().map(as_written).collect();
                     let again = bind(&self.request(name, &written, mode));
                     if !again.is_ok_and(|again| again.result == overload.result) {

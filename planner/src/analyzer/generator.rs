@@ -9,11 +9,11 @@ use firesteel_plan::Expr;
 use firesteel_plan::logical::{Attribute, NamedExpr, Plan};
 use firesteel_types::{CompareOp, DataType, Error, Result, Span};
 
+use super::Analyzer;
 use super::call::{Expansion, built_in_name, function_named, unsupported_syntax};
-use super::named::positional;
+use super::named_arguments::positional;
 use super::names::{Clause, Item};
 use super::scope::{Resolved, ScopeColumn};
-use super::{Analyzer, reference};
 use crate::unresolved::{Expression, ExpressionKind, Query};
 
 pub struct Generate {
@@ -137,7 +137,7 @@ impl Analyzer<'_> {
         }
         let held: Vec<_> = args.into_iter().map(|arg| self.define(&name.into(), arg)).collect();
         let position = self.new_position();
-        let args: Vec<_> = held.iter().map(reference).chain([position.expr()]).collect();
+        let args: Vec<_> = held.iter().map(NamedExpr::column).chain([position.expr()]).collect();
         let from = Expansion { args: &args, mode, span, modifiers: None };
         let times = self.term(&generator.rows.cast(DataType::Long), &from)?;
         let column = |(name, term): &(Arc<str>, Term)| {

@@ -8,12 +8,12 @@ use firesteel_plan::{ColumnId, Expr, Op, Subquery};
 use firesteel_types::{DataType, Error, Result, Span, Value, with_stack};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::Analyzer;
 use super::aggregate::{Aggregation, misplaced_grouping};
 use super::equivalent::equivalent;
 use super::expression::is_foldable;
 use super::names::Level;
 use super::window::misplaced_window;
-use super::{Analyzer, reference};
 use crate::unresolved::{Expression, ExpressionKind, GroupingElement};
 
 const MAX_GROUPING_SETS: usize = 4096;
@@ -116,7 +116,7 @@ impl Level {
             return Err(Error::new(class, message).at(span));
         }
         let key =
-            |part: &Expr| aggregation.key_position(part).map(|at| reference(&aggregation.keys[at]));
+            |part: &Expr| aggregation.key_position(part).map(|at| aggregation.keys[at].column());
         // A constant stays one within other expressions, which may need it to be.
         let inner = |part: &Expr| key(part).filter(|_| !is_foldable(part));
         Ok(key(expr).or_else(|| substitute(expr, &inner)).unwrap_or_else(|| expr.clone()))
@@ -144,7 +144,7 @@ impl Aggregation {
 }
 
 /// Replaces the outermost parts that `rule` rewrites, and the columns that it does in subqueries.
-pub fn substitute(expr: &Expr, rule: &dyn Fn(&Expr) -> Option<Expr>) -> Option<Expr> {
+fn substitute(expr: &Expr, rule: &dyn Fn(&Expr) -> Option<Expr>) -> Option<Expr> {
     if let Some(replaced) = rule(expr) {
         return Some(replaced);
     }
@@ -310,7 +310,7 @@ impl Analyzer<'_> {
         aggregation: &mut Aggregation,
         sets: &Sets,
     ) -> Result<Plan> {
-        let is_computed = |key: &&NamedExpr| key.expr.as_column() != Some(key.id);
+        let is_computed = |key: &&NamedExpr| !key.is_passed_through();
         let input = input.extend(aggregation.keys.iter().filter(is_computed).cloned().collect());
         let (mut columns, mut projections) = (vec![], vec![vec![]; sets.len()]);
         let mut add = |named: &NamedExpr, id, value: &dyn Fn(usize) -> Expr| {
@@ -323,7 +323,7 @@ impl Analyzer<'_> {
         let mut keys = vec![];
         for (position, key) in aggregation.keys.iter_mut().enumerate() {
             let value = |set: usize| match sets[set].contains(&position) {
-                true => reference(key),
+                true => key.column(),
                 false => Expr::null(key.expr.data_type.clone()),
             };
             keys.push(add(key, None, &value));

@@ -10,6 +10,7 @@ use firesteel_types::{DataType, Error, Result, Span};
 use super::Analyzer;
 use super::coerce::{UNEXPECTED_TYPE, as_written};
 use super::scope::same_name;
+use crate::subqueries::has_subquery;
 use crate::unresolved::{Expression, ExpressionKind as Kind};
 
 /// A parameter of an enclosing lambda. Its slot is its position among them all.
@@ -57,7 +58,7 @@ impl LambdaTypes for Resolver<'_, '_> {
         let body = analyzer.expression(body);
         analyzer.variables.truncate(first_slot);
         let body = match (body?, wanted) {
-            (body, _) if body.any(&mut |part| matches!(part.op, Op::Subquery(_))) => {
+            (body, _) if has_subquery(&body) => {
                 let class = "UNSUPPORTED_SUBQUERY_EXPRESSION_CATEGORY.HIGHER_ORDER_FUNCTION";
                 return Err(Error::new(class, "A lambda cannot hold a subquery.").at(span));
             }

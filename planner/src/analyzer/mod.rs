@@ -6,13 +6,12 @@ mod coerce;
 mod dataframe;
 mod equivalent;
 mod expression;
-mod frame;
 mod generator;
 mod grouping;
 mod hints;
 mod join;
 mod lambda;
-mod named;
+mod named_arguments;
 mod names;
 mod origin;
 mod padding;
@@ -25,6 +24,7 @@ mod scope;
 mod select;
 mod set_operation;
 mod sql_function;
+mod star;
 mod stored_view;
 mod suggest;
 mod table;
@@ -32,6 +32,7 @@ mod table;
 mod tests;
 mod time_window;
 mod window;
+mod window_frame;
 
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -181,9 +182,4 @@ impl<'a> Analyzer<'a> {
     fn new_attribute(&self, name: impl Into<Arc<str>>, data_type: DataType) -> Attribute {
         Attribute { id: self.context.new_column(), name: name.into(), data_type, nullable: true }
     }
-}
-
-/// A use of the column that `named` defines.
-fn reference(named: &NamedExpr) -> Expr {
-    Expr::column(named.id, named.expr.data_type.clone())
 }

@@ -1,4 +1,4 @@
-//! Resolves the names in expressions: columns, aliases, fields and stars.
+//! Resolves the names in expressions: columns, aliases and fields.
 
 use std::iter::{Rev, Take};
 use std::rc::Rc;
@@ -10,13 +10,13 @@ use firesteel_plan::logical::NamedExpr;
 use firesteel_types::{DataType, Error, Field, Result, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::Analyzer;
 use super::aggregate::Aggregation;
 use super::generator::Generate;
 use super::scope::{Found, Scope, ScopeColumn, same_name};
 use super::suggest::suggestion;
 use super::window::Windows;
-use super::{Analyzer, reference};
-use crate::unresolved::{Name, Star, joined};
+use crate::unresolved::Name;
 
 /// Functions that may be written without parentheses, where no column has their name.
 const BARE_FUNCTIONS: [&str; 6] =
@@ -144,10 +144,7 @@ impl Level {
                 return Err(Error::new(class, message));
             }
             let is_before_items = in_aggregate || self.clause == Clause::GroupBy;
-            Ok(Some((
-                if is_before_items { item.expr.clone() } else { reference(item) },
-                &parts[1..],
-            )))
+            Ok(Some((if is_before_items { item.expr.clone() } else { item.column() }, &parts[1..])))
         };
         let items_first = match self.clause {
             Clause::Select | Clause::GroupBy if is_outer => return input(),
@@ -204,7 +201,7 @@ impl Analyzer<'_> {
     }
 
     /// From the innermost outward. A subquery sees the query around it, and none further out.
-    fn visible_levels(&self) -> Take<Rev<Iter<'_, Level>>> {
+    pub(super) fn visible_levels(&self) -> Take<Rev<Iter<'_, Level>>> {
         self.levels.iter().rev().take(2)
     }
 
@@ -225,7 +222,7 @@ impl Analyzer<'_> {
         Ok(None)
     }
 
-    fn find_column(&mut self, parts: &[Arc<str>]) -> Result<Option<Expr>> {
+    pub(super) fn find_column(&mut self, parts: &[Arc<str>]) -> Result<Option<Expr>> {
         if let Some(variable) = self.variable(&parts[0]) {
             return parts[1..].iter().try_fold(variable, |of, name| self.field(of, name)).map(Some);
         }
@@ -280,107 +277,6 @@ impl Analyzer<'_> {
         self.call("$field", vec![of, position], self.mode())
     }
 
-    /// The columns or fields that a star stands for, with their names.
-    pub(super) fn expand_star(&mut self, star: &Star) -> Result<Vec<(Arc<str>, Expr)>> {
-        let mut columns = match &star.qualifier {
-            None => {
-                let Level { scope, time_window, .. } = self.level();
-                let columns = scope.visible().map(|of| (of.name.clone(), of.expr()));
-                columns.filter(|(_, value)| Some(value) != time_window.as_ref()).collect()
-            }
-            Some(qualifier) => self.expand_qualifier(qualifier)?,
-        };
-        let mut excluded = vec![vec![]; if star.except.is_empty() { 0 } else { columns.len() }];
-        for name in &star.except {
-            let (position, path) = self.excluded_column(name, &columns)?;
-            excluded[position].push(path);
-        }
-        if !star.except.is_empty() {
-            columns = self.without(columns, excluded)?;
-        }
-        Ok(columns)
-    }
-
-    fn expand_qualifier(&mut self, qualifier: &Name) -> Result<Vec<(Arc<str>, Expr)>> {
-        for level in self.visible_levels() {
-            let columns = level.scope.columns.iter();
-            let mut columns: Vec<_> =
-                columns.filter(|of| of.has_qualifier(&qualifier.parts)).collect();
-            columns.sort_by_key(|column| !column.hidden);
-            if !columns.is_empty() {
-                return Ok(columns.iter().map(|of| (of.name.clone(), of.expr())).collect());
-            }
-        }
-        let Some(value) = self.find_column(&qualifier.parts)? else {
-            let message = format!("There is no table or struct `{qualifier}` to expand.");
-            return Err(Error::new("CANNOT_RESOLVE_STAR_EXPAND", message));
-        };
-        self.fields_of(&value)
-    }
-
-    fn fields_of(&mut self, value: &Expr) -> Result<Vec<(Arc<str>, Expr)>> {
-        let DataType::Struct(fields) = &value.data_type else {
-            let message = format!("Only a struct has fields, not {}.", value.data_type.quoted());
-            return Err(Error::new("INVALID_USAGE_OF_STAR_OR_REGEX", message));
-        };
-        let field = |(at, field): (usize, &Field)| {
-            Ok((Arc::clone(&field.name), self.field_at(value.clone(), at)?))
-        };
-        fields.iter().enumerate().map(field).collect()
-    }
-
-    /// Which of `columns` an entry of `EXCEPT` is in, and the path of fields within that.
-    pub(super) fn excluded_column<'n>(
-        &self,
-        name: &'n Name,
-        columns: &[(Arc<str>, Expr)],
-    ) -> Result<(usize, &'n [Arc<str>])> {
-        let by_name =
-            columns.iter().enumerate().filter(|(_, (of, _))| same_name(of, &name.parts[0]));
-        if let [(position, _)] = by_name.collect::<Vec<_>>()[..] {
-            return Ok((position, &name.parts[1..]));
-        }
-        let found = self.level().scope.find(&name.parts)?.and_then(|(column, path)| {
-            Some((columns.iter().position(|(_, of)| of.as_column() == Some(column.id))?, path))
-        });
-        let known = columns.iter().map(|(name, _)| name.to_string());
-        found.ok_or_else(|| unresolved_column(name, known).at(self.place(name.span)))
-    }
-
-    /// Drops each column that has an empty path, and from the others the fields at their paths.
-    fn without(
-        &mut self,
-        columns: Vec<(Arc<str>, Expr)>,
-        excluded: Vec<Vec<&[Arc<str>]>>,
-    ) -> Result<Vec<(Arc<str>, Expr)>> {
-        let mut kept = vec![];
-        for ((name, value), paths) in columns.into_iter().zip(excluded) {
-            match paths[..] {
-                [] => kept.push((name, value)),
-                [[]] => {}
-                _ if paths.iter().any(|path| path.is_empty()) => {
-                    let message =
-                        format!("EXCEPT names `{name}`, or a part of it, more than once.");
-                    return Err(Error::new("EXCEPT_OVERLAPPING_COLUMNS", message));
-                }
-                _ => {
-                    let DataType::Struct(fields) = &value.data_type else {
-                        let message = format!("`{name}` has no field `{}`.", joined(paths[0], "."));
-                        return Err(Error::new("INVALID_EXTRACT_BASE_FIELD_TYPE", message));
-                    };
-                    let mut inner = vec![vec![]; fields.len()];
-                    for path in paths {
-                        inner[field_position(fields, &path[0])?].push(&path[1..]);
-                    }
-                    let fields = self.fields_of(&value)?;
-                    let fields = self.without(fields, inner)?;
-                    kept.push((name, self.named_struct(fields)?));
-                }
-            }
-        }
-        Ok(kept)
-    }
-
     pub(super) fn named_struct(&mut self, fields: Vec<(Arc<str>, Expr)>) -> Result<Expr> {
         let pair = |(name, value): (Arc<str>, Expr)| {
             [Expr::literal(Value::new(&*name), DataType::String), value]
@@ -399,7 +295,7 @@ pub fn unresolved_column(name: impl ToString, known: impl IntoIterator<Item = St
     Error::new(class, format!("There is no column `{name}` here.{hint}"))
 }
 
-fn field_position(fields: &[Field], name: &str) -> Result<usize> {
+pub fn field_position(fields: &[Field], name: &str) -> Result<usize> {
     let mut positions = (0..fields.len()).filter(|at| same_name(name, &fields[*at].name));
     match (positions.next(), positions.next()) {
         (Some(position), None) => Ok(position),

@@ -16,7 +16,7 @@ pub struct Parameter {
 
 #[derive(Default)]
 pub struct Parameters {
-    /// Each with the place of its first use. The type is `void` until it is known.
+    /// Each with the place of its latest use. The type is `void` until it is known.
     seen: Vec<(Parameter, Span)>,
     positions: FxHashMap<Marker, usize>,
 }
@@ -29,7 +29,8 @@ impl Parameters {
             }
             let marker = parameter.name.as_ref().map_or("?".to_owned(), |name| format!(":{name}"));
             let message = format!(
-                "Nothing tells the type of the parameter {marker}. Cast it, as in CAST({marker} AS INT)."
+                "Nothing tells the type of the parameter {marker}. Cast it, as in \
+                 CAST({marker} AS INT)."
             );
             Err(Error::new("UNBOUND_SQL_PARAMETER", message).at(*span))
         };

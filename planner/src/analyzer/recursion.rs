@@ -5,8 +5,8 @@ use std::cell::RefCell;
 use std::rc::Rc;
 use std::sync::Arc;
 
+use firesteel_plan::TableId;
 use firesteel_plan::logical::{Attribute, JoinKind, Node, Plan};
-use firesteel_plan::{Op, TableId};
 use firesteel_types::{
     Error, Field, Result, ScanRequest, Split, TableSource, TableStatistics, with_stack,
 };
@@ -16,6 +16,7 @@ use super::relation::aliased;
 use super::scope::Resolved;
 use super::table::CommonTables;
 use crate::QueryContext;
+use crate::subqueries::subqueries;
 use crate::unresolved::{CommonTable, Query, Relation, SetOperator};
 
 /// The rows of `anchor`, and then those of `step` again and again until it gives none.
@@ -184,15 +185,8 @@ impl Analyzer<'_> {
 
 /// Whether `plan` reads `table`. It is an error to do so where one level is not enough to go on.
 fn reads(plan: &Plan, table: TableId) -> Result<bool> {
-    let mut below: Vec<_> = plan.inputs().into_iter().cloned().collect();
-    for expr in plan.expressions() {
-        expr.visit(&mut |part| {
-            if let Op::Subquery(subquery) = &part.op {
-                below.push(subquery.plan.clone());
-            }
-        });
-    }
-    let below = below.iter().map(|plan| with_stack(|| reads(plan, table)));
+    let below = plan.inputs().into_iter().cloned().chain(subqueries(plan));
+    let below = below.map(|plan| with_stack(|| reads(&plan, table)));
     let below = below.collect::<Result<Vec<_>>>()?;
     let is_misplaced = match plan.node() {
         Node::Scan { table: scanned, .. } => return Ok(*scanned == table),

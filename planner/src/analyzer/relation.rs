@@ -16,6 +16,7 @@ use super::generator::is_generator;
 use super::names::Clause;
 use super::scope::{Resolved, ScopeColumn};
 use super::select::Order;
+use crate::subqueries::has_subquery;
 use crate::unresolved::{Expression, Name, Query, Relation};
 use crate::{Routine, evaluate};
 
@@ -51,10 +52,7 @@ impl Analyzer<'_> {
 
     fn operator_plan(&mut self, relation: &Relation) -> Result<Resolved> {
         match relation {
-            Relation::OneRow => {
-                let row = Node::Values { columns: vec![], rows: vec![vec![]] };
-                Ok(Resolved::unqualified(Plan::new(row)))
-            }
+            Relation::OneRow => Ok(Resolved::unqualified(Plan::one_row())),
             Relation::Table { name, options } => self.table(name, options),
             Relation::Path { path, options } => self.files(None, path, options),
             Relation::Values(rows) => self.values(rows),
@@ -67,11 +65,8 @@ impl Analyzer<'_> {
                 let Resolved { plan, scope } = self.relation(input)?;
                 let condition =
                     self.within(&scope, Clause::Where, |this| this.expression(condition))?;
-
-                Ok(Resolved {
-                    plan: plan.filter(vec![self.filter_condition(condition, "WHERE")?]),
-                    scope,
-                })
+                let condition = self.filter_condition(condition, "WHERE")?;
+                Ok(Resolved { plan: plan.filter(vec![condition]), scope })
             }
             Relation::Select(select) => self.select(select, Order::default()),
             Relation::Join { kind, condition, lateral, left, right } => {
@@ -119,7 +114,7 @@ impl Analyzer<'_> {
                 return Err(self.error("INVALID_INLINE_TABLE.NUM_COLUMNS_MISMATCH", message, span));
             }
             for (column, cell) in cells.iter_mut().zip(self.without_input(row, Clause::Values)?) {
-                if cell.any(&mut |part| matches!(part.op, Op::Subquery(_))) {
+                if has_subquery(&cell) {
                     let class =
                         "UNSUPPORTED_SUBQUERY_EXPRESSION_CATEGORY.SCALAR_SUBQUERY_IN_VALUES";
                     return Err(Error::new(class, "VALUES cannot hold a subquery.").at(cell.span));

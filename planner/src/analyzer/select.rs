@@ -8,13 +8,13 @@ use firesteel_plan::{ColumnId, Expr};
 use firesteel_types::{DataType, Error, Result};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::Analyzer;
 use super::generator::Generate;
 use super::grouping::{Sets, ordinal, subquery_keys};
 use super::hints::{as_column_if_text, result_hint};
 use super::names::{Clause, Item, Level, unresolved_column};
 use super::scope::{Resolved, ScopeColumn, same_name};
 use super::window::{Windows, misplaced_window};
-use super::{Analyzer, reference};
 use crate::unresolved::{
     self, Expression, ExpressionKind, GroupingElement, Name, Ordering, Select,
 };
@@ -75,7 +75,7 @@ impl Analyzer<'_> {
         if clauses.aggregates {
             plan = self.group(&plan, &mut level.aggregation, clauses.sets.take())?;
             for item in &mut items {
-                let is_passed_through = item.expr.as_column() == Some(item.id);
+                let is_passed_through = item.is_passed_through();
                 item.expr = level.over_groups(&item.expr)?;
                 item.id = item.expr.as_column().filter(|_| is_passed_through).unwrap_or(item.id);
             }
@@ -87,7 +87,7 @@ impl Analyzer<'_> {
             for expr in clauses.having.iter_mut().chain(&mut clauses.qualify).chain(keys) {
                 *expr = after_grouping(&level, expr)?;
             }
-            // A subtotal ties with a group whose key is NULL. It comes after that on every back end.
+            // A subtotal ties with a group whose key is NULL. It follows that on every back end.
             if !select.distinct && !clauses.order.sort_keys.is_empty() {
                 let last_key = |value| SortKey { value, descending: false, nulls_first: true };
                 clauses.order.sort_keys.extend(level.aggregation.set_number.take().map(last_key));
@@ -182,7 +182,6 @@ impl Analyzer<'_> {
             }
             _ => vec![(item.column_name(), self.expression(item)?)],
         };
-
         let span = self.place(item.span);
         for (name, value) in values {
             let is_variable =
@@ -250,10 +249,10 @@ impl Analyzer<'_> {
             let values = match ordinal(value) {
                 Some(position) => {
                     let item = level.item_at(position, "ORDER_BY_POS_OUT_OF_RANGE");
-                    vec![reference(item.map_err(|error| error.at(span))?)]
+                    vec![item.map_err(|error| error.at(span))?.column()]
                 }
                 None if order.keys.len() == 1 && level.is_all(value) => {
-                    level.items.iter().map(|item| reference(&item.column)).collect()
+                    level.items.iter().map(|item| item.column.column()).collect()
                 }
                 None => vec![self.expression(value)?],
             };
@@ -363,7 +362,7 @@ fn define_items(mut plan: Plan, items: Vec<&mut NamedExpr>) -> Plan {
         layer_of.insert(item.id, layer);
         layers.resize(layers.len().max(layer + 1), vec![]);
         layers[layer].push(item.clone());
-        item.expr = reference(item);
+        item.expr = item.column();
     }
     for layer in layers {
         plan = plan.extend(layer);

@@ -5,15 +5,17 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use firesteel_plan::logical::{JoinKind, Node, Plan};
-use firesteel_plan::{ColumnId, Expr, Op};
+use firesteel_plan::{ColumnId, Expr};
 use firesteel_types::{Error, Result, Span};
 
 use super::Analyzer;
-use super::named::{Given, in_parameter_order};
+use super::call::holding;
+use super::named_arguments::{Given, in_parameter_order};
 use super::names::{Clause, Level};
 use super::origin::OwnZone;
 use super::scope::{Resolved, Scope, ScopeColumn};
 use crate::Origin;
+use crate::subqueries::has_subquery;
 use crate::unresolved::{Expression, ExpressionKind as Kind, SqlFunction};
 
 /// Functions that each call another twice grow exponentially.
@@ -71,13 +73,11 @@ impl Analyzer<'_> {
             }
         })?;
         // A subquery becomes a join, which gets a copy of each argument that it uses.
-        if held.iter().any(|(_, value)| !value.is_deterministic())
-            && body.any(&mut |part| matches!(part.op, Op::Subquery(_)))
-        {
+        if held.iter().any(|(_, value)| !value.is_deterministic()) && has_subquery(&body) {
             let feature = "An argument that is not deterministic, for a function with a subquery,";
             return Err(Error::not_implemented(feature));
         }
-        Ok(super::call::holding(held, zone.apply_to(body), span))
+        Ok(holding(held, zone.apply_to(body), span))
     }
 
     /// A call in `FROM`: the function's query, for the one row of its arguments.

@@ -7,11 +7,11 @@ use firesteel_plan::logical::{NamedExpr, Plan, SortKey};
 use firesteel_plan::{Expr, FrameEdge, Op, Window, WindowCall};
 use firesteel_types::{CompareOp, DataType, Error, Result, Span, Value, with_stack};
 
+use super::Analyzer;
 use super::generator::called;
 use super::grouping::ordinal;
 use super::names::Clause;
 use super::scope::{Resolved, ScopeColumn, same_name};
-use super::{Analyzer, reference};
 use crate::unresolved::{Expression, ExpressionKind, GroupingElement, Select};
 
 fn is_time_window(expression: &Expression) -> bool {
@@ -76,7 +76,7 @@ impl Analyzer<'_> {
         let mut columns = input.scope.columns.clone();
         columns.iter_mut().for_each(|column| column.hidden |= same_name(&column.name, &name));
         columns.push(ScopeColumn::of(&added));
-        let column = reference(&added);
+        let column = added.column();
         let present = Expr::test(Op::Not, [Expr::test(Op::IsNull, [column.clone()])]);
         Ok((Resolved::new(plan.extend(vec![added]).filter(vec![present]), columns), Some(column)))
     }
@@ -138,7 +138,7 @@ impl Analyzer<'_> {
             plan = plan.repeat(Expr::long((duration - 1) / slide + 1), position);
         }
         let [duration, slide, offset] = [duration, slide, offset].map(Expr::long);
-        let args = vec![reference(&time), duration, slide, offset, nth];
+        let args = vec![time.column(), duration, slide, offset, nth];
         Ok((plan, self.call("$span", args, self.mode())?))
     }
 
@@ -160,12 +160,12 @@ impl Analyzer<'_> {
                 return Err(Error::new("_LEGACY_ERROR_TEMP_1040", message));
             }
         }
-        let at = reference(&time);
+        let at = time.column();
         let until = self.call("+", vec![at.clone(), gap], mode)?;
         let until = self.define(&"until".into(), until);
-        let lasts = Expr::compare(CompareOp::Greater, reference(&until), at.clone());
+        let lasts = Expr::compare(CompareOp::Greater, until.column(), at.clone());
         let mut plan = input.extend(vec![time]).extend(vec![until.clone()]).filter(vec![lasts]);
-        let Some(keys) = keys else { return Ok((plan, self.time_span(at, reference(&until))?)) };
+        let Some(keys) = keys else { return Ok((plan, self.time_span(at, until.column())?)) };
 
         let mut latest = |value: Expr, keys: &[Expr], last_row: FrameEdge<Expr>| {
             let column = self.new_attribute("latest", value.data_type.clone());
@@ -182,14 +182,14 @@ impl Analyzer<'_> {
             plan = plan.window(Window { partition_by: keys.to_vec(), order_by, calls: vec![call] });
             column.expr()
         };
-        let reached = latest(reference(&until), &keys, FrameEdge::Rows(-1));
+        let reached = latest(until.column(), &keys, FrameEdge::Rows(-1));
         let opens = Expr::or(vec![
             Expr::test(Op::IsNull, [reached.clone()]),
             Expr::compare(CompareOp::Greater, at.clone(), reached),
         ]);
         let start = latest(at.only_where(&opens), &keys, FrameEdge::Peers);
         let session = [keys, vec![start.clone()]].concat();
-        let end = latest(reference(&until), &session, FrameEdge::Unbounded);
+        let end = latest(until.column(), &session, FrameEdge::Unbounded);
         Ok((plan, self.time_span(start, end)?))
     }
 

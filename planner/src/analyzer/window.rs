@@ -6,12 +6,12 @@ use firesteel_plan::{ColumnId, Expr, FrameEdge, Window, WindowCall};
 use firesteel_types::{DataType, Error, Result, Span};
 use rustc_hash::FxHashMap;
 
+use super::Analyzer;
 use super::aggregate::Modifiers;
 use super::call::{Expansion, unsupported_syntax};
 use super::expression::is_repeatable;
 use super::names::Clause;
 use super::scope::same_name;
-use super::{Analyzer, reference};
 use crate::unresolved::{self, Expression, FunctionCall, Ordering, WindowFrame};
 
 /// The window functions that take `IGNORE NULLS`.
@@ -105,32 +105,7 @@ impl Windows {
     }
 }
 
-impl Analyzer<'_> {
-    fn window_definition<'w>(
-        &'w self,
-        mut window: &'w unresolved::Window,
-    ) -> Result<Specification> {
-        for _ in 0..=self.named_windows.len() {
-            match window {
-                unresolved::Window::Defined { partition_by, order_by, frame } => {
-                    return Ok((partition_by.clone(), order_by.clone(), frame.clone()));
-                }
-                unresolved::Window::Named(name) => {
-                    let found =
-                        self.named_windows.iter().rfind(|(known, _)| same_name(known, name));
-                    let Some((_, named)) = found else {
-                        let message = format!("No WINDOW clause defines `{name}`.");
-                        return Err(Error::new("MISSING_WINDOW_SPECIFICATION", message));
-                    };
-                    window = named;
-                }
-            }
-        }
-        let message = "The windows are defined by each other.";
-        Err(Error::new("INVALID_SQL_SYNTAX.INVALID_WINDOW_REFERENCE", message))
-    }
-}
-
+/// The partition keys, the sort keys and the frame, as they were written.
 type Specification = (Vec<Expression>, Vec<Ordering>, Option<Box<WindowFrame>>);
 
 pub fn misplaced_window(clause: Clause) -> Error {
@@ -191,6 +166,30 @@ impl Analyzer<'_> {
         self.term(&term, &Expansion { args: &args, mode, span, modifiers: Some(&modifiers) })
     }
 
+    fn window_definition<'w>(
+        &'w self,
+        mut window: &'w unresolved::Window,
+    ) -> Result<Specification> {
+        for _ in 0..=self.named_windows.len() {
+            match window {
+                unresolved::Window::Defined { partition_by, order_by, frame } => {
+                    return Ok((partition_by.clone(), order_by.clone(), frame.clone()));
+                }
+                unresolved::Window::Named(name) => {
+                    let found =
+                        self.named_windows.iter().rfind(|(known, _)| same_name(known, name));
+                    let Some((_, named)) = found else {
+                        let message = format!("No WINDOW clause defines `{name}`.");
+                        return Err(Error::new("MISSING_WINDOW_SPECIFICATION", message));
+                    };
+                    window = named;
+                }
+            }
+        }
+        let message = "The windows are defined by each other.";
+        Err(Error::new("INVALID_SQL_SYNTAX.INVALID_WINDOW_REFERENCE", message))
+    }
+
     fn over(&mut self, specification: &Specification, ignores_nulls: bool) -> Result<Over> {
         let (partition_by, order_by, frame) = specification;
         let partition_by = partition_by.iter().map(|key| self.window_key(key));
@@ -201,7 +200,7 @@ impl Analyzer<'_> {
         });
         let order_by = order_by.collect::<Result<Vec<_>>>()?;
         let frame = match frame {
-            Some(frame) => self.frame(frame, &order_by)?,
+            Some(frame) => self.window_frame(frame, &order_by)?,
             None => [FrameEdge::Unbounded, FrameEdge::Peers],
         };
         Ok(Over { partition_by, order_by, frame, ignores_nulls })
@@ -224,7 +223,7 @@ impl Analyzer<'_> {
         }
         let held = self.define(&"window_input".into(), input);
         self.level_mut().windows.push(held.id, Step::Held(held.clone()));
-        Ok(reference(&held))
+        Ok(held.column())
     }
 
     /// The column with the result of `function` over the window of `modifiers`.

@@ -15,17 +15,17 @@ pub(crate) struct ColumnEstimate {
     pub nulls: f64,
     /// The least and the greatest value, as they are held.
     pub bounds: Option<(f64, f64)>,
-    pub table: Origin,
+    pub table: ScannedTable,
 }
 
 /// The scan that a column comes from.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Origin {
+pub(crate) struct ScannedTable {
     pub id: Option<usize>,
     pub rows: f64,
 }
 
-impl Origin {
+impl ScannedTable {
     pub fn is(self, other: Self) -> bool {
         self.id.is_some() && self.id == other.id
     }
@@ -50,7 +50,7 @@ pub(super) fn as_number(value: &Value) -> Option<f64> {
 impl ColumnEstimate {
     pub(super) fn counted(distinct: f64) -> Self {
         let distinct = distinct.max(1.0);
-        let table = Origin { id: None, rows: distinct };
+        let table = ScannedTable { id: None, rows: distinct };
         Self { distinct, domain: distinct, counted: true, nulls: 0.0, bounds: None, table }
     }
 
@@ -64,7 +64,7 @@ impl ColumnEstimate {
         rows: f64,
         scan: usize,
     ) -> Self {
-        let table = Origin { id: Some(scan), rows };
+        let table = ScannedTable { id: Some(scan), rows };
         let Some(statistics) = statistics else { return Self { table, ..Self::unknown(rows) } };
         let guarantees = &statistics.guarantees;
         let stated =

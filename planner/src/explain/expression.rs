@@ -8,6 +8,8 @@ use firesteel_plan::{ColumnId, Expr, FrameEdge, Input, Op, SubqueryKind, Window}
 use firesteel_types::{DataType, Settings, Value, with_stack};
 use rustc_hash::FxHashMap;
 
+use crate::subqueries::subqueries;
+
 /// Longer lists are cut short.
 const MOST_ITEMS: usize = 40;
 
@@ -68,7 +70,7 @@ impl Printer {
             let names = plan.output().iter().map(|column| (column.id, Arc::clone(&column.name)));
             printer.names.extend(names);
             pending.extend(plan.inputs().into_iter().cloned());
-            pending.extend(super::logical::subqueries(&plan));
+            pending.extend(subqueries(&plan));
         }
         printer
     }
@@ -180,7 +182,6 @@ impl Printer {
             Op::Input(Input::Parameter(index)) => format!("?{index}"),
             Op::Input(Input::Now) => "now()".to_owned(),
             Op::Input(Input::Cutoff) => "cutoff".to_owned(),
-
             Op::Input(Input::Scalar(buffer)) => format!("subquery{}", buffer.0),
             Op::Call(call) => {
                 let is_operator = args.len() == 2 && !call.name.contains(char::is_alphabetic);

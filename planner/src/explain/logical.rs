@@ -1,11 +1,11 @@
 //! Prints a logical plan.
 
-use firesteel_plan::Op;
 use firesteel_plan::logical::{Attribute, JoinKind, Node, Plan};
 use firesteel_types::with_stack;
 
 use super::expression::{Printer, list, row_limit};
 use super::tree::Tree;
+use crate::subqueries::subqueries;
 
 pub fn logical(plan: &Plan) -> String {
     let mut tree = Tree::default();
@@ -22,19 +22,6 @@ fn add_node(plan: &Plan, depth: usize, printer: &Printer, tree: &mut Tree) {
     for input in plan.inputs() {
         with_stack(|| add_node(input, below, printer, tree));
     }
-}
-
-/// The plans within the expressions of the top node.
-pub fn subqueries(plan: &Plan) -> Vec<Plan> {
-    let mut plans = Vec::new();
-    for expr in plan.expressions() {
-        expr.visit(&mut |part| {
-            if let Op::Subquery(subquery) = &part.op {
-                plans.push(subquery.plan.clone());
-            }
-        });
-    }
-    plans
 }
 
 pub fn join_kind(kind: &JoinKind, printer: &Printer) -> String {

@@ -3,10 +3,11 @@
 use firesteel_functions::{Accumulator, Bump, Definition, EvalMode, Request};
 use firesteel_plan::logical::{AggregateCall, Attribute, NamedExpr, Plan};
 use firesteel_plan::{ColumnId, Expr, Op, Subquery};
-use firesteel_types::{CompareOp, DataType, Error, Result, Span, Value, with_stack};
+use firesteel_types::{CompareOp, DataType, Error, IntRange, Result, Span, Value, with_stack};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::QueryContext;
+use crate::subqueries::has_subquery;
 
 pub type ColumnSet = FxHashSet<ColumnId>;
 pub type Substitution = FxHashMap<ColumnId, Expr>;
@@ -164,10 +165,6 @@ pub fn uses_only(expr: &Expr, plan: &Plan) -> bool {
     !uses_any(expr, |id| plan.column(id).is_none())
 }
 
-pub fn has_subquery(expr: &Expr) -> bool {
-    expr.any(&mut |part| matches!(part.op, Op::Subquery(_)))
-}
-
 /// A literal or a parameter.
 pub fn is_constant(expr: &Expr) -> bool {
     matches!(expr.op, Op::Literal(_) | Op::Input(_))
@@ -218,7 +215,7 @@ pub fn is_lossless(from: &DataType, to: &DataType) -> bool {
     let widens = || {
         let factor =
             10_i128.checked_pow(exact_scale(to)?.checked_sub(exact_scale(from)?)?.into())?;
-        let values = from.range()?.checked_mul(firesteel_types::IntRange::point(factor))?;
+        let values = from.range()?.checked_mul(IntRange::point(factor))?;
         Some(to.range()?.covers(values))
     };
     match (from, to) {

@@ -81,8 +81,8 @@ const REQUIRED: &[&str] =
     &["unnest", "mirror_right_joins", "expand_distinct", "optimize_subqueries"];
 
 /// Keeps the ids, order and names of the output columns. The result has no lateral join, no
-/// `DISTINCT` call and no subquery but uncorrelated scalar ones. The tables in `context` are fitted to
-/// it, and so serve no other plan afterwards.
+/// `DISTINCT` call and no subquery but uncorrelated scalar ones. The tables in `context` are
+/// fitted to it, and so serve no other plan afterwards.
 pub fn optimize(plan: Plan, context: &mut QueryContext) -> Result<Plan> {
     context.settings.excluded_rules.iter().try_for_each(|name| check_excludable(name))?;
     let plan = file_names::apply(plan, context)?;

@@ -1,14 +1,13 @@
 //! Interval literals and types.
 
 use firesteel_functions::interval::{parse_calendar, parse_day_time, parse_year_month};
+use firesteel_functions::temporal::MICROS_PER_DAY;
 use firesteel_types::{DataType, DayTimeField, Error, Result, Value, YearMonthField};
 
 use super::Parser;
 use super::lexer::TokenKind;
 use super::literal::invalid_literal;
 use crate::unresolved::{Expression, ExpressionKind};
-
-const MICROS_PER_DAY: i128 = 86_400_000_000;
 
 /// The field of an interval that a unit counts toward.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -181,7 +180,8 @@ fn sum_of(text: &str) -> Result<(Value, DataType)> {
     let data_type = data_type.ok_or_else(|| {
         invalid_interval("An interval cannot mix years and months with days and times.")
     })?;
-    let micros = i128::from(interval.days) * MICROS_PER_DAY + i128::from(interval.micros);
+    let micros =
+        i128::from(interval.days) * i128::from(MICROS_PER_DAY) + i128::from(interval.micros);
     let is_months = matches!(data_type, DataType::YearMonthInterval(..));
     let amount = if is_months { interval.months.into() } else { micros };
     if i64::try_from(amount).is_err() {

@@ -53,8 +53,7 @@ impl Parser<'_> {
         input: Query,
         start: u32,
     ) -> Query {
-        let (hints, distinct, having, windows, qualify) = Default::default();
-        let select = Select { hints, distinct, items, grouping, having, windows, qualify, input };
+        let select = Select { grouping, ..Select::plain(items, input) };
         self.relation_node(Relation::Select(Box::new(select)), start)
     }
 

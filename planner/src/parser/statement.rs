@@ -8,7 +8,7 @@ use crate::unresolved::{
     CommonTable, ExplainMode, Insert, InsertColumns, Measured, Name, ObjectKind, Statement,
 };
 
-/// How those of Spark's statements start that are not built.
+/// The first words of Spark's statements that are not implemented.
 const UNSUPPORTED: [&str; 14] = [
     "ADD", "BEGIN", "CALL", "COMMENT", "DELETE", "EXECUTE", "LIST", "LOAD", "MERGE", "REPLACE",
     "UPDATE", "MAP", "REDUCE", "GRANT",

@@ -2,7 +2,7 @@
 
 use firesteel_plan::logical::{JoinKind, JoinMethod, Plan};
 use firesteel_plan::{ColumnId, Expr, Op};
-use firesteel_types::{CompareOp, Repr, Result};
+use firesteel_types::{Repr, Result};
 use rustc_hash::FxHashMap;
 
 use super::{
@@ -200,13 +200,11 @@ fn split_condition(condition: &Expr, sides: [&Plan; 2]) -> (Vec<KeyPair>, Option
         expr.any(&mut |part| part.as_column().and_then(|id| owners.get(&id)) == Some(&side))
     };
     let only_of = |expr: &Expr, side: Side| uses(expr, side) && !uses(expr, side.other());
-    let key = |term: &Expr| match (&term.op, &*term.args) {
-        (Op::Compare(CompareOp::Eq) | Op::NullSafeEq, [a, b]) if term.is_deterministic() => {
-            let fits = |[a, b]: &[&Expr; 2]| only_of(a, Side::Left) && only_of(b, Side::Right);
-            let sides = [[a, b], [b, a]].into_iter().find(fits)?.map(Expr::clone);
-            Some(KeyPair { sides, null_safe: term.op == Op::NullSafeEq })
-        }
-        _ => None,
+    let key = |term: &Expr| {
+        let (a, b) = term.as_equality().filter(|_| term.is_deterministic())?;
+        let fits = |[a, b]: &[&Expr; 2]| only_of(a, Side::Left) && only_of(b, Side::Right);
+        let sides = [[a, b], [b, a]].into_iter().find(fits)?.map(Expr::clone);
+        Some(KeyPair { sides, null_safe: term.op == Op::NullSafeEq })
     };
     let (mut keys, mut rest) = (Vec::new(), Vec::new());
     for term in condition.conjuncts() {

@@ -1,4 +1,4 @@
-//! Follows a join key down to the scans that produce it, which can then drop rows that have no match.
+//! Follows a join key down to the scans that produce it, which can then drop unmatched rows.
 
 use firesteel_plan::logical::{JoinKind, NamedExpr};
 use firesteel_plan::{ColumnId, Expr, Op};

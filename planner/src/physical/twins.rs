@@ -10,6 +10,8 @@ use firesteel_plan::{ColumnId, Expr, FrameEdge, Input, Op, TableId};
 use firesteel_types::{DataType, with_stack};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::subqueries::subqueries;
+
 /// Twins have the same number.
 #[derive(Default)]
 pub struct Twins {
@@ -115,18 +117,6 @@ impl Twins {
         }
         with_stack(|| below.iter().for_each(|input| self.count(input)));
     }
-}
-
-fn subqueries(plan: &Plan) -> Vec<Plan> {
-    let mut found = Vec::new();
-    for expr in plan.expressions() {
-        expr.visit(&mut |part| {
-            if let Op::Subquery(subquery) = &part.op {
-                found.push(subquery.plan.clone());
-            }
-        });
-    }
-    found
 }
 
 /// Whether it scans some table a second time.

@@ -1,9 +1,8 @@
 //! Cuts a join into the pipelines that build its table, probe it and read it afterwards.
 
-use firesteel_plan::Expr;
-use firesteel_plan::Facts;
 use firesteel_plan::logical::JoinKind;
 use firesteel_plan::stages::{BufferId, Delivery, JoinKey, Probe, ProbeKind, Slot, Source, Step};
+use firesteel_plan::{Expr, Facts};
 use firesteel_types::{DataType, Result, Value};
 
 use super::facts::or_null;

@@ -234,7 +234,7 @@ fn write_literal(f: &mut Formatter<'_>, value: &Value, data_type: &DataType) -> 
         let digits = value.datum().as_bytes().iter().map(|byte| format!("{byte:02X}"));
         return write!(f, "X'{}'", joined(digits, ""));
     }
-    // No literal depends on a setting: those that would are typed literals.
+    // Only a timestamp that a program passed depends on a setting. It gets the machine's zone.
     let environment = Environment::new(&Settings::default()).map_err(|_| fmt::Error)?;
     let text = cast::to_text(value.datum(), data_type, &environment);
     match data_type {

@@ -75,7 +75,7 @@ pub enum ExpressionKind {
         quantifier: Quantifier,
         escape: Option<char>,
     },
-    /// The operand if there is one; conditions and values in turn; the `ELSE` value if there is one.
+    /// The operand, if any; conditions and values in turn; the `ELSE` value, if any.
     Case {
         has_operand: bool,
     },
@@ -207,7 +207,8 @@ impl Expression {
     }
 
     pub fn is_bare_star(&self) -> bool {
-        matches!(&self.kind, ExpressionKind::Star(star) if star.qualifier.is_none() && star.except.is_empty())
+        let ExpressionKind::Star(star) = &self.kind else { return false };
+        star.qualifier.is_none() && star.except.is_empty()
     }
 
     /// The identifier, if it is just one.

@@ -63,7 +63,6 @@ pub enum Relation {
         global: bool,
         input: Query,
     },
-
     Limit {
         count: Option<Expression>,
         offset: Option<Expression>,

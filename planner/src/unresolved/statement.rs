@@ -201,7 +201,7 @@ pub struct SqlFunction {
     pub name: Name,
     pub parameters: Vec<FunctionParameter>,
     pub returns: Option<DataType>,
-    /// The columns of `RETURNS TABLE`, which may leave them to its query. Then `body` is a subquery.
+    /// The columns of `RETURNS TABLE`, which may leave them to its query. `body` is a subquery.
     pub table: Option<Vec<Field>>,
     pub body: Expression,
 }

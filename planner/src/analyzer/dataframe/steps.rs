@@ -9,10 +9,10 @@ use firesteel_types::{Error, Result, with_stack};
 use rustc_hash::FxHashSet;
 
 use crate::Query;
+use crate::analyzer::Analyzer;
 use crate::analyzer::names::{Clause, Level};
 use crate::analyzer::scope::{Resolved, Scope, ScopeColumn, same_name};
 use crate::analyzer::window::misplaced_window;
-use crate::analyzer::{Analyzer, reference};
 use crate::unresolved::{Expression, Frame, GroupingElement, Passing, Pivot, Step};
 
 /// What `drop` takes for a column that the frame does not have.
@@ -147,7 +147,7 @@ impl Analyzer<'_> {
             item.id = item.expr.as_column().unwrap_or(item.id);
         }
         let columns = items.iter().chain(&cells).map(ScopeColumn::of).collect();
-        items.retain(|item| item.expr != reference(item));
+        items.retain(|item| !item.is_passed_through());
         items.extend(cells);
         Ok(Resolved::new(plan.extend(items), columns))
     }

@@ -13,7 +13,7 @@ pub fn apply(plan: &Plan, _: &Optimizer<'_>) -> Result<Option<Plan>> {
     Ok(infer(plan, false))
 }
 
-/// Goes top down. The topmost of adjacent inner joins knows all that the others do: it `covers` them.
+/// Goes top down. The topmost of adjacent inner joins knows all that the `covered` others do.
 fn infer(plan: &Plan, covered: bool) -> Option<Plan> {
     let is_inner = matches!(plan.node(), Node::Join { kind: JoinKind::Inner, .. });
     let here = if covered && is_inner { None } else { infer_at_join(plan) };

@@ -5,9 +5,10 @@ use firesteel_plan::logical::{Attribute, JoinKind, Node, Plan};
 
 use crate::optimizer::executor::Optimizer;
 use crate::optimizer::expressions::{
-    Substitution, alike_in_all, definitions, equality_is_identity, has_subquery, repeats_in_lambda,
+    Substitution, alike_in_all, definitions, equality_is_identity, repeats_in_lambda,
     substitute_all, terms_of, uses_any, uses_only,
 };
+use crate::subqueries::has_subquery;
 
 /// A term that repeats a computed column does not grow past this many nodes; else a chain of
 /// projections could double it at each step.

@@ -19,6 +19,7 @@ use crate::optimizer::expressions::{
 };
 use crate::optimizer::properties::{first_rows, keeps_first_row};
 use crate::optimizer::rules::prune_columns::keep_only;
+use crate::subqueries::subqueries;
 
 /// A NOT IN reads its subquery twice, so each one that is nested in it doubles the plan. Past this
 /// depth it becomes a nested loop instead.
@@ -186,7 +187,7 @@ impl<'a> Host<'a> {
         self.matches(&rows, vec![], usage)
     }
 
-    /// Joins `rows`, and gives what is left to say that one of them passes `terms`, or that none does.
+    /// Joins `rows`, and gives what is left to say that one of them passes `terms`, or none does.
     fn matches(&mut self, rows: &Plan, terms: Vec<Expr>, usage: Usage) -> Result<Expr> {
         let context = self.optimizer.context;
         let signed = |found| if usage.negated { not(found) } else { found };
@@ -226,12 +227,8 @@ fn as_test(expr: &Expr) -> Option<(&Expr, &Subquery, bool)> {
 fn subquery_depth(plan: &Plan) -> usize {
     let mut deepest = 0;
     plan.any(&mut |node| {
-        for expr in node.expressions() {
-            expr.visit(&mut |part| {
-                if let Op::Subquery(subquery) = &part.op {
-                    deepest = deepest.max(1 + with_stack(|| subquery_depth(&subquery.plan)));
-                }
-            });
+        for subquery in subqueries(node) {
+            deepest = deepest.max(1 + with_stack(|| subquery_depth(&subquery)));
         }
         false
     });

@@ -41,7 +41,7 @@ fn can_move(key: &DataType, offset: &DataType) -> bool {
 }
 
 impl Analyzer<'_> {
-    pub(super) fn frame(
+    pub(super) fn window_frame(
         &mut self,
         frame: &WindowFrame,
         order_by: &[SortKey<Expr>],
