@@ -13,6 +13,7 @@ use super::lambda::misplaced_lambda;
 use super::parameters::widened;
 use crate::evaluate;
 use crate::parser::invalid_literal;
+use crate::subqueries::has_subquery;
 use crate::unresolved::{Expression, ExpressionKind as Kind, Quantifier, Query};
 
 /// The most nodes of an operand that is repeated rather than held, so that rules can see it.
@@ -20,7 +21,7 @@ const CHEAP_OPERAND: usize = 16;
 
 /// Whether a copy of it gives the same value and defines no column.
 pub fn is_repeatable(expr: &Expr) -> bool {
-    expr.is_deterministic() && !expr.any(&mut |part| matches!(part.op, Op::Subquery(_)))
+    expr.is_deterministic() && !has_subquery(expr)
 }
 
 /// Whether its value is known before the query runs.
@@ -96,7 +97,12 @@ impl Analyzer<'_> {
                 Err(Error::new("NAMED_PARAMETERS_NOT_SUPPORTED", message))
             }
             Kind::Lambda(_) => Err(misplaced_lambda()),
-            Kind::In => self.expanded(args).and_then(|args| self.membership(args)),
+            Kind::In => {
+                // Only the list may have stars.
+                let mut operands = vec![self.expression(&args[0])?];
+                operands.extend(self.expanded(&args[1..])?);
+                self.membership(operands)
+            }
             _ => self.expressions(args).and_then(|args| self.operator(&expression.kind, args)),
         }
     }

@@ -124,6 +124,8 @@ fn errors_have_a_class_and_point_at_the_cause() {
         ("SELECT ^z", "UNRESOLVED_COLUMN.WITHOUT_SUGGESTION"),
         ("SELECT ^a FROM t, u", "AMBIGUOUS_REFERENCE"),
         ("SELECT ^p.z FROM t", "FIELD_NOT_FOUND"),
+        ("SELECT ^* IN (1) FROM u", "INVALID_USAGE_OF_STAR_OR_REGEX"),
+        ("SELECT ^* IN (*)", "INVALID_USAGE_OF_STAR_OR_REGEX"),
         ("SELECT 1 FROM t, ^w", "TABLE_OR_VIEW_NOT_FOUND"),
         ("SELECT 1 FROM t JOIN ^broken", "UNRESOLVED_COLUMN.WITH_SUGGESTION"),
         ("SELECT 1 FROM ^circle", "RECURSIVE_VIEW"),

@@ -293,7 +293,7 @@ impl Parser<'_> {
             return self.lambda();
         }
         if self.at("FROM") && next.is_identifier() && !next.is_any(&["FROM", "AS", "IS", "IN"]) {
-            if self.tokens[self.position - 1].is(",") {
+            if self.follows(1, ",") {
                 let error = Error::new("TRAILING_COMMA_IN_SELECT", "A comma comes before FROM.");
                 return Err(error.at(self.peek().span()));
             }

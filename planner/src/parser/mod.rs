@@ -23,9 +23,9 @@ mod tests;
 
 use std::sync::Arc;
 
-use firesteel_types::{DataType, Error, Field, Result, Span, with_stack};
+use firesteel_types::{DataType, Error, Field, Result, Span, Value, with_stack};
 
-use crate::unresolved::{Expression, ExpressionKind};
+use crate::unresolved::{Expression, ExpressionKind, Parameter};
 use crate::{Name, Statement};
 use lexer::{Lexer, Token, TokenKind};
 pub(crate) use literal::invalid_literal;
@@ -55,8 +55,7 @@ pub fn parse_statement_with<'a>(
 }
 
 type Evaluate<'a> = &'a mut dyn FnMut(&Expression) -> Result<String>;
-type Bind<'a> =
-    &'a dyn Fn(&crate::unresolved::Parameter) -> Result<(firesteel_types::Value, DataType)>;
+type Bind<'a> = &'a dyn Fn(&Parameter) -> Result<(Value, DataType)>;
 
 /// Parses a list of columns such as `id BIGINT, tags ARRAY<STRING>`.
 pub fn parse_schema(text: &str) -> Result<Vec<Field>> {
@@ -96,7 +95,7 @@ struct Parser<'a> {
     sql: &'a str,
     /// The last is `End`.
     tokens: Vec<Token<'a>>,
-    /// For each opening parenthesis, the position of its partner or else of `End`.
+    /// For each opening parenthesis, the position of its partner, or else `u32::MAX`.
     partners: Vec<u32>,
     position: usize,
     depth: usize,
@@ -156,8 +155,13 @@ impl<'a> Parser<'a> {
 
     /// How far ahead the token is that follows the group which opens `distance` ahead.
     fn past_group(&self, distance: usize) -> usize {
-        (self.partners[self.position + distance] as usize).min(self.tokens.len()) + 1
-            - self.position
+        let partner = self.partners.get(self.position + distance).unwrap_or(&u32::MAX);
+        (*partner as usize).min(self.tokens.len()) + 1 - self.position
+    }
+
+    /// Whether the token `distance` back is this keyword or symbol.
+    fn follows(&self, distance: usize, text: &str) -> bool {
+        self.position.checked_sub(distance).is_some_and(|at| self.tokens[at].is(text))
     }
 
     fn advance(&mut self) -> Token<'a> {

@@ -187,7 +187,7 @@ impl Parser<'_> {
         let hints = self.hints()?;
         let distinct = self.distinct();
         let items = self.separated(Self::named_expression)?;
-        if self.tokens[self.position - 1].is("USING") {
+        if self.follows(1, "USING") {
             return Err(self.unsupported("TRANSFORM with a script"));
         }
         let mut input = match input {

@@ -86,7 +86,7 @@ impl Parser<'_> {
     }
 
     fn join(&mut self, kind: JoinType, natural: bool, left: Query, start: u32) -> Result<Query> {
-        let is_cross = self.tokens[self.position - 2].is("CROSS");
+        let is_cross = self.follows(2, "CROSS");
         let (lateral, right) = (self.eat("LATERAL"), self.relation_primary()?);
         let condition = if natural {
             JoinCondition::Natural

@@ -1,6 +1,6 @@
 use firesteel_types::{DataType, Value};
 
-use super::{parse_schema, parse_statement, statement_end};
+use super::{parse_expression, parse_schema, parse_statement, statement_end};
 use crate::Statement;
 use crate::unresolved::{Expression, ExpressionKind, Query, Relation};
 
@@ -148,10 +148,16 @@ fn errors_have_a_class_and_a_place() {
         ("SELECT CAST(1 AS number)", "UNSUPPORTED_DATATYPE", 1, 18),
         ("SELECT INTERVAL 1 MONTH 1 DAY", "INVALID_INTERVAL_FORMAT", 1, 8),
         ("WITH a AS (TABLE t), A AS (TABLE t) TABLE a", "DUPLICATED_CTE_NAMES", 1, 22),
+        ("SELECT 1 FROM t LATERAL VIEW trim", "PARSE_SYNTAX_ERROR", 1, 34),
         ("DELETE FROM t", "NOT_IMPLEMENTED", 1, 1),
     ] {
         assert_eq!(failure(sql), (class.to_owned(), line, column), "{sql}");
     }
+}
+
+#[test]
+fn a_clause_is_no_expression() {
+    assert_eq!(parse_expression("FROM t").unwrap_err().class(), "PARSE_SYNTAX_ERROR");
 }
 
 #[test]
