@@ -1,43 +1,66 @@
 //! Finds marks in text sixteen bytes at a time. The cells and strings of a record are so short that
 //! `memchr` would spend its time on starting a search for each.
 
-use std::ops::RangeInclusive;
-
-/// A bit for each byte that is one of `marks`.
+#[cfg(not(target_arch = "x86_64"))]
+pub use self::portable::{among, same_bytes, within};
 #[cfg(target_arch = "x86_64")]
-#[inline(always)]
-pub fn among<const N: usize>(block: [u8; 16], marks: [u8; N]) -> u16 {
-    use safe_arch::{cmp_eq_mask_i8_m128i, move_mask_i8_m128i, zeroed_m128i};
-    let hits = marks.map(|mark| cmp_eq_mask_i8_m128i(block.into(), [mark; 16].into()));
-    move_mask_i8_m128i(hits.into_iter().fold(zeroed_m128i(), |all, more| all | more)) as u16
+pub use self::sse2::{among, same_bytes, within};
+
+/// For any processor. On x86-64 only the tests use it, as the measure for `sse2`.
+#[cfg(any(test, not(target_arch = "x86_64")))]
+mod portable {
+    use std::ops::RangeInclusive;
+
+    /// A bit for each byte that is one of `marks`.
+    #[inline(always)]
+    pub fn among<const N: usize>(block: [u8; 16], marks: [u8; N]) -> u16 {
+        bits(|at| marks.contains(&block[at]))
+    }
+
+    /// A bit for each byte in `range`, which is not empty.
+    #[inline(always)]
+    pub fn within(block: [u8; 16], range: RangeInclusive<u8>) -> u16 {
+        bits(|at| range.contains(&block[at]))
+    }
+
+    /// A bit for each byte that is the same in both.
+    #[inline(always)]
+    pub fn same_bytes(a: [u8; 16], b: [u8; 16]) -> u16 {
+        bits(|at| a[at] == b[at])
+    }
+
+    #[inline(always)]
+    fn bits(is_set: impl Fn(usize) -> bool) -> u16 {
+        (0..16).fold(0, |bits, at| bits | u16::from(is_set(at)) << at)
+    }
 }
 
-#[cfg(not(target_arch = "x86_64"))]
-#[inline(always)]
-pub fn among<const N: usize>(block: [u8; 16], marks: [u8; N]) -> u16 {
-    bits(block, |byte| marks.contains(&byte))
-}
-
-/// A bit for each byte in `range`.
+/// The same with instructions that every x86-64 processor has.
 #[cfg(target_arch = "x86_64")]
-#[inline(always)]
-pub fn within(block: [u8; 16], range: RangeInclusive<u8>) -> u16 {
-    use safe_arch::{cmp_eq_mask_i8_m128i, min_u8_m128i, move_mask_i8_m128i, sub_i8_m128i};
-    let steps = sub_i8_m128i(block.into(), [*range.start(); 16].into());
-    let capped = min_u8_m128i(steps, [range.end() - range.start(); 16].into());
-    move_mask_i8_m128i(cmp_eq_mask_i8_m128i(steps, capped)) as u16
-}
+mod sse2 {
+    use std::ops::RangeInclusive;
 
-#[cfg(not(target_arch = "x86_64"))]
-#[inline(always)]
-pub fn within(block: [u8; 16], range: RangeInclusive<u8>) -> u16 {
-    bits(block, |byte| range.contains(&byte))
-}
+    use safe_arch::{
+        cmp_eq_mask_i8_m128i, min_u8_m128i, move_mask_i8_m128i, sub_i8_m128i, zeroed_m128i,
+    };
 
-#[cfg(not(target_arch = "x86_64"))]
-#[inline(always)]
-fn bits(block: [u8; 16], test: impl Fn(u8) -> bool) -> u16 {
-    (0..16).fold(0, |bits, at| bits | u16::from(test(block[at])) << at)
+    #[inline(always)]
+    pub fn among<const N: usize>(block: [u8; 16], marks: [u8; N]) -> u16 {
+        let hits = marks.map(|mark| cmp_eq_mask_i8_m128i(block.into(), [mark; 16].into()));
+        move_mask_i8_m128i(hits.into_iter().fold(zeroed_m128i(), |all, more| all | more)) as u16
+    }
+
+    #[inline(always)]
+    pub fn within(block: [u8; 16], range: RangeInclusive<u8>) -> u16 {
+        let steps = sub_i8_m128i(block.into(), [*range.start(); 16].into());
+        let capped = min_u8_m128i(steps, [range.end() - range.start(); 16].into());
+        move_mask_i8_m128i(cmp_eq_mask_i8_m128i(steps, capped)) as u16
+    }
+
+    #[inline(always)]
+    pub fn same_bytes(a: [u8; 16], b: [u8; 16]) -> u16 {
+        move_mask_i8_m128i(cmp_eq_mask_i8_m128i(a.into(), b.into())) as u16
+    }
 }
 
 /// The first `N` bytes of `text`, filled up with `filler`.
@@ -64,19 +87,6 @@ pub fn find_marks<const N: usize>(text: &[u8], marks: [u8; N]) -> u64 {
     found
 }
 
-/// A bit for each byte that is the same in both.
-#[cfg(target_arch = "x86_64")]
-#[inline(always)]
-pub fn same_bytes(a: [u8; 16], b: [u8; 16]) -> u16 {
-    safe_arch::move_mask_i8_m128i(safe_arch::cmp_eq_mask_i8_m128i(a.into(), b.into())) as u16
-}
-
-#[cfg(not(target_arch = "x86_64"))]
-#[inline(always)]
-pub fn same_bytes(a: [u8; 16], b: [u8; 16]) -> u16 {
-    bits(std::array::from_fn(|at| a[at] ^ b[at]), |difference| difference == 0)
-}
-
 /// The length of `text` up to the first `quote`, backslash or control character.
 #[inline(always)]
 pub fn plain_length(text: &[u8], quote: u8) -> usize {
@@ -98,6 +108,38 @@ pub fn count_digits(text: &[u8]) -> usize {
         match within(first(&text[length..], 0), b'0'..=b'9').trailing_ones() {
             16 => length += 16,
             digits => return length + digits as usize,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_first_byte_has_the_lowest_bit() {
+        let block = *b"a,12;\xff\x80,9      ,";
+        assert_eq!(portable::among(block, [b',', b';']), 0b1000_0000_1001_0010);
+        assert_eq!(portable::within(block, b'0'..=b'9'), 0b0000_0001_0000_1100);
+        assert_eq!(portable::same_bytes(block, [b' '; 16]), 0b0111_1110_0000_0000);
+    }
+
+    #[cfg(target_arch = "x86_64")]
+    #[test]
+    fn sse2_agrees_with_the_portable_code_on_every_byte_in_every_place() {
+        let blocks =
+            (0..=u8::MAX).map(|first| std::array::from_fn(|at| first.wrapping_add(17 * at as u8)));
+        for block in blocks {
+            for byte in 0..=u8::MAX {
+                let marks = [byte, b'"', !byte];
+                assert_eq!(sse2::among(block, [byte]), portable::among(block, [byte]));
+                assert_eq!(sse2::among(block, marks), portable::among(block, marks));
+                for range in [0..=byte, byte..=byte.saturating_add(9), byte..=u8::MAX] {
+                    assert_eq!(sse2::within(block, range.clone()), portable::within(block, range));
+                }
+                let other = block.map(|own| own & byte);
+                assert_eq!(sse2::same_bytes(block, other), portable::same_bytes(block, other));
+            }
         }
     }
 }
