@@ -1,6 +1,6 @@
 //! The options of a table or a function, whose names match in any case.
 
-use firesteel_types::{Error, Result, Settings, parse_time_zone};
+use firesteel_types::{Error, Result, Settings};
 
 use crate::Environment;
 
@@ -27,14 +27,15 @@ impl<'a> Options<'a> {
     /// The session's environment, in the time zone of these options.
     pub fn environment(&self, session: &Environment) -> Result<Environment> {
         let Some(name) = self.get("timeZone") else { return Ok(session.clone()) };
-        Ok(Environment { time_zone: parse_time_zone(name)?, ..session.clone() })
+        session.in_time_zone(&name.into())
     }
 
-    /// The last value of the option `name`; or the session's setting, if it is the key of one.
+    /// The last value of the option `name`, or else the session's setting of that key. A key
+    /// without a dot, as in `SET mode = daily`, is the user's own and stands for no option.
     pub fn get(&self, name: &str) -> Option<&'a str> {
         let option = self.given.iter().rev().find(|(key, _)| key.eq_ignore_ascii_case(name));
-        let value = option.map(|(_, value)| value).or_else(|| self.settings?.given().get(name));
-        value.map(String::as_str)
+        let setting = || self.settings.filter(|_| name.contains('.'))?.given().get(name);
+        option.map(|(_, value)| value).or_else(setting).map(String::as_str)
     }
 
     /// The first of `names`, which all mean the same, that has a value; or else the first.
