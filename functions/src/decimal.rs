@@ -57,11 +57,6 @@ impl Digits {
     }
 }
 
-/// The digits after the point of a decimal, and 0 for any other type.
-pub(crate) fn scale_of(data_type: &DataType) -> u8 {
-    if let DataType::Decimal { scale, .. } = data_type { *scale } else { 0 }
-}
-
 /// Stops at `i128::MAX`, which is above every decimal.
 pub(crate) fn power_of_ten(exponent: impl Into<u32>) -> i128 {
     10_i128.saturating_pow(exponent.into())
@@ -165,7 +160,7 @@ impl DecimalText {
 }
 
 /// The powers of ten that a double holds exactly.
-const EXACT_POWERS: [f64; 23] = [
+pub(crate) const EXACT_POWERS: [f64; 23] = [
     1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16,
     1e17, 1e18, 1e19, 1e20, 1e21, 1e22,
 ];

@@ -57,6 +57,15 @@ impl Request<'_> {
         }
     }
 
+    /// The argument's own type if it is an integer; an int for NULL.
+    pub fn accept_integer(&self, index: usize) -> Result<DataType> {
+        match self.type_of(index) {
+            integer if integer.is_integral() => Ok(integer.clone()),
+            DataType::Null => Ok(DataType::Int),
+            _ => Err(self.wrong_type(index, "an integer")),
+        }
+    }
+
     /// Binary if the argument is, and else a string.
     pub fn accept_string_or_binary(&self, index: usize) -> Result<DataType> {
         match self.type_of(index) {

@@ -41,10 +41,6 @@ pub trait Output: 'static {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Date(pub i32);
 
-/// Microseconds since 1970-01-01 UTC.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Timestamp(pub i64);
-
 macro_rules! fixed_width {
     ($($rust:ty: $sql:ident, |$datum:ident| $read:expr, |$value:ident| $write:expr;)*) => {$(
         impl Parameter for $rust {
@@ -73,7 +69,6 @@ fixed_width! {
     i64: Long, |datum| datum.as_i64(), |value| value;
     f64: Double, |datum| datum.as_f64(), |value| value;
     Date: Date, |datum| Date(datum.as_i32()), |value| value.0;
-    Timestamp: Timestamp, |datum| Timestamp(datum.as_i64()), |value| value.0;
 }
 
 /// Bytes that are not UTF-8 arrive as U+FFFD, as they do in Spark's functions on Java strings.

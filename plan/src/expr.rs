@@ -178,6 +178,12 @@ impl Expr {
         }
     }
 
+    /// Its value where `guard` is true. Elsewhere it is NULL, and not evaluated.
+    pub fn only_where(&self, guard: &Expr) -> Expr {
+        let null = Expr::null(self.data_type.clone());
+        Expr::new(Op::Case, [guard.clone(), self.clone(), null], self.data_type.clone())
+    }
+
     pub fn at(self, span: Span) -> Self {
         Self { span, ..self }
     }

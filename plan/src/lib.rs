@@ -1,4 +1,5 @@
-//! Typed expressions, logical plans and stages, as plain data.
+//! Typed expressions, logical plans and stages, as plain data; and expressions bound to their
+//! kernels, which the planner and both back ends share.
 
 mod bound;
 mod expr;

@@ -240,23 +240,6 @@ impl Plan {
     pub fn address(&self) -> usize {
         Arc::as_ptr(&self.0) as usize
     }
-
-    pub fn inputs(&self) -> Vec<&Plan> {
-        match self.node() {
-            Node::Scan { .. } | Node::Values { .. } | Node::Range { .. } => vec![],
-            Node::Filter { input, .. }
-            | Node::Project { input, .. }
-            | Node::Aggregate { input, .. }
-            | Node::Expand { input, .. }
-            | Node::Repeat { input, .. }
-            | Node::Window { input, .. }
-            | Node::Sort { input, .. }
-            | Node::Hint { input, .. }
-            | Node::Limit { input, .. } => vec![input],
-            Node::Join { left, right, .. } => vec![left, right],
-            Node::Union { inputs, .. } => inputs.iter().collect(),
-        }
-    }
 }
 
 /// Which expressions over `input` may be NULL. A column of an enclosing query always may.

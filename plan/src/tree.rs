@@ -7,6 +7,26 @@ use firesteel_types::with_stack;
 use crate::logical::{AggregateCall, Attribute, Hint, JoinKind, JoinMethod, NamedExpr, Node, Plan};
 use crate::{ColumnId, Expr, Op, Window};
 
+/// Gives a reference to each input of a node, which is mutable if the node is.
+macro_rules! inputs_of {
+    ($node:expr, $iter:ident) => {
+        match $node {
+            Node::Scan { .. } | Node::Values { .. } | Node::Range { .. } => vec![],
+            Node::Filter { input, .. }
+            | Node::Project { input, .. }
+            | Node::Aggregate { input, .. }
+            | Node::Expand { input, .. }
+            | Node::Repeat { input, .. }
+            | Node::Window { input, .. }
+            | Node::Sort { input, .. }
+            | Node::Hint { input, .. }
+            | Node::Limit { input, .. } => vec![input],
+            Node::Join { left, right, .. } => vec![left, right],
+            Node::Union { inputs, .. } => inputs.$iter().collect(),
+        }
+    };
+}
+
 /// Gives a reference to each expression of a node, or a mutable one if followed by `mut`.
 macro_rules! expressions_of {
     ($node:expr, $iter:ident, $inputs:ident $(, $mutable:tt)?) => {
@@ -39,20 +59,7 @@ macro_rules! expressions_of {
 
 impl Node {
     fn inputs_mut(&mut self) -> Vec<&mut Plan> {
-        match self {
-            Node::Scan { .. } | Node::Values { .. } | Node::Range { .. } => vec![],
-            Node::Filter { input, .. }
-            | Node::Project { input, .. }
-            | Node::Aggregate { input, .. }
-            | Node::Expand { input, .. }
-            | Node::Repeat { input, .. }
-            | Node::Window { input, .. }
-            | Node::Sort { input, .. }
-            | Node::Hint { input, .. }
-            | Node::Limit { input, .. } => vec![input],
-            Node::Join { left, right, .. } => vec![left, right],
-            Node::Union { inputs, .. } => inputs.iter_mut().collect(),
-        }
+        inputs_of!(self, iter_mut)
     }
 
     fn expressions_mut(&mut self) -> Vec<&mut Expr> {
@@ -149,6 +156,10 @@ impl Plan {
         self.output().iter().find(|column| column.id == id)
     }
 
+    pub fn inputs(&self) -> Vec<&Plan> {
+        inputs_of!(self.node(), iter)
+    }
+
     /// The expressions of this node alone.
     pub fn expressions(&self) -> Vec<&Expr> {
         expressions_of!(self.node(), iter, inputs)
@@ -221,12 +232,6 @@ impl Plan {
 }
 
 impl Expr {
-    /// Its value where `guard` is true. Elsewhere it is NULL, and not evaluated.
-    pub fn only_where(&self, guard: &Expr) -> Expr {
-        let null = Expr::null(self.data_type.clone());
-        Expr::new(Op::Case, [guard.clone(), self.clone(), null], self.data_type.clone())
-    }
-
     /// Visits each use of a column that it does not define, also in its subqueries.
     pub fn for_each_column(&self, visitor: &mut dyn FnMut(ColumnId)) {
         match &self.op {

@@ -170,6 +170,11 @@ impl DataType {
         }
     }
 
+    /// The digits after the point of a decimal, and 0 for any other type.
+    pub fn scale(&self) -> u8 {
+        if let Self::Decimal { scale, .. } = self { *scale } else { 0 }
+    }
+
     pub fn is_integral(&self) -> bool {
         matches!(self, Self::Byte | Self::Short | Self::Int | Self::Long)
     }

@@ -155,7 +155,8 @@ impl Error {
     }
 }
 
-fn panic_text(payload: &(dyn Any + Send)) -> &str {
+/// The message of a panic that was caught.
+pub fn panic_text(payload: &(dyn Any + Send)) -> &str {
     let text = payload.downcast_ref::<String>().map(String::as_str);
     text.or(payload.downcast_ref::<&str>().copied()).unwrap_or("a panic")
 }

@@ -4,6 +4,7 @@
 pub mod arrow;
 mod bounds;
 mod byte_strings;
+mod calendar_interval;
 mod cancel;
 mod column;
 mod column_builder;
@@ -20,11 +21,12 @@ pub mod wire;
 
 pub use bounds::Bounds;
 pub use byte_strings::{ByteStrings, ByteStringsBuilder};
+pub use calendar_interval::CalendarInterval;
 pub use cancel::CancelToken;
 pub use column::{Batch, Column, Integer, Native, Values};
 pub use column_builder::ColumnBuilder;
 pub use data_type::{DataType, DayTimeField, Field, Repr, StringLength, YearMonthField};
-pub use error::{Error, Position, Result, Span};
+pub use error::{Error, Position, Result, Span, panic_text};
 pub use range::IntRange;
 pub use sequence::{Sequence, SequenceBuilder, compare_datums};
 pub use settings::{Engine, Settings};

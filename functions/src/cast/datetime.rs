@@ -5,7 +5,7 @@ use firesteel_types::{DataType, Datum};
 
 use super::{Cast, invalid_input};
 use crate::coercion::{has_date, is_ansi_interval};
-use crate::decimal::{Rounding, divide_wide, power_of_ten, scale_of, wide_power_of_ten};
+use crate::decimal::{Rounding, divide_wide, power_of_ten, wide_power_of_ten};
 use crate::exact::{Limit, Overflow, Rescale};
 use crate::temporal::interval::last_unit;
 use crate::temporal::zone::{WallClock, is_utc};
@@ -90,7 +90,7 @@ impl Cast<'_> {
         let from = &self.from.data_type;
         if from.is_decimal() {
             let limit = Limit::new(DataType::Timestamp, Overflow::Wrap);
-            return Rescale::between_scales(scale_of(from), 6, Rounding::TowardZero)
+            return Rescale::between_scales(from.scale(), 6, Rounding::TowardZero)
                 .bind(self.from, limit);
         }
         if from.is_integral() {
@@ -118,7 +118,7 @@ impl Cast<'_> {
         match last_unit(&self.from.data_type) {
             MICROS_PER_SECOND => self.exact_to_exact(6, Rounding::TowardZero, limit),
             unit => {
-                let factor = power_of_ten(scale_of(self.to));
+                let factor = power_of_ten(self.to.scale());
                 Rescale { factor, ..Rescale::over(unit.into(), Rounding::TowardZero) }
                     .bind(self.from, limit)
             }
@@ -127,7 +127,7 @@ impl Cast<'_> {
 
     fn number_to_interval(self) -> Overload {
         let (unit, limit) = (last_unit(self.to), self.strict_limit("CAST_OVERFLOW"));
-        match scale_of(&self.from.data_type) {
+        match self.from.data_type.scale() {
             0 => Rescale::times(unit.into()).bind(self.from, limit),
             scale => limit.rows(self.parameters(), move |args| {
                 let scaled = i256::from_i128(args[0].as_i128()).checked_mul(unit.into())?;

@@ -4,7 +4,7 @@ use bumpalo::Bump;
 use firesteel_types::{Column, CompareOp, DataType, Datum, IntRange, Repr, Result};
 
 use super::Cast;
-use crate::decimal::{EXACT_IN_DOUBLE, Rounding, exact_power, from_double, scale_of, to_double};
+use crate::decimal::{EXACT_IN_DOUBLE, Rounding, exact_power, from_double, to_double};
 use crate::exact::{ANY_LONG, Limit, Rescale, range_of};
 use crate::loops::{map, map_checked};
 use crate::{Emit, EvalMode, FloatOp, Kernel, Nulls, Overload, Reg, RegType};
@@ -28,8 +28,8 @@ impl Cast<'_> {
             }
             _ if !to.is_numeric() => return None,
             _ if from.is_floating() => self.of_float(),
-            _ if to.is_floating() => self.exact_to_float(scale_of(from)),
-            _ => self.exact_to_exact(scale_of(from), Rounding::TowardZero, self.limit()),
+            _ if to.is_floating() => self.exact_to_float(from.scale()),
+            _ => self.exact_to_exact(from.scale(), Rounding::TowardZero, self.limit()),
         })
     }
 
@@ -44,7 +44,7 @@ impl Cast<'_> {
     /// From an integer with `scale` digits after its point; `to_integer` is unused for a decimal.
     pub(super) fn exact_to_exact(self, scale: u8, to_integer: Rounding, limit: Limit) -> Overload {
         let rounding = if self.to.is_decimal() { Rounding::HalfUp } else { to_integer };
-        Rescale::between_scales(scale, scale_of(self.to), rounding).bind(self.from, limit)
+        Rescale::between_scales(scale, self.to.scale(), rounding).bind(self.from, limit)
     }
 
     pub(super) fn exact_to_float(self, scale: u8) -> Overload {

@@ -2,10 +2,10 @@
 
 use std::fmt::{LowerExp, Write};
 
-use firesteel_types::{DataType, Datum, Sequence, with_stack};
+use firesteel_types::{CalendarInterval, DataType, Datum, Sequence, with_stack};
 
 use super::Cast;
-use crate::temporal::interval::{self, CalendarInterval};
+use crate::temporal::interval;
 use crate::temporal::text::{write_date, write_time, write_timestamp};
 use crate::temporal::zone::WallClock;
 use crate::typed::Output;
@@ -57,7 +57,7 @@ fn write_value(
             interval::write(out, value.as_i64(), data_type);
         }
         DataType::CalendarInterval => {
-            let _ = write!(out, "{}", CalendarInterval::unpack(value.as_i128()));
+            interval::write_calendar(out, CalendarInterval::unpack(value.as_i128()));
         }
         DataType::Array(_) | DataType::Map(..) | DataType::Struct(_) => {
             with_stack(|| {

@@ -14,8 +14,9 @@ use firesteel_types::{DataType, Error, Field, Result};
 
 pub use self::numbers::{NumberProfile, NumberStyle};
 use self::options::Options;
-pub use self::usual::{UsualNumber, usual_date};
+pub use self::usual::UsualNumber;
 pub use self::values::{ValueFormats, ValueParser, reads_usual_dates};
+pub use crate::temporal::text::usual_date;
 
 /// The name of the column for the text of records that do not fit the schema.
 pub fn corrupt_record_name<'a>(options: &Options<'a>) -> &'a str {

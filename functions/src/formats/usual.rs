@@ -1,14 +1,11 @@
-//! The forms that nearly all numbers and dates in files have, which need none of the general rules.
+//! The form that nearly all numbers in files have, which needs none of the general rules.
 
 use firesteel_types::{DataType, Datum};
 
-use crate::temporal::calendar::Civil;
+use crate::decimal::EXACT_POWERS;
 
 /// A double keeps every decimal number of this many digits.
 pub(super) const DOUBLE_DIGITS: usize = 15;
-
-const POWERS_OF_TEN: [f64; DOUBLE_DIGITS + 1] =
-    [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15];
 
 /// Such as `-12` or `0.50`: short, with no leading zero, and with digits on both sides of any point.
 #[derive(Clone, Copy)]
@@ -49,7 +46,7 @@ impl UsualNumber {
             }
             DataType::Double => {
                 // Both are exact, so their quotient is the nearest double.
-                let size = self.unscaled as i64 as f64 / POWERS_OF_TEN[self.scale];
+                let size = self.unscaled as i64 as f64 / EXACT_POWERS[self.scale];
                 Some(Datum::Float(if self.is_negative { -size } else { size }))
             }
             DataType::Decimal { precision, scale }
@@ -104,18 +101,6 @@ fn read_word(text: &[u8]) -> Option<(u64, usize)> {
     let pairs = (digits * 10 + (digits >> 8)) & 0x00ff_00ff_00ff_00ff;
     let fours = (pairs * 100 + (pairs >> 16)) & 0x0000_ffff_0000_ffff;
     Some(((fours & 0xffff) * 10_000 + (fours >> 32), whole_digits))
-}
-
-/// One written as `2024-01-31`.
-#[inline(always)]
-pub fn usual_date(text: &str) -> Option<Civil> {
-    let &[y1, y2, y3, y4, b'-', m1, m2, b'-', d1, d2] = text.as_bytes() else { return None };
-    let digits = u64::from_le_bytes([y1, y2, y3, y4, m1, m2, d1, d2]) ^ 0x3030_3030_3030_3030;
-    if (digits | digits.wrapping_add(0x7676_7676_7676_7676)) & 0x8080_8080_8080_8080 != 0 {
-        return None;
-    }
-    let pair = |at: u32| ((digits * 10 + (digits >> 8)) >> (16 * at)) as u32 & 0xff;
-    Civil::new((100 * pair(0) + pair(1)).into(), pair(2), pair(3))
 }
 
 #[cfg(test)]

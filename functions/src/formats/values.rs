@@ -8,9 +8,10 @@ use jiff::tz::TimeZone;
 
 use super::NumberStyle;
 use super::options::Options;
-use super::usual::{UsualNumber, usual_date};
+use super::usual::UsualNumber;
 use crate::temporal::MICROS_PER_DAY;
 use crate::temporal::pattern::Parser;
+use crate::temporal::text::usual_date;
 use crate::{Argument, Bump, Environment, EvalMode, Overload, cast};
 
 /// The options that say how values are written.

@@ -126,8 +126,7 @@ fn stack(call: &Request<'_>) -> Result<Generator> {
     }
     let (rows, position) = (call.constant(0)?.as_i32(), call.args.len());
     if rows < 1 {
-        let message = "The number of rows of `stack` must be positive.";
-        return Err(Error::new("DATATYPE_MISMATCH.VALUE_OUT_OF_RANGE", message));
+        return Err(call.out_of_range(0, "positive"));
     }
     let width = (call.args.len() - 1).div_ceil(rows as usize);
     let column = |column: usize| {

@@ -8,7 +8,9 @@ pub(super) fn declare() -> Vec<Function> {
             .doc("cast(x AS type): x in another type. Where `cast` fails, `try_cast` gives NULL.")
             .example("cast('12' AS INT) + 1", "13"),
         Function::named(&["case", "when"])
-            .doc("CASE [x] WHEN test THEN value ... [ELSE value] END: the value of the first match.")
+            .doc(
+                "CASE [x] WHEN test THEN value ... [ELSE value] END: the value of the first match.",
+            )
             .example("CASE 2 WHEN 1 THEN 'one' WHEN 2 THEN 'two' END", "two"),
         Function::named(&["between"])
             .doc("x BETWEEN low AND high: whether x is neither below low nor above high.")
@@ -21,7 +23,10 @@ pub(super) fn declare() -> Vec<Function> {
             .example("grouping(id) FROM range(1) GROUP BY ROLLUP(id) HAVING id IS NULL", "1"),
         Function::named(&["grouping_id"])
             .doc("A number with the `grouping` of each key as a bit, the first key's the highest.")
-            .example("grouping_id() FROM VALUES (7, 8) t(a, b) GROUP BY a, b GROUPING SETS (b)", "2"),
+            .example(
+                "grouping_id() FROM VALUES (7, 8) t(a, b) GROUP BY a, b GROUPING SETS (b)",
+                "2",
+            ),
         Function::named(&["current_database", "current_schema"])
             .doc("The name of the database in use.")
             .example("current_database()", "default"),
@@ -29,7 +34,10 @@ pub(super) fn declare() -> Vec<Function> {
             .doc("The name of the one catalog.")
             .example("current_catalog()", "spark_catalog"),
         Function::named(&["range"])
-            .doc("range([start, ]end[, step[, partitions]]): a table of bigints, in the column `id`.")
+            .doc(
+                "range([start, ]end[, step[, partitions]]): a table of bigints, in the column \
+                 `id`.",
+            )
             .example("sum(id) FROM range(1, 10, 4)", "15"),
         Function::named(&["window"])
             .doc(

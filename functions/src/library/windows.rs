@@ -20,7 +20,7 @@ pub(super) fn declare() -> Vec<Function> {
                 .doc("The row's position in its partition, from 1.")
                 .example(
                     "row_number() OVER (ORDER BY x) FROM VALUES (9), (7) AS t(x) ORDER BY x DESC \
-                 LIMIT 1",
+                     LIMIT 1",
                     "2",
                 ),
         ),
@@ -41,7 +41,7 @@ pub(super) fn declare() -> Vec<Function> {
                 .doc("Like `rank`, but rows that tie leave no gap after them.")
                 .example(
                     "dense_rank() OVER (ORDER BY x) FROM VALUES (7), (7), (9) AS t(x) QUALIFY x \
-                 = 9",
+                     = 9",
                     "2",
                 ),
         ),
@@ -52,7 +52,7 @@ pub(super) fn declare() -> Vec<Function> {
                 .doc("The share of the partition's other rows that sort before the row.")
                 .example(
                     "percent_rank() OVER (ORDER BY x) FROM VALUES (7), (8), (9) AS t(x) QUALIFY \
-                 x = 8",
+                     x = 8",
                     "0.5",
                 ),
         ),
@@ -196,10 +196,8 @@ fn row_count(call: &Request<'_>, index: usize) -> Result<i32> {
 }
 
 fn positive(call: &Request<'_>, index: usize) -> Result<u32> {
-    u32::try_from(row_count(call, index)?).ok().filter(|count| *count > 0).ok_or_else(|| {
-        let message = format!("Argument {} of `{}` must be positive.", index + 1, call.name);
-        Error::new("DATATYPE_MISMATCH.VALUE_OUT_OF_RANGE", message)
-    })
+    let count = u32::try_from(row_count(call, index)?).ok().filter(|count| *count > 0);
+    count.ok_or_else(|| call.out_of_range(index, "positive"))
 }
 
 fn shift(call: &Request<'_>, direction: i64) -> Result<Term> {

@@ -1,8 +1,8 @@
 //! The three kinds of interval, and their text.
 
-use std::fmt::{self, Write};
+use std::fmt::Write;
 
-use firesteel_types::{DataType, DayTimeField, Error, Result, YearMonthField};
+use firesteel_types::{CalendarInterval, DataType, DayTimeField, Error, Result, YearMonthField};
 
 use super::text::{Cursor, nanos_of, write_fraction};
 use super::{MICROS_PER_DAY, MICROS_PER_HOUR, MICROS_PER_MINUTE, MICROS_PER_SECOND};
@@ -139,36 +139,6 @@ pub(crate) fn write(out: &mut String, value: i64, data_type: &DataType) {
     };
 }
 
-/// A value of [`DataType::CalendarInterval`], whose three parts are independent.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct CalendarInterval {
-    pub months: i32,
-    pub days: i32,
-    pub micros: i64,
-}
-
-impl CalendarInterval {
-    pub fn unpack(bits: i128) -> Self {
-        Self { months: (bits >> 96) as i32, days: (bits >> 64) as i32, micros: bits as i64 }
-    }
-
-    pub fn pack(self) -> i128 {
-        i128::from(self.months) << 96
-            | i128::from(self.days as u32) << 64
-            | i128::from(self.micros as u64)
-    }
-
-    /// Months, days and microseconds.
-    pub(crate) fn parts(self) -> [i128; 3] {
-        [self.months.into(), self.days.into(), self.micros.into()]
-    }
-
-    pub(crate) fn from_parts([months, days, micros]: [i128; 3]) -> Option<Self> {
-        let (months, days) = (months.try_into().ok()?, days.try_into().ok()?);
-        Some(Self { months, days, micros: micros.try_into().ok()? })
-    }
-}
-
 /// Reads amounts with units, such as `interval 1 year -2 days 3.5 seconds`.
 pub fn parse_calendar(text: &str) -> Result<CalendarInterval> {
     let invalid =
@@ -228,24 +198,23 @@ fn calendar_unit(name: &str) -> Option<(usize, i64)> {
     })
 }
 
-impl fmt::Display for CalendarInterval {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let counts = [
-            (i64::from(self.months / 12), "years"),
-            (i64::from(self.months % 12), "months"),
-            (i64::from(self.days), "days"),
-            (self.micros / MICROS_PER_HOUR, "hours"),
-            (self.micros % MICROS_PER_HOUR / MICROS_PER_MINUTE, "minutes"),
-        ];
-        let given = counts.iter().filter(|(count, _)| *count != 0);
-        let mut words: Vec<_> = given.map(|(count, unit)| format!("{count} {unit}")).collect();
-        let micros = self.micros % MICROS_PER_MINUTE;
-        if micros != 0 || words.is_empty() {
-            let sign = if micros < 0 { "-" } else { "" };
-            let mut seconds = format!("{sign}{}", micros.abs() / MICROS_PER_SECOND);
-            write_fraction(&mut seconds, micros.abs() % MICROS_PER_SECOND * 1000);
-            words.push(seconds + " seconds");
-        }
-        f.write_str(&words.join(" "))
+/// Writes the amounts that are not zero, such as `1 years 2 days`.
+pub(crate) fn write_calendar(out: &mut String, interval: CalendarInterval) {
+    let counts = [
+        (i64::from(interval.months / 12), "years"),
+        (i64::from(interval.months % 12), "months"),
+        (i64::from(interval.days), "days"),
+        (interval.micros / MICROS_PER_HOUR, "hours"),
+        (interval.micros % MICROS_PER_HOUR / MICROS_PER_MINUTE, "minutes"),
+    ];
+    let given = counts.iter().filter(|(count, _)| *count != 0);
+    let mut words: Vec<_> = given.map(|(count, unit)| format!("{count} {unit}")).collect();
+    let micros = interval.micros % MICROS_PER_MINUTE;
+    if micros != 0 || words.is_empty() {
+        let sign = if micros < 0 { "-" } else { "" };
+        let mut seconds = format!("{sign}{}", micros.abs() / MICROS_PER_SECOND);
+        write_fraction(&mut seconds, micros.abs() % MICROS_PER_SECOND * 1000);
+        words.push(seconds + " seconds");
     }
+    out.push_str(&words.join(" "));
 }

@@ -9,7 +9,6 @@ use jiff::tz::TimeZone;
 use super::NANOS_PER_SECOND;
 use super::calendar::Civil;
 use super::zone::WallClock;
-use crate::formats::usual_date;
 
 /// The text that is still to be read.
 #[derive(Clone, Copy)]
@@ -75,6 +74,18 @@ fn read_time(text: &mut Cursor<'_>) -> Option<(i64, usize)> {
     }
     let nanos = if fields == 3 && text.eat(".") { nanos_of(text.digits()) } else { 0 };
     Some((seconds * NANOS_PER_SECOND + nanos, fields))
+}
+
+/// A date written as `2024-01-31`, as nearly all are.
+#[inline(always)]
+pub fn usual_date(text: &str) -> Option<Civil> {
+    let &[y1, y2, y3, y4, b'-', m1, m2, b'-', d1, d2] = text.as_bytes() else { return None };
+    let digits = u64::from_le_bytes([y1, y2, y3, y4, m1, m2, d1, d2]) ^ 0x3030_3030_3030_3030;
+    if (digits | digits.wrapping_add(0x7676_7676_7676_7676)) & 0x8080_8080_8080_8080 != 0 {
+        return None;
+    }
+    let pair = |at: u32| ((digits * 10 + (digits >> 8)) >> (16 * at)) as u32 & 0xff;
+    Civil::new((100 * pair(0) + pair(1)).into(), pair(2), pair(3))
 }
 
 /// Days since 1970. Anything may follow a whole date after a space or a `T`.

@@ -115,8 +115,7 @@ fn check_call(
     true
 }
 
-/// Either a random number asks them for gigabytes or random
-/// arguments never fit them.
+/// Either a random number asks them for gigabytes or random arguments never fit them.
 fn is_unfit_for_random_calls(name: &str) -> bool {
     let sized = ["repeat", "lpad", "rpad", "randstr", "format_number"];
     let particular = ["width_bucket", "to_number", "try_to_number"];

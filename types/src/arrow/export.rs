@@ -16,8 +16,8 @@ use arrow_buffer::{BooleanBuffer, IntervalMonthDayNano, NullBuffer, OffsetBuffer
 use super::schema::{element_field, entries_field, entry_fields, struct_fields};
 use super::to_arrow_type;
 use crate::{
-    ByteStrings, ByteStringsBuilder, Column, ColumnBuilder, DataType, Datum, Error, Native, Result,
-    Sequence, with_stack,
+    ByteStrings, ByteStringsBuilder, CalendarInterval, Column, ColumnBuilder, DataType, Datum,
+    Error, Native, Result, Sequence, with_stack,
 };
 
 /// An array of [`to_arrow_type`]. Bytes of a string that are not UTF-8 become U+FFFD.
@@ -91,8 +91,8 @@ fn primitive<T: ArrowPrimitiveType<Native: Native>>(column: &Column, of: &DataTy
 
 fn calendar_intervals(column: &Column) -> Result<ArrayRef> {
     let split = |bits: i128| {
-        let nanos = (bits as i64).checked_mul(1000)?;
-        Some(IntervalMonthDayNano::new((bits >> 96) as i32, (bits >> 64) as i32, nanos))
+        let CalendarInterval { months, days, micros } = CalendarInterval::unpack(bits);
+        Some(IntervalMonthDayNano::new(months, days, micros.checked_mul(1000)?))
     };
     let spans: Option<Vec<_>> = column.iter().map(|span| split(span.as_i128())).collect();
     let spans = spans.ok_or_else(|| {

@@ -16,8 +16,8 @@ use arrow_schema::{DataType as ArrowType, IntervalUnit, TimeUnit};
 
 use super::from_arrow_type;
 use crate::{
-    ByteStrings, ByteStringsBuilder, Column, DataType, Datum, Error, Field, IntRange, Integer,
-    Repr, Result, SequenceBuilder, Values, match_ints, with_stack,
+    ByteStrings, ByteStringsBuilder, CalendarInterval, Column, DataType, Datum, Error, Field,
+    IntRange, Integer, Repr, Result, SequenceBuilder, Values, match_ints, with_stack,
 };
 
 const NANOS_PER_DAY: i128 = 86_400_000_000_000;
@@ -51,7 +51,7 @@ pub fn can_read_as(from: &DataType, to: &DataType) -> bool {
         (Byte | Short | Int | Float, Double) => true,
         (Byte | Short | Int | Long | Decimal { .. }, Decimal { precision, scale }) => {
             let digits = from.range().map_or(0, |range| range.max.ilog10() as u8 + 1);
-            *scale >= scale_of(from) && precision - scale >= digits - scale_of(from)
+            *scale >= from.scale() && precision - scale >= digits - from.scale()
         }
         (String | Binary, String | Binary) | (Time(_), Time(_)) | (Date, TimestampNtz) => true,
         (Timestamp | TimestampNtz, Timestamp | TimestampNtz) => true,
@@ -67,10 +67,6 @@ pub fn can_read_as(from: &DataType, to: &DataType) -> bool {
         }),
         _ => false,
     })
-}
-
-fn scale_of(data_type: &DataType) -> u8 {
-    if let DataType::Decimal { scale, .. } = data_type { *scale } else { 0 }
 }
 
 /// Where `name` is among `names`; at `place` if it is there, since names may repeat.
@@ -262,7 +258,7 @@ fn flat(array: &dyn Array, to: &DataType) -> Result<Column> {
         Some(unit) if unit >= target_unit => rescale(column, 1, unit / target_unit, to)?,
         Some(unit) => rescale(column, target_unit / unit, 1, to)?,
         None => {
-            let digits = scale_of(to) - scale_of(&from_arrow_type(from)?);
+            let digits = to.scale() - from_arrow_type(from)?.scale();
             rescale(column, 1, 10_i128.pow(digits.into()), to)?
         }
     };
@@ -329,9 +325,7 @@ fn stored_values(array: &dyn Array, to: &DataType) -> Result<Values> {
     fn widen<S: ArrowNativeType, T: Integer + From<S>>(array: &dyn Array) -> Values {
         buffer::<S>(array).iter().map(|int| T::from(*int)).collect::<Vec<_>>().into()
     }
-    let calendar = |months: i32, days: i32, micros: i64| {
-        i128::from(months) << 96 | i128::from(days as u32) << 64 | i128::from(micros as u64)
-    };
+    let calendar = |months, days, micros| CalendarInterval { months, days, micros }.pack();
     Ok(match array.data_type() {
         ArrowType::Boolean => unpack(array.as_boolean().values()).into(),
         ArrowType::UInt8 => widen::<u8, i16>(array),

@@ -38,11 +38,7 @@ pub(super) fn declare() -> Vec<Function> {
 }
 
 fn of_integers(call: &Request<'_>, combine: fn(i64, i64) -> i64) -> Result<AggregateOverload> {
-    let result = match call.type_of(0) {
-        DataType::Null => DataType::Int,
-        own if own.is_integral() => own.clone(),
-        _ => return Err(call.wrong_type(0, "an integer")),
-    };
+    let result = call.accept_integer(0)?;
     Ok(AggregateOverload::of(vec![result.clone()], result, Bits { combine, bits: None }))
 }
 

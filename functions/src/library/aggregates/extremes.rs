@@ -7,6 +7,7 @@ use firesteel_types::{DataType, Datum, Repr, Result, Value, compare_datums};
 
 use super::state::{self, heap_size};
 use crate::compare::require_order;
+use crate::library::shorthands::{array_of, copy_into};
 use crate::{AggregateOverload, AggregateState, Function, Request};
 
 pub(super) fn declare() -> Vec<Function> {
@@ -108,9 +109,9 @@ impl AggregateState for Leaders {
         match self.array {
             Some((count, repr)) if !self.rows.is_empty() => {
                 self.keep_best(count);
-                state::array(self.rows.iter().map(|[value, _]| value.datum()), repr, arena)
+                array_of(self.rows.iter().map(|[value, _]| value.datum()), repr, arena)
             }
-            _ => Ok(state::copy(self.rows.first().map(|[value, _]| value.datum()).into(), arena)),
+            _ => Ok(copy_into(self.rows.first().map(|[value, _]| value.datum()).into(), arena)),
         }
     }
 

@@ -3,7 +3,9 @@
 use bumpalo::Bump;
 use firesteel_types::{DataType, Datum, Field, Repr, Result, SequenceBuilder, compare_floats};
 
-use super::state::{self, Quantity};
+use super::quantity::Quantity;
+use super::state;
+use crate::library::shorthands::array_of;
 use crate::{AggregateOverload, AggregateState, Function};
 
 pub(super) fn declare() -> Vec<Function> {
@@ -135,7 +137,7 @@ impl AggregateState for Histogram {
             bin.finish()
         };
         let bins = self.bins.iter().map(encode).collect::<Result<Vec<_>>>()?;
-        state::array(bins.iter().map(|bin| Datum::Bytes(bin)), Repr::Bytes, arena)
+        array_of(bins.iter().map(|bin| Datum::Bytes(bin)), Repr::Bytes, arena)
     }
 
     fn size(&self) -> usize {

@@ -7,7 +7,9 @@ use bumpalo::Bump;
 use firesteel_types::{DataType, Datum, Repr, Result, Value, compare_datums};
 
 use super::positional::ignores_nulls;
-use super::state::{self, WithinGroup};
+use super::state;
+use super::within_group::WithinGroup;
+use crate::library::shorthands::array_of;
 use crate::library::string::checked_length;
 use crate::typed::Output;
 use crate::{AggregateOverload, AggregateState, Function, KeyOrder, Request};
@@ -120,7 +122,7 @@ impl AggregateState for List {
     fn finish<'a>(&mut self, arena: &'a Bump) -> Result<Datum<'a>> {
         let (separator, keys) = match &*self.shape {
             Shape::Array { repr, .. } => {
-                return state::array(state::read(&self.rows), *repr, arena);
+                return array_of(state::read(&self.rows), *repr, arena);
             }
             Shape::Joined { separator, keys, .. } => (separator.datum().as_bytes(), keys),
         };

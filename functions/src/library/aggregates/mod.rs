@@ -10,12 +10,14 @@ mod moments;
 mod percentiles;
 mod positional;
 mod quantile_summary;
+mod quantity;
 mod regression;
 mod sets;
 mod shape;
 mod state;
 mod sums;
 mod vectors;
+mod within_group;
 
 pub(super) const FILES: &[super::Declarations] = &[
     basic::declare,

@@ -5,8 +5,11 @@ use std::sync::Arc;
 use bumpalo::Bump;
 use firesteel_types::{DataType, Datum, Error, Repr, Result, Sequence, compare_floats};
 
-use super::state::{self, Quantity, WithinGroup, missing_within_group};
+use super::quantity::Quantity;
+use super::state;
+use super::within_group::{WithinGroup, missing_within_group};
 use crate::interval::{DAY_TO_SECOND, YEAR_TO_MONTH};
+use crate::library::shorthands::array_of;
 use crate::{AggregateOverload, AggregateState, Function, Request};
 
 pub(super) fn declare() -> Vec<Function> {
@@ -104,7 +107,7 @@ impl Fractions {
         if self.parameter == DataType::Double || self.values.is_empty() {
             return Ok(answers.next().into());
         }
-        state::array(answers, each.0.repr(), arena)
+        array_of(answers, each.0.repr(), arena)
     }
 }
 

@@ -4,6 +4,7 @@ use bumpalo::Bump;
 use firesteel_types::{DataType, Datum, Result, Value};
 
 use super::state;
+use crate::library::shorthands::copy_into;
 use crate::{Accumulator, AggregateOverload, AggregateState, Function, Request, Term};
 
 pub(super) fn declare() -> Vec<Function> {
@@ -81,7 +82,7 @@ impl AggregateState for OneRow {
     }
 
     fn finish<'a>(&mut self, arena: &'a Bump) -> Result<Datum<'a>> {
-        Ok(state::copy(self.value.as_ref().map(Value::datum).into(), arena))
+        Ok(copy_into(self.value.as_ref().map(Value::datum).into(), arena))
     }
 
     fn size(&self) -> usize {

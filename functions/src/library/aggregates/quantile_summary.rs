@@ -5,7 +5,8 @@ use bumpalo::Bump;
 use firesteel_types::{Datum, Result, compare_floats};
 
 use super::percentiles::Fractions;
-use super::state::{self, Quantity};
+use super::quantity::Quantity;
+use super::state;
 use crate::{AggregateOverload, AggregateState, Function, Request};
 
 const DEFAULT_ACCURACY: i64 = 10_000;

@@ -55,7 +55,7 @@ pub(super) fn declare() -> Vec<Function> {
             Function::named(&["regr_r2"])
                 .doc(
                     "regr_r2(y, x): the share of y's variance that the least-squares line \
-                 explains.",
+                     explains.",
                 )
                 .example("regr_r2(y, x) FROM VALUES (1, 0), (9, 2) AS t(y, x)", "1.0"),
         ),
@@ -64,7 +64,7 @@ pub(super) fn declare() -> Vec<Function> {
             Function::named(&["regr_sxx"])
                 .doc(
                     "regr_sxx(y, x): the sum of the squared distances of x to its mean, over the \
-                 pairs.",
+                     pairs.",
                 )
                 .example("regr_sxx(y, x) FROM VALUES (1, 0), (9, 2), (NULL, 7) AS t(y, x)", "2.0"),
         ),
@@ -73,7 +73,7 @@ pub(super) fn declare() -> Vec<Function> {
             Function::named(&["regr_syy"])
                 .doc(
                     "regr_syy(y, x): the sum of the squared distances of y to its mean, over the \
-                 pairs.",
+                     pairs.",
                 )
                 .example("regr_syy(y, x) FROM VALUES (1, 0), (9, 2) AS t(y, x)", "32.0"),
         ),

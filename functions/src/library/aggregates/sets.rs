@@ -5,8 +5,10 @@ use firesteel_types::{DataType, Datum, Error, Result, Sequence, Value, compare_d
 use rustc_hash::FxHashMap;
 
 use super::lists::respects_nulls;
-use super::state::{self, WithinGroup, missing_within_group, wrong_keys};
+use super::state;
+use super::within_group::{WithinGroup, missing_within_group, wrong_keys};
 use crate::library::nested::normalize;
+use crate::library::shorthands::{array_of, copy_into};
 use crate::{AggregateOverload, AggregateState, Function, Request};
 
 pub(super) fn declare() -> Vec<Function> {
@@ -148,7 +150,7 @@ impl AggregateState for Tally {
             // Sorted, so that the result does not depend on how the rows were split.
             let mut values: Vec<_> = self.counts.keys().map(Value::datum).collect();
             values.sort_unstable_by(ascending);
-            return state::array(values, self.element.repr(), arena);
+            return array_of(values, self.element.repr(), arena);
         };
         let most = self.counts.values().max();
         let tied = self
@@ -157,7 +159,7 @@ impl AggregateState for Tally {
             .filter(|(_, count)| Some(*count) == most)
             .map(|(value, _)| value.datum());
         let first = if descending { tied.max_by(ascending) } else { tied.min_by(ascending) };
-        Ok(state::copy(first.into(), arena))
+        Ok(copy_into(first.into(), arena))
     }
 
     fn size(&self) -> usize {

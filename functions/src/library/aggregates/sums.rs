@@ -5,9 +5,7 @@ use firesteel_types::{DataType, IntRange, Result, Value};
 
 use super::basic::count;
 use crate::coercion::is_ansi_interval;
-use crate::decimal::{
-    Digits, Rounding, divide_wide, from_double, power_of_ten, scale_of, to_double,
-};
+use crate::decimal::{Digits, Rounding, divide_wide, from_double, power_of_ten, to_double};
 use crate::exact::{ANY_INT, Limit, Overflow, Rescale, range_of};
 use crate::interval::{DAY_TO_SECOND, YEAR_TO_MONTH};
 use crate::{Accumulator, Argument, EvalMode, Function, Overload, Request, Term};
@@ -136,7 +134,7 @@ fn total(call: &Request<'_>) -> Result<Overload> {
             ..Rescale::times(1).bind(&unproven, limit)
         });
     }
-    let wraps_at = to_double(i128::MAX, scale_of(&result).into());
+    let wraps_at = to_double(i128::MAX, result.scale().into());
     Ok(limit.rows(call.own_types(), move |args| {
         let wrapped = args[2].as_f64().abs() > wraps_at;
         (!wrapped).then_some(args[0].as_i128())
@@ -144,8 +142,8 @@ fn total(call: &Request<'_>) -> Result<Overload> {
 }
 
 fn quotient(call: &Request<'_>) -> Result<Overload> {
-    let (sum_scale, result) = (scale_of(call.type_of(0)), call.type_of(2).clone());
-    let scale = scale_of(&result);
+    let (sum_scale, result) = (call.type_of(0).scale(), call.type_of(2).clone());
+    let scale = result.scale();
     let factor = power_of_ten(scale - sum_scale);
     // Spark averages short decimals as doubles, which now and then rounds a tie the other way.
     let through_doubles = matches!(result, DataType::Decimal { precision: ..=15, .. });

@@ -5,6 +5,7 @@ use firesteel_types::{DataType, Datum, Repr, Result};
 
 use super::state;
 use crate::library::math::vectors::{dimension_mismatch, elements, parameters, vector};
+use crate::library::shorthands::array_of;
 use crate::{AggregateOverload, AggregateState, Function, Request};
 
 pub(super) fn declare() -> Vec<Function> {
@@ -72,7 +73,7 @@ impl AggregateState for VectorSum {
             return Ok(Datum::Null);
         }
         let divisor = if self.averages { self.count as f64 } else { 1.0 };
-        state::array(self.sums.iter().map(|sum| (sum / divisor).into()), Repr::F32, arena)
+        array_of(self.sums.iter().map(|sum| (sum / divisor).into()), Repr::F32, arena)
     }
 
     fn size(&self) -> usize {

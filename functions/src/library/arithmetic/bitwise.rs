@@ -27,8 +27,7 @@ pub(super) fn declare() -> Vec<Function> {
             .doc("The integer with each bit flipped.")
             .example("~5", "-6")
             .expansion(1, |call| {
-                let data_type = integral(call.type_of(0).clone())
-                    .ok_or_else(|| call.wrong_type(0, "an integer"))?;
+                let data_type = call.accept_integer(0)?;
                 Ok(Term::call("^", [Term::Arg(0), Term::Literal(Value::Int(-1), data_type)]))
             }),
         Function::named(&["shiftleft", "<<"])

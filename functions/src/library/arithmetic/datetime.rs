@@ -1,14 +1,14 @@
 //! Arithmetic in which a date, a time or an interval takes part.
 
 use arrow_buffer::i256;
-use firesteel_types::{DataType, Datum, DayTimeField, Error, Result};
+use firesteel_types::{CalendarInterval, DataType, Datum, DayTimeField, Error, Result};
 use jiff::tz::TimeZone;
 
 use super::number::{Operator, limit, operands_as};
 use crate::coercion::{common_type, has_date, is_ansi_interval};
-use crate::decimal::{Rounding, scale_of, wide_power_of_ten};
+use crate::decimal::{Rounding, wide_power_of_ten};
 use crate::exact::{Division, Limit, Operands, Overflow, division_by_zero, sum_or_product};
-use crate::interval::{CalendarInterval, DAY_TO_SECOND, DAYS, YEAR_TO_MONTH, last_unit};
+use crate::interval::{DAY_TO_SECOND, DAYS, YEAR_TO_MONTH, last_unit};
 use crate::temporal::calendar::Civil;
 use crate::temporal::zone::{self, WallClock};
 use crate::temporal::{MICROS_PER_DAY, MICROS_PER_SECOND};
@@ -78,7 +78,7 @@ fn scale(operator: Operator, call: &Request<'_>, at: usize) -> Result<Overload> 
     let on_zero = (call.mode != EvalMode::Try).then_some("INTERVAL_DIVIDED_BY_ZERO");
     if !number.is_floating() {
         let (operands, unit) =
-            (Operands::new(operands_as(call, types)), wide_power_of_ten(scale_of(&number)));
+            (Operands::new(operands_as(call, types)), wide_power_of_ten(number.scale()));
         return Ok(match operator {
             Operator::Multiply => sum_or_product(IntOp::Mul, operands, unit, limit),
             _ => Division::Rounded.bind(operands.times([unit, i256::ONE]), on_zero, limit),

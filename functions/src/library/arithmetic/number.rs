@@ -1,13 +1,12 @@
 //! The types and kernels of arithmetic on numbers.
 
 use arrow_buffer::i256;
-use firesteel_types::{DataType, Result};
+use firesteel_types::{CalendarInterval, DataType, Result};
 
 use super::float;
 use crate::coercion::{common_type, is_ansi_interval, operand_type};
-use crate::decimal::{Digits, scale_of, wide_power_of_ten};
+use crate::decimal::{Digits, wide_power_of_ten};
 use crate::exact::{self, Division, Limit, Operands, Overflow, Rescale, sum_or_product};
-use crate::interval::CalendarInterval;
 use crate::{Argument, EvalMode, IntOp, Overload, Request};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -110,10 +109,10 @@ fn on_decimals(operator: Operator, call: &Request<'_>, a: Digits, b: Digits) -> 
     let result = exact.keeping_some_fraction();
     let (mut digits, mut shifts, mut dropped) = ([a, b], [0, 0], 0);
     match operator {
-        Operator::Multiply => dropped = exact.scale - scale_of(&result),
-        Operator::Divide => shifts[0] = (scale_of(&result) + b.scale).saturating_sub(a.scale),
+        Operator::Multiply => dropped = exact.scale - result.scale(),
+        Operator::Divide => shifts[0] = (result.scale() + b.scale).saturating_sub(a.scale),
         _ => {
-            dropped = exact.scale - scale_of(&result);
+            dropped = exact.scale - result.scale();
             // Where a cast can align the points, a constant is rescaled once and not in each row.
             for (digits, shift) in digits.iter_mut().zip(&mut shifts) {
                 match (Digits { scale: both.scale, ..*digits }) {

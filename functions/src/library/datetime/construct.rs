@@ -2,11 +2,11 @@
 
 use std::ops::RangeInclusive;
 
-use firesteel_types::{DataType, Datum, Error, Result};
+use firesteel_types::{CalendarInterval, DataType, Datum, Error, Result};
 
 use super::units::Interpreted;
 use crate::exact::{Limit, Overflow};
-use crate::interval::{CalendarInterval, DAY_TO_SECOND, YEAR_TO_MONTH};
+use crate::interval::{DAY_TO_SECOND, YEAR_TO_MONTH};
 use crate::temporal::calendar::{Civil, days_in_month};
 use crate::temporal::zone::WallClock;
 use crate::temporal::{MICROS_PER_DAY, MICROS_PER_HOUR, MICROS_PER_MINUTE, MICROS_PER_SECOND};

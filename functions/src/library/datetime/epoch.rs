@@ -2,7 +2,7 @@
 
 use firesteel_types::{DataType, Error, Result};
 
-use crate::decimal::{Rounding, power_of_ten, scale_of};
+use crate::decimal::{Rounding, power_of_ten};
 use crate::exact::{Limit, Overflow, Rescale};
 use crate::temporal::{MICROS_PER_SECOND, NANOS_PER_SECOND};
 use crate::{Function, Nulls, Overload, Request};
@@ -137,7 +137,7 @@ fn timestamp_seconds(call: &Request<'_>) -> Result<Overload> {
         });
         return Ok(overload.infallible().with_nulls(Nulls::PropagateOrNull));
     }
-    let (scale, limit) = (scale_of(&seconds), Limit::new(DataType::Timestamp, TOO_FAR));
+    let (scale, limit) = (seconds.scale(), Limit::new(DataType::Timestamp, TOO_FAR));
     if scale <= 6 {
         return Ok(
             Rescale::times(power_of_ten(6 - scale)).bind(&call.argument_as(0, &seconds), limit)
@@ -158,10 +158,11 @@ fn time_from_seconds(call: &Request<'_>) -> Result<Overload> {
     if seconds.is_floating() {
         return Ok(time_limit().rows(vec![seconds], |args| {
             let nanos = args[0].as_f64() * NANOS_PER_SECOND as f64;
-            nanos.is_finite().then(|| nanos as i128 - (nanos as i128).rem_euclid(1000))
+            let whole = nanos.is_finite().then_some(nanos as i128)?;
+            whole.checked_sub(whole.rem_euclid(1000))
         }));
     }
-    let to_micros = Rescale::between_scales(scale_of(&seconds), 6, Rounding::Floor);
+    let to_micros = Rescale::between_scales(seconds.scale(), 6, Rounding::Floor);
     let to_nanos = Rescale { factor: 1000 * to_micros.factor, ..to_micros };
     Ok(to_nanos.bind(&call.argument_as(0, &seconds), time_limit()))
 }

@@ -1,10 +1,10 @@
 //! The parts of times and intervals, and `extract`, which picks any part by its name.
 
-use firesteel_types::{DataType, Datum, Error, IntRange, Result, Value};
+use firesteel_types::{CalendarInterval, DataType, Datum, Error, IntRange, Result, Value};
 
 use crate::coercion::is_ansi_interval;
 use crate::exact::{Limit, Overflow};
-use crate::interval::{CalendarInterval, units};
+use crate::interval::units;
 use crate::temporal::zone::WallClock;
 use crate::temporal::{MICROS_PER_DAY, MICROS_PER_HOUR, MICROS_PER_MINUTE, MICROS_PER_SECOND};
 use crate::{Function, Overload, Request, Term};

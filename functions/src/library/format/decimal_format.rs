@@ -3,7 +3,6 @@
 use firesteel_types::{DataType, Datum, Error, Result};
 
 use super::figures::{Figures, grouped};
-use crate::decimal::scale_of;
 use crate::library::shorthands::text;
 use crate::library::string::checked_length;
 use crate::typed::Output;
@@ -17,7 +16,10 @@ const LONGEST_WHOLE: usize = 52;
 pub(super) fn declare() -> Vec<Function> {
     vec![
         Function::named(&["format_number"])
-            .doc("The number with commas between thousands and that many decimals, or in a pattern of Java's DecimalFormat.")
+            .doc(
+                "The number with commas between thousands and that many decimals, or in a pattern \
+                 of Java's DecimalFormat.",
+            )
             .example("format_number(1234567.891, 2)", "1,234,567.89")
             .example("format_number(0.256, '0.0%')", "25.6%")
             .scalar(2, format_number),
@@ -31,7 +33,7 @@ fn format_number(call: &Request<'_>) -> Result<Overload> {
     if !matches!(call.type_of(1), DataType::Int | DataType::String | DataType::Null) {
         return Err(call.wrong_type(1, "\"INT\" or \"STRING\""));
     }
-    let (scale, is_decimal) = (scale_of(call.type_of(0)), call.type_of(0).is_decimal());
+    let (scale, is_decimal) = (call.type_of(0).scale(), call.type_of(0).is_decimal());
     let overload = Overload::rows(call.own_types(), DataType::String, move |args, arena| {
         let layout = match args[1] {
             Datum::Int(..0) => return Ok(Datum::Null),

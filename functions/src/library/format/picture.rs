@@ -4,7 +4,7 @@ use firesteel_types::{DataType, Datum, Error, Result, Value};
 
 use super::figures::Figures;
 use crate::coercion::has_date;
-use crate::decimal::{DecimalText, Rounding, scale_of};
+use crate::decimal::{DecimalText, Rounding};
 use crate::library::shorthands::{decimal_for, text};
 use crate::typed::Output;
 use crate::{EvalMode, Function, Overload, Request, Term};
@@ -12,7 +12,10 @@ use crate::{EvalMode, Function, Overload, Request, Term};
 pub(super) fn declare() -> Vec<Function> {
     vec![
         Function::named(&["to_number"])
-            .doc("The decimal that a string stands for in a format of 0, 9, G or comma, D or point, $, S, MI and PR.")
+            .doc(
+                "The decimal that a string stands for in a format of 0, 9, G or comma, D or \
+                 point, $, S, MI and PR.",
+            )
             .example("to_number('$1,250.5-', '$9,999.99S')", "-1250.50")
             .scalar(2, to_number),
         Function::named(&["try_to_number"])
@@ -20,18 +23,24 @@ pub(super) fn declare() -> Vec<Function> {
             .example("try_to_number('12', '000') IS NULL", "true")
             .scalar(2, |call| Ok(to_number(call)?.failing_only_if_ansi(EvalMode::Try))),
         Function::named(&["to_char", "to_varchar"])
-            .doc("A number in a format of `to_number`, a date or time in one of `date_format`, or bytes in 'hex', 'base64' or 'utf-8'.")
+            .doc(
+                "A number in a format of `to_number`, a date or time in one of `date_format`, or \
+                 bytes in 'hex', 'base64' or 'utf-8'.",
+            )
             .example("to_char(-1250.5, '9,999.99PR')", "<1,250.50>")
             .example("to_char(X'0AFF', 'hex')", "0AFF")
             .expansion(2, to_char),
-        Function::named(&["$to_char"]).doc("A decimal in a format of `to_number`.").scalar(2, |call| {
-            let (picture, scale) = (Picture::of(call)?, scale_of(call.type_of(0)));
-            let parameters = vec![call.type_of(0).clone(), DataType::String];
-            let overload = Overload::rows(parameters, DataType::String, move |args, arena| {
-                picture.write(args[0].as_i128(), scale).write(arena)
-            });
-            Ok(overload.infallible())
-        }),
+        Function::named(&["$to_char"]).doc("A decimal in a format of `to_number`.").scalar(
+            2,
+            |call| {
+                let (picture, scale) = (Picture::of(call)?, call.type_of(0).scale());
+                let parameters = vec![call.type_of(0).clone(), DataType::String];
+                let overload = Overload::rows(parameters, DataType::String, move |args, arena| {
+                    picture.write(args[0].as_i128(), scale).write(arena)
+                });
+                Ok(overload.infallible())
+            },
+        ),
     ]
 }
 

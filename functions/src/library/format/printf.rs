@@ -12,7 +12,10 @@ use crate::{Environment, EvalMode, Function, Nulls, Overload, Request};
 pub(super) fn declare() -> Vec<Function> {
     vec![
         Function::named(&["format_string", "printf"])
-            .doc("format_string(format, ...): the format with the arguments in place of its conversions, as in Java's Formatter.")
+            .doc(
+                "format_string(format, ...): the format with the arguments in place of its \
+                 conversions, as in Java's Formatter.",
+            )
             .example("format_string('%-5s|%04d|%,.2f', 'ab', 7, 1234.5D)", "ab   |0007|1,234.50")
             .scalar(1.., bind),
     ]

@@ -15,7 +15,10 @@ use crate::{Function, Nulls, Overload, Request};
 pub(super) fn declare() -> Vec<Function> {
     vec![
         Function::named(&["from_csv"])
-            .doc("from_csv(record, schema[, options]): the cells as a struct, with NULL for what does not fit.")
+            .doc(
+                "from_csv(record, schema[, options]): the cells as a struct, with NULL for what \
+                 does not fit.",
+            )
             .example(r#"from_csv('7,"a,b",x', 'id INT, name STRING, n INT')"#, "{7, a,b, null}")
             .example("from_csv('1;2', 'a INT, b INT', map('sep', ';')).b", "2")
             .scalar(2..=3, from_csv),
@@ -24,7 +27,10 @@ pub(super) fn declare() -> Vec<Function> {
             .example("to_csv(struct(1, NULL, 'a,b'))", r#"1,,"a,b""#)
             .scalar(1..=2, to_csv),
         Function::named(&["schema_of_csv"])
-            .doc("schema_of_csv(record[, options]): the type of a constant CSV record, as SQL writes it.")
+            .doc(
+                "schema_of_csv(record[, options]): the type of a constant CSV record, as SQL \
+                 writes it.",
+            )
             .example("schema_of_csv('2.5,true')", "STRUCT<_c0: DOUBLE, _c1: BOOLEAN>")
             .scalar(1..=2, schema_of_csv),
     ]
@@ -70,9 +76,7 @@ fn from_csv(call: &Request<'_>) -> Result<Overload> {
             parsers.push((field, formats.parser(data_type)?));
         }
     }
-    let (mut parameters, can_fail) = (call.own_types(), malformed.fails);
-    call.require_strings([0])?;
-    parameters[0] = call.accept(0, DataType::String)?;
+    let (parameters, can_fail) = (call.strings_first(1)?, malformed.fails);
     let overload = Overload::rows(parameters, schema, move |args, arena| {
         if args[0].is_null() {
             return Ok(Datum::Null);

@@ -18,7 +18,10 @@ use crate::{Bump, Function, Nulls, Overload, Request};
 pub(super) fn declare() -> Vec<Function> {
     vec![
         Function::named(&["get_json_object"])
-            .doc("get_json_object(json, path): the text at a path of `$`, `.name`, `['name']`, `[0]` and `[*]`, or NULL.")
+            .doc(
+                "get_json_object(json, path): the text at a path of `$`, `.name`, `['name']`, \
+                 `[0]` and `[*]`, or NULL.",
+            )
             .example(r#"get_json_object('{"a": {"b": "x"}}', '$.a.b')"#, "x")
             .example(r#"get_json_object('[{"n": 1}, {"n": [2, 3]}]', '$[*].n')"#, "[1,[2,3]]")
             .scalar(2, get_object),
@@ -36,30 +39,55 @@ pub(super) fn declare() -> Vec<Function> {
             .doc("The number of elements of a JSON array; NULL for any other text.")
             .example("json_array_length('[1, [2, 3], null]')", "3")
             .scalar(1, |call| {
-                inspect(call, Kind::Array, DataType::Int, |array, _, _| Ok((array.children().count() as i32).into()))
+                inspect(call, Kind::Array, DataType::Int, |array, _, _| {
+                    Ok((array.children().count() as i32).into())
+                })
             }),
         Function::named(&["json_object_keys"])
             .doc("The keys of a JSON object; NULL for any other text.")
             .example(r#"json_object_keys('{"b": {"c": 1}, "a": 2}')"#, "[b, a]")
             .scalar(1, |call| {
-                inspect(call, Kind::Object, DataType::array(DataType::String), |object, _, arena| {
-                    let mut keys = SequenceBuilder::default();
-                    object.members().for_each(|(key, _)| keys.push((*key).into(), Repr::Bytes));
-                    keys.finish().write(arena)
-                })
+                inspect(
+                    call,
+                    Kind::Object,
+                    DataType::array(DataType::String),
+                    |object, _, arena| {
+                        let mut keys = SequenceBuilder::default();
+                        object.members().for_each(|(key, _)| keys.push((*key).into(), Repr::Bytes));
+                        keys.finish().write(arena)
+                    },
+                )
             }),
         Function::named(&["from_json"])
-            .doc("from_json(json, schema[, options]): the struct, array or map that the text holds, with NULL for what does not fit.")
-            .example(r#"from_json('{"id": 7, "tags": ["x"]}', 'tags ARRAY<STRING>, id INT')"#, "{[x], 7}")
-            .example(r#"from_json('{"d": "2.3.2024"}', 'd DATE', map('dateFormat', 'd.M.yyyy'))"#, "{2024-03-02}")
+            .doc(
+                "from_json(json, schema[, options]): the struct, array or map that the text \
+                 holds, with NULL for what does not fit.",
+            )
+            .example(
+                r#"from_json('{"id": 7, "tags": ["x"]}', 'tags ARRAY<STRING>, id INT')"#,
+                "{[x], 7}",
+            )
+            .example(
+                r#"from_json('{"d": "2.3.2024"}', 'd DATE', map('dateFormat', 'd.M.yyyy'))"#,
+                "{2024-03-02}",
+            )
             .scalar(2..=3, from_json),
         Function::named(&["to_json"])
             .doc("to_json(value[, options]): a struct, array or map as JSON, without NULL fields.")
-            .example("to_json(named_struct('a', array(1.5, NULL), 'b', NULL))", r#"{"a":[1.5,null]}"#)
+            .example(
+                "to_json(named_struct('a', array(1.5, NULL), 'b', NULL))",
+                r#"{"a":[1.5,null]}"#,
+            )
             .scalar(1..=2, to_json),
         Function::named(&["schema_of_json"])
-            .doc("schema_of_json(json[, options]): the type of a constant JSON text, as SQL writes it.")
-            .example(r#"schema_of_json('{"b": [1, 2.5], "a": true}')"#, "STRUCT<a: BOOLEAN, b: ARRAY<DOUBLE>>")
+            .doc(
+                "schema_of_json(json[, options]): the type of a constant JSON text, as SQL writes \
+                 it.",
+            )
+            .example(
+                r#"schema_of_json('{"b": [1, 2.5], "a": true}')"#,
+                "STRUCT<a: BOOLEAN, b: ARRAY<DOUBLE>>",
+            )
             .scalar(1..=2, schema_of_json),
     ]
 }

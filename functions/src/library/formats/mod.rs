@@ -45,22 +45,15 @@ impl Request<'_> {
 
     /// The parameters, of which the first `count` are strings that no other type is cast to.
     fn strings_first(&self, count: usize) -> Result<Vec<DataType>> {
+        self.require_strings(0..count)?;
         let mut parameters = self.own_types();
-        for (index, parameter) in parameters.iter_mut().enumerate().take(count) {
-            if !matches!(parameter, DataType::String | DataType::Null) {
-                return Err(self.wrong_type(index, "\"STRING\""));
-            }
-            *parameter = DataType::String;
-        }
+        parameters[..count].fill(DataType::String);
         Ok(parameters)
     }
 
     /// The parameters of a function that infers a schema from a constant.
     fn sample_first(&self) -> Result<Vec<DataType>> {
-        if self.constant(0)?.is_null() {
-            let message = format!("`{}` cannot infer a schema from NULL.", self.name);
-            return Err(Error::new("DATATYPE_MISMATCH.UNEXPECTED_NULL", message));
-        }
+        self.given_constant(0)?;
         self.strings_first(1)
     }
 }

@@ -24,7 +24,10 @@ pub(super) fn declare() -> Vec<Function> {
             .example("sha1('abc')", "a9993e364706816aba3e25717850c26c9cd0d89d")
             .body(digest::<Sha1>),
         Function::named(&["sha2"])
-            .doc("The SHA-2 digest of 224, 256 (also written 0), 384 or 512 bits; NULL for another size.")
+            .doc(
+                "The SHA-2 digest of 224, 256 (also written 0), 384 or 512 bits; NULL for another \
+                 size.",
+            )
             .example("sha2('abc', 224)", "23097d223405d8228642a477bda255b32aadbce4bda0b3f7e36c9da7")
             .body(|bytes: &[u8], bits: i32| match bits {
                 224 => Some(digest::<Sha224>(bytes)),
@@ -34,7 +37,10 @@ pub(super) fn declare() -> Vec<Function> {
                 _ => None,
             }),
         Function::named(&["hmac"])
-            .doc("hmac(key, message[, algorithm]): the keyed digest, with SHA-256 or another SHA or MD5.")
+            .doc(
+                "hmac(key, message[, algorithm]): the keyed digest, with SHA-256 or another SHA \
+                 or MD5.",
+            )
             .example("hex(hmac('key', 'm', 'MD5'))", "BE199E98EA123ABD6D50B67091A4E2B5")
             .scalar(2..=3, |call| match call.args.len() {
                 2 => call.typed(keyed::<Sha256>),

@@ -18,19 +18,29 @@ use crate::{EvalMode, Function, Overload, Request};
 pub(super) fn declare() -> Vec<Function> {
     vec![
         Function::named(&["aes_encrypt"])
-            .doc("aes_encrypt(input, key[, mode[, padding[, iv[, aad]]]]): the input encrypted in the mode GCM, CBC or ECB.")
+            .doc(
+                "aes_encrypt(input, key[, mode[, padding[, iv[, aad]]]]): the input encrypted in \
+                 the mode GCM, CBC or ECB.",
+            )
             .example(
-                "hex(aes_encrypt('a', '000011112222333344445555', 'GCM', 'NONE', unhex(repeat('01', 12))))",
+                "hex(aes_encrypt('a', '000011112222333344445555', 'GCM', 'NONE', \
+                 unhex(repeat('01', 12))))",
                 "01010101010101010101010175982F282CF92FC19D9B12711C1A237C64",
             )
             .scalar(2..=6, bind_encryption),
         Function::named(&["aes_decrypt"])
             .doc("aes_decrypt(input, key[, mode[, padding[, aad]]]): the reverse of `aes_encrypt`.")
-            .example("aes_decrypt(aes_encrypt('flint', repeat('k', 16), 'CBC'), repeat('k', 16), 'CBC')", "flint")
+            .example(
+                "aes_decrypt(aes_encrypt('flint', repeat('k', 16), 'CBC'), repeat('k', 16), 'CBC')",
+                "flint",
+            )
             .scalar(2..=5, bind_decryption),
         Function::named(&["try_aes_decrypt"])
             .doc("Like `aes_decrypt`, but NULL if the input cannot be decrypted.")
-            .example("try_aes_decrypt(aes_encrypt('flint', repeat('k', 16)), repeat('x', 16)) IS NULL", "true")
+            .example(
+                "try_aes_decrypt(aes_encrypt('flint', repeat('k', 16)), repeat('x', 16)) IS NULL",
+                "true",
+            )
             .scalar(2..=5, |call| Ok(bind_decryption(call)?.failing_only_if_ansi(EvalMode::Try))),
     ]
 }

@@ -1,9 +1,9 @@
 //! Spark's hashes of values of any type. Each value's hash is the seed of the next one's.
 
-use firesteel_types::{DataType, Datum, Error, Result, Sequence, with_stack};
+use firesteel_types::{CalendarInterval, DataType, Datum, Error, Result, Sequence, with_stack};
 use twox_hash::XxHash64;
 
-use crate::interval::CalendarInterval;
+use crate::library::arithmetic::float::normalized;
 use crate::{Function, Nulls, Overload, Request};
 
 const SEED: i64 = 42;
@@ -55,13 +55,11 @@ fn hash_value(
     seed: i64,
     hash: &impl Fn(&[u8], i64) -> i64,
 ) -> i64 {
-    // Adding zero turns a negative zero into a positive one.
-    let canonical = || if value.as_f64().is_nan() { f64::NAN } else { value.as_f64() + 0.0 };
     match data_type {
         _ if value.is_null() => seed,
         DataType::String | DataType::Binary => hash(value.as_bytes(), seed),
-        DataType::Float => hash(&(canonical() as f32).to_le_bytes(), seed),
-        DataType::Double => hash(&canonical().to_le_bytes(), seed),
+        DataType::Float => hash(&(normalized(value.as_f64()) as f32).to_le_bytes(), seed),
+        DataType::Double => hash(&normalized(value.as_f64()).to_le_bytes(), seed),
         DataType::Decimal { precision: 19.., .. } => {
             // The shortest two's complement, as Java's `BigInteger` has it.
             let unscaled = value.as_i128();

@@ -37,7 +37,10 @@ pub(super) fn declare() -> Vec<Function> {
                 Ok(is_nan(first.clone()).choose(second, first))
             }),
         Function::named(&["width_bucket"])
-            .doc("width_bucket(x, from, to, n): which of n equal buckets holds x; 0 before them and n + 1 after.")
+            .doc(
+                "width_bucket(x, from, to, n): which of n equal buckets holds x; 0 before them \
+                 and n + 1 after.",
+            )
             .example("width_bucket(35, 0, 100, 10)", "4")
             .example("width_bucket(35, 100, 0, 10)", "7")
             .scalar(4, width_bucket),

@@ -18,7 +18,10 @@ pub(super) fn declare() -> Vec<Function> {
             .example("bin(10)", "1010")
             .body(|n: i64| format!("{n:b}")),
         Function::named(&["conv"])
-            .doc("conv(digits, from, to): a 64-bit number in another base, signed if `to` is negative.")
+            .doc(
+                "conv(digits, from, to): a 64-bit number in another base, signed if `to` is \
+                 negative.",
+            )
             .example("conv('ff', 16, 8)", "377")
             .example("conv('FFFFFFFFFFFFFFFE', 16, -10)", "-2")
             .scalar(3, |call| {
@@ -33,7 +36,8 @@ pub(super) fn declare() -> Vec<Function> {
             .example("bit_count(11)", "3")
             .scalar(1, |call| {
                 let is_flag = *call.type_of(0) == DataType::Boolean;
-                let parameters = vec![if is_flag { DataType::Boolean } else { integer(call)? }];
+                let parameters =
+                    vec![if is_flag { DataType::Boolean } else { call.accept_integer(0)? }];
                 let overload = Overload::rows(parameters, DataType::Int, |args, _| {
                     Ok((args[0].as_i64().count_ones() as i32).into())
                 });
@@ -63,17 +67,8 @@ pub(super) fn declare() -> Vec<Function> {
     ]
 }
 
-/// The type of the first argument, which has to be an integer already.
-fn integer(call: &Request<'_>) -> Result<DataType> {
-    match call.type_of(0) {
-        DataType::Null => Ok(DataType::Int),
-        given if given.is_integral() => Ok(given.clone()),
-        _ => Err(call.wrong_type(0, "an integer")),
-    }
-}
-
 fn bit_get(call: &Request<'_>) -> Result<Overload> {
-    let parameters = call.accept_all(&[integer(call)?, DataType::Int])?;
+    let parameters = call.accept_all(&[call.accept_integer(0)?, DataType::Int])?;
     let bits = 8 * parameters[0].repr().width() as i32;
     Ok(Overload::rows(parameters, DataType::Byte, move |args, _| match args[1].as_i32() {
         position if (0..bits).contains(&position) => Ok((args[0].as_i64() >> position & 1).into()),

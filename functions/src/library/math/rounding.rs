@@ -3,7 +3,7 @@
 use firesteel_types::{DataType, Datum, Result};
 
 use crate::cast::float_to_integer;
-use crate::decimal::{Digits, Rounding, from_double, power_of_ten, scale_of, to_double};
+use crate::decimal::{Digits, Rounding, from_double, power_of_ten, to_double};
 use crate::exact::{Limit, Rescale};
 use crate::library::shorthands::decimal_for;
 use crate::{Function, Overload, Request};
@@ -72,7 +72,7 @@ fn to_digits(call: &Request<'_>, number: DataType, rounding: Rounding) -> Result
         });
         return Ok(overload.infallible());
     }
-    let (digits, scale) = (digits.clamp(-100, 100), scale_of(&number));
+    let (digits, scale) = (digits.clamp(-100, 100), number.scale());
     let (kept, zeros) = (scale.min(digits.max(0) as u8), (-digits).max(0) as u8);
     let result = match Digits::of(&number) {
         Some(Digits { whole, .. }) if number.is_decimal() => {

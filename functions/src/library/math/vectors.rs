@@ -1,8 +1,8 @@
 //! Arrays of floats as vectors. Sums are taken in doubles; a NULL element makes the result NULL.
 
-use firesteel_types::{DataType, Datum, Error, Repr, Result, Sequence, SequenceBuilder};
+use firesteel_types::{DataType, Datum, Error, Repr, Result, Sequence};
 
-use crate::typed::Output;
+use crate::library::shorthands::array_of;
 use crate::{Function, Nulls, Overload, Request};
 
 pub(super) fn declare() -> Vec<Function> {
@@ -29,11 +29,16 @@ pub(super) fn declare() -> Vec<Function> {
                 })
             }),
         Function::named(&["vector_norm"])
-            .doc("vector_norm(vector[, degree]): the norm of degree 1, 2 (the default) or infinity.")
+            .doc(
+                "vector_norm(vector[, degree]): the norm of degree 1, 2 (the default) or infinity.",
+            )
             .example("vector_norm(array(5F, -12F))", "13.0")
             .scalar(1..=2, norm),
         Function::named(&["vector_normalize"])
-            .doc("vector_normalize(vector[, degree]): the vector divided by its norm; NULL if that is 0.")
+            .doc(
+                "vector_normalize(vector[, degree]): the vector divided by its norm; NULL if that \
+                 is 0.",
+            )
             .example("vector_normalize(array(1F, 3F), 1F)", "[0.25, 0.75]")
             .scalar(1..=2, normalize),
     ]
@@ -114,9 +119,7 @@ fn normalize(call: &Request<'_>) -> Result<Overload> {
     let overload = Overload::rows(parameters(call, DataType::Float)?, vector(), |args, arena| {
         let scalable = with_norm(args)?.filter(|(all, norm)| all.is_empty() || *norm != 0.0);
         let Some((all, norm)) = scalable else { return Ok(Datum::Null) };
-        let mut scaled = SequenceBuilder::default();
-        all.iter().for_each(|x| scaled.push((x / norm).into(), Repr::F32));
-        scaled.finish().write(arena)
+        array_of(all.iter().map(|x| (x / norm).into()), Repr::F32, arena)
     });
     Ok(overload.with_nulls(Nulls::PropagateOrNull))
 }

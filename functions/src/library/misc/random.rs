@@ -158,10 +158,7 @@ fn uniform(call: &Request<'_>) -> Result<Term> {
 fn random_string(call: &Request<'_>) -> Result<Overload> {
     const ALPHABET: &[u8; 62] = b"0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
     let length = call.constant_as(0, DataType::Int)?.datum().as_i32();
-    let length = usize::try_from(length).map_err(|_| {
-        let message = format!("The length of `randstr` cannot be {length}.");
-        Error::new("DATATYPE_MISMATCH.VALUE_OUT_OF_RANGE", message)
-    })?;
+    let length = usize::try_from(length).map_err(|_| call.out_of_range(0, "at least 0"))?;
     drawn(call, vec![DataType::Int], DataType::String, move |random, arena| {
         let pick = |_| ALPHABET[(random.bits(32) as i32 % 62).unsigned_abs() as usize];
         Ok(Datum::Bytes(arena.alloc_slice_fill_with(length, pick)))

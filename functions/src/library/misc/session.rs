@@ -35,7 +35,10 @@ pub(super) fn declare() -> Vec<Function> {
                 Ok(overload.with_nulls(Nulls::Custom))
             }),
         Function::named(&["assert_true"])
-            .doc("assert_true(condition[, message]): NULL if the condition is true, and else an error.")
+            .doc(
+                "assert_true(condition[, message]): NULL if the condition is true, and else an \
+                 error.",
+            )
             .example("assert_true(1 < 2) IS NULL", "true")
             .expansion(1..=2, |call| {
                 if !matches!(call.type_of(0), DataType::Boolean | DataType::Null) {

@@ -14,7 +14,10 @@ use crate::{EvalMode, Function, Nulls, Overload, Request};
 pub(super) fn declare() -> Vec<Function> {
     vec![
         Function::named(&["parse_url"])
-            .doc("parse_url(url, part[, key]): the PROTOCOL, AUTHORITY, USERINFO, HOST, PATH, QUERY (or one key of it), FILE or REF.")
+            .doc(
+                "parse_url(url, part[, key]): the PROTOCOL, AUTHORITY, USERINFO, HOST, PATH, \
+                 QUERY (or one key of it), FILE or REF.",
+            )
             .example("parse_url('https://ann@example.org:8080/a?b=1', 'HOST')", "example.org")
             .example("parse_url('https://example.org/a?b=1&c=2', 'QUERY', 'c')", "2")
             .scalar(2..=3, |call| parse_url(call, call.mode)),

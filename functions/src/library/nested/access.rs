@@ -1,13 +1,11 @@
 //! Reading the items of nested values.
 
-use bumpalo::Bump;
 use firesteel_types::{
-    DataType, Datum, Error, Repr, Result, Sequence, SequenceBuilder, compare_datums, with_stack,
+    DataType, Datum, Error, Repr, Result, Sequence, SequenceBuilder, compare_datums,
 };
 
 use super::items::index_of_zero;
 use crate::compare::require_order;
-use crate::library::arithmetic::float::{Unary, normalized};
 use crate::typed::Output;
 use crate::{EvalMode, Function, Nulls, Overload, Request};
 
@@ -22,10 +20,16 @@ pub(super) fn declare() -> Vec<Function> {
         Function::named(&["$element"])
             .doc("The element of an array at a position from 0, or the value of a map at a key.")
             .scalar(2, |call| match call.type_of(0) {
-                DataType::Array(element) => array_element(call, element, call.mode == EvalMode::Ansi),
+                DataType::Array(element) => {
+                    array_element(call, element, call.mode == EvalMode::Ansi)
+                }
                 DataType::Map(key, value) => {
                     let is_open = **key == DataType::Null;
-                    let key = if is_open { call.type_of(1).clone() } else { call.accept(1, (**key).clone())? };
+                    let key = if is_open {
+                        call.type_of(1).clone()
+                    } else {
+                        call.accept(1, (**key).clone())?
+                    };
                     map_value(call.type_of(0).clone(), key, value)
                 }
                 _ => Err(call.wrong_type(0, "an array or a map")),
@@ -39,7 +43,10 @@ pub(super) fn declare() -> Vec<Function> {
                 _ => Err(call.wrong_type(0, "an array")),
             }),
         Function::named(&["element_at"])
-            .doc("The element of an array at a position, from 1 or back from -1, or the value of a map at a key.")
+            .doc(
+                "The element of an array at a position, from 1 or back from -1, or the value of a \
+                 map at a key.",
+            )
             .example("element_at(array('a', 'b', 'c'), -1)", "c")
             .example("element_at(map('k', 7), 'k')", "7")
             .scalar(2, |call| element_at(call, call.mode == EvalMode::Ansi)),
@@ -47,60 +54,7 @@ pub(super) fn declare() -> Vec<Function> {
             .doc("Like `element_at`, but NULL for a position beyond the array.")
             .example("try_element_at(array(1), 2) IS NULL", "true")
             .scalar(2, |call| element_at(call, false)),
-        Function::named(&["$bytes"])
-            .doc("The bytes in which a nested value is held.")
-            .scalar(1, |call| Ok(Overload::unchanged(&call.args[0], DataType::Binary))),
-        Function::named(&["$normalize"])
-            .doc(
-                "The value with one form for all zeros, one for all NaNs and its maps in the order \
-                 of their keys, so that equal values have equal bytes.",
-            )
-            .scalar(1, |call| {
-                let data_type = call.type_of(0).clone();
-                if data_type.is_floating() {
-                    return Ok(Unary::Normalize.bind(data_type));
-                }
-                if !has_several_forms(&data_type) {
-                    return Ok(Overload::unchanged(&call.args[0], data_type));
-                }
-                let overload = Overload::rows(
-                    vec![data_type.clone()],
-                    data_type.clone(),
-                    move |args, arena| normalize(args[0], &data_type, arena),
-                );
-                Ok(overload.infallible())
-            }),
     ]
-}
-
-fn has_several_forms(data_type: &DataType) -> bool {
-    data_type.contains(&|part| part.is_floating() || matches!(part, DataType::Map(..)))
-}
-
-pub(in crate::library) fn normalize<'a>(
-    value: Datum<'a>,
-    data_type: &DataType,
-    arena: &'a Bump,
-) -> Result<Datum<'a>> {
-    match value {
-        Datum::Float(float) => Ok(normalized(float).into()),
-        Datum::Bytes(bytes) if has_several_forms(data_type) => {
-            let (items, mut normal) = (Sequence::new(bytes), SequenceBuilder::default());
-            let mut order: Vec<_> = (0..items.len()).collect();
-            if let DataType::Map(key, _) = data_type {
-                let key_at = |entry: &[usize; 2]| items.get(entry[0], key.repr());
-                let entries = order.as_chunks_mut().0;
-                entries.sort_by(|a, b| compare_datums(key_at(a), key_at(b), key));
-            }
-            for index in order {
-                let item_type = data_type.item_type(index);
-                let item = items.get(index, item_type.repr());
-                normal.push(with_stack(|| normalize(item, item_type, arena))?, item_type.repr());
-            }
-            normal.finish().write(arena)
-        }
-        other => Ok(other),
-    }
 }
 
 fn field(call: &Request<'_>) -> Result<Overload> {

@@ -4,8 +4,8 @@ use bumpalo::Bump;
 use firesteel_types::{DataType, Datum, Error, Field, Result, SequenceBuilder};
 use rustc_hash::FxHashMap;
 
-use super::access::normalize;
 use super::items::Key;
+use super::normal::normalize;
 use crate::cast::to_text;
 use crate::typed::Output;
 use crate::{Environment, Function, Nulls, Overload, Request};

@@ -39,7 +39,10 @@ pub(super) fn declare() -> Vec<Function> {
                 Ok(overload.infallible())
             }),
         Function::named(&["slice"])
-            .doc("slice(array, start, count): so many elements from a position, from 1 or back from -1.")
+            .doc(
+                "slice(array, start, count): so many elements from a position, from 1 or back \
+                 from -1.",
+            )
             .example("slice(array(1, 2, 3, 4), -3, 2)", "[2, 3]")
             .scalar(3, |call| {
                 let array = DataType::array(call.element_of(0)?);

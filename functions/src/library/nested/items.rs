@@ -3,9 +3,10 @@
 use bumpalo::Bump;
 use firesteel_types::{DataType, Datum, Error, Result, Sequence, SequenceBuilder};
 
-use super::access::normalize;
+use super::normal::normalize;
 use crate::Request;
 use crate::coercion::common_type_without_strings;
+use crate::library::shorthands::array_of;
 use crate::typed::Output;
 
 /// An item's own bytes, or `None` for NULL.
@@ -16,7 +17,9 @@ pub(super) fn length(value: Datum<'_>) -> usize {
 }
 
 /// The items of a value, for functions that only move them.
-pub(super) fn items(value: Datum<'_>) -> impl DoubleEndedIterator<Item = Item<'_>> + Clone {
+pub(in crate::library) fn items(
+    value: Datum<'_>,
+) -> impl DoubleEndedIterator<Item = Item<'_>> + Clone {
     let sequence = Sequence::new(value.as_bytes());
     (0..sequence.len()).map(move |index| sequence.raw(index))
 }
@@ -36,7 +39,7 @@ pub(super) fn entries<'a>(
     Sequence::new(map.as_bytes()).entries(key.repr(), value.repr())
 }
 
-pub(super) fn from_items<'a, 'i>(
+pub(in crate::library) fn from_items<'a, 'i>(
     items: impl IntoIterator<Item = Item<'i>>,
     arena: &'a Bump,
 ) -> Result<Datum<'a>> {
@@ -50,9 +53,7 @@ pub(super) fn from_elements<'a, 'e>(
     element: &DataType,
     arena: &'a Bump,
 ) -> Result<Datum<'a>> {
-    let (mut all, repr) = (SequenceBuilder::default(), element.repr());
-    elements.into_iter().for_each(|value| all.push(value, repr));
-    all.finish().write(arena)
+    array_of(elements, element.repr(), arena)
 }
 
 /// Refuses an array of `count` elements like `sample` before any of it is allocated.

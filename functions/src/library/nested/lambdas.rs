@@ -9,15 +9,19 @@ use super::construct::MapMaker;
 use super::items::{Key, elements, entries, length};
 use crate::coercion::same_but_for_names;
 use crate::compare::require_order;
+use crate::library::shorthands::copy_into;
 use crate::typed::Output;
-use crate::{Bump, Function, HigherOrder, LambdaTypes, Nulls, Request};
+use crate::{Function, HigherOrder, LambdaTypes, Nulls, Request};
 
 pub(super) fn declare() -> Vec<Function> {
     vec![
         Function::named(&["transform"])
             .doc("transform(array, (element[, index]) -> value): an array of the values.")
             .example("transform(array(10, 20), (x, i) -> x + i)", "[10, 21]")
-            .example("transform(array(1, 2), x -> transform(array(10, 20), y -> x * y))", "[[10, 20], [20, 40]]")
+            .example(
+                "transform(array(1, 2), x -> transform(array(10, 20), y -> x * y))",
+                "[[10, 20], [20, 40]]",
+            )
             .higher_order(1, 2, transform),
         Function::named(&["filter"])
             .doc("filter(array, (element[, index]) -> test): the elements that pass the test.")
@@ -51,7 +55,10 @@ pub(super) fn declare() -> Vec<Function> {
             .example("map_filter(map('a', 1, 'b', 2), (k, v) -> v > 1)", "{b -> 2}")
             .higher_order(1, 2, map_filter),
         Function::named(&["transform_keys"])
-            .doc("transform_keys(map, (key, value) -> key): the map under new keys, which must differ.")
+            .doc(
+                "transform_keys(map, (key, value) -> key): the map under new keys, which must \
+                 differ.",
+            )
             .example("transform_keys(map('a', 1), (k, v) -> k || v)", "{a1 -> 1}")
             .higher_order(1, 2, transform_keys),
         Function::named(&["transform_values"])
@@ -63,7 +70,10 @@ pub(super) fn declare() -> Vec<Function> {
                 "map_zip_with(left, right, (key, a, b) -> value): a value for each key of either \
                  map, where the one that lacks it gives NULL.",
             )
-            .example("map_zip_with(map(1, 2), map(1, 3, 4, 5), (k, a, b) -> a * b)", "{1 -> 6, 4 -> null}")
+            .example(
+                "map_zip_with(map(1, 2), map(1, 3, 4, 5), (k, a, b) -> a * b)",
+                "{1 -> 6, 4 -> null}",
+            )
             .higher_order(2, 3, map_zip_with),
     ]
 }
@@ -143,18 +153,9 @@ fn aggregate(call: &Request<'_>, lambdas: &mut dyn LambdaTypes) -> Result<Higher
             state = lambdas.apply(0, &[state.datum(), item])?.to_value();
         }
         let state = state.datum();
-        Ok(kept_in(arena, if finishes { lambdas.apply(1, &[state])? } else { state }))
+        Ok(copy_into(if finishes { lambdas.apply(1, &[state])? } else { state }, arena))
     });
     Ok(HigherOrder { nulls: Nulls::Custom, ..function })
-}
-
-fn kept_in<'a>(arena: &'a Bump, value: Datum<'_>) -> Datum<'a> {
-    match value {
-        Datum::Null => Datum::Null,
-        Datum::Int(int) => Datum::Int(int),
-        Datum::Float(float) => Datum::Float(float),
-        Datum::Bytes(bytes) => Datum::Bytes(arena.alloc_slice_copy(bytes)),
-    }
 }
 
 fn zip_with(call: &Request<'_>, lambdas: &mut dyn LambdaTypes) -> Result<HigherOrder> {
@@ -195,7 +196,7 @@ fn transform_keys(call: &Request<'_>, lambdas: &mut dyn LambdaTypes) -> Result<H
     Ok(HigherOrder::new(parameters, maker.map_type(), move |args, lambdas, arena| {
         let mut renamed = Vec::new();
         for (key, value) in entries(args[0], &key, &maker.value) {
-            renamed.push((kept_in(arena, lambdas.apply(0, &[key, value])?), value));
+            renamed.push((copy_into(lambdas.apply(0, &[key, value])?, arena), value));
         }
         maker.make(renamed, arena)
     }))

@@ -3,18 +3,20 @@
 mod access;
 mod construct;
 mod edit;
-mod items;
+pub(super) mod items;
 mod lambdas;
 mod maps;
+mod normal;
 mod order;
 mod search;
 mod series;
 mod sets;
 
-pub(super) use access::normalize;
+pub(super) use normal::normalize;
 
 pub(super) const FILES: &[super::Declarations] = &[
     access::declare,
+    normal::declare,
     construct::declare,
     edit::declare,
     lambdas::declare,

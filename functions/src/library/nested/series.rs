@@ -2,12 +2,11 @@
 
 use std::iter::repeat_n;
 
-use firesteel_types::{DataType, Datum, Error, Result, SequenceBuilder};
+use firesteel_types::{CalendarInterval, DataType, Datum, Error, Result, SequenceBuilder};
 use jiff::tz::TimeZone;
 
 use super::items::{from_elements, require_room};
 use crate::coercion::{common_type, has_date};
-use crate::interval::CalendarInterval;
 use crate::temporal::{MICROS_PER_DAY, zone};
 use crate::typed::Output;
 use crate::{Function, Nulls, Overload, Request};

@@ -3,8 +3,8 @@
 use firesteel_types::{DataType, Datum, Error, Result, SequenceBuilder};
 use rustc_hash::FxHashSet;
 
-use super::access::normalize;
 use super::items::{Key, elements, length};
+use super::normal::normalize;
 use crate::compare::require_order;
 use crate::typed::Output;
 use crate::{Bump, Function, Nulls, Overload, Request};

@@ -48,7 +48,10 @@ pub(super) fn declare() -> Vec<Function> {
                 Ok(overload?.with_nulls(Nulls::PropagateOrNull))
             }),
         Function::named(&["regexp_extract"])
-            .doc("regexp_extract(text, pattern[, group]): that group, or group 1, of the first match; '' if there is none.")
+            .doc(
+                "regexp_extract(text, pattern[, group]): that group, or group 1, of the first \
+                 match; '' if there is none.",
+            )
             .example("regexp_extract('3x40', '([0-9]+)x([0-9]+)', 2)", "40")
             .scalar(2..=3, |call| {
                 extraction(call, String, |regex, text, rest, _| {
@@ -56,7 +59,10 @@ pub(super) fn declare() -> Vec<Function> {
                 })
             }),
         Function::named(&["regexp_extract_all"])
-            .doc("regexp_extract_all(text, pattern[, group]): that group, or group 1, of each match.")
+            .doc(
+                "regexp_extract_all(text, pattern[, group]): that group, or group 1, of each \
+                 match.",
+            )
             .example("regexp_extract_all('a=1, b=2', '([a-z])=')", "[a, b]")
             .scalar(2..=3, |call| {
                 extraction(call, DataType::array(String), |regex, text, rest, arena| {
@@ -68,11 +74,17 @@ pub(super) fn declare() -> Vec<Function> {
                 })
             }),
         Function::named(&["regexp_replace"])
-            .doc("regexp_replace(text, pattern, replacement[, position]): replaces each match; `$1` stands for group 1.")
+            .doc(
+                "regexp_replace(text, pattern, replacement[, position]): replaces each match; \
+                 `$1` stands for group 1.",
+            )
             .example("regexp_replace('3x40', '([0-9]+)x([0-9]+)', '$2 by $1')", "40 by 3")
             .scalar(3..=4, replace),
         Function::named(&["split"])
-            .doc("split(text, pattern[, limit]): the pieces between the matches, at most `limit` if that is positive.")
+            .doc(
+                "split(text, pattern[, limit]): the pieces between the matches, at most `limit` \
+                 if that is positive.",
+            )
             .example("split('a1b22c', '[0-9]+')", "[a, b, c]")
             .example("split('a,b,c', ',', 2)", "[a, b,c]")
             .scalar(2..=3, |call| search(call, &[Int], DataType::array(String), split)),

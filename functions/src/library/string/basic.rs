@@ -1,10 +1,11 @@
 //! Joining, trimming and changing case.
 
 use bumpalo::Bump;
-use firesteel_types::{DataType, Datum, Result, Sequence, SequenceBuilder};
+use firesteel_types::{DataType, Datum, Result};
 
 use super::build::join;
 use super::substring::skip_chars;
+use crate::library::nested::items::{from_items, items};
 use crate::typed::Output;
 use crate::{Function, Overload, Request};
 
@@ -65,11 +66,7 @@ fn concat(call: &Request<'_>) -> Result<Overload> {
         }
         let array = call.common_type(0..count)?;
         return Ok(Overload::rows(vec![array.clone(); count], array, |args, arena| {
-            let mut all = SequenceBuilder::default();
-            for items in args.iter().map(|array| Sequence::new(array.as_bytes())) {
-                (0..items.len()).for_each(|index| all.push_raw(items.raw(index)));
-            }
-            all.finish().write(arena)
+            from_items(args.iter().flat_map(|array| items(*array)), arena)
         }));
     }
     let all_binary = count > 0 && types().all(|given| *given == DataType::Binary);

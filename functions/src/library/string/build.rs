@@ -10,7 +10,10 @@ use crate::{EvalMode, Function, Nulls, Overload, Request, Term};
 pub(super) fn declare() -> Vec<Function> {
     vec![
         Function::named(&["concat_ws"])
-            .doc("concat_ws(separator, ...): the strings and the elements of arrays, without NULLs, with the separator between.")
+            .doc(
+                "concat_ws(separator, ...): the strings and the elements of arrays, without \
+                 NULLs, with the separator between.",
+            )
             .example("concat_ws('-', 'a', NULL, array('b', 'c'))", "a-b-c")
             .scalar(1.., concat_ws),
         Function::named(&["repeat"])
@@ -25,15 +28,24 @@ pub(super) fn declare() -> Vec<Function> {
                 Ok(Term::call("repeat", [Term::string(" "), Term::Arg(0)]))
             }),
         Function::named(&["lpad"])
-            .doc("lpad(text, length[, pad]): the text cut to the length, or filled up to it at its start.")
+            .doc(
+                "lpad(text, length[, pad]): the text cut to the length, or filled up to it at its \
+                 start.",
+            )
             .example("lpad('7', 3, '0')", "007")
             .scalar(2..=3, |call| pad(call, true)),
         Function::named(&["rpad"])
-            .doc("rpad(text, length[, pad]): the text cut to the length, or filled up to it at its end.")
+            .doc(
+                "rpad(text, length[, pad]): the text cut to the length, or filled up to it at its \
+                 end.",
+            )
             .example("rpad('é', 4, 'xy')", "éxyx")
             .scalar(2..=3, |call| pad(call, false)),
         Function::named(&["overlay"])
-            .doc("overlay(text, part, position[, length]): the text with the part in place of `length` characters, or of as many as it has.")
+            .doc(
+                "overlay(text, part, position[, length]): the text with the part in place of \
+                 `length` characters, or of as many as it has.",
+            )
             .example("overlay('firewood' PLACING 'steel' FROM 5 FOR 4)", "firesteel")
             .scalar(3..=4, overlay),
         Function::named(&["elt"])

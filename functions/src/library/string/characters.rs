@@ -1,8 +1,9 @@
 //! Functions that go through a string character by character.
 
-use firesteel_types::{DataType, Datum, Error, Result, Sequence, SequenceBuilder};
+use firesteel_types::{DataType, Datum, Error, Result};
 use rustc_hash::FxHashMap;
 
+use crate::library::nested::items::{from_items, items};
 use crate::library::regexp::Regex;
 use crate::library::shorthands::text;
 use crate::typed::Output;
@@ -38,11 +39,17 @@ pub(super) fn declare() -> Vec<Function> {
             .example("initcap('fLINT and steel-wool')", "Flint And Steel-wool")
             .body(capitalize),
         Function::named(&["translate"])
-            .doc("translate(text, from, to): replaces each character of `from` with its counterpart in `to`, or with nothing.")
+            .doc(
+                "translate(text, from, to): replaces each character of `from` with its \
+                 counterpart in `to`, or with nothing.",
+            )
             .example("translate('1.234,5 €', ',. €', '.')", "1234.5")
             .scalar(3, translate),
         Function::named(&["mask"])
-            .doc("mask(text[, upper[, lower[, digit[, other]]]]): replaces each kind of character, by default with X, x and n; NULL keeps it.")
+            .doc(
+                "mask(text[, upper[, lower[, digit[, other]]]]): replaces each kind of character, \
+                 by default with X, x and n; NULL keeps it.",
+            )
             .example("mask('Ab-12')", "Xx-nn")
             .example("mask('Ab-12', NULL, '*', '0', '_')", "A*_00")
             .example("mask('Ab-12', digitChar => '#')", "Xx-##")
@@ -70,10 +77,7 @@ fn reverse(call: &Request<'_>) -> Result<Overload> {
     let overload = match call.type_of(0) {
         array @ DataType::Array(_) => {
             Overload::rows(vec![array.clone()], array.clone(), |args, arena| {
-                let (items, mut reversed) =
-                    (Sequence::new(args[0].as_bytes()), SequenceBuilder::default());
-                (0..items.len()).rev().for_each(|index| reversed.push_raw(items.raw(index)));
-                reversed.finish().write(arena)
+                from_items(items(args[0]).rev(), arena)
             })
         }
         DataType::Binary => {
@@ -130,9 +134,7 @@ fn translate(call: &Request<'_>) -> Result<Overload> {
 fn mask(call: &Request<'_>) -> Result<Overload> {
     let mut masks = [Some('X'), Some('x'), Some('n'), None];
     for index in 0..call.args.len() {
-        if !matches!(call.type_of(index), DataType::String | DataType::Null) {
-            return Err(call.wrong_type(index, &DataType::String.quoted()));
-        }
+        call.require_strings([index])?;
         let Some(mask) = index.checked_sub(1).map(|kind| &mut masks[kind]) else { continue };
         let given = call.constant(index)?;
         *mask = given.as_str()?.parse().ok();

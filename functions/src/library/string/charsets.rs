@@ -12,15 +12,23 @@ const LONGEST_CHAIN: usize = 16;
 pub(super) fn declare() -> Vec<Function> {
     vec![
         Function::named(&["encode"])
-            .doc("The bytes of a string in US-ASCII, ISO-8859-1, UTF-8, UTF-16, UTF-16BE, UTF-16LE or UTF-32.")
+            .doc(
+                "The bytes of a string in US-ASCII, ISO-8859-1, UTF-8, UTF-16, UTF-16BE, UTF-16LE \
+                 or UTF-32.",
+            )
             .example("hex(encode('é', 'UTF-16LE'))", "E900")
             .body(encode),
         Function::named(&["decode"])
-            .doc("decode(bytes, charset) reverses `encode`; decode(x, search, result, ...[, default]) gives the result of the first search that equals x.")
+            .doc(
+                "decode(bytes, charset) reverses `encode`; decode(x, search, result, ...[, \
+                 default]) gives the result of the first search that equals x.",
+            )
             .example("decode(X'E9', 'ISO-8859-1')", "é")
             .example("decode(NULL, 1, 'one', NULL, 'unknown', 'many')", "unknown")
             .expansion(2.., either_decode),
-        Function::named(&["$decode"]).doc("The string that the bytes stand for in a charset.").body(decode),
+        Function::named(&["$decode"])
+            .doc("The string that the bytes stand for in a charset.")
+            .body(decode),
         Function::named(&["is_valid_utf8"])
             .doc("Whether the string's bytes are UTF-8.")
             .example("is_valid_utf8(X'C3')", "false")

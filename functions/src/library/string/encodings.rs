@@ -34,7 +34,10 @@ pub(super) fn declare() -> Vec<Function> {
             .example("base64('hi')", "aGk=")
             .body(|bytes: &[u8]| BASE64_MIME.encode(bytes).trim_end().to_owned()),
         Function::named(&["unbase64"])
-            .doc("The bytes that a string in base 64 stands for; characters outside its alphabet are skipped.")
+            .doc(
+                "The bytes that a string in base 64 stands for; characters outside its alphabet \
+                 are skipped.",
+            )
             .example("unbase64('aGk=')", "hi")
             .body(|text: &str| from_base64(text, false).ok_or_else(|| malformed(text, "base 64"))),
         Function::named(&["to_base32"])
@@ -42,11 +45,17 @@ pub(super) fn declare() -> Vec<Function> {
             .example("to_base32('hi')", "NBUQ====")
             .body(|bytes: &[u8]| BASE32.encode(bytes)),
         Function::named(&["from_base32"])
-            .doc("The bytes that a string in base 32 stands for; characters outside its alphabet are skipped.")
+            .doc(
+                "The bytes that a string in base 32 stands for; characters outside its alphabet \
+                 are skipped.",
+            )
             .example("from_base32('NBUQ====')", "hi")
             .body(from_base32),
         Function::named(&["to_binary"])
-            .doc("to_binary(text[, format]): the bytes that the text stands for in 'hex' (the default), 'base64' or 'utf-8'.")
+            .doc(
+                "to_binary(text[, format]): the bytes that the text stands for in 'hex' (the \
+                 default), 'base64' or 'utf-8'.",
+            )
             .example("to_binary('aGk=', 'base64')", "hi")
             .scalar(1..=2, |call| to_binary(call, EvalMode::Ansi)),
         Function::named(&["try_to_binary"])

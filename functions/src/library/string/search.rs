@@ -13,17 +13,26 @@ use crate::{EvalMode, Function, Kernel, Nulls, Overload, Request, Term};
 pub(super) fn declare() -> Vec<Function> {
     vec![
         Function::named(&["instr"])
-            .doc("instr(text, part[, start[, occurrence]]): where the part occurs, from 1, or 0; a negative start searches backwards.")
+            .doc(
+                "instr(text, part[, start[, occurrence]]): where the part occurs, from 1, or 0; a \
+                 negative start searches backwards.",
+            )
             .example("instr('größer', 'er')", "5")
             .example("instr('banana', 'a', -1, 2)", "4")
             .scalar(2..=4, instr),
         Function::named(&["locate", "position"])
-            .doc("locate(part, text[, start]): where the part first occurs from `start` on, counting from 1, or 0.")
+            .doc(
+                "locate(part, text[, start]): where the part first occurs from `start` on, \
+                 counting from 1, or 0.",
+            )
             .example("locate('an', 'banana', 3)", "4")
             .example("position('an' IN 'banana')", "2")
             .scalar(2..=3, locate),
         Function::named(&["find_in_set"])
-            .doc("The position of a string in a list that is separated by commas, from 1; 0 if it is not there.")
+            .doc(
+                "The position of a string in a list that is separated by commas, from 1; 0 if it \
+                 is not there.",
+            )
             .example("find_in_set('b', 'ab,b,c')", "2")
             .body(|item: &str, list: &str| {
                 list.split(',').position(|one| one == item).map_or(0, |at| at as i32 + 1)
@@ -45,15 +54,24 @@ pub(super) fn declare() -> Vec<Function> {
                 Ok(Term::call("substring", [Term::Arg(0).cast(String), start, count]))
             }),
         Function::named(&["substring_index"])
-            .doc("substring_index(text, delimiter, n): what precedes the nth delimiter, or follows the nth last if n is negative.")
+            .doc(
+                "substring_index(text, delimiter, n): what precedes the nth delimiter, or follows \
+                 the nth last if n is negative.",
+            )
             .example("substring_index('a.b.c', '.', -2)", "b.c")
             .scalar(3, substring_index),
         Function::named(&["split_part"])
-            .doc("split_part(text, delimiter, n): the nth piece, from 1 or from the end if negative; '' if there are fewer.")
+            .doc(
+                "split_part(text, delimiter, n): the nth piece, from 1 or from the end if \
+                 negative; '' if there are fewer.",
+            )
             .example("split_part('a::b::c', '::', 2)", "b")
             .scalar(3, split_part),
         Function::named(&["replace"])
-            .doc("replace(text, part[, replacement]): the text with each occurrence of the part replaced, or removed.")
+            .doc(
+                "replace(text, part[, replacement]): the text with each occurrence of the part \
+                 replaced, or removed.",
+            )
             .example("replace('banana', 'an', 'o')", "booa")
             .scalar(2..=3, replace),
     ]

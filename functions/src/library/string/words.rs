@@ -10,7 +10,10 @@ use crate::{Function, Nulls, Overload, Request};
 pub(super) fn declare() -> Vec<Function> {
     vec![
         Function::named(&["levenshtein"])
-            .doc("levenshtein(a, b[, limit]): how many characters must be inserted, removed or replaced; -1 if more than the limit.")
+            .doc(
+                "levenshtein(a, b[, limit]): how many characters must be inserted, removed or \
+                 replaced; -1 if more than the limit.",
+            )
             .example("levenshtein('flint', 'fling')", "1")
             .example("levenshtein('flint', 'steel', 2)", "-1")
             .scalar(2..=3, |call| match call.args.len() {
@@ -22,11 +25,17 @@ pub(super) fn declare() -> Vec<Function> {
             .example("jaro_winkler_similarity('abcdefgh', 'abcdefgx')", "0.95")
             .body(jaro_winkler),
         Function::named(&["soundex"])
-            .doc("The Soundex code of an English name; the string itself unless it starts with a letter from A to Z.")
+            .doc(
+                "The Soundex code of an English name; the string itself unless it starts with a \
+                 letter from A to Z.",
+            )
             .example("soundex('Ashcraft')", "A261")
             .scalar(1, |call| call.require_strings([0]).and_then(|()| call.typed(soundex))),
         Function::named(&["sentences"])
-            .doc("sentences(text[, language[, country]]): the words of each sentence, by rules that are the same for all languages.")
+            .doc(
+                "sentences(text[, language[, country]]): the words of each sentence, by rules \
+                 that are the same for all languages.",
+            )
             .example("sentences('It is 3.5 m long. Is it?')", "[[It, is, 3.5, m, long], [Is, it]]")
             .scalar(1..=3, sentences),
     ]
