@@ -17,8 +17,8 @@ pub struct Layout {
     pub width: usize,
     /// Whether cells that are empty count for nothing and stray quotes are flaws, unlike in Spark.
     pub is_detected: bool,
-    /// The text of a last record that is left out.
-    pub total_row: Option<String>,
+    /// The [place](Input::place) of a last record that is left out.
+    pub total_row: Option<u64>,
 }
 
 impl Layout {
@@ -105,7 +105,7 @@ impl<'a> Records<'a> {
                 false if self.layout.dialect.multi_line => without_line_end(record).is_empty(),
                 false => record.trim_ascii().is_empty(),
             };
-            if !is_blank && self.layout.total_row.as_deref() != Some(record) {
+            if !is_blank && self.layout.total_row != Some(input.place()) {
                 return Ok(true);
             }
         }

@@ -58,7 +58,7 @@ impl<'a> Surveyor<'a> {
             return Err(file.source.damaged(format!("its last row seems to hold totals. {hint}")));
         }
         layout.dialect.multi_line = tally.has_spanned_lines;
-        layout.total_row = tally.total_row.map(|row| row.record);
+        layout.total_row = tally.total_row.map(|row| row.place);
         let column = |((name, is_unnamed), profile)| FileColumn { name, is_unnamed, profile };
         let columns = names.into_iter().zip(tally.profiles).map(column).collect();
         Ok(Survey { layout, columns, rows: tally.rows })
@@ -104,7 +104,7 @@ impl<'a> Surveyor<'a> {
             let label = cells.iter(record).find(|cell| !cell.is_empty()).unwrap_or_default();
             if is_total(label) && finds_total && (tally.rows > 0 || !input.starts_the_file()) {
                 let values = (0..layout.width).map(|cell| value(cell).map(str::to_owned)).collect();
-                tally.total_row = Some(TotalRow { record: record.to_owned(), values });
+                tally.total_row = Some(TotalRow { place: input.place(), values });
             } else {
                 tally.add(value);
             }
@@ -149,7 +149,7 @@ struct Tally<'a> {
 
 /// A row labelled as totals, which is held back until another follows.
 struct TotalRow {
-    record: String,
+    place: u64,
     values: Vec<Option<String>>,
 }
 

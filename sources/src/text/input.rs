@@ -96,6 +96,7 @@ impl TextFile {
             undecoded: Vec::new(),
             record: 0..0,
             lines_dropped: 0,
+            bytes_dropped: 0,
             is_exhausted: false,
         })
     }
@@ -153,6 +154,8 @@ pub struct Input<'a> {
     undecoded: Vec<u8>,
     record: Range<usize>,
     lines_dropped: usize,
+    /// Those of `lines_dropped`.
+    bytes_dropped: u64,
     is_exhausted: bool,
 }
 
@@ -186,9 +189,18 @@ impl Input<'_> {
         &self.text[self.record.clone()]
     }
 
+    /// The bytes of text before the record. A byte order mark counts only for the later parts.
+    #[inline]
+    pub fn place(&self) -> u64 {
+        self.offset + self.bytes_dropped + self.record.start as u64
+    }
+
     fn read_more(&mut self) -> Result<()> {
         match self.starts_the_file() {
-            true => self.lines_dropped += count_lines(&self.text.as_bytes()[..self.record.start]),
+            true => {
+                self.lines_dropped += count_lines(&self.text.as_bytes()[..self.record.start]);
+                self.bytes_dropped += self.record.start as u64;
+            }
             // Later parts are as stored, so an error can count the lines before it in the file.
             false => self.offset += self.record.start as u64,
         }

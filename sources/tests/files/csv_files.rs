@@ -111,6 +111,17 @@ fn a_doubtful_file_is_an_error_and_never_a_guess() {
 }
 
 #[test]
+fn only_the_last_row_is_skipped_as_a_total() {
+    let skipped = |text: &str| read("", "f.csv", text, &[("totalRow", "skip")]);
+    assert_eq!(skipped("k,n\na,5\nTotal,5\nTotal,5\n"), "k string, n bigint\na|5\nTotal|5");
+    // It has several parts.
+    let long =
+        format!("\u{feff}k,n\nTotal,5\n{}Total,5\n", format!("{:a<4000},0\n", "").repeat(1200));
+    let rows = skipped(&long);
+    assert_eq!((rows.matches("Total").count(), rows.lines().count()), (1, 1202));
+}
+
+#[test]
 fn detected_files_are_matched_by_name() {
     let folder = Folder::new();
     folder.write("a.csv", "x,y\n1,2\n");
