@@ -5,11 +5,22 @@ use std::ffi::CStr;
 
 use firesteel::arrow_array::RecordBatchReader;
 use firesteel::arrow_array::ffi_stream::{ArrowArrayStreamReader, FFI_ArrowArrayStream};
-use firesteel::arrow_schema::ArrowError;
+use firesteel::arrow_schema::{ArrowError, Field, FieldRef, Schema, SchemaRef};
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
 
 const NAME: &CStr = c"arrow_array_stream";
+
+/// The C interface cannot carry a NUL.
+pub fn c_text(text: &str) -> String {
+    text.replace('\0', "\\0")
+}
+
+/// A column without an alias has the text of its literals in its name.
+pub fn with_c_names(schema: &Schema) -> SchemaRef {
+    let renamed = |field: &FieldRef| Field::clone(field).with_name(c_text(field.name()));
+    Schema::new(Vec::from_iter(schema.fields().iter().map(renamed))).into()
+}
 
 pub fn export(
     py: Python<'_>,

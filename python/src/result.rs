@@ -12,11 +12,17 @@ use pyo3::exceptions::{PyKeyboardInterrupt, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
 
-use crate::arrow::export;
+use crate::arrow::{c_text, export, with_c_names};
 use crate::call::{OfProcess, call, call_cancelling};
 use crate::parameters::{Given, parameters};
 
-type Stats = HashMap<&'static str, f64>;
+type Stats = HashMap<&'static str, Measure>;
+
+#[derive(IntoPyObject)]
+enum Measure {
+    Count(u64),
+    Milliseconds(f64),
+}
 
 fn measured(stats: &QueryStats) -> Stats {
     let counts = [
@@ -32,8 +38,8 @@ fn measured(stats: &QueryStats) -> Stats {
         ("peak_memory_bytes", stats.peak_memory_bytes),
     ];
     let times = [("plan_ms", stats.plan_time), ("compile_ms", stats.compile_time)];
-    let times = times.map(|(name, time)| (name, time.as_secs_f64() * 1e3));
-    counts.into_iter().map(|(name, count)| (name, count as f64)).chain(times).collect()
+    let times = times.map(|(name, time)| (name, Measure::Milliseconds(time.as_secs_f64() * 1e3)));
+    counts.into_iter().map(|(name, count)| (name, Measure::Count(count))).chain(times).collect()
 }
 
 #[pyclass(frozen)]
@@ -176,16 +182,16 @@ impl Stream {
     ) -> PyResult<Bound<'py, PyCapsule>> {
         // The protocol leaves it to the reader to convert, if the schema is not the one it asked for.
         drop(requested_schema);
-        let (schema, running) = (Arc::clone(&self.0.get()?.schema), Arc::clone(&self.0));
+        let (schema, running) = (with_c_names(&self.0.get()?.schema), Arc::clone(&self.0));
         let next = move || {
             Python::attach(|py| {
                 running.get().and_then(|running| running.next(py)).map_err(|error| {
+                    let text = c_text(&error.to_string());
                     if error.is_instance_of::<PyKeyboardInterrupt>(py) {
                         // Only text can pass through the reader, so the signal is raised anew.
                         py.import("_thread").and_then(|it| it.call_method0("interrupt_main")).ok();
                     }
-                    // The C interface cannot carry a NUL.
-                    ArrowError::ExternalError(error.to_string().replace('\0', "\\0").into())
+                    ArrowError::ExternalError(text.into())
                 })
             })
             .transpose()
