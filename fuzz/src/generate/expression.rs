@@ -72,6 +72,10 @@ impl Generator {
             "distinct" => {
                 return word_if(place.scope.allows_distinct && self.chooser.one_in(3), "DISTINCT ");
             }
+            "misleading" => {
+                self.traits.misleads_spark = true;
+                return String::new();
+            }
             "unique" => return place.scope.unique.clone().expect("rows can be told apart"),
             _ => match Kind::NAMED.iter().find(|(_, named)| *named == name) {
                 Some((kind, _)) => *kind,

@@ -56,8 +56,8 @@ pub struct Traits {
     pub picks_among_equals: bool,
     /// One plan may evaluate an expression for more rows in one back end than in the other.
     pub may_stop_early: bool,
-    /// Spark may apply a correlated subquery's limit before its condition, and takes each literal
-    /// that equals a constant key of grouping sets for that key.
+    /// Spark may apply a correlated subquery's limit before its condition, takes each literal that
+    /// equals a constant key of grouping sets for that key, and negates a decimal to 34 digits.
     pub misleads_spark: bool,
 }
 
