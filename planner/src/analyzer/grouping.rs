@@ -232,12 +232,13 @@ impl Analyzer<'_> {
 
     fn key(&mut self, key: &Expression) -> Result<usize> {
         let span = self.place(key.span);
-        let (expr, class) = match ordinal(key) {
+        let (name, expr, class) = match ordinal(key) {
             Some(position) => {
                 let item = self.level().item_at(position, "GROUP_BY_POS_OUT_OF_RANGE");
-                (item.map_err(|error| error.at(span))?.expr.clone(), "GROUP_BY_POS_AGGREGATE")
+                let item = item.map_err(|error| error.at(span))?;
+                (item.name.clone(), item.expr.clone(), "GROUP_BY_POS_AGGREGATE")
             }
-            None => (self.expression(key)?, "GROUP_BY_AGGREGATE"),
+            None => (key.column_name(), self.expression(key)?, "GROUP_BY_AGGREGATE"),
         };
         let level = self.level();
         if level.aggregation.is_used_by(&expr) {
@@ -251,7 +252,7 @@ impl Analyzer<'_> {
             let class = "UNSUPPORTED_FEATURE.LATERAL_COLUMN_ALIAS_IN_GROUP_BY";
             return Err(Error::new(class, "A grouping key cannot use a lateral alias.").at(span));
         }
-        Ok(self.add_key(&key.column_name(), expr))
+        Ok(self.add_key(&name, expr))
     }
 
     fn add_key(&mut self, name: &Arc<str>, expr: Expr) -> usize {

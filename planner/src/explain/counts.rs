@@ -31,17 +31,17 @@ impl<'a> Counts<'a> {
         let Some(counter) = self.counters.find(operator, counted) else {
             return "(reused)".to_owned();
         };
-        let estimate = match counted {
-            Counted::Output => format!("estimated={:.0}, ", operator.rows),
-            Counted::Partial => String::new(),
-        };
         let rows = self.rows.get(&counter.id).unwrap_or(&0);
+        if counted == Counted::Partial {
+            // They may be counted where they arrive, so the counter's stage would mislead.
+            return format!("(rows={rows})");
+        }
         let filtered = if counter.is_key_filtered { " after join keys" } else { "" };
         let stages = match self.stages.get(&counter.id).map_or(&[][..], Vec::as_slice) {
             [stage] => format!("stage {stage}"),
             [first, .., last] if last - first >= 8 => format!("stages {first} to {last}"),
             stages => format!("stages {}", list(stages, usize::to_string)),
         };
-        format!("({estimate}rows={rows}{filtered}, {stages})")
+        format!("(estimated={:.0}, rows={rows}{filtered}, {stages})", operator.rows)
     }
 }
