@@ -137,13 +137,9 @@ fn convert_number(value: Datum<'_>, from: &DataType, to: &DataType) -> Option<Va
         };
         return (Exact::of(nearest, to)? == number).then(|| nearest.to_value());
     }
-    let factor = 10_i128.checked_pow(scale_of(to).checked_sub(number.scale)?)?;
+    let factor = 10_i128.checked_pow(u32::from(to.scale()).checked_sub(number.scale)?)?;
     let (unscaled, range) = (number.digits.checked_mul(factor)?, to.range()?);
     (range.min..=range.max).contains(&unscaled).then_some(Value::Int(unscaled))
-}
-
-fn scale_of(data_type: &DataType) -> u32 {
-    if let DataType::Decimal { scale, .. } = data_type { u32::from(*scale) } else { 0 }
 }
 
 /// `digits` divided by 10<sup>`scale`</sup>, with no zero at the end of its fraction.
@@ -156,7 +152,7 @@ struct Exact {
 impl Exact {
     fn of(value: Datum<'_>, data_type: &DataType) -> Option<Self> {
         let Datum::Float(float) = value else {
-            let (mut digits, mut scale) = (value.as_i128(), scale_of(data_type));
+            let (mut digits, mut scale) = (value.as_i128(), u32::from(data_type.scale()));
             while scale > 0 && digits % 10 == 0 {
                 (digits, scale) = (digits / 10, scale - 1);
             }

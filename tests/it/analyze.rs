@@ -53,7 +53,7 @@ fn analyzed(session: &Session, sql: &str) -> String {
 
 /// The number after `name` in each of the plan's lines that has `operator`.
 fn numbers(text: &str, operator: &str, name: &str) -> Vec<u64> {
-    let number = |line: &str| line.rsplit_once(name)?.1.split([',', ' ']).next()?.parse().ok();
+    let number = |line: &str| line.rsplit_once(name)?.1.split([',', ' ', ')']).next()?.parse().ok();
     text.lines().filter(|line| line.contains(operator)).filter_map(number).collect()
 }
 
@@ -147,9 +147,9 @@ fn a_scan_says_when_a_join_has_thinned_it_and_a_shared_subplan_counts_once() {
     assert_eq!(numbers(&text, "Scan facts", "estimated="), [200_000]);
     assert_eq!(text.matches("after join keys").count(), 1, "{text}");
 
-    let sql = "WITH t AS (SELECT id % 10 AS k, sum(id) AS n FROM range(500000) GROUP BY 1)
+    let sql = "WITH t AS (SELECT id % 10 AS k, sum(id) AS n FROM facts GROUP BY 1)
                SELECT * FROM t AS a JOIN t AS b ON a.n <= b.n";
-    let text = check(&session, sql, &[("Range", &[500_000]), ("Join Build", &[55])]);
+    let text = check(&session, sql, &[("Scan facts", &[200_000]), ("Join Build", &[55])]);
     assert!(text.contains("(reused)"), "{text}");
 }
 

@@ -190,8 +190,8 @@ fn a_builder_refuses_what_makes_no_sense() {
 }
 
 #[test]
-fn a_table_too_large_for_the_memory_limit_is_not_cached() {
-    let session = builder(Engine::Auto).memory_limit(4 << 20).build().unwrap();
+fn a_cache_that_has_no_memory_to_load_a_block_leaves_the_table_as_it_was() {
+    let session = builder(Engine::Auto).memory_limit(512 << 10).build().unwrap();
     run(&session, "CREATE TEMPORARY VIEW t AS SELECT id * 1000000007 AS n FROM range(1000000)");
     assert!(class_of(try_run(&session, "CACHE TABLE t")).contains("MEMORY"));
     assert_eq!(run(&session, "SELECT count(*) FROM t"), "1000000");

@@ -9,6 +9,7 @@ use tempfile::TempDir;
 use crate::support::command::{firesteel, piped};
 
 pub struct Profiled {
+    #[cfg_attr(not(feature = "server-tests"), expect(dead_code, reason = "a browser reads it"))]
     pub folder: TempDir,
     status: Option<i32>,
     page: String,
@@ -118,7 +119,7 @@ fn under_perf_compiled_functions_are_listed_by_name() {
         "firesteel:cold_call",
         "firesteel:stage0.0:range>filter>aggregate>gather",
         "firesteel:stage1.0:read>aggregate",
-        "firesteel:stage1.1:read>result",
+        "firesteel:stage1.1:read>project>result",
     ];
     assert_eq!(Vec::from_iter(names), expected);
 }

@@ -1,6 +1,7 @@
 //! Runs every file under `tests/sql` in a fresh session, in each variant of the engine's settings.
 //!
 //! `SLT=join cargo test --test it sql_files` runs only the files with `join` in their paths.
+//! `skipif divided` marks a query whose answer depends on how its rows are divided among tasks.
 
 use std::path::{Path, PathBuf};
 use std::{env, fs};
@@ -71,6 +72,7 @@ fn run_files(builder: &dyn Fn() -> SessionBuilder, storage: Storage) {
     let mut files = files_under(Path::new("tests/sql"));
     files.retain(|path| path.to_string_lossy().contains(&wanted));
     assert!(!files.is_empty());
+    let task_rows = builder().build().unwrap().setting("firesteel.faults.taskRows").unwrap();
     let mut failures = Vec::new();
     for path in files {
         let storage =
@@ -81,6 +83,9 @@ fn run_files(builder: &dyn Fn() -> SessionBuilder, storage: Storage) {
             Ok(Database { session, storage, folder })
         });
         runner.with_column_validator(strict_column_validator);
+        if task_rows != "0" {
+            runner.add_label("divided");
+        }
         for record in sqllogictest::parse_file(&path).unwrap() {
             failures.extend(runner.run(record).err().map(|error| error.display(false).to_string()));
         }

@@ -6,11 +6,13 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use firesteel::arrow_array::{ArrayRef, Int64Array, RecordBatch, StringArray};
-use firesteel::{Engine, QueryStats, Session};
+use firesteel::{Engine, Session};
 use tempfile::TempDir;
 
 pub use self::network::Machines;
-use crate::support::{BACK_ENDS, builder, class_of, run, run_all, session, set_faults, try_run};
+use crate::support::{
+    BACK_ENDS, builder, class_of, measure, run, run_all, session, set_faults, try_run,
+};
 
 const PLENTY: u64 = 1 << 30;
 
@@ -53,12 +55,6 @@ fn alone() -> Session {
     session
 }
 
-fn measured(session: &Session, sql: &str) -> (String, QueryStats) {
-    let mut stream = session.sql(sql).unwrap().stream().unwrap().into_text().unwrap();
-    let text = stream.by_ref().map(|batch| format!("{:?}", batch.unwrap().columns())).collect();
-    (text, stream.stats())
-}
-
 /// The workers hear of a query's end a little later than its caller.
 fn await_idleness(machines: &Machines) {
     let started = Instant::now();
@@ -80,7 +76,7 @@ fn every_kind_of_exchange_gives_the_answer_of_one_process() {
             assert!(run(&session, sql) == *expected, "{engine:?}, {memory}, {threshold}: {sql}");
             assert_eq!(machines.take_traffic().answers.len(), 3, "{sql}");
         }
-        assert_eq!(measured(&session, QUERIES[4]).1.spilled_bytes > 0, memory < PLENTY);
+        assert_eq!(measure(&session, QUERIES[4]).1.spilled_bytes > 0, memory < PLENTY);
         await_idleness(&machines);
     }
 }
@@ -106,7 +102,7 @@ fn a_broadcast_travels_once_to_each_worker() {
     facts.write().option("maxRecordsPerFile", 50_000).parquet(&path).unwrap();
     session.register_path("files", path.to_str().unwrap()).unwrap();
     machines.take_traffic();
-    let (_, stats) = measured(
+    let (_, stats) = measure(
         &session,
         "SELECT /*+ BROADCAST(kinds) */ max(kind) FROM files JOIN kinds USING (k)",
     );
@@ -117,13 +113,13 @@ fn a_broadcast_travels_once_to_each_worker() {
 
 #[test]
 fn only_what_a_killed_worker_held_is_computed_again() {
-    let (expected, mut recomputed) = (measured(&alone(), TWO_SHUFFLES).0, 0);
+    let (expected, mut recomputed) = (measure(&alone(), TWO_SHUFFLES).0, 0);
     for (moment, threshold) in (0..36).step_by(3).zip(["-1", "1g"].into_iter().cycle()) {
         let machines = Machines::start(3, PLENTY);
         let session = on(&machines, Engine::Interpreted);
         session.set("spark.sql.autoBroadcastJoinThreshold", threshold).unwrap();
         machines.kill_after("w1", moment);
-        let (answer, stats) = measured(&session, TWO_SHUFFLES);
+        let (answer, stats) = measure(&session, TWO_SHUFFLES);
         assert_eq!(answer, expected, "after {moment} messages");
         let held = machines.take_traffic().answers.get("w1").copied().unwrap_or(0);
         assert!(stats.recomputed_partitions <= held, "after {moment} messages: {stats:?}");
@@ -161,11 +157,11 @@ fn a_cached_table_stays_on_the_workers_and_a_lost_piece_comes_back() {
         let session = on(&machines, engine);
         run(&session, "CACHE TABLE facts");
         assert!(machines.take_traffic().bytes_to_driver < 200 << 10);
-        let expected = measured(&alone(), QUERIES[0]).0;
-        assert_eq!(measured(&session, QUERIES[0]).0, expected);
+        let expected = measure(&alone(), QUERIES[0]).0;
+        assert_eq!(measure(&session, QUERIES[0]).0, expected);
         machines.kill("w2");
         for recomputed in [1, 0] {
-            let (answer, stats) = measured(&session, QUERIES[0]);
+            let (answer, stats) = measure(&session, QUERIES[0]);
             assert_eq!((&answer, stats.recomputed_partitions), (&expected, recomputed));
         }
         run(&session, "UNCACHE TABLE facts");

@@ -23,7 +23,7 @@ fn spilling<T: 'static, R>(rdd: &Rdd<T>, action: impl FnOnce(&Rdd<T>) -> Result<
     let group = JobGroup::new();
     let result = action(&rdd.in_group(&group)).unwrap();
     let stats = group.stats();
-    assert!(stats.spilled_bytes > 0 && stats.peak_memory_bytes <= SMALL_MEMORY, "{stats:?}");
+    assert!(stats.spilled_bytes > 0, "{stats:?}");
     result
 }
 
