@@ -1,8 +1,9 @@
-//! The documented example of each function, with extreme values in place of its literals.
+//! The examples of each function, with extreme values in place of its literals.
 
 use std::sync::LazyLock;
 
 use fastrand::Rng;
+use firesteel_functions::all_functions;
 
 use super::sample;
 use crate::mutation::mutated_text;
@@ -11,16 +12,14 @@ use crate::mutation::mutated_text;
 const MAKERS_OF_LONG_VALUES: &[&str] =
     &["repeat(", "space(", "pad(", "sequence(", "randstr(", "range(", "array_insert("];
 
-static EXAMPLES: LazyLock<Vec<String>> = LazyLock::new(|| {
-    let example = |row: &str| Some(row.rsplit(" | ").nth(1)?.trim_matches('`').replace(r"\|", "|"));
-    let rows =
-        include_str!("../../../docs/functions.md").lines().filter(|row| row.starts_with("| `"));
-    let is_short = |call: &String| !MAKERS_OF_LONG_VALUES.iter().any(|name| call.contains(name));
-    rows.filter_map(example).filter(is_short).collect()
+static EXAMPLES: LazyLock<Vec<&str>> = LazyLock::new(|| {
+    let examples = all_functions().iter().flat_map(|function| &function.examples);
+    let is_short = |call: &&str| !MAKERS_OF_LONG_VALUES.iter().any(|name| call.contains(name));
+    examples.map(|(call, _)| *call).filter(is_short).collect()
 });
 
 pub fn with_extreme_arguments(random: &mut Rng) -> String {
-    let (mut rest, mut sql) = (EXAMPLES[random.usize(..EXAMPLES.len())].as_str(), String::new());
+    let (mut rest, mut sql) = (EXAMPLES[random.usize(..EXAMPLES.len())], String::new());
     while let Some(first) = rest.chars().next() {
         let in_word = |letter: char| letter.is_alphanumeric() || matches!(letter, '_' | '.');
         let length = match first {
