@@ -176,7 +176,8 @@ impl Analyzer<'_> {
     ) -> Result<(T, Level)> {
         let depth = self.levels.len();
         self.levels.push(level);
-        let resolved = resolve(self)?;
+        // A caller may go on after an error, as `DataFrame::drop` does.
+        let resolved = resolve(self).inspect_err(|_| self.levels.truncate(depth))?;
         Ok((resolved, self.levels.remove(depth)))
     }
 

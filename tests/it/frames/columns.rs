@@ -88,6 +88,8 @@ fn columns_are_added_replaced_renamed_and_dropped() -> Result<()> {
     );
     assert_eq!(ordered(ada.drop(("id", col("TEAM"), "absent", col("absent")))), "Ada 36");
     assert_eq!(ada.drop(ada.col("*"))?.count()?, 1);
+    let same = ada.drop(expr("(SELECT absent FROM VALUES (1) AS t(leaked))"))?;
+    assert_eq!(class_of(same.select("leaked")), "UNRESOLVED_COLUMN");
     assert_eq!(ordered(ada.alias("p")?.select("id")?.with_column("n", 2)?.select("p.id")), "1");
     Ok(())
 }

@@ -61,6 +61,15 @@ fn its_own_types_are_read_as_spark_reads_them() -> Result<()> {
 }
 
 #[test]
+fn an_option_makes_a_bool_the_number_that_it_is() -> Result<()> {
+    mariadb("CREATE TABLE flags (c bool); INSERT INTO flags VALUES (2)");
+    let session = session(Engine::Auto);
+    view(&session, "flags", &(url() + "&tinyInt1isBit=FALSE"), "flags", "")?;
+    assert_eq!(run(&session, "SELECT typeof(c), c FROM flags"), "tinyint 2");
+    Ok(())
+}
+
+#[test]
 fn values_that_do_not_fit_are_errors_both_ways() -> Result<()> {
     mariadb("CREATE TABLE odd (s varchar(3), d date); INSERT INTO odd VALUES ('a', '0000-00-00')");
     let session = session(Engine::Auto);
