@@ -40,10 +40,7 @@ const JSON_OPTIONS: &[&str] = &[
     "dropFieldIfAllNull 'true'",
     "mode 'FAILFAST'",
 ];
-const ORC: &[&[u8]] = &[
-    include_bytes!("../../../tests/fixtures/orc/none.orc"),
-    include_bytes!("../../../tests/fixtures/orc/snappy.orc"),
-];
+const ORC: &[&[u8]] = &[include_bytes!("orc/none.orc"), include_bytes!("orc/snappy.orc")];
 
 pub struct Files {
     folder: TempDir,

@@ -1,0 +1,1 @@
+../../../../tests/fixtures/orc/snappy.orc
