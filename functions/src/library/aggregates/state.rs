@@ -27,11 +27,8 @@ pub(super) fn write<'a>(out: &mut Vec<u8>, values: impl IntoIterator<Item = Datu
     for value in values {
         let (tag, word, rest): (_, _, &[u8]) = match value {
             Datum::Null => (NULL, 0, &[]),
-            // With a guard, LLVM tests a NULL's padding too, which valgrind reports.
-            Datum::Int(int) => match i64::try_from(int) {
-                Ok(long) => (LONG, long as u64, &[]),
-                Err(_) => (WIDE, int as u64, &((int >> 64) as i64).to_le_bytes()),
-            },
+            Datum::Int(int) if i64::try_from(int).is_ok() => (LONG, int as u64, &[]),
+            Datum::Int(int) => (WIDE, int as u64, &((int >> 64) as i64).to_le_bytes()),
             Datum::Float(float) => (FLOAT, float.to_bits(), &[]),
             Datum::Bytes(bytes) => (BYTES, bytes.len() as u64, bytes),
         };
