@@ -100,7 +100,8 @@ impl DataFrameReader {
 
     fn given_schema(&self) -> Result<Option<Vec<Field>>> {
         let schema = self.schema.clone().transpose()?;
-        require_distinct_names(schema.as_deref().unwrap_or_default()).map(|()| schema)
+        let case = self.session.scope("").settings.name_case();
+        require_distinct_names(schema.as_deref().unwrap_or_default(), case).map(|()| schema)
     }
 
     /// Reads Parquet.
@@ -145,7 +146,7 @@ impl DataFrameReader {
             surveys.and_then(|surveys: Vec<_>| json.fields(surveys))
         };
         let fields = schema.map_or_else(infer, Ok)?;
-        require_distinct_names(&fields)?;
+        require_distinct_names(&fields, self.session.scope("").settings.name_case())?;
         let decode = json.decoder(fields.clone())?;
         frame_of(
             strings.map_partitions(in_batches).try_map(move |strings| decode(&strings)),

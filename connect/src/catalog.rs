@@ -6,7 +6,7 @@ use firesteel_engine::frame::Frame;
 use firesteel_engine::planning::{Scope, guarded};
 use firesteel_functions::find_function;
 use firesteel_planner::unresolved::{Alteration, GLOBAL_TEMP, Measured};
-use firesteel_planner::{Name, ObjectKind, Statement, TableDefinition, parse_name};
+use firesteel_planner::{Name, Namespace, ObjectKind, Statement, TableDefinition, parse_name};
 use firesteel_sources::catalog::location;
 use firesteel_types::{
     Batch, ColumnBuilder, DataType, Error, Field, PartitionTerm, Repr, Result, SequenceBuilder,
@@ -206,7 +206,8 @@ fn create_table(given: CreateTable) -> Result<Statement> {
 }
 
 fn drop_temporary(scope: &Scope, database: Option<&str>, view: &str) -> Result<Output> {
-    let key = database.map_or_else(|| Key::of_view(view), |it| Key::in_database(it, view));
+    let namespace = database.map(Namespace::of_database);
+    let key = Key { namespace, name: scope.settings.name_case().key(view) };
     let exists = scope.session.catalog().objects.contains_key(&key);
     if exists {
         commands::run(

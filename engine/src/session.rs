@@ -125,7 +125,8 @@ impl Session {
 
     /// Makes `definition` the temporary view `name`, in place of any of that name.
     pub fn register(&self, name: &str, definition: Definition) {
-        self.change(|state| Arc::make_mut(&mut state.catalog).put_view(name, definition));
+        let case = self.scope("").settings.name_case();
+        self.change(|state| Arc::make_mut(&mut state.catalog).put_view(name, case, definition));
     }
 
     /// Makes `routine` the temporary function `name`, in place of any of that name.

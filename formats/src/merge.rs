@@ -1,30 +1,33 @@
-//! Matches the columns of several files by name, in any case.
+//! Matches the columns of several files by name.
 
 use std::collections::HashMap;
 
-use firesteel_types::{DataType, Error, Field, Result};
+use firesteel_types::{DataType, Error, Field, NameCase, Result};
 
 use crate::decimal::Digits;
 
 /// The positions of some names.
-pub struct Names(HashMap<String, usize>);
+pub struct Names {
+    positions: HashMap<String, usize>,
+    case: NameCase,
+}
 
 impl Names {
-    pub fn of(fields: &[Field]) -> Self {
-        Self::new(fields.iter().map(|field| &*field.name))
+    pub fn of(fields: &[Field], case: NameCase) -> Self {
+        Self::new(fields.iter().map(|field| &*field.name), case)
     }
 
-    /// Of names that differ only in case, the first counts.
-    pub fn new<'a>(names: impl Iterator<Item = &'a str>) -> Self {
+    /// Of names that are the same, the first counts.
+    pub fn new<'a>(names: impl Iterator<Item = &'a str>, case: NameCase) -> Self {
         let mut positions = HashMap::new();
         for (position, name) in names.enumerate() {
-            positions.entry(name.to_lowercase()).or_insert(position);
+            positions.entry(case.key(name)).or_insert(position);
         }
-        Self(positions)
+        Self { positions, case }
     }
 
     pub fn find(&self, name: &str) -> Option<usize> {
-        self.0.get(&name.to_lowercase()).copied()
+        self.positions.get(&self.case.key(name)).copied()
     }
 }
 
@@ -32,8 +35,9 @@ impl Names {
 pub fn require_distinct<'a>(
     names: impl Iterator<Item = &'a str> + Clone,
     owner: &str,
+    case: NameCase,
 ) -> Result<()> {
-    let first = Names::new(names.clone());
+    let first = Names::new(names.clone(), case);
     match names.enumerate().find(|(position, name)| first.find(name) != Some(*position)) {
         Some((_, name)) => {
             let message = format!("More than one column of {owner} is called `{name}`.");
@@ -48,9 +52,10 @@ pub fn require_distinct<'a>(
 pub fn merge_fields(
     merged: &mut Vec<Field>,
     more: &[Field],
+    case: NameCase,
     unite: impl Fn(&DataType, &DataType) -> Option<DataType>,
 ) -> Result<(), usize> {
-    let known = Names::of(merged);
+    let known = Names::of(merged, case);
     for (position, field) in more.iter().enumerate() {
         match known.find(&field.name).map(|at| &mut merged[at].data_type) {
             Some(data_type) => *data_type = unite(data_type, &field.data_type).ok_or(position)?,

@@ -1,7 +1,7 @@
 //! The options of a table or a function, whose names match in any case.
 
 use firesteel_types::settings::{Setting, SettingValue};
-use firesteel_types::{Error, Result, Settings, parse_time_zone};
+use firesteel_types::{Error, NameCase, Result, Settings, parse_time_zone};
 use jiff::tz::TimeZone;
 
 #[derive(Clone, Copy)]
@@ -26,6 +26,10 @@ impl<'a> Options<'a> {
 
     pub fn settings(&self) -> Option<&'a Settings> {
         self.settings
+    }
+
+    pub fn name_case(&self) -> NameCase {
+        self.settings.map(Settings::name_case).unwrap_or_default()
     }
 
     /// The zone of the option `timeZone`, or else the session's.

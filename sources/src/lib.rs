@@ -99,7 +99,7 @@ pub fn open(
         return Err(Error::new("UNABLE_TO_INFER_SCHEMA", message));
     }
     let partitions = Partitions::discover(&listing, schema, &options, settings)?;
-    let schema = schema.map(|fields| partitions.without(fields));
+    let schema = schema.map(|fields| partitions.without(fields, settings.name_case()));
     let request = OpenRequest {
         files: listing.files(),
         schema: schema.as_deref(),
@@ -114,7 +114,7 @@ pub fn open(
     let has_many = !partitions.fields.is_empty() && listing.files().len() > MAX_FILES_OPENED_EARLY;
     if has_many && format.takes_first_schema(&request)? && Ignored::of(&options)?.is_nothing() {
         let first = format.open(&OpenRequest { files: &request.files[..1], ..request })?;
-        let stored = partitions.without(first.fields());
+        let stored = partitions.without(first.fields(), settings.name_case());
         // An ORC file without rows may have no columns either.
         if !stored.is_empty() && stored.len() == first.fields().len() {
             let count = listing.files().len() as u64;

@@ -13,7 +13,7 @@ use firesteel_engine::field_names::require_distinct_names;
 use firesteel_engine::planning::guarded;
 use firesteel_planner::parse_schema;
 use firesteel_sources::BatchTable;
-use firesteel_types::{BATCH_ROWS, Batch, Field};
+use firesteel_types::{BATCH_ROWS, Batch, Field, NameCase};
 
 use self::layout::RecordSchema;
 use crate::functions::{r#struct, to_json};
@@ -107,7 +107,7 @@ impl<T: Record> Rdd<T> {
     /// column `value` is a whole record.
     pub fn to_ds_with_schema(&self, columns: &str) -> Result<Dataset<T>> {
         let fields = guarded(columns, || parse_schema(columns))?;
-        require_distinct_names(&fields)?;
+        require_distinct_names(&fields, NameCase::Ignored)?;
         Dataset::of_values(self.clone(), Arc::new(RecordSchema::given(fields)))
     }
 

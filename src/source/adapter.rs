@@ -13,9 +13,9 @@ use firesteel_types::arrow::{
     can_read_as, from_arrow, from_arrow_fields, from_arrow_type, to_arrow_type,
 };
 use firesteel_types::{
-    Batch, BatchIter, Column, ColumnStatistics, DataType, Field, Predicate, ScanRequest, Settings,
-    Split, TableSource, TableStatistics, Transaction, WriteRequest, describe_parts, panic_text,
-    with_stack,
+    Batch, BatchIter, Column, ColumnStatistics, DataType, Field, NameCase, Predicate, ScanRequest,
+    Settings, Split, TableSource, TableStatistics, Transaction, WriteRequest, describe_parts,
+    panic_text, with_stack,
 };
 
 use super::write_adapter::begin_external;
@@ -114,7 +114,7 @@ impl ExternalTable {
         let (name, schema, rows) =
             call("A table", || Ok((table.describe(), table.schema(), table.estimated_rows())))?;
         let fields = from_arrow_fields(schema.fields())?;
-        require_distinct_names(&fields)?;
+        require_distinct_names(&fields, NameCase::Ignored)?;
         let columns = vec![ColumnStatistics::default(); fields.len()];
         let statistics = TableStatistics { rows, columns, ..TableStatistics::default() };
         Ok(Self { table, name: name.into(), schema, fields, statistics, parts: Vec::new() })

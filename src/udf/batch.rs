@@ -9,7 +9,7 @@ use firesteel_engine::field_names::require_distinct_names;
 use firesteel_engine::result_schema::ArrowColumns;
 use firesteel_types::arrow::{can_read_as, from_arrow, from_arrow_fields, from_arrow_type};
 use firesteel_types::{
-    Batch, BatchOperator, Emit, Field, OpenOperator, OperatorRecipe, TaskContext, wire,
+    Batch, BatchOperator, Emit, Field, NameCase, OpenOperator, OperatorRecipe, TaskContext, wire,
 };
 
 use super::{Result, guarded};
@@ -88,7 +88,7 @@ impl FunctionOperator {
     pub fn new(function: Arc<dyn BatchFunction>, input: Vec<Field>) -> crate::Result<Self> {
         let (name, schema) = guarded(Self::KIND, || Ok((function.name(), function.schema())))?;
         let output = from_arrow_fields(schema.fields())?;
-        require_distinct_names(&output)?;
+        require_distinct_names(&output, NameCase::Ignored)?;
         let input = Arc::new(ArrowColumns::new(input));
         Ok(Self { function, name: name.into(), input, output: output.into() })
     }

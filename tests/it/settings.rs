@@ -171,7 +171,7 @@ fn set_lists_all_settings_without_secrets() {
     let rows = cells(session.sql("SET -v").unwrap().stream().unwrap()).unwrap();
     assert_eq!(rows.len(), Declaration::all().len());
     let row_of = |key: &str| rows.iter().find(|row| row[0] == key).unwrap().join(" ");
-    assert!(row_of("spark.sql.caseSensitive").contains(" false Refused."));
+    assert!(row_of("spark.sql.runSQLOnFiles").contains(" true Refused."));
     assert!(!row_of("spark.local.dir").contains("=pw"));
 }
 

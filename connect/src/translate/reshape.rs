@@ -19,9 +19,9 @@ use crate::protocol::NearestByJoin;
 /// `DataFrame.to`: the columns of `schema`, found by name and cast.
 pub fn to_schema(frame: &Frame, schema: &[DeclaredColumn]) -> Result<Frame> {
     let fields = Vec::from_iter(schema.iter().map(|column| column.field.clone()));
-    let own = frame.outline().declared_columns();
+    let (own, case) = (frame.outline().declared_columns(), frame.outline().name_case());
     for DeclaredColumn { field, nullability } in schema {
-        let found = own.iter().find(|it| it.field.name.eq_ignore_ascii_case(&field.name));
+        let found = own.iter().find(|it| case.same(&it.field.name, &field.name));
         if nullability.is_never_null && !found.is_some_and(|it| it.nullability.is_never_null) {
             let message =
                 format!("The column `{}` may be NULL, which the schema forbids.", field.name);

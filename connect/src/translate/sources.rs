@@ -20,7 +20,7 @@ use firesteel_planner::{DeclaredColumn, Name, Nullability, Options, Query, State
 use firesteel_sources::{BatchTable, JsonStrings};
 use firesteel_types::arrow::from_arrow_fields;
 use firesteel_types::settings::DEFAULT_FORMAT;
-use firesteel_types::{Batch, DataType, Error, Field, Result, Value};
+use firesteel_types::{Batch, DataType, Error, Field, NameCase, Result, Value};
 
 use super::Translator;
 use super::literals::literal;
@@ -64,9 +64,9 @@ pub(super) fn rows_of(
     )
 }
 
-fn fields_of(columns: Vec<DeclaredColumn>) -> Result<Vec<Field>> {
+fn fields_of(columns: Vec<DeclaredColumn>, case: NameCase) -> Result<Vec<Field>> {
     let fields = Vec::from_iter(columns.into_iter().map(|column| column.field));
-    require_distinct_names(&fields).map(|()| fields)
+    require_distinct_names(&fields, case).map(|()| fields)
 }
 
 impl Translator<'_> {
@@ -87,7 +87,12 @@ impl Translator<'_> {
         let format = if source.format.is_empty() { &default_format } else { &source.format };
         let schema = Some(&source.schema)
             .filter(|it| !it.is_empty())
-            .map(|it| fields_of(parse_columns(it, self.session.grammar())?))
+            .map(|it| {
+                fields_of(
+                    parse_columns(it, self.session.grammar())?,
+                    self.session.grammar().name_case,
+                )
+            })
             .transpose()?;
         let (mut paths, mut options) = (source.paths, pairs(source.options));
         paths.extend(take_path(&mut options));
@@ -106,7 +111,10 @@ impl Translator<'_> {
             );
             return Err(Error::new("DATATYPE_MISMATCH.UNEXPECTED_INPUT_TYPE", message));
         }
-        let schema = given.schema.map(|schema| fields_of(columns_of(&schema)?)).transpose()?;
+        let schema = given
+            .schema
+            .map(|schema| fields_of(columns_of(&schema)?, self.session.grammar().name_case))
+            .transpose()?;
         let mut records = vec![];
         for batch in input.stream()?.batches() {
             let present = batch?.columns[0]

@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use firesteel_planner::unresolved::GLOBAL_TEMP;
 use firesteel_planner::{Name, Namespace};
-use firesteel_types::{Settings, Span};
+use firesteel_types::{NameCase, Settings, Span};
 
-/// In the session's catalog, names are in lower case. Other catalogs keep them as they are written.
+/// In the session's catalog, names are in lower case, but for those of temporary views where case
+/// counts. Other catalogs keep them as they are written.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Key {
     /// `None` for a temporary view that is not global.
@@ -15,8 +16,8 @@ pub struct Key {
 }
 
 impl Key {
-    pub fn of_view(name: &str) -> Self {
-        Self { namespace: None, name: name.to_lowercase() }
+    pub fn of_view(name: &str, case: NameCase) -> Self {
+        Self { namespace: None, name: case.key(name) }
     }
 
     pub fn in_database(database: &str, name: &str) -> Self {
@@ -24,17 +25,16 @@ impl Key {
     }
 
     /// Of a new temporary view, which is global if `name` has a qualifier.
-    pub fn of_temporary(name: &Name) -> Self {
-        match name.qualifier() {
-            [] => Self::of_view(name.last()),
-            _ => Self::in_database(GLOBAL_TEMP, name.last()),
-        }
+    pub fn of_temporary(name: &Name, case: NameCase) -> Self {
+        let is_global = !name.qualifier().is_empty();
+        let namespace = is_global.then(|| Namespace::of_database(GLOBAL_TEMP));
+        Self { namespace, name: case.key(name.last()) }
     }
 
     /// `None` if `name` has qualifiers that no table can have.
     pub fn of_table(name: &Name, current: &Namespace, settings: &Settings) -> Option<Self> {
         if matches!(name.qualifier(), [only] if only.eq_ignore_ascii_case(GLOBAL_TEMP)) {
-            return Some(Self::of_temporary(name));
+            return Some(Self::of_temporary(name, settings.name_case()));
         }
         let parts = current.qualify(name, &|first| is_catalog(first, settings));
         let namespace = Namespace::of_parts(&parts[..parts.len() - 1])?;

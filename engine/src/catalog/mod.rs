@@ -19,7 +19,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use firesteel_planner::{Name, Namespace, Origin, Query, Routine};
 use firesteel_sources::BatchTable;
 use firesteel_sources::catalog::StoredTable;
-use firesteel_types::Settings;
+use firesteel_types::{NameCase, Settings};
 
 pub use self::files::{Files, UserFormat};
 use self::frames::CachedFrames;
@@ -135,7 +135,8 @@ pub struct Catalog {
 impl Catalog {
     /// Where `name` is filed if it exists. A temporary view hides a table of the same name.
     pub fn key_of(&self, name: &Name, current: &Namespace, settings: &Settings) -> Option<Key> {
-        let view = name.qualifier().is_empty().then(|| Key::of_view(name.last()));
+        let view =
+            name.qualifier().is_empty().then(|| Key::of_view(name.last(), settings.name_case()));
         view.filter(|key| self.objects.contains_key(key))
             .or_else(|| Key::of_table(name, current, settings))
     }
@@ -154,8 +155,8 @@ impl Catalog {
         Ok(self.get(&key, scope)?.map(|object| (key, object)))
     }
 
-    pub fn put_view(&mut self, name: &str, definition: Definition) {
-        self.objects.insert(Key::of_view(name), Object::new(definition));
+    pub fn put_view(&mut self, name: &str, case: NameCase, definition: Definition) {
+        self.objects.insert(Key::of_view(name, case), Object::new(definition));
     }
 
     /// The temporary views, and the global ones if `database` is theirs.

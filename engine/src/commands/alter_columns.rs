@@ -104,7 +104,7 @@ fn add_column(scope: &Scope, table: &mut Table, new: &Field) -> Result<()> {
     }
     let at = table.split_columns().0.len();
     table.columns.insert(at, new.with_type(new.data_type.with_nullable_fields()));
-    require_distinct_names(&table.columns)
+    require_distinct_names(&table.columns, scope.settings.name_case())
 }
 
 pub fn set_clustering(table: &mut Table, paths: &[FieldPath]) -> Result<()> {

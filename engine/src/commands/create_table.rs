@@ -12,7 +12,7 @@ use firesteel_sources::{
 use firesteel_types::settings::{
     CTAS_TAKES_DEFAULT_FORMAT, DEFAULT_FORMAT, HIVE_TABLES_BY_DEFAULT,
 };
-use firesteel_types::{ColumnRule, Existing, Field, PartitionTerm, Transform};
+use firesteel_types::{ColumnRule, Existing, Field, NameCase, PartitionTerm, Transform};
 
 use super::Output;
 use super::alter_columns::set_clustering;
@@ -100,7 +100,7 @@ pub fn describe(
         }
         _ => inferred_columns(scope, &mut storage)?,
     };
-    put_partitions_last(&mut columns, &mut storage)?;
+    put_partitions_last(&mut columns, &mut storage, scope.settings.name_case())?;
     for (name, rule) in definition.rules {
         let column = columns.iter_mut().find(|column| *column.name == name);
         if let (Some(column), ColumnRule::Default(sql)) = (column, rule) {
@@ -255,11 +255,15 @@ fn inferred_columns(scope: &Scope, storage: &mut Storage) -> Result<Vec<Field>> 
     Ok(fields.into_iter().map(|field| Field { nullable: true, ..field }).collect())
 }
 
-fn put_partitions_last(columns: &mut Vec<Field>, storage: &mut Storage) -> Result<()> {
-    require_distinct_names(columns)?;
+fn put_partitions_last(
+    columns: &mut Vec<Field>,
+    storage: &mut Storage,
+    case: NameCase,
+) -> Result<()> {
+    require_distinct_names(columns, case)?;
     let mut last = Vec::new();
     for name in &mut storage.partitioned_by {
-        let at = columns.iter().position(|it| it.name.to_lowercase() == name.to_lowercase());
+        let at = columns.iter().position(|it| case.same(&it.name, name));
         let column = columns.remove(at.ok_or_else(|| {
             let message = format!(
                 "The partition column `{name}` is not a column of the table, or is named twice."
@@ -276,7 +280,12 @@ fn put_partitions_last(columns: &mut Vec<Field>, storage: &mut Storage) -> Resul
 /// Whether the files of a built-in format can hold the columns of `table`.
 pub fn require_fitting_columns(scope: &Scope, table: &StoredTable) -> Result<()> {
     let (fields, stored) = (table.table.plain_fields(), table.table.split_columns().0.len());
-    require_layout(&fields, &Vec::from_iter(stored..fields.len()), &table.name.to_string())?;
+    require_layout(
+        &fields,
+        &Vec::from_iter(stored..fields.len()),
+        &table.name.to_string(),
+        scope.settings.name_case(),
+    )?;
     // A reader of CSV or JSON takes more options than a writer, and checks them itself.
     let options = if table.storage()?.hive { table.options() } else { Vec::new() };
     require_storable(&table.storage()?.format, &fields[..stored], &options, &scope.settings)

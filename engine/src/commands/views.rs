@@ -6,7 +6,7 @@ use firesteel_planner::unresolved::{SchemaBinding, ViewDefinition};
 use firesteel_planner::{Name, Options, Query, ViewColumn};
 use firesteel_sources::BatchTable;
 use firesteel_sources::catalog::{Content, StoredTable, Table, View};
-use firesteel_types::{Field, Settings};
+use firesteel_types::{Field, NameCase, Settings};
 
 use super::tables::Claim;
 use super::{change_catalog, describe_table};
@@ -25,9 +25,10 @@ pub fn create(
     names: &[(String, Option<String>)],
     query: Query,
 ) -> Result<()> {
-    let key = Key::of_temporary(name);
+    let case = scope.settings.name_case();
+    let key = Key::of_temporary(name, case);
     // Without OR REPLACE, a view that exists is the mistake to report, not that the query reads it.
-    check_temporary_name(&scope.session.catalog(), name, replace)?;
+    check_temporary_name(&scope.session.catalog(), &key, name, replace)?;
     let analysis = scope.analyze_closed(&query)?;
     let mut columns =
         Vec::from_iter(fields_of(&analysis.plan).into_iter().map(ViewColumn::temporary));
@@ -36,7 +37,10 @@ pub fn create(
         column.field.name = name.as_str().into();
         column.field.set_comment(comment.clone());
     }
-    require_distinct_names(&Vec::from_iter(columns.iter().map(|column| column.field.clone())))?;
+    require_distinct_names(
+        &Vec::from_iter(columns.iter().map(|column| column.field.clone())),
+        case,
+    )?;
     check_reads(scope, name, &key, &analysis)?;
     let mut origin = analysis.reads.origin(scope);
     Arc::make_mut(&mut origin).columns = columns;
@@ -80,7 +84,7 @@ fn describe(scope: &Scope, name: &Name, key: &Key, definition: ViewDefinition) -
             column.set_comment(comment);
         }
     }
-    require_distinct_names(&columns)?;
+    require_distinct_names(&columns, scope.settings.name_case())?;
     let properties = properties.into_iter().collect();
     Ok(Table { comment, properties, ..Table::new(columns, Content::View(view)) })
 }
@@ -168,7 +172,9 @@ fn check_reads(scope: &Scope, name: &Name, key: &Key, analysis: &Analysis) -> Re
     for read in analysis.reads.names() {
         let Some(found) = catalog.key_of(read, &scope.namespace, &scope.settings) else { continue };
         let is_bare = read.qualifier().is_empty();
-        if found == *key || (is_bare && Key::of_view(read.last()) == *key) {
+        if found == *key
+            || (is_bare && Key::of_view(read.last(), scope.settings.name_case()) == *key)
+        {
             let message = format!("The view {} would read itself.", quoted(name));
             return Err(Error::new("RECURSIVE_VIEW", message).at(name.span));
         }
@@ -191,7 +197,7 @@ pub fn create_using(
     let path = take_path(&mut options).or_else(|| needs_no_path(scope, format).then(String::new));
     let definition = match (path, schema) {
         (Some(path), schema) => open_files(scope, format, &path, options, schema)?,
-        (None, Some(fields)) => without_rows(format, fields)?,
+        (None, Some(fields)) => without_rows(format, fields, scope.settings.name_case())?,
         (None, None) => {
             let message = "The view has no files to read. Name them with OPTIONS (path '...').";
             return Err(Error::new("UNABLE_TO_INFER_SCHEMA", message).at(name.span));
@@ -206,11 +212,11 @@ pub fn needs_no_path(scope: &Scope, format: &str) -> bool {
 }
 
 /// Stands in for files of `format` that are in no given place.
-fn without_rows(format: &str, fields: Vec<Field>) -> Result<Definition> {
+fn without_rows(format: &str, fields: Vec<Field>, case: NameCase) -> Result<Definition> {
     if !firesteel_sources::is_readable_format(format) {
         return Err(Error::not_implemented(format!("A table of the format {format}")));
     }
-    require_distinct_names(&fields)?;
+    require_distinct_names(&fields, case)?;
     Ok(Definition::Batches(Arc::new(BatchTable::new(fields, Vec::new()))))
 }
 
@@ -226,7 +232,7 @@ fn open_files(
     options: Options,
     schema: Option<Vec<Field>>,
 ) -> Result<Definition> {
-    require_distinct_names(schema.as_deref().unwrap_or_default())?;
+    require_distinct_names(schema.as_deref().unwrap_or_default(), scope.settings.name_case())?;
     let mut files = Files::new(Some(format), path, options, schema);
     let source = files.source(scope)?;
     if firesteel_sources::matches_columns_by_name(format) {
@@ -237,14 +243,15 @@ fn open_files(
 
 fn put(scope: &Scope, name: &Name, replace: bool, definition: Definition) -> Result<()> {
     change_catalog(scope, |catalog| {
-        check_temporary_name(catalog, name, replace)?;
-        catalog.objects.insert(Key::of_temporary(name), Object::new(definition));
+        let key = Key::of_temporary(name, scope.settings.name_case());
+        check_temporary_name(catalog, &key, name, replace)?;
+        catalog.objects.insert(key, Object::new(definition));
         Ok(())
     })
 }
 
-fn check_temporary_name(catalog: &Catalog, name: &Name, replace: bool) -> Result<()> {
-    if !replace && catalog.objects.contains_key(&Key::of_temporary(name)) {
+fn check_temporary_name(catalog: &Catalog, key: &Key, name: &Name, replace: bool) -> Result<()> {
+    if !replace && catalog.objects.contains_key(key) {
         let message = format!("The temporary view {} exists. Add OR REPLACE.", quoted(name));
         return Err(Error::new("TEMP_TABLE_OR_VIEW_ALREADY_EXISTS", message)
             .with_name("relationName", &name.parts)
@@ -255,7 +262,7 @@ fn check_temporary_name(catalog: &Catalog, name: &Name, replace: bool) -> Result
 
 /// Of a temporary view.
 pub fn rename(scope: &Scope, key: &Key, new_name: &Name) -> Result<()> {
-    let new_key = Key { name: new_name.last().to_lowercase(), ..key.clone() };
+    let new_key = Key { name: scope.settings.name_case().key(new_name.last()), ..key.clone() };
     if !new_name.qualifier().is_empty() && scope.key_of_table(new_name).as_ref() != Some(&new_key) {
         let message = format!("A temporary view is in no database, and `{new_name}` is.");
         return Err(Error::new("TEMP_VIEW_NAME_TOO_MANY_NAME_PARTS", message));

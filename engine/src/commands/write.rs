@@ -68,7 +68,7 @@ impl<'a> Write<'a> {
         let Self { table, existing, partition, options } = *self;
         let (settings, cancel) = (&*scope.settings, scope.session.new_cancel_token());
         let fields = &fields_of(&rows.plan);
-        require_distinct_names(fields)?;
+        require_distinct_names(fields, settings.name_case())?;
         let layout = cancel.enter(|| table.file_layout(settings))?;
         let layout = layout.as_ref();
         let (plan, target) = plan_write(&rows.plan, &table.describe(), layout, &mut rows.context)?;

@@ -17,7 +17,7 @@ impl Frame {
     pub fn with_columns(&self, items: Vec<Expression>) -> Result<Self> {
         let mut seen = HashSet::new();
         let mut names = items.iter().filter_map(Expression::alias);
-        if let Some(name) = names.find(|name| !seen.insert(name.to_lowercase())) {
+        if let Some(name) = names.find(|name| !seen.insert(self.outline().name_case().key(name))) {
             let message = format!("Two columns have the name `{name}`.");
             return Err(
                 Error::new("COLUMN_ALREADY_EXISTS", message).with_name("columnName", [name])

@@ -7,7 +7,7 @@ use firesteel_planner::unresolved::{
     Expression, ExpressionKind as Kind, JoinCondition, JoinType, Passing, Relation, SetOperator,
     Step,
 };
-use firesteel_types::{CompareOp, DataType, Field, with_stack};
+use firesteel_types::{CompareOp, DataType, Field, NameCase, with_stack};
 
 use super::Frame;
 use crate::field_names::require_distinct_names;
@@ -50,10 +50,12 @@ impl Frame {
 
     /// With `allows_missing`, a column or a field that one side lacks is NULL there.
     pub fn union_by_name(&self, other: &Self, allows_missing: bool) -> Result<Self> {
-        require_distinct_names(self.fields())?;
-        require_distinct_names(other.fields())?;
+        let case = self.outline().name_case();
+        require_distinct_names(self.fields(), case)?;
+        require_distinct_names(other.fields(), case)?;
         let (own, others) = (self.fields().len(), other.fields().len());
-        let missing = self.fields().iter().find(|it| field_named(other.fields(), it).is_none());
+        let missing =
+            self.fields().iter().find(|it| field_named(other.fields(), it, case).is_none());
         match missing.filter(|_| !allows_missing) {
             Some(field) => {
                 let message = format!("The other frame has no column `{}`.", field.name);
@@ -65,7 +67,7 @@ impl Frame {
             }
             None => {}
         }
-        let layout = merged_fields(self.fields(), other.fields(), allows_missing)?;
+        let layout = merged_fields(self.fields(), other.fields(), allows_missing, case)?;
         self.laid_out(&layout)?.set_operation(SetOperator::Union, true, &other.laid_out(&layout)?)
     }
 
@@ -75,7 +77,8 @@ impl Frame {
             return Ok(self.clone());
         }
         let columns = Vec::from_iter(self.outline().columns());
-        self.select(fields_in(layout, self.fields(), &|position| columns[position].clone()))
+        let column = |position: usize| columns[position].clone();
+        self.select(fields_in(layout, self.fields(), &column, self.outline().name_case()))
     }
 }
 
@@ -115,18 +118,26 @@ fn across_sides(condition: &Expression, sides: &[Frame; 2]) -> Expression {
     Expression::new(condition.kind.clone(), args, condition.span)
 }
 
-fn field_named(among: &[Field], wanted: &Field) -> Option<usize> {
+fn field_named(among: &[Field], wanted: &Field, case: NameCase) -> Option<usize> {
     let is_same = |field: &Field| field.name == wanted.name;
-    let is_alike = |field: &Field| field.name.to_lowercase() == wanted.name.to_lowercase();
+    let is_alike = |field: &Field| case.same(&field.name, &wanted.name);
     among.iter().position(is_same).or_else(|| among.iter().position(is_alike))
 }
 
 /// The fields of `left`, and then those that only `right` has.
-fn merged_fields(left: &[Field], right: &[Field], allows_missing: bool) -> Result<Vec<Field>> {
+fn merged_fields(
+    left: &[Field],
+    right: &[Field],
+    allows_missing: bool,
+    case: NameCase,
+) -> Result<Vec<Field>> {
     let mut merged = vec![];
-    for field in left.iter().chain(right.iter().filter(|it| field_named(left, it).is_none())) {
-        let data_type = match field_named(left, field).zip(field_named(right, field)) {
-            Some((_, at)) => merged_type(&field.data_type, &right[at].data_type, allows_missing)?,
+    for field in left.iter().chain(right.iter().filter(|it| field_named(left, it, case).is_none()))
+    {
+        let data_type = match field_named(left, field, case).zip(field_named(right, field, case)) {
+            Some((_, at)) => {
+                merged_type(&field.data_type, &right[at].data_type, allows_missing, case)?
+            }
             None if allows_missing => field.data_type.clone(),
             None => {
                 let message = format!("Only one side has the field `{}`.", field.name);
@@ -138,13 +149,18 @@ fn merged_fields(left: &[Field], right: &[Field], allows_missing: bool) -> Resul
     Ok(merged)
 }
 
-fn merged_type(left: &DataType, right: &DataType, allows_missing: bool) -> Result<DataType> {
+fn merged_type(
+    left: &DataType,
+    right: &DataType,
+    allows_missing: bool,
+    case: NameCase,
+) -> Result<DataType> {
     with_stack(|| match (left, right) {
         (DataType::Struct(left), DataType::Struct(right)) => {
-            Ok(DataType::Struct(merged_fields(left, right, allows_missing)?.into()))
+            Ok(DataType::Struct(merged_fields(left, right, allows_missing, case)?.into()))
         }
         (DataType::Array(left), DataType::Array(right)) => {
-            merged_type(left, right, allows_missing).map(DataType::array)
+            merged_type(left, right, allows_missing, case).map(DataType::array)
         }
         _ => Ok(left.clone()),
     })
@@ -155,26 +171,34 @@ fn fields_in(
     layout: &[Field],
     fields: &[Field],
     get: &dyn Fn(usize) -> Expression,
+    case: NameCase,
 ) -> Vec<Expression> {
-    let column = |wanted: &Field| match field_named(fields, wanted) {
-        Some(at) => with_stack(|| value_in(&wanted.data_type, &fields[at].data_type, get(at))),
+    let column = |wanted: &Field| match field_named(fields, wanted, case) {
+        Some(at) => {
+            with_stack(|| value_in(&wanted.data_type, &fields[at].data_type, get(at), case))
+        }
         None => Expression::null().cast(&wanted.data_type),
     };
     layout.iter().map(|wanted| column(wanted).named(&wanted.name)).collect()
 }
 
 /// `value` with its structs' fields where `layout` has them. What is left is a cast.
-fn value_in(layout: &DataType, data_type: &DataType, value: Expression) -> Expression {
+fn value_in(
+    layout: &DataType,
+    data_type: &DataType,
+    value: Expression,
+    case: NameCase,
+) -> Expression {
     const ELEMENT: &str = "element$";
     match (layout, data_type) {
         _ if layout == data_type => value,
         (DataType::Struct(layout), DataType::Struct(fields)) => {
             let get = |position: usize| value.clone().field(&fields[position].name);
-            let rebuilt = Expression::call("struct", fields_in(layout, fields, &get));
+            let rebuilt = Expression::call("struct", fields_in(layout, fields, &get, case));
             Expression::case([value.not_null_test(), rebuilt])
         }
         (DataType::Array(layout), DataType::Array(element)) => {
-            let body = value_in(layout, element, Expression::column(ELEMENT));
+            let body = value_in(layout, element, Expression::column(ELEMENT), case);
             let lambda = Expression::node(Kind::Lambda(vec![ELEMENT.into()]), [body]);
             Expression::call("transform", [value, lambda])
         }

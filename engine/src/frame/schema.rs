@@ -38,9 +38,8 @@ impl Frame {
                 Chosen::All => (0..fields.len()).collect(),
                 Chosen::Column(column) => vec![self.position_of(column)?],
                 Chosen::Named(name) => {
-                    let lower = name.to_lowercase();
-                    let named =
-                        (0..fields.len()).filter(|at| fields[*at].name.to_lowercase() == lower);
+                    let case = self.outline().name_case();
+                    let named = (0..fields.len()).filter(|at| case.same(&fields[*at].name, name));
                     match Vec::from_iter(named) {
                         none if none.is_empty() => {
                             vec![self.position_of(&Expression::parse_column(name)?)?]

@@ -1,6 +1,6 @@
 //! The options of reading that files and `from_avro` share.
 
-use firesteel_types::Result;
+use firesteel_types::{NameCase, Result};
 
 use crate::options::{Options, invalid};
 
@@ -37,7 +37,11 @@ pub struct ReadOptions {
 impl FieldMatching {
     pub fn of(options: &Options) -> Result<Self> {
         let is_positional = options.flag("positionalFieldMatching")?.unwrap_or(false);
-        Ok(if is_positional { Self::ByPosition } else { Self::ByName })
+        Ok(match options.name_case() {
+            _ if is_positional => Self::ByPosition,
+            NameCase::Ignored => Self::ByName,
+            NameCase::Counts => Self::ByExactName,
+        })
     }
 }
 

@@ -1,6 +1,6 @@
 //! The lowest type that covers all values of a key.
 
-use firesteel_types::{DataType, Field, Result, with_stack};
+use firesteel_types::{DataType, Field, NameCase, Result, with_stack};
 
 use super::keys::Keys;
 use super::tape::{Json, Kind};
@@ -17,6 +17,7 @@ pub struct Rules {
     prefers_decimal: bool,
     /// Of the numbers in quotes.
     style: NumberStyle,
+    name_case: NameCase,
 }
 
 impl Rules {
@@ -29,6 +30,7 @@ impl Rules {
             prefers_decimal: is_on("prefersDecimal")?,
             style: (options.get("locale").and_then(NumberStyle::of_locale))
                 .unwrap_or(NumberStyle::Point),
+            name_case: options.name_case(),
         })
     }
 }
@@ -190,7 +192,11 @@ impl InferredType {
                         fields
                             .extend(data_type.map(|data_type| Field::new(name.clone(), data_type)));
                     }
-                    require_distinct(fields.iter().map(|field| &*field.name), owner)?;
+                    require_distinct(
+                        fields.iter().map(|field| &*field.name),
+                        owner,
+                        rules.name_case,
+                    )?;
                     (!fields.is_empty()).then(|| DataType::Struct(fields.into()))
                 }
             })

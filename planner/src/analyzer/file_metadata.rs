@@ -11,7 +11,7 @@ use rustc_hash::FxHashSet;
 
 use super::Analyzer;
 use super::names::field_position;
-use super::scope::{Resolved, ScopeColumn, same_name};
+use super::scope::{Resolved, ScopeColumn};
 use crate::unresolved::joined;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -25,7 +25,7 @@ pub enum MetadataUse {
 /// As in Spark, it gets more underscores until no column of its table has its name.
 pub fn is_metadata_name(name: &str) -> bool {
     let bare = METADATA_COLUMN.trim_start_matches('_');
-    name.starts_with('_') && same_name(name.trim_start_matches('_'), bare)
+    name.starts_with('_') && name.trim_start_matches('_').eq_ignore_ascii_case(bare)
 }
 
 impl Resolved {
@@ -53,7 +53,7 @@ impl Analyzer<'_> {
         let Resolved { plan, scope } = self.scan(extended, name);
         let (own, added) = scope.columns.split_at(source.fields().len());
         let mut struct_name = METADATA_COLUMN.to_owned();
-        while own.iter().any(|column| same_name(&column.name, &struct_name)) {
+        while own.iter().any(|column| self.name_case().same(&column.name, &struct_name)) {
             struct_name.insert(0, '_');
         }
         let member = |column: &ScopeColumn| {
@@ -91,16 +91,18 @@ impl Analyzer<'_> {
         let field = |(name, value): &(Arc<str>, Expr)| {
             Field::new(Arc::clone(name), value.data_type.clone())
         };
-        let position = field_position(&Vec::from_iter(members.iter().map(field)), name)?;
+        let position =
+            field_position(&Vec::from_iter(members.iter().map(field)), name, self.name_case())?;
         let member = members[position].1.clone();
         deeper.iter().try_fold(member, |of, name| self.field(of, name)).map(Some)
     }
 
     /// The fields of all such structs at the innermost level that has one.
     fn metadata_members(&self, qualifier: &[Arc<str>], name: &str) -> Vec<(Arc<str>, Expr)> {
+        let case = self.name_case();
         let member = |column: &ScopeColumn| {
             let (of_struct, own_name) = column.name.split_once('.')?;
-            let is_named = same_name(of_struct, name) && column.has_qualifier(qualifier);
+            let is_named = case.same(of_struct, name) && column.has_qualifier(qualifier, case);
             is_named.then(|| (Arc::from(own_name), column.expr()))
         };
         let mut levels = self.visible_levels().map(|level| {

@@ -73,7 +73,7 @@ impl Level {
     pub fn is_all(&self, key: &Expression) -> bool {
         key.as_identifier().is_some_and(|name| {
             name.eq_ignore_ascii_case("all")
-                && matches!(self.scope.find(std::slice::from_ref(name)), Ok(None))
+                && matches!(self.scope.find(std::slice::from_ref(name), self.name_case), Ok(None))
                 && !self.items.iter().any(|item| item.column.name.eq_ignore_ascii_case("all"))
         })
     }

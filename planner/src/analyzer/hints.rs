@@ -6,7 +6,7 @@ use firesteel_plan::logical::{Hint, JoinMethod};
 use firesteel_types::{DataType, Error, Result, Settings, Value};
 
 use super::Analyzer;
-use super::scope::{Resolved, same_name};
+use super::scope::Resolved;
 use crate::unresolved::{self, Expression, ExpressionKind as Kind, Name, Query, Relation};
 
 /// Each with the name of a table, or its alias.
@@ -106,7 +106,7 @@ impl Analyzer<'_> {
         let hints = take(&mut self.join_hints);
         let named = hints.iter().find(|(name, _)| {
             let mut pairs = name.parts.iter().rev().zip(parts.iter().rev());
-            name.parts.len() <= parts.len() && pairs.all(|(a, b)| same_name(a, b))
+            name.parts.len() <= parts.len() && pairs.all(|(a, b)| self.name_case().same(a, b))
         });
         let mut resolved = resolve(self, relation)?;
         if let Some((_, method)) = named {

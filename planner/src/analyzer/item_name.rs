@@ -33,8 +33,10 @@ impl Analyzer<'_> {
 
     fn spell_fields(&self, part: &Expression) -> Expression {
         if let ExpressionKind::Column(name) = &part.kind
-            && let Some((column, fields)) =
-                self.levels.last().and_then(|level| level.scope.find(&name.parts).ok()?)
+            && let Some((column, fields)) = self
+                .levels
+                .last()
+                .and_then(|level| level.scope.find(&name.parts, level.name_case).ok()?)
             && !fields.is_empty()
         {
             return fields

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use firesteel_plan::logical::{JoinKind, Node, Plan};
 use firesteel_plan::{Expr, Op};
-use firesteel_types::{CompareOp, Error, Result};
+use firesteel_types::{CompareOp, Error, NameCase, Result};
 use rustc_hash::FxHashSet;
 
 use super::Analyzer;
@@ -31,7 +31,7 @@ impl Analyzer<'_> {
         let keys = match condition {
             JoinCondition::Using(names) => self.using_keys(names, &left.scope, &right.scope)?,
             JoinCondition::Natural => {
-                let names = common_names(&left.scope, &right.scope);
+                let names = common_names(&left.scope, &right.scope, self.name_case());
                 self.using_keys(&names, &left.scope, &right.scope)?
             }
             _ => vec![],
@@ -87,7 +87,7 @@ impl Analyzer<'_> {
         right: &'s Scope,
     ) -> Result<Vec<[&'s ScopeColumn; 2]>> {
         let key = |name: &Name, scope: &'s Scope, side: &str| match scope
-            .first_named(name.last())
+            .first_named(name.last(), self.name_case())
             .filter(|_| name.qualifier().is_empty())
         {
             Some(column) => Ok(column),
@@ -135,9 +135,8 @@ impl Analyzer<'_> {
     }
 }
 
-fn common_names(left: &Scope, right: &Scope) -> Vec<Name> {
-    let mut names: FxHashSet<_> =
-        right.visible().map(|column| column.name.to_lowercase()).collect();
-    let common = left.visible().filter(|column| names.remove(&column.name.to_lowercase()));
+fn common_names(left: &Scope, right: &Scope, case: NameCase) -> Vec<Name> {
+    let mut names: FxHashSet<_> = right.visible().map(|column| case.key(&column.name)).collect();
+    let common = left.visible().filter(|column| names.remove(&case.key(&column.name)));
     common.map(|column| Name::new(Arc::clone(&column.name))).collect()
 }

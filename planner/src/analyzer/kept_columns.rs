@@ -4,11 +4,11 @@ use std::fmt::Display;
 
 use firesteel_functions::EvalMode;
 use firesteel_plan::logical::{Node, Plan};
-use firesteel_types::{DataType, Error, Field, Result, with_stack};
+use firesteel_types::{DataType, Error, Field, NameCase, Result, with_stack};
 use rustc_hash::FxHashMap;
 
 use super::Analyzer;
-use super::scope::{Resolved, ScopeColumn, same_name};
+use super::scope::{Resolved, ScopeColumn};
 use crate::ViewColumn;
 use crate::unresolved::SchemaBinding;
 
@@ -35,8 +35,9 @@ impl Analyzer<'_> {
         let changed = |class, what: String| {
             Error::new(class, format!("The query of {owner} {what}. Make it anew."))
         };
-        let mut output = Vec::new();
-        for (kept, now) in columns.iter().zip(matching_columns(columns, &found, &query.plan)) {
+        let (mut output, case) = (Vec::new(), self.name_case());
+        for (kept, now) in columns.iter().zip(matching_columns(columns, &found, &query.plan, case))
+        {
             let (source, to) = (&kept.source, &kept.field.data_type);
             let now = now.map_err(|what| changed("INCOMPATIBLE_VIEW_SCHEMA_CHANGE", what))?;
             if kept.binding == SchemaBinding::TypeEvolution {
@@ -46,7 +47,7 @@ impl Analyzer<'_> {
             let retyped = || {
                 format!("now gives {} for the {} `{source}`", now.data_type.quoted(), to.quoted())
             };
-            if has_moved_field(&now.data_type, to) {
+            if has_moved_field(&now.data_type, to, case) {
                 return Err(changed("INCOMPATIBLE_VIEW_SCHEMA_CHANGE", retyped()));
             }
             if kept.binding == SchemaBinding::Binding && !can_up_cast(&now.data_type, to) {
@@ -65,12 +66,13 @@ fn matching_columns<'a>(
     kept: &[ViewColumn],
     found: &[&'a ScopeColumn],
     plan: &Plan,
+    case: NameCase,
 ) -> Vec<Result<&'a ScopeColumn, String>> {
-    let found_at = positions_by_name(found.iter().map(|column| &*column.name));
-    let kept_at = positions_by_name(kept.iter().map(|column| &*column.source));
+    let found_at = positions_by_name(found.iter().map(|column| case.key(&column.name)));
+    let kept_at = positions_by_name(kept.iter().map(|column| case.key(&column.source)));
     let matching = |(at, column): (usize, &ViewColumn)| {
         let ViewColumn { source, is_stored, .. } = column;
-        let key = source.to_lowercase();
+        let key = case.key(source);
         let namesakes = &kept_at[&key];
         let may_be_renamed = *is_stored && found.len() == kept.len();
         match found_at.get(&key) {
@@ -87,10 +89,10 @@ fn matching_columns<'a>(
     kept.iter().enumerate().map(matching).collect()
 }
 
-fn positions_by_name<'a>(names: impl Iterator<Item = &'a str>) -> FxHashMap<String, Vec<usize>> {
+fn positions_by_name(names: impl Iterator<Item = String>) -> FxHashMap<String, Vec<usize>> {
     let mut positions = FxHashMap::<_, Vec<_>>::default();
     for (at, name) in names.enumerate() {
-        positions.entry(name.to_lowercase()).or_default().push(at);
+        positions.entry(name).or_default().push(at);
     }
     positions
 }
@@ -107,17 +109,17 @@ fn is_same_expression(name: &str, column: &ScopeColumn, plan: &Plan) -> bool {
 }
 
 /// A cast matches the fields of structs by position, and would give a moved field another's name.
-fn has_moved_field(from: &DataType, to: &DataType) -> bool {
+fn has_moved_field(from: &DataType, to: &DataType, case: NameCase) -> bool {
     with_stack(|| match (from, to) {
-        (DataType::Array(from), DataType::Array(to)) => has_moved_field(from, to),
+        (DataType::Array(from), DataType::Array(to)) => has_moved_field(from, to, case),
         (DataType::Map(from_key, from), DataType::Map(to_key, to)) => {
-            has_moved_field(from_key, to_key) || has_moved_field(from, to)
+            has_moved_field(from_key, to_key, case) || has_moved_field(from, to, case)
         }
         (DataType::Struct(from), DataType::Struct(to)) => {
-            let is_known = |field: &Field| to.iter().any(|it| same_name(&it.name, &field.name));
+            let is_known = |field: &Field| to.iter().any(|it| case.same(&it.name, &field.name));
             from.iter().zip(to.iter()).any(|(now, kept)| {
-                !same_name(&now.name, &kept.name) && is_known(now)
-                    || has_moved_field(&now.data_type, &kept.data_type)
+                !case.same(&now.name, &kept.name) && is_known(now)
+                    || has_moved_field(&now.data_type, &kept.data_type, case)
             })
         }
         _ => false,

@@ -5,11 +5,10 @@ use std::sync::Arc;
 
 use firesteel_functions::{Argument, BindHigherOrder, LambdaTypes, Request};
 use firesteel_plan::{Call, Expr, Op};
-use firesteel_types::{DataType, Error, Result, Span};
+use firesteel_types::{DataType, Error, NameCase, Result, Span};
 
 use super::Analyzer;
 use super::coerce::{UNEXPECTED_TYPE, as_written};
-use super::scope::same_name;
 use crate::subqueries::has_subquery;
 use crate::unresolved::{Expression, ExpressionKind as Kind};
 
@@ -45,7 +44,8 @@ impl LambdaTypes for Resolver<'_, '_> {
         // Any other expression is a lambda that ignores its parameters.
         let (names, body) = match &written.kind {
             Kind::Lambda(names) => {
-                check_names(names, parameters.len(), optional).map_err(|error| error.at(span))?;
+                check_names(names, parameters.len(), optional, analyzer.name_case())
+                    .map_err(|error| error.at(span))?;
                 (names.as_slice(), &written.args[0])
             }
             _ => (&[][..], written),
@@ -79,7 +79,7 @@ impl LambdaTypes for Resolver<'_, '_> {
     }
 }
 
-fn check_names(names: &[Arc<str>], most: usize, optional: usize) -> Result<()> {
+fn check_names(names: &[Arc<str>], most: usize, optional: usize, case: NameCase) -> Result<()> {
     if !(most - optional..=most).contains(&names.len()) {
         let expected =
             if optional == 0 { String::new() } else { format!("{} to ", most - optional) };
@@ -88,7 +88,7 @@ fn check_names(names: &[Arc<str>], most: usize, optional: usize) -> Result<()> {
         return Err(Error::new("INVALID_LAMBDA_FUNCTION_CALL.NUM_ARGS_MISMATCH", message));
     }
     let mut earlier = names.iter().enumerate();
-    match earlier.find(|(at, name)| names[..*at].iter().any(|other| same_name(name, other))) {
+    match earlier.find(|(at, name)| names[..*at].iter().any(|other| case.same(name, other))) {
         Some((_, name)) => {
             let message = format!("The lambda has two parameters called `{name}`.");
             Err(Error::new("INVALID_LAMBDA_FUNCTION_CALL.DUPLICATE_ARG_NAMES", message))
@@ -131,7 +131,9 @@ impl Analyzer<'_> {
         let slot = self
             .variables
             .iter()
-            .rposition(|variable| variable.name.as_ref().is_some_and(|own| same_name(own, name)))
+            .rposition(|variable| {
+                variable.name.as_ref().is_some_and(|own| self.name_case().same(own, name))
+            })
             .filter(|slot| *slot >= self.hidden_variables)?;
         Some(Expr::new(Op::Variable(slot as u32), [], self.variables[slot].data_type.clone()))
     }

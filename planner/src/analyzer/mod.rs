@@ -52,7 +52,7 @@ use std::sync::Arc;
 use firesteel_functions::EvalMode;
 use firesteel_plan::logical::{Attribute, NamedExpr, Plan};
 use firesteel_plan::{ColumnId, Expr};
-use firesteel_types::{DataType, Error, Field, Result, Span};
+use firesteel_types::{DataType, Error, Field, NameCase, Result, Span};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::unresolved::{Relation, Window};
@@ -221,6 +221,10 @@ impl<'a> Analyzer<'a> {
 
     fn mode(&self) -> EvalMode {
         self.context.environment.mode
+    }
+
+    fn name_case(&self) -> NameCase {
+        self.context.environment.settings.name_case()
     }
 
     /// The text of a view is not that of the statement, so all within it is placed at its name.

@@ -5,7 +5,6 @@ use std::borrow::Cow;
 use firesteel_functions::find_function;
 use firesteel_types::{Error, Result};
 
-use super::scope::same_name;
 use super::suggest::suggestion;
 use crate::parser::parse_expression;
 use crate::unresolved::{Expression, ExpressionKind as Kind};
@@ -58,7 +57,8 @@ pub fn in_parameter_order<'a, D: Copy>(
             let message = "An argument without a name follows one with a name.";
             return Err(Error::new("UNEXPECTED_POSITIONAL_ARGUMENT", message));
         };
-        let Some(at) = parameters.iter().position(|(name, _)| same_name(name, key)) else {
+        let Some(at) = parameters.iter().position(|(name, _)| name.eq_ignore_ascii_case(key))
+        else {
             let hint = suggestion(key, parameters.iter().map(|(name, _)| (*name).to_owned()));
             let message = format!("`{function}` has no parameter `{key}`.{hint}");
             return Err(Error::new("UNRECOGNIZED_PARAMETER_NAME", message));

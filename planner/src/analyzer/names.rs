@@ -8,13 +8,13 @@ use std::sync::Arc;
 use firesteel_plan::Expr;
 use firesteel_plan::logical::NamedExpr;
 use firesteel_types::settings::{GROUPS_BY_ALIAS, LATERAL_ALIASES};
-use firesteel_types::{DataType, Error, Field, Result, Value, quoted_name};
+use firesteel_types::{DataType, Error, Field, NameCase, Result, Value, quoted_name};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Analyzer;
 use super::aggregate::Aggregation;
 use super::generator::Generate;
-use super::scope::{Found, Scope, ScopeColumn, same_name};
+use super::scope::{Found, Scope, ScopeColumn};
 use super::suggest::{did_you_mean, nearest, suggestion};
 use super::window::Windows;
 use crate::unresolved::{Name, joined};
@@ -50,6 +50,7 @@ pub enum Clause {
 pub struct Level {
     pub scope: Rc<Scope>,
     pub clause: Clause,
+    pub name_case: NameCase,
     /// The select list, as far as it has been resolved.
     pub items: Vec<Item>,
     items_by_name: FxHashMap<String, Vec<usize>>,
@@ -68,11 +69,12 @@ pub struct Item {
 }
 
 impl Level {
-    pub fn new(scope: &Rc<Scope>, clause: Clause) -> Self {
+    pub fn new(scope: &Rc<Scope>, clause: Clause, name_case: NameCase) -> Self {
         let (items, items_by_name, aggregation, windows, generators) = Default::default();
         Self {
             scope: Rc::clone(scope),
             clause,
+            name_case,
             items,
             items_by_name,
             aggregation,
@@ -83,7 +85,8 @@ impl Level {
     }
 
     pub fn add_item(&mut self, item: Item) {
-        let positions = self.items_by_name.entry(item.column.name.to_lowercase()).or_default();
+        let positions =
+            self.items_by_name.entry(self.name_case.key(&item.column.name)).or_default();
         positions.push(self.items.len());
         self.items.push(item);
     }
@@ -93,7 +96,7 @@ impl Level {
         let computed = self.aggregation.keys.iter().filter(|key| key.expr.as_column().is_none());
         let parts: FxHashSet<_> = computed.flat_map(|key| key.expr.free_columns()).collect();
         let mut parts = self.scope.columns.iter().filter(|column| parts.contains(&column.id));
-        parts.any(|column| self.items_by_name.contains_key(&column.name.to_lowercase()))
+        parts.any(|column| self.items_by_name.contains_key(&self.name_case.key(&column.name)))
     }
 
     /// Whether it uses the result of a window function or a generator.
@@ -119,7 +122,7 @@ impl Level {
 
     fn item_named(&self, name: &str) -> Result<Option<&NamedExpr>> {
         let is_lateral = self.clause == Clause::Select;
-        let positions = self.items_by_name.get(&name.to_lowercase()).into_iter().flatten();
+        let positions = self.items_by_name.get(&self.name_case.key(name)).into_iter().flatten();
         let items = positions.map(|at| &self.items[*at]);
         let mut items =
             items.filter(|item| item.is_aliased || !is_lateral).map(|item| &item.column);
@@ -127,7 +130,9 @@ impl Level {
         // GROUP BY takes the first of several, and ORDER BY none.
         if self.clause != Clause::GroupBy && items.any(|item| is_lateral || item.expr != first.expr)
         {
-            if self.clause == Clause::OrderBy && self.scope.first_named(name).is_some() {
+            if self.clause == Clause::OrderBy
+                && self.scope.first_named(name, self.name_case).is_some()
+            {
                 return Ok(None);
             }
             let class =
@@ -139,7 +144,9 @@ impl Level {
 
     fn find<'p>(&self, parts: &'p [Arc<str>], hides_aliases: bool) -> Result<Found<'p, Expr>> {
         let in_aggregate = self.aggregation.in_arguments;
-        let input = || Ok(self.scope.find(parts)?.map(|(column, rest)| (column.expr(), rest)));
+        let input = || {
+            Ok(self.scope.find(parts, self.name_case)?.map(|(column, rest)| (column.expr(), rest)))
+        };
         let item = || {
             let Some(item) = self.item_named(&parts[0])? else { return Ok(None) };
             if parts.len() > 1 && !item.expr.data_type.is_nested() {
@@ -196,7 +203,7 @@ impl Analyzer<'_> {
         clause: Clause,
         resolve: impl FnOnce(&mut Self) -> Result<T>,
     ) -> Result<T> {
-        Ok(self.at_level(Level::new(scope, clause), resolve)?.0)
+        Ok(self.at_level(Level::new(scope, clause, self.name_case()), resolve)?.0)
     }
 
     /// Expressions are only resolved at some level.
@@ -283,7 +290,7 @@ impl Analyzer<'_> {
                 return Err(Error::new("INVALID_EXTRACT_BASE_FIELD_TYPE", message));
             }
         };
-        let position = field_position(fields, name)?;
+        let position = field_position(fields, name, self.name_case())?;
         self.field_at(of, position)
     }
 
@@ -314,8 +321,8 @@ pub fn unresolved_column(name: impl ToString, known: impl IntoIterator<Item = St
         .with("proposal", proposal)
 }
 
-pub fn field_position(fields: &[Field], name: &str) -> Result<usize> {
-    let mut positions = (0..fields.len()).filter(|at| same_name(name, &fields[*at].name));
+pub fn field_position(fields: &[Field], name: &str, case: NameCase) -> Result<usize> {
+    let mut positions = (0..fields.len()).filter(|at| case.same(name, &fields[*at].name));
     match (positions.next(), positions.next()) {
         (Some(position), None) => Ok(position),
         (Some(_), Some(_)) => {

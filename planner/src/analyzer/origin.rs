@@ -7,10 +7,9 @@ use firesteel_functions::{Nulls, cast};
 use firesteel_plan::logical::Plan;
 use firesteel_plan::{Call, Expr, Op, Subquery};
 use firesteel_types::settings::TIME_ZONE;
-use firesteel_types::{CapturedSettings, DataType, Result, Span};
+use firesteel_types::{CapturedSettings, DataType, NameCase, Result, Span};
 
 use super::Analyzer;
-use super::scope::same_name;
 use crate::{Name, Origin};
 
 /// How the settings of a view or a function differ from those of what uses it.
@@ -56,7 +55,7 @@ impl Analyzer<'_> {
         let Some(origin) = &self.origin else { return name.clone() };
         let is_it = |written: &Name| {
             written.parts.len() == name.parts.len()
-                && written.parts.iter().zip(&name.parts).all(|(a, b)| same_name(a, b))
+                && written.parts.iter().zip(&name.parts).all(|(a, b)| NameCase::Ignored.same(a, b))
         };
         let parts = match &origin.namespace {
             Some(namespace) => namespace.qualify(name, &|first| self.catalog.is_catalog(first)),

@@ -20,7 +20,7 @@ use crate::unresolved::{Expression, ExpressionKind, Pivot, Unpivot, joined};
 impl Analyzer<'_> {
     pub(super) fn pivot(&mut self, pivot: &Pivot) -> Result<Resolved> {
         let input = self.relation(&pivot.input)?;
-        let level = Level::new(&input.scope, Clause::Select);
+        let level = Level::new(&input.scope, Clause::Select, self.name_case());
         let (cells, mut level) = self.at_level(level, |this| this.pivot_cells(pivot))?;
         if !level.windows.is_empty() {
             return Err(misplaced_window(Clause::Other));

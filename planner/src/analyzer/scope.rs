@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use firesteel_plan::logical::{Attribute, NamedExpr, Plan};
 use firesteel_plan::{ColumnId, Expr};
-use firesteel_types::{DataType, Error, Result, quoted_name};
+use firesteel_types::{DataType, Error, NameCase, Result, quoted_name};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Analyzer;
@@ -20,10 +20,6 @@ const LONGEST_QUALIFIER: usize = 8;
 
 /// What the first parts of a name stand for, and the parts that are left to name fields.
 pub type Found<'p, T> = Option<(T, &'p [Arc<str>])>;
-
-pub fn same_name(a: &str, b: &str) -> bool {
-    a.eq_ignore_ascii_case(b) || !a.is_ascii() && a.to_lowercase() == b.to_lowercase()
-}
 
 /// A relation that has been analyzed. The plan has all columns of the scope, and may have more.
 pub struct Resolved {
@@ -86,9 +82,9 @@ impl ScopeColumn {
         NamedExpr { id: self.id, name: Arc::clone(&self.name), expr: self.expr() }
     }
 
-    pub fn has_qualifier(&self, written: &[Arc<str>]) -> bool {
+    pub fn has_qualifier(&self, written: &[Arc<str>], case: NameCase) -> bool {
         let mut pairs = written.iter().rev().zip(self.qualifier.iter().rev());
-        written.len() <= self.qualifier.len() && pairs.all(|(a, b)| same_name(a, b))
+        written.len() <= self.qualifier.len() && pairs.all(|(a, b)| case.same(a, b))
     }
 
     pub fn full_name(&self) -> String {
@@ -116,11 +112,17 @@ impl Scope {
         self.ids.get_or_init(|| self.columns.iter().map(|column| column.id).collect()).contains(&id)
     }
 
-    pub fn find<'p>(&self, parts: &'p [Arc<str>]) -> Result<Found<'p, &ScopeColumn>> {
+    pub fn find<'p>(
+        &self,
+        parts: &'p [Arc<str>],
+        case: NameCase,
+    ) -> Result<Found<'p, &ScopeColumn>> {
         for at in (0..parts.len().min(LONGEST_QUALIFIER + 1)).rev() {
-            let mut found = self.named(&parts[at]);
+            let mut found = self.named(&parts[at], case);
             found.retain(|column| !column.is_metadata);
-            found.retain(|column| column.has_qualifier(&parts[..at]) && (at > 0 || !column.hidden));
+            found.retain(|column| {
+                column.has_qualifier(&parts[..at], case) && (at > 0 || !column.hidden)
+            });
             if found.iter().any(|column| !column.hidden) {
                 found.retain(|column| !column.hidden);
             }
@@ -140,13 +142,14 @@ impl Scope {
         Ok(None)
     }
 
-    pub fn first_named(&self, name: &str) -> Option<&ScopeColumn> {
-        self.named(name).into_iter().find(|column| !column.hidden)
+    pub fn first_named(&self, name: &str, case: NameCase) -> Option<&ScopeColumn> {
+        self.named(name, case).into_iter().find(|column| !column.hidden)
     }
 
-    fn named(&self, name: &str) -> Vec<&ScopeColumn> {
+    fn named(&self, name: &str, case: NameCase) -> Vec<&ScopeColumn> {
+        let is_named = |column: &&ScopeColumn| case.same(name, &column.name);
         if self.columns.len() <= FEW_COLUMNS {
-            return self.columns.iter().filter(|column| same_name(name, &column.name)).collect();
+            return self.columns.iter().filter(is_named).collect();
         }
         let by_name = self.by_name.get_or_init(|| {
             let mut by_name = FxHashMap::<_, Vec<_>>::default();
@@ -156,7 +159,7 @@ impl Scope {
             by_name
         });
         let positions = by_name.get(&name.to_lowercase()).into_iter().flatten();
-        positions.map(|position| &self.columns[*position]).collect()
+        positions.map(|position| &self.columns[*position]).filter(is_named).collect()
     }
 }
 

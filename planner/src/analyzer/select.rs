@@ -16,7 +16,7 @@ use super::hints::{as_column_if_text, result_hint};
 use super::item_name::item_name;
 use super::names::{Clause, Item, Level, unresolved_column};
 use super::pipe;
-use super::scope::{Resolved, ScopeColumn, same_name};
+use super::scope::{Resolved, ScopeColumn};
 use super::window::{Windows, misplaced_window};
 use crate::unresolved::{
     self, Expression, ExpressionKind, GroupingElement, Name, Ordering, Pipe, Select,
@@ -72,7 +72,7 @@ impl Analyzer<'_> {
         let input = self.hinted_input(&select.hints, &select.input)?;
         let select = &*pipe::with_named_keys(select, &input.scope)?;
         let (input, time_window) = self.with_time_window(select, input)?;
-        let mut level = Level::new(&input.scope, Clause::Select);
+        let mut level = Level::new(&input.scope, Clause::Select, self.name_case());
         level.time_window = time_window;
         level.aggregation.subquery_keys = subquery_keys(select.grouping.iter().flatten());
         let (mut clauses, mut level) = self.at_level(level, |this| this.clauses(select, order))?;
@@ -134,7 +134,7 @@ impl Analyzer<'_> {
 
     /// Sorts by the columns of any other relation.
     pub(super) fn sort(&mut self, input: Resolved, order: Order<'_>) -> Result<Resolved> {
-        let mut level = Level::new(&input.scope, Clause::Other);
+        let mut level = Level::new(&input.scope, Clause::Other, self.name_case());
         for column in input.scope.visible() {
             level.add_item(Item { column: column.passed_through(), is_aliased: false });
         }
@@ -204,8 +204,10 @@ impl Analyzer<'_> {
         for (name, value) in values {
             let is_variable =
                 matches!(item.kind, ExpressionKind::Column(_)) && value.free_columns().is_empty();
-            let is_replaced =
-                item.args.iter().any(|of| of.alias().is_some_and(|own| same_name(own, &name)));
+            let is_replaced = item
+                .args
+                .iter()
+                .any(|of| of.alias().is_some_and(|own| self.name_case().same(own, &name)));
             let is_aliased = item.alias().is_some()
                 || is_replaced && matches!(item.kind, ExpressionKind::Star(_))
                 || value.as_column().is_none() && !is_variable;

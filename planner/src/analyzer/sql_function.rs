@@ -197,7 +197,7 @@ impl Analyzer<'_> {
     }
 
     fn closed_expression(&mut self, scope: Scope, expression: &Expression) -> Result<Expr> {
-        let level = Level::new(&Rc::new(scope), Clause::Select);
+        let level = Level::new(&Rc::new(scope), Clause::Select, self.name_case());
         let (expr, level) = self.at_level(level, |this| this.expression(expression))?;
         if !level.aggregation.results.is_empty() || !level.windows.is_empty() {
             let class = "USER_DEFINED_FUNCTIONS.CANNOT_CONTAIN_COMPLEX_FUNCTIONS";

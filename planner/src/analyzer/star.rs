@@ -3,11 +3,10 @@
 use std::sync::Arc;
 
 use firesteel_plan::Expr;
-use firesteel_types::{DataType, Error, Field, Result, Value};
+use firesteel_types::{DataType, Error, Field, NameCase, Result, Value};
 
 use super::Analyzer;
 use super::names::{Level, field_position, unresolved_column};
-use super::scope::same_name;
 use crate::evaluate;
 use crate::unresolved::{Name, Star, joined};
 
@@ -42,7 +41,8 @@ impl Analyzer<'_> {
         pattern: &str,
     ) -> Result<Vec<(Arc<str>, Expr)>> {
         let text = |text: &str| Expr::literal(Value::new(text), DataType::String);
-        let (pattern, mut kept) = (text(&format!("(?i)^(?:{pattern})$")), vec![]);
+        let flags = if self.name_case() == NameCase::Ignored { "(?i)" } else { "" };
+        let (pattern, mut kept) = (text(&format!("{flags}^(?:{pattern})$")), vec![]);
         for (name, value) in columns {
             let test = self.call("rlike", vec![text(&name), pattern.clone()], self.mode())?;
             if evaluate::constant(&test, &self.context.environment)? == Value::new(true) {
@@ -56,7 +56,7 @@ impl Analyzer<'_> {
         for level in self.visible_levels() {
             let columns = level.scope.columns.iter().filter(|of| !of.is_metadata);
             let mut columns: Vec<_> =
-                columns.filter(|of| of.has_qualifier(&qualifier.parts)).collect();
+                columns.filter(|of| of.has_qualifier(&qualifier.parts, level.name_case)).collect();
             columns.sort_by_key(|column| !column.hidden);
             if !columns.is_empty() {
                 return Ok(columns.iter().map(|of| (of.name.clone(), of.expr())).collect());
@@ -86,14 +86,17 @@ impl Analyzer<'_> {
         name: &'n Name,
         columns: &[(Arc<str>, Expr)],
     ) -> Result<(usize, &'n [Arc<str>])> {
-        let by_name =
-            columns.iter().enumerate().filter(|(_, (of, _))| same_name(of, &name.parts[0]));
+        let by_name = columns
+            .iter()
+            .enumerate()
+            .filter(|(_, (of, _))| self.name_case().same(of, &name.parts[0]));
         if let [(position, _)] = by_name.collect::<Vec<_>>()[..] {
             return Ok((position, &name.parts[1..]));
         }
-        let found = self.level().scope.find(&name.parts)?.and_then(|(column, path)| {
-            Some((columns.iter().position(|(_, of)| of.as_column() == Some(column.id))?, path))
-        });
+        let found =
+            self.level().scope.find(&name.parts, self.name_case())?.and_then(|(column, path)| {
+                Some((columns.iter().position(|(_, of)| of.as_column() == Some(column.id))?, path))
+            });
         let known = columns.iter().map(|(name, _)| name.to_string());
         found.ok_or_else(|| unresolved_column(name, known).at(self.place(name.span)))
     }
@@ -121,7 +124,7 @@ impl Analyzer<'_> {
                     };
                     let mut inner = vec![vec![]; fields.len()];
                     for path in paths {
-                        inner[field_position(fields, &path[0])?].push(&path[1..]);
+                        inner[field_position(fields, &path[0], self.name_case())?].push(&path[1..]);
                     }
                     let fields = self.fields_of(&value)?;
                     let fields = self.without(fields, inner)?;

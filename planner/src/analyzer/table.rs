@@ -6,11 +6,11 @@ use std::sync::Arc;
 
 use firesteel_plan::logical::{Attribute, Node, Plan};
 use firesteel_types::settings::COMMON_TABLE_PRECEDENCE;
-use firesteel_types::{Error, Field, Result, TableSource};
+use firesteel_types::{Error, Field, NameCase, Result, TableSource};
 
 use super::Analyzer;
 use super::recursion::PreviousLevel;
-use super::scope::{Resolved, same_name};
+use super::scope::Resolved;
 use super::suggest::suggestion;
 use crate::unresolved::{CommonTable, Name, Query};
 use crate::{CatalogEntry, Options, Origin};
@@ -35,8 +35,8 @@ struct Definition {
 }
 
 impl CommonTables {
-    fn position_of(&self, name: &str) -> Option<usize> {
-        self.tables[..self.visible].iter().rposition(|of| same_name(of.table.name.last(), name))
+    fn position_of(&self, name: &str, case: NameCase) -> Option<usize> {
+        self.tables[..self.visible].iter().rposition(|of| case.same(of.table.name.last(), name))
     }
 
     /// Whether these are what one of their own definitions sees.
@@ -65,8 +65,9 @@ impl Analyzer<'_> {
         if policy != "EXCEPTION" || !is_apart {
             return Ok(());
         }
-        let is_taken =
-            |name: &&Name| self.enclosing_withs().any(|it| it.position_of(name.last()).is_some());
+        let is_taken = |name: &&Name| {
+            self.enclosing_withs().any(|it| it.position_of(name.last(), self.name_case()).is_some())
+        };
         tables.iter().map(|table| &table.name).find(is_taken).map_or(Ok(()), |name| {
             let message = format!(
                 "An outer WITH has a table `{name}` too. Set {key} to CORRECTED for the inner \
@@ -85,7 +86,7 @@ impl Analyzer<'_> {
     ) -> Result<Resolved> {
         let mut last = Rc::clone(&with);
         while let Some(outer) = last.outer.clone().filter(|_| !last.are_in_definition()) {
-            if let Some(found) = outer.position_of(name)
+            if let Some(found) = outer.position_of(name, self.name_case())
                 && outer.are_apart_from(with.levels)
             {
                 (with, position) = (Rc::clone(&outer), found);
@@ -168,8 +169,9 @@ impl Analyzer<'_> {
         {
             return self.files(Some(&format.to_lowercase()), path, options);
         }
+        let case = self.name_case();
         let is_it =
-            |of: &Definition| name.parts.len() == 1 && same_name(of.table.name.last(), name.last());
+            |of: &Definition| name.parts.len() == 1 && case.same(of.table.name.last(), name.last());
         for with in self.enclosing_withs() {
             if !options.is_empty() && with.tables.iter().any(is_it) {
                 let message =
@@ -219,7 +221,7 @@ impl Analyzer<'_> {
     }
 
     fn view(&mut self, name: &Name, query: &Query, origin: &Arc<Origin>) -> Result<Resolved> {
-        let key = name.to_string().to_lowercase();
+        let key = self.name_case().key(&name.to_string());
         if self.views.contains(&key) {
             return Err(Error::new(
                 "RECURSIVE_VIEW",

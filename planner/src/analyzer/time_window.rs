@@ -11,12 +11,12 @@ use super::Analyzer;
 use super::generator::called;
 use super::grouping::ordinal;
 use super::names::Clause;
-use super::scope::{Resolved, ScopeColumn, same_name};
+use super::scope::{Resolved, ScopeColumn};
 use crate::unresolved::{Expression, ExpressionKind, GroupingElement, Select};
 
 fn is_time_window(expression: &Expression) -> bool {
     matches!(&expression.kind, ExpressionKind::Call(call)
-        if ["window", "session_window"].iter().any(|name| same_name(name, call.name.last())))
+        if ["window", "session_window"].iter().any(|name| name.eq_ignore_ascii_case(call.name.last())))
 }
 
 fn find_calls<'a>(expression: &'a Expression, calls: &mut Vec<&'a Expression>) {
@@ -48,7 +48,9 @@ impl Analyzer<'_> {
             return Ok((input, None));
         };
         let text = call.to_string();
-        if let Some(other) = calls.iter().find(|other| !same_name(&other.to_string(), &text)) {
+        if let Some(other) =
+            calls.iter().find(|other| !self.name_case().same(&other.to_string(), &text))
+        {
             let message = "A query can have only one `window` or `session_window`.";
             return Err(self.error("_LEGACY_ERROR_TEMP_1039", message, other.span));
         }
@@ -75,7 +77,9 @@ impl Analyzer<'_> {
         let added = self.define(&name.as_str().into(), value.at(span));
         self.nullability.insert(added.id, super::Nullability::new(true, []));
         let mut columns = input.scope.columns.clone();
-        columns.iter_mut().for_each(|column| column.hidden |= same_name(&column.name, &name));
+        columns
+            .iter_mut()
+            .for_each(|column| column.hidden |= self.name_case().same(&column.name, &name));
         columns.push(ScopeColumn::of(&added));
         let column = added.column();
         let present = Expr::test(Op::Not, [Expr::test(Op::IsNull, [column.clone()])]);

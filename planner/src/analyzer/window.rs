@@ -11,7 +11,6 @@ use super::aggregate::Modifiers;
 use super::call::{Expansion, unsupported_syntax};
 use super::expression::is_repeatable;
 use super::names::Clause;
-use super::scope::same_name;
 use crate::unresolved::{self, Expression, FunctionCall, Ordering, WindowFrame};
 
 /// The window functions that take `IGNORE NULLS`.
@@ -176,8 +175,10 @@ impl Analyzer<'_> {
                     return Ok((partition_by.clone(), order_by.clone(), frame.clone()));
                 }
                 unresolved::Window::Named(name) => {
-                    let found =
-                        self.named_windows.iter().rfind(|(known, _)| same_name(known, name));
+                    let found = self
+                        .named_windows
+                        .iter()
+                        .rfind(|(known, _)| self.name_case().same(known, name));
                     let Some((_, named)) = found else {
                         let message = format!("No WINDOW clause defines `{name}`.");
                         return Err(Error::new("MISSING_WINDOW_SPECIFICATION", message));

@@ -7,7 +7,7 @@ use firesteel_types::settings::{
     ANSI, BANG_IS_NOT, DOUBLE_QUOTED_IDENTIFIERS, EXPONENTS_ARE_DECIMAL, LONE_HAVING_IS_WHERE,
     REGEX_COLUMN_NAMES, SET_OPERATORS_BIND_ALIKE, STRINGS_ARE_RAW,
 };
-use firesteel_types::{DataType, Settings, with_stack};
+use firesteel_types::{DataType, NameCase, Settings, with_stack};
 
 use super::Parser;
 use crate::Name;
@@ -24,6 +24,7 @@ pub struct Grammar {
     pub(super) set_operators_bind_alike: bool,
     pub(super) lone_having_is_where: bool,
     pub(super) timestamps_lack_zone: bool,
+    pub name_case: NameCase,
 }
 
 impl Grammar {
@@ -37,6 +38,7 @@ impl Grammar {
             set_operators_bind_alike: settings.get(SET_OPERATORS_BIND_ALIKE),
             lone_having_is_where: settings.get(LONE_HAVING_IS_WHERE),
             timestamps_lack_zone: settings.timestamp_type() == DataType::TimestampNtz,
+            name_case: settings.name_case(),
         }
     }
 

@@ -89,7 +89,7 @@ impl Parser<'_> {
         let mut names = FxHashSet::default();
         let tables = self.separated(|parser| {
             let name = parser.name()?;
-            if !names.insert(name.last().to_lowercase()) {
+            if !names.insert(parser.grammar.name_case.key(name.last())) {
                 let message = format!("This WITH defines `{name}` twice.");
                 return Err(Error::new("DUPLICATED_CTE_NAMES", message).at(name.span));
             }
@@ -258,7 +258,7 @@ impl Parser<'_> {
         let mut names = FxHashSet::default();
         self.separated(|parser| {
             let (span, name) = (parser.peek().span(), parser.identifier()?);
-            if !names.insert(name.to_lowercase()) {
+            if !names.insert(parser.grammar.name_case.key(&name)) {
                 let class = "INVALID_SQL_SYNTAX.REPETITIVE_WINDOW_DEFINITION";
                 return Err(Error::new(class, format!("`{name}` is defined twice.")).at(span));
             }

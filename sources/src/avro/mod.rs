@@ -14,7 +14,7 @@ use std::sync::{Arc, OnceLock};
 
 use firesteel_formats::avro::{Decoder, ReadOptions, Schema};
 use firesteel_types::{
-    BatchIter, ColumnStatistics, DataType, Error, Field, Result, Split, TableStatistics,
+    BatchIter, ColumnStatistics, DataType, Error, Field, NameCase, Result, Split, TableStatistics,
 };
 use rayon::prelude::*;
 
@@ -104,9 +104,11 @@ impl AvroFiles {
             (Some(fields), _) => fields.to_vec(),
             (None, Some(schema)) => columns_of(schema, &options)?,
             (None, None) if given.flag("mergeSchema")?.unwrap_or(request.detect) => {
-                merged_columns(&taken, &options)?
+                merged_columns(&taken, &options, given.name_case())?
             }
-            (None, None) => merged_columns(&taken[..taken.len().min(1)], &options)?,
+            (None, None) => {
+                merged_columns(&taken[..taken.len().min(1)], &options, given.name_case())?
+            }
         };
         let reading = Reading {
             fields: fields.iter().map(Field::plain).collect(),
@@ -123,7 +125,11 @@ impl AvroFiles {
     }
 }
 
-fn merged_columns(files: &[&ListedFile], options: &ReadOptions) -> Result<Vec<Field>> {
+fn merged_columns(
+    files: &[&ListedFile],
+    options: &ReadOptions,
+    case: NameCase,
+) -> Result<Vec<Field>> {
     if files.is_empty() {
         let message = "No file has the extension .avro. With the option ignoreExtension 'true', \
                        the others are read too.";
@@ -132,7 +138,7 @@ fn merged_columns(files: &[&ListedFile], options: &ReadOptions) -> Result<Vec<Fi
     let each: Vec<_> = files.par_iter().map(|file| file.columns(options)).collect();
     let mut merged = Vec::new();
     for (file, columns) in files.iter().zip(each) {
-        merge_columns(&mut merged, &columns?, &file.source)?;
+        merge_columns(&mut merged, &columns?, &file.source, case)?;
     }
     Ok(merged)
 }

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use firesteel_functions::Environment;
 use firesteel_functions::cast::to_text;
-use firesteel_types::{Error, Field, Result, Settings, StringLength, Value};
+use firesteel_types::{Error, Field, NameCase, Result, Settings, StringLength, Value};
 
 use super::{Partition, PartitionChange, StoredTable, location};
 use crate::files::{FromText, folder_environment, folder_name, folder_value, list_folders};
@@ -154,7 +154,10 @@ impl StoredTable {
 
     /// Its position among the partition columns.
     pub fn partition_column(&self, column: &str) -> Result<usize> {
-        let names = Names::new(self.storage()?.partitioned_by.iter().map(String::as_str));
+        let names = Names::new(
+            self.storage()?.partitioned_by.iter().map(String::as_str),
+            NameCase::Ignored,
+        );
         names.find(column).ok_or_else(|| {
             let message = format!("`{column}` is not a partition column of {}.", self.name);
             Error::new("PARTITIONS_NOT_FOUND", message)

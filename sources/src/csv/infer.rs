@@ -67,7 +67,7 @@ fn names(
                 let cell = nulls.value(&records.cells, index, input.record());
                 cell.filter(|_| layout.has_header).unwrap_or_default()
             });
-            let names = column_names(&names.collect::<Vec<_>>());
+            let names = column_names(&names.collect::<Vec<_>>(), layout.name_case);
             return Ok((names, input.line().to_owned()));
         }
     }

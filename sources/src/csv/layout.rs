@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use firesteel_formats::csv::Limits;
-use firesteel_types::Result;
+use firesteel_types::{NameCase, Result};
 
 use super::cells::{Cells, Dialect, QuoteFlaw};
 use crate::options::Options;
@@ -16,8 +16,9 @@ pub struct CsvLayout {
     /// The records above the table, blank ones included.
     pub title_rows: usize,
     pub has_header: bool,
-    /// The names that the header must have, in any case.
+    /// The names that the header must have.
     pub required_header: Option<Vec<String>>,
+    pub name_case: NameCase,
     /// The cells of a header that is left out wherever it recurs, as in files that were joined.
     pub repeated_header: Vec<String>,
     /// Whether the record after the header is left out.
@@ -38,6 +39,7 @@ impl CsvLayout {
             title_rows: 0,
             has_header,
             required_header: None,
+            name_case: options.name_case(),
             repeated_header: Vec::new(),
             has_units_row: false,
             width: 0,
@@ -146,8 +148,9 @@ impl<'a> Records<'a> {
 
     fn check_header(&self, input: &Input) -> Result<()> {
         let Some(required) = &self.layout.required_header else { return Ok(()) };
-        let found = self.cells.iter(input.record()).map(str::to_lowercase);
-        if found.eq(required.iter().map(|name| name.to_lowercase())) {
+        let case = self.layout.name_case;
+        let found = self.cells.iter(input.record()).map(|name| case.key(name));
+        if found.eq(required.iter().map(|name| case.key(name))) {
             return Ok(());
         }
         let names = required.join(", ");
@@ -192,12 +195,12 @@ impl<'a> Records<'a> {
 }
 
 /// Spark's names for the cells of a header: `_c0` for an empty one, and repeated ones numbered.
-pub fn column_names(header: &[&str]) -> Vec<String> {
+pub fn column_names(header: &[&str], case: NameCase) -> Vec<String> {
     let mut counts = HashMap::new();
     for name in header {
-        *counts.entry(name.to_lowercase()).or_insert(0) += 1;
+        *counts.entry(case.key(name)).or_insert(0) += 1;
     }
-    let name = |(position, name): (usize, &&str)| match counts[&name.to_lowercase()] {
+    let name = |(position, name): (usize, &&str)| match counts[&case.key(name)] {
         _ if name.is_empty() => format!("_c{position}"),
         1 => (*name).to_owned(),
         _ => format!("{name}{position}"),

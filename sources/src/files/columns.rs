@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use firesteel_types::arrow::can_read_as;
-use firesteel_types::{DataType, Field, Result, with_stack};
+use firesteel_types::{DataType, Field, NameCase, Result, with_stack};
 
 use super::DataFile;
 use crate::merge::{merge_fields, require_distinct};
@@ -17,30 +17,38 @@ pub enum ColumnMatch {
     At(usize),
 }
 
-/// The names of a file's columns, which match in any letter case.
-pub struct StoredNames(HashMap<String, ColumnMatch>);
+/// The names of a file's columns.
+pub struct StoredNames {
+    matches: HashMap<String, ColumnMatch>,
+    case: NameCase,
+}
 
 impl StoredNames {
-    pub fn new<'a>(names: impl Iterator<Item = &'a str>) -> Self {
+    pub fn new<'a>(names: impl Iterator<Item = &'a str>, case: NameCase) -> Self {
         let mut matches = HashMap::new();
         for (position, name) in names.enumerate() {
             matches
-                .entry(name.to_lowercase())
+                .entry(case.key(name))
                 .and_modify(|earlier| *earlier = ColumnMatch::Ambiguous)
                 .or_insert(ColumnMatch::At(position));
         }
-        Self(matches)
+        Self { matches, case }
     }
 
     pub fn find(&self, name: &str) -> ColumnMatch {
-        self.0.get(&name.to_lowercase()).copied().unwrap_or(ColumnMatch::Missing)
+        self.matches.get(&self.case.key(name)).copied().unwrap_or(ColumnMatch::Missing)
     }
 }
 
 /// Adds the `columns` of `file` to those that have been `merged` so far, at every depth.
-pub fn merge_columns(merged: &mut Vec<Field>, columns: &[Field], file: &DataFile) -> Result<()> {
-    require_distinct(columns.iter().map(|field| &*field.name), &file.path.to_string_lossy())?;
-    merge_fields(merged, columns, unite).map_err(|position| {
+pub fn merge_columns(
+    merged: &mut Vec<Field>,
+    columns: &[Field],
+    file: &DataFile,
+    case: NameCase,
+) -> Result<()> {
+    require_distinct(columns.iter().map(|field| &*field.name), &file.path.to_string_lossy(), case)?;
+    merge_fields(merged, columns, case, |a, b| unite(a, b, case)).map_err(|position| {
         let Field { name, data_type, .. } = &columns[position];
         let cause = format!("its column `{name}` is {data_type}, unlike that of another file");
         file.error("CANNOT_MERGE_SCHEMAS", cause)
@@ -48,16 +56,17 @@ pub fn merge_columns(merged: &mut Vec<Field>, columns: &[Field], file: &DataFile
 }
 
 /// A type that holds the values of both without loss.
-fn unite(a: &DataType, b: &DataType) -> Option<DataType> {
+fn unite(a: &DataType, b: &DataType, case: NameCase) -> Option<DataType> {
     use DataType::*;
+    let inner = |a: &DataType, b: &DataType| unite(a, b, case);
     with_stack(|| match (a, b) {
         _ if a == b => Some(a.clone()),
         (Null, other) | (other, Null) => Some(other.clone()),
-        (Array(a), Array(b)) => Some(DataType::array(unite(a, b)?)),
-        (Map(a_key, a), Map(b_key, b)) => Some(DataType::map(unite(a_key, b_key)?, unite(a, b)?)),
+        (Array(a), Array(b)) => Some(DataType::array(inner(a, b)?)),
+        (Map(a_key, a), Map(b_key, b)) => Some(DataType::map(inner(a_key, b_key)?, inner(a, b)?)),
         (Struct(a), Struct(b)) => {
             let mut merged = a.to_vec();
-            merge_fields(&mut merged, b, unite).ok()?;
+            merge_fields(&mut merged, b, case, inner).ok()?;
             Some(Struct(merged.into()))
         }
         // Strings that differ only in their lengths.

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use firesteel_types::{
-    Batch, BatchIter, Column, ColumnStatistics, Field, LazyBatches, Result, Split, TableStatistics,
+    Batch, BatchIter, Column, ColumnStatistics, Field, LazyBatches, NameCase, Result, Split,
+    TableStatistics,
 };
 
 use super::{DataFile, FileScan, FileSet, OpenRequest, cannot_list, is_absence, local_path};
@@ -126,7 +127,7 @@ impl LoggedFile {
             LoggedFormat::Avro => return LoggedAvroFile::open(file, choose).map(Opened::Avro),
         };
         let fields = choose(&parquet::fields_with_ids(&footer.arrow_fields));
-        Ok(Opened::Parquet(Arc::new(ParquetFile::new(footer, &fields))))
+        Ok(Opened::Parquet(Arc::new(ParquetFile::new(footer, &fields, NameCase::Ignored))))
     }
 
     pub fn rows(&self) -> u64 {

@@ -2,7 +2,7 @@
 
 use firesteel_functions::{Argument, Bump, Environment, EvalMode, Overload, cast};
 use firesteel_types::settings::INFER_PARTITION_TYPES;
-use firesteel_types::{DataType, Error, Field, Result, Settings, Value};
+use firesteel_types::{DataType, Error, Field, NameCase, Result, Settings, Value};
 
 use super::listing::is_hidden;
 use super::{DataFile, Listing};
@@ -38,7 +38,7 @@ impl Partitions {
             return Err(Error::new("CONFLICTING_PARTITION_COLUMN_NAMES", message));
         }
         let schema = schema.unwrap_or_default();
-        let given = Names::of(schema);
+        let given = Names::of(schema, settings.name_case());
         let environment = folder_environment(options, settings)?;
         for (level, (name, _)) in first.partition.iter().enumerate() {
             let texts = files.iter().map(|file| file.partition[level].1.as_str());
@@ -61,8 +61,8 @@ impl Partitions {
     }
 
     /// Those of `fields` that are not partition columns.
-    pub fn without(&self, fields: &[Field]) -> Vec<Field> {
-        let partitions = Names::of(&self.fields);
+    pub fn without(&self, fields: &[Field], case: NameCase) -> Vec<Field> {
+        let partitions = Names::of(&self.fields, case);
         fields.iter().filter(|field| partitions.find(&field.name).is_none()).cloned().collect()
     }
 }

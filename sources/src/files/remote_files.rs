@@ -10,7 +10,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use firesteel_types::{
-    DataType, Field, Result, Settings, Split, TableSource, TableStatistics, Value, wire,
+    DataType, Field, NameCase, Result, Settings, Split, TableSource, TableStatistics, Value, wire,
 };
 use parking_lot::Mutex;
 use rayon::prelude::*;
@@ -35,6 +35,10 @@ pub struct Opening {
 }
 
 impl Opening {
+    pub(super) fn name_case(&self) -> NameCase {
+        self.settings.name_case()
+    }
+
     /// Of `opened`, which `request` with the `given` options has led to.
     pub(crate) fn new(
         format: Format,

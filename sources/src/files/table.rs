@@ -41,7 +41,8 @@ impl FileTable {
     ) -> Result<Self> {
         let (mut fields, mut statistics) = (files.fields().to_vec(), files.statistics());
         let mut partition_values = vec![None; fields.len()];
-        let stored = Names::of(&fields);
+        let case = opening.name_case();
+        let stored = Names::of(&fields, case);
         for (field, values) in partitions.fields.into_iter().zip(partitions.values) {
             let index = stored.find(&field.name).unwrap_or(fields.len());
             if index == fields.len() {
@@ -52,7 +53,7 @@ impl FileTable {
             statistics.columns[index] = partition_statistics(&values);
             (fields[index], partition_values[index]) = (field, Some(values));
         }
-        require_distinct(fields.iter().map(|field| &*field.name), listing.path())?;
+        require_distinct(fields.iter().map(|field| &*field.name), listing.path(), case)?;
         Ok(Self {
             listing: listing.into(),
             format: opening.format,

@@ -8,7 +8,7 @@ use firesteel_formats::json::JsonWriter;
 use firesteel_formats::json::tape::{Json, Kind, Syntax, Tape};
 use firesteel_functions::{Argument, Bump, Environment, EvalMode, Overload, cast};
 use firesteel_types::settings::{COMPRESS_HIVE_TEXT, Setting};
-use firesteel_types::{DataType, Datum, Field, Result, SequenceBuilder};
+use firesteel_types::{DataType, Datum, Field, NameCase, Result, SequenceBuilder};
 
 use super::{fits, header_lines, listed_columns};
 use crate::files::OpenRequest;
@@ -83,7 +83,7 @@ impl Parser {
             data_type: data_type.clone(),
             cast: (!is_as_written && !data_type.is_nested()).then(bind).transpose()?,
             parts: parts.iter().map(|part| Self::new(part, environment)).collect::<Result<_>>()?,
-            names: Names::of(fields),
+            names: Names::of(fields, NameCase::Ignored),
         })
     }
 

@@ -143,7 +143,7 @@ impl<'a> StripeStreams<'a> {
     ) -> Outcome<Vec<ColumnReader>> {
         let needed = if let DataType::Struct(fields) = needed { &fields[..] } else { wanted };
         let needed: HashMap<_, _> = needed.iter().map(|it| (&it.name, &it.data_type)).collect();
-        let names = StoredNames::new(stored.iter().map(|field| &*field.name));
+        let names = StoredNames::new(stored.iter().map(|field| &*field.name), self.file.name_case);
         let member = |(position, field): (usize, &Field)| {
             let is_in_place = stored.get(position).is_some_and(|own| own.name == field.name);
             let found =

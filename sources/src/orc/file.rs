@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use firesteel_types::{Bounds, DataType, Error, Field, Result, StringLength};
+use firesteel_types::{Bounds, DataType, Error, Field, NameCase, Result, StringLength};
 use parquet::file::reader::ChunkReader;
 
 use super::bytes::{Codec, Compression, Message, Outcome, malformed};
@@ -49,6 +49,7 @@ pub struct OrcFile {
     pub stripe_bounds: Vec<Vec<Bounds>>,
     /// Whether old dates count days in the Julian calendar.
     pub is_julian: bool,
+    pub name_case: NameCase,
 }
 
 pub fn read_range(file: &OpenFile, size: u64, range: Range<u64>) -> Outcome<::bytes::Bytes> {
@@ -59,7 +60,7 @@ pub fn read_range(file: &OpenFile, size: u64, range: Range<u64>) -> Outcome<::by
 }
 
 impl OrcFile {
-    pub fn open(source: &DataFile) -> Result<Self> {
+    pub fn open(source: &DataFile, name_case: NameCase) -> Result<Self> {
         let unreadable = |cause| source.error("FAILED_READ_FILE.CANNOT_READ_FILE_FOOTER", cause);
         let (handle, size) = (source.open()?, source.size);
         let before =
@@ -91,7 +92,8 @@ impl OrcFile {
         if footer.strings(10).next().is_some() {
             return Err(missing("The encryption"));
         }
-        let mut file = Self::of_footer(source, compression, &footer).map_err(unreadable)?;
+        let mut file =
+            Self::of_footer(source, compression, &footer, name_case).map_err(unreadable)?;
         // The writer's first version stated wrong maxima (HIVE-8732).
         if script.number(6) > 0 {
             let stated = parse(metadata).and_then(|it| statistics::of_stripes(&it, &file.columns));
@@ -101,7 +103,12 @@ impl OrcFile {
         Ok(file)
     }
 
-    fn of_footer(source: &DataFile, compression: Compression, footer: &Message) -> Outcome<Self> {
+    fn of_footer(
+        source: &DataFile,
+        compression: Compression,
+        footer: &Message,
+        name_case: NameCase,
+    ) -> Outcome<Self> {
         const JULIAN: u64 = 1;
         const JAVA_WRITER: u64 = 0;
         let root = node(&footer.messages(4)?, &mut 0, 0)?;
@@ -127,6 +134,7 @@ impl OrcFile {
             stripes,
             stripe_bounds: Vec::new(),
             is_julian: calendar == JULIAN || (calendar == 0 && writer == JAVA_WRITER),
+            name_case,
         })
     }
 }

@@ -17,7 +17,8 @@ use std::sync::Arc;
 
 use firesteel_types::settings::{ORC_MERGE_SCHEMA, ORC_POSITIONAL_EVOLUTION};
 use firesteel_types::{
-    Batch, BatchIter, Bounds, ColumnStatistics, Field, LazyBatches, Result, Split, TableStatistics,
+    Batch, BatchIter, Bounds, ColumnStatistics, Field, LazyBatches, NameCase, Result, Split,
+    TableStatistics,
 };
 use jiff::tz::TimeZone;
 use rayon::prelude::*;
@@ -59,7 +60,8 @@ impl OrcFiles {
         options.require_defaults(&REFUSED_OPTIONS)?;
         let by_position =
             options.or_setting(ORC_POSITIONAL_EVOLUTION.key(), ORC_POSITIONAL_EVOLUTION)?;
-        let files: Vec<_> = request.files.par_iter().map(OrcFile::open).collect();
+        let files: Vec<_> =
+            request.files.par_iter().map(|file| OrcFile::open(file, options.name_case())).collect();
         let files = files.into_iter().collect::<Result<Vec<_>>>()?;
         let fields = match request.schema {
             Some(fields) => fields.to_vec(),
@@ -81,9 +83,10 @@ impl OrcFiles {
         source: &DataFile,
         choose: impl FnOnce(&[Field]) -> Vec<Field>,
     ) -> Result<Self> {
-        let stored = OrcFile { is_julian: false, ..OrcFile::open(source)? };
+        let stored = OrcFile { is_julian: false, ..OrcFile::open(source, NameCase::Ignored)? };
         let fields = choose(&file::fields_with_ids(&stored.fields, &stored.columns));
-        let names = StoredNames::new(stored.fields.iter().map(|field| &*field.name));
+        let names =
+            StoredNames::new(stored.fields.iter().map(|field| &*field.name), stored.name_case);
         let matches = fields.iter().map(|field| names.find(&field.name)).collect();
         let files = vec![Arc::new(MatchedFile { stored, matches })];
         Ok(Self { fields: fields.into(), files, zone: TimeZone::system() })
@@ -113,7 +116,7 @@ impl OrcFiles {
 fn merged_fields(files: &[OrcFile], count: usize) -> Result<Vec<Field>> {
     let mut merged = Vec::new();
     for file in files.iter().filter(|file| !file.fields.is_empty()).take(count) {
-        merge_columns(&mut merged, &file.fields, &file.source)?;
+        merge_columns(&mut merged, &file.fields, &file.source, file.name_case)?;
     }
     Ok(merged)
 }
@@ -122,7 +125,8 @@ impl MatchedFile {
     fn new(stored: OrcFile, fields: &[Field], by_position: bool) -> Self {
         // Hive used to write `_col0`, `_col1` and so on in place of the names.
         let lacks_names = stored.fields.iter().all(|field| field.name.starts_with("_col"));
-        let names = StoredNames::new(stored.fields.iter().map(|field| &*field.name));
+        let names =
+            StoredNames::new(stored.fields.iter().map(|field| &*field.name), stored.name_case);
         let find = |(position, field): (usize, &Field)| match by_position || lacks_names {
             true if position < stored.fields.len() => ColumnMatch::At(position),
             true => ColumnMatch::Missing,

@@ -8,10 +8,11 @@ use firesteel_types::arrow::{can_read_as, from_arrow_adjusted};
 use firesteel_types::settings::{
     PARQUET_BINARY_AS_STRING, PARQUET_IGNORES_VARIANTS, READS_SHREDDED_VARIANTS,
 };
-use firesteel_types::{Bounds, Column, DataType, Field, Result, Value};
+use firesteel_types::{Bounds, Column, DataType, Field, NameCase, Result, Value};
 use parquet::file::metadata::{PageIndexPolicy, ParquetMetaData, ParquetMetaDataReader};
 
 use super::calendar::Calendar;
+use super::projection::only_exact_namesakes;
 use super::{bounds, guarded, nanoseconds, repair, schema, variant};
 use crate::files::{ColumnMatch, DataFile, OpenFile, OpenRequest, StoredNames};
 
@@ -134,10 +135,14 @@ pub enum Place {
 }
 
 impl ParquetFile {
-    pub fn new(footer: Footer, fields: &[Field]) -> Self {
-        let roots = StoredNames::new(footer.arrow_fields.iter().map(|field| field.name().as_str()));
+    pub fn new(footer: Footer, fields: &[Field], case: NameCase) -> Self {
+        let roots =
+            StoredNames::new(footer.arrow_fields.iter().map(|field| field.name().as_str()), case);
         let column = |field: &Field| {
-            let (wanted, found) = (field.data_type.plain(), roots.find(&field.name));
+            let (mut wanted, found) = (field.data_type.plain(), roots.find(&field.name));
+            if let (ColumnMatch::At(root), NameCase::Counts) = (found, case) {
+                wanted = only_exact_namesakes(footer.arrow_fields[root].data_type(), &wanted);
+            }
             let field = field.with_type(match found {
                 ColumnMatch::At(root) if wanted.has_variants() => {
                     variant::decoded_type(footer.arrow_fields[root].data_type(), &wanted)

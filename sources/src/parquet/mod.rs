@@ -54,12 +54,14 @@ impl ParquetFiles {
         request.options.require_defaults(&[("parquet.column.index.access", "false")])?;
         let footers = request.files.par_iter().map(|file| Footer::read(file, request));
         let footers: Vec<_> = footers.collect::<Vec<_>>().into_iter().collect::<Result<_>>()?;
+        let case = request.settings.name_case();
         let fields = match request.schema {
             Some(fields) => fields.to_vec(),
-            None if merges => schema::merge(&footers)?,
-            None => schema::merge(&footers[..1])?,
+            None if merges => schema::merge(&footers, case)?,
+            None => schema::merge(&footers[..1], case)?,
         };
-        let files = footers.into_iter().map(|footer| Arc::new(ParquetFile::new(footer, &fields)));
+        let files =
+            footers.into_iter().map(|footer| Arc::new(ParquetFile::new(footer, &fields, case)));
         Ok(Self { files: files.collect(), fields })
     }
 }

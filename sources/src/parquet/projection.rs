@@ -1,7 +1,7 @@
 //! The leaves of a nested column that a scan needs.
 
 use arrow_schema::DataType as ArrowType;
-use firesteel_types::DataType;
+use firesteel_types::{DataType, Field};
 
 use super::variant::is_variant_group;
 
@@ -29,6 +29,33 @@ pub fn needed_leaves(stored: &ArrowType, wanted: &DataType) -> Vec<usize> {
             }
         }
         _ => (0..count_leaves(stored)).collect(),
+    }
+}
+
+/// `wanted`, in which each field that `stored` lacks in that very spelling has a name that matches
+/// nothing. The decoders would otherwise take a field that differs from it only in case.
+pub fn only_exact_namesakes(stored: &ArrowType, wanted: &DataType) -> DataType {
+    match (stored, wanted) {
+        (ArrowType::List(element), DataType::Array(wanted)) => {
+            DataType::array(only_exact_namesakes(element.data_type(), wanted))
+        }
+        (ArrowType::Map(entries, _), DataType::Map(key, value))
+            if let ArrowType::Struct(parts) = entries.data_type()
+                && let [keys, values] = &parts[..] =>
+        {
+            let key = only_exact_namesakes(keys.data_type(), key);
+            DataType::map(key, only_exact_namesakes(values.data_type(), value))
+        }
+        (ArrowType::Struct(members), DataType::Struct(fields)) => {
+            let exact = |field: &Field| match members.find(&field.name) {
+                Some((_, member)) => {
+                    field.with_type(only_exact_namesakes(member.data_type(), &field.data_type))
+                }
+                None => Field::new(format!("{}\0", field.name), field.data_type.clone()),
+            };
+            DataType::Struct(fields.iter().map(exact).collect())
+        }
+        _ => wanted.clone(),
     }
 }
 

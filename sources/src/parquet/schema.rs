@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use arrow_schema::{DataType as ArrowType, FieldRef, Fields, TimeUnit};
 use firesteel_types::arrow::{can_read_as, from_arrow_type};
-use firesteel_types::{DataType, Field, Result};
+use firesteel_types::{DataType, Field, NameCase, Result};
 use parquet::arrow::{PARQUET_FIELD_ID_META_KEY, parquet_to_arrow_schema};
 use parquet::basic::{ConvertedType, Type as PhysicalType};
 use parquet::errors::ParquetError;
@@ -140,10 +140,10 @@ fn type_with_ids(stored: &ArrowType) -> DataType {
 }
 
 /// The columns of all `footers`, matched by name.
-pub fn merge(footers: &[Footer]) -> Result<Vec<Field>> {
+pub fn merge(footers: &[Footer], case: NameCase) -> Result<Vec<Field>> {
     let mut merged = Vec::new();
     for footer in footers {
-        merge_columns(&mut merged, &own_fields(footer)?, &footer.source)?;
+        merge_columns(&mut merged, &own_fields(footer)?, &footer.source, case)?;
     }
     let has_spark_types =
         |it: &Footer| property(it.metadata.file_metadata(), SPARK_SCHEMA_KEY).is_some();

@@ -1,7 +1,7 @@
 //! Which columns files and their folders can have.
 
 use firesteel_functions::Environment;
-use firesteel_types::{DataType, Error, Field, Result, Settings};
+use firesteel_types::{DataType, Error, Field, NameCase, Result, Settings};
 
 use crate::Format;
 use crate::format::OutputRequest;
@@ -9,8 +9,13 @@ use crate::merge::require_distinct;
 use crate::options::Options;
 
 /// Whether `fields` can be divided among files and the folders for those at `partition_by`.
-pub fn require_layout(fields: &[Field], partition_by: &[usize], owner: &str) -> Result<()> {
-    require_distinct(fields.iter().map(|field| &*field.name), owner)?;
+pub fn require_layout(
+    fields: &[Field],
+    partition_by: &[usize],
+    owner: &str,
+    case: NameCase,
+) -> Result<()> {
+    require_distinct(fields.iter().map(|field| &*field.name), owner, case)?;
     partition_by.iter().try_for_each(|at| require_partition_type(&fields[*at]))?;
     let stored = (0..fields.len()).filter(|at| !partition_by.contains(at));
     require_columns(&Vec::from_iter(stored.map(|at| fields[at].clone())), partition_by)

@@ -2,7 +2,7 @@
 
 use firesteel_functions::Environment;
 use firesteel_types::settings::MAX_RECORDS_PER_FILE;
-use firesteel_types::{Error, Field, Result, Settings, WriteRequest};
+use firesteel_types::{Error, Field, NameCase, Result, Settings, WriteRequest};
 use serde::{Deserialize, Serialize};
 
 use super::columns::require_layout;
@@ -37,8 +37,9 @@ impl Encoding {
         request: &WriteRequest,
     ) -> Result<Self> {
         let position = |name: &String| {
-            let is_named = |field: &Field| field.name.to_lowercase() == name.to_lowercase();
-            let found = request.fields.iter().position(is_named);
+            let named =
+                |case: NameCase| request.fields.iter().position(|it| case.same(&it.name, name));
+            let found = named(NameCase::Counts).or_else(|| named(NameCase::Ignored));
             found.ok_or_else(|| Error::internal("the rows lack a partition column"))
         };
         let layout = request.layout.cloned().unwrap_or_default();
@@ -52,7 +53,12 @@ impl Encoding {
             limits_file_size: !request.has_requested_layout,
             table_options: None,
         };
-        require_layout(&encoding.fields, &encoding.partition_by, folder)?;
+        require_layout(
+            &encoding.fields,
+            &encoding.partition_by,
+            folder,
+            request.settings.name_case(),
+        )?;
         encoding.output()?;
         encoding.environment()?;
         encoding.most_file_rows()?;

@@ -97,6 +97,8 @@ honoured! {
     GROUPS_BY_POSITION: bool = row("spark.sql.groupByOrdinal", Flag, "true").captured();
     /// The same for `ORDER BY` and `SORT BY`.
     ORDERS_BY_POSITION: bool = row("spark.sql.orderByOrdinal", Flag, "true").captured();
+    /// With `true`, names of columns, fields, aliases and temporary views differ if the case of a letter does.
+    CASE_SENSITIVE: bool = row("spark.sql.caseSensitive", Flag, "false").captured();
     /// With `false`, `GROUP BY` cannot use the aliases of the select list.
     GROUPS_BY_ALIAS: bool = row("spark.sql.groupByAliases", Flag, "true").captured();
     /// With `false`, an item of a select list cannot use the alias of an earlier one.
@@ -392,7 +394,6 @@ pub(super) const GROUPS: &[Group] = &[
         row("spark.sql.analyzer.sqlFunctionResolution.applyConfOverrides", Flag, "true"),
         row("spark.sql.analyzer.subqueryAliasAlwaysPropagateMetadataColumns", Flag, "true"),
         row("spark.sql.assumeAnsiFalseIfNotPersisted.enabled", Flag, "true"),
-        row("spark.sql.caseSensitive", Flag, "false"),
         row("spark.sql.crossJoin.enabled", Flag, "true"),
         row("spark.sql.defaultPath", Text, ""),
         row("spark.sql.functionResolution.sessionOrder", Choice(&["first", "second", "last"]), "second"),

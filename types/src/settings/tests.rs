@@ -110,7 +110,7 @@ fn a_stored_view_is_refused_only_for_what_bears_on_its_query() {
     let of_writes = ("spark.sql.legacy.allowEmptySchemaWrite", "true");
     let stored = CapturedSettings::from_stored([of_writes, (MAP_KEY_POLICY.key(), "LAST_WIN")]);
     assert_eq!(stored.unwrap().get(MAP_KEY_POLICY), "LAST_WIN");
-    let stored = CapturedSettings::from_stored([("spark.sql.caseSensitive", "true")]);
+    let stored = CapturedSettings::from_stored([("spark.sql.runSQLOnFiles", "false")]);
     assert_eq!(stored.unwrap_err().class(), "NOT_IMPLEMENTED");
 }
 

@@ -11,7 +11,7 @@ use firesteel_planner::{
 };
 use firesteel_sources::BatchTable;
 use firesteel_syntax::significant_tokens;
-use firesteel_types::{ColumnPosition, ColumnRule, DataType, Field, TableChange, Value};
+use firesteel_types::{ColumnPosition, ColumnRule, DataType, Field, NameCase, TableChange, Value};
 
 use super::{Check, unchecked};
 use crate::catalog::lake::as_path;
@@ -87,7 +87,7 @@ impl Check {
             return Err(not_found(name));
         }
         let fields = columns_of(scope, format, &given)?;
-        require_distinct_names(&fields)?;
+        require_distinct_names(&fields, NameCase::Ignored)?;
         for term in &given.partitioned_by {
             positions(&fields, &term.column[..1])
                 .map_err(|cause| Error::new("COLUMN_NOT_DEFINED_IN_TABLE", cause.message()))?;
@@ -239,7 +239,7 @@ fn change_columns(table: &mut TableRules, change: TableChange) -> Result<()> {
         }
         _ => {}
     }
-    require_distinct_names(fields)
+    require_distinct_names(fields, NameCase::Ignored)
 }
 
 fn insert(scope: &Scope, rules: &TableRules, given: &Insert, query: &Query) -> Result<()> {

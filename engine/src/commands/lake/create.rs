@@ -8,7 +8,7 @@ use firesteel_planner::{Assignment, Conversion, Name, Query, TableDefinition};
 use firesteel_sources::Options;
 use firesteel_sources::catalog::{Content, Storage, Table, folder_in_use, location};
 use firesteel_types::settings::DEFAULT_FORMAT;
-use firesteel_types::{Buckets, Field, PartitionTerm, Transform};
+use firesteel_types::{Buckets, Field, NameCase, PartitionTerm, Transform};
 
 use super::Target;
 use super::write::LakeWrite;
@@ -328,7 +328,7 @@ pub fn definition_of(
     given: TableDefinition,
     fields: Vec<Field>,
 ) -> Result<Definition> {
-    require_distinct_names(&fields)?;
+    require_distinct_names(&fields, NameCase::Ignored)?;
     let spelt = |mut path: Vec<String>| {
         let at = positions(&fields, &path[..1])
             .map_err(|cause| Error::new("COLUMN_NOT_DEFINED_IN_TABLE", cause.message()))?;

@@ -14,7 +14,7 @@ use firesteel_types::settings::{
     DELTA_AUTO_MERGE, DELTA_REPLACE_WHERE_CHECK, ICEBERG_MERGE_SCHEMA, PARTITION_OVERWRITE_MODE,
 };
 use firesteel_types::{
-    ColumnRule, CompareOp, Existing, PartitionTerm, Predicate, Transform, Value,
+    ColumnRule, CompareOp, Existing, NameCase, PartitionTerm, Predicate, Transform, Value,
 };
 
 use super::Target;
@@ -139,7 +139,7 @@ impl LakeWrite<'_> {
     fn insert(mut self, statement: &Insert, rows: Analysis) -> Result<Output> {
         let is_by_name = matches!(statement.columns, InsertColumns::ByName);
         if is_by_name {
-            require_distinct_names(&rows.declared_fields)?;
+            require_distinct_names(&rows.declared_fields, NameCase::Ignored)?;
         }
         let evolves = statement.evolves_schema || self.merges_schema()?;
         if evolves {

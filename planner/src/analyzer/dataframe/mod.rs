@@ -11,13 +11,13 @@ use std::sync::Arc;
 
 use firesteel_plan::logical::{Attribute, Node, Plan};
 use firesteel_plan::{ColumnId, Expr};
-use firesteel_types::{Error, Field, Result, Span, TableSource};
+use firesteel_types::{Error, Field, NameCase, Result, Span, TableSource};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use self::outline::Outline;
 use super::Analyzer;
 use super::names::{Clause, Level};
-use super::scope::{Resolved, Scope, ScopeColumn, same_name};
+use super::scope::{Resolved, Scope, ScopeColumn};
 use crate::ViewColumn;
 use crate::unresolved::{DataFrameCall, FrameColumn, FrameExpression, FrameId, Step};
 
@@ -91,9 +91,11 @@ impl Frames {
     fn candidates(&self, place: &FrameColumn, scope: &Scope) -> Vec<(usize, ColumnId)> {
         let candidate = |number: &usize| {
             let own = &self.occurrences[*number].scope;
-            let is_it = |column: &&ScopeColumn| same_name(&column.name, &place.name);
+            let is_it = |column: &&ScopeColumn| NameCase::Ignored.same(&column.name, &place.name);
             let column = own.columns.get(place.position).filter(is_it);
-            let column = column.or_else(|| own.first_named(&place.name))?;
+            let column = column
+                .or_else(|| own.first_named(&place.name, NameCase::Counts))
+                .or_else(|| own.first_named(&place.name, NameCase::Ignored))?;
             Some((*number, self.line_of(column.id).find(|id| scope.has(*id))?))
         };
         self.by_id.get(&place.frame).into_iter().flatten().filter_map(candidate).collect()
@@ -155,11 +157,11 @@ impl<'a> Analyzer<'a> {
             scope
                 .columns
                 .iter_mut()
-                .for_each(|it| it.hidden |= own.first_named(&it.name).is_some());
+                .for_each(|it| it.hidden |= own.first_named(&it.name, self.name_case()).is_some());
             scope.columns.extend_from_slice(&own.columns);
         }
         if !outlines.is_empty() {
-            self.levels.push(Level::new(&Rc::new(scope), Clause::Where));
+            self.levels.push(Level::new(&Rc::new(scope), Clause::Where, self.name_case()));
         }
     }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use firesteel_plan::logical::{Attribute, Node, Plan};
 use firesteel_plan::{ColumnId, TableId};
-use firesteel_types::{Field, Result, Span};
+use firesteel_types::{Field, NameCase, Result, Span};
 use rustc_hash::FxHashMap;
 
 use super::attributes;
@@ -20,6 +20,7 @@ use crate::unresolved::{Expression, ExpressionKind, FrameColumn, FrameExpression
 pub struct Outline {
     frame: FrameId,
     columns: Vec<Column>,
+    name_case: NameCase,
 }
 
 #[derive(Clone, Debug)]
@@ -37,6 +38,10 @@ struct Column {
 impl Outline {
     pub fn frame(&self) -> FrameId {
         self.frame
+    }
+
+    pub fn name_case(&self) -> NameCase {
+        self.name_case
     }
 
     /// A reference to each column that is not hidden.
@@ -58,7 +63,7 @@ impl Outline {
     pub fn column(&self, name: &Name) -> Result<Expression> {
         let mut scope = Scope::default();
         scope.columns = self.scope_columns(|id| id);
-        let Some((found, fields)) = scope.find(&name.parts)? else {
+        let Some((found, fields)) = scope.find(&name.parts, self.name_case)? else {
             if name.parts.iter().any(|part| is_metadata_name(part)) {
                 return Ok(Expression::leaf(ExpressionKind::Column(name.clone()), Span::default()));
             }
@@ -135,7 +140,11 @@ impl Analyzer<'_> {
         };
         let columns = first.scope.columns.iter().filter(|column| !column.is_metadata);
         let columns = columns.zip(attributes(plan, &first.scope));
-        Some(Outline { frame: first.frame, columns: columns.enumerate().map(column).collect() })
+        Some(Outline {
+            frame: first.frame,
+            columns: columns.enumerate().map(column).collect(),
+            name_case: self.name_case(),
+        })
     }
 
     /// A scan of no table, with the outline's columns under new ids.

@@ -4,12 +4,12 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use firesteel_functions::find_function;
-use firesteel_types::{Error, Result};
+use firesteel_types::{Error, NameCase, Result};
 use rustc_hash::FxHashSet;
 
 use crate::analyzer::Analyzer;
 use crate::analyzer::generator::called;
-use crate::analyzer::scope::{Resolved, Scope, ScopeColumn, same_name};
+use crate::analyzer::scope::{Resolved, Scope, ScopeColumn};
 use crate::analyzer::select::Order;
 use crate::unresolved::{Expression, ExpressionKind as Kind, Passing, Relation, Select, Step};
 use crate::{Name, Query};
@@ -29,7 +29,9 @@ impl Analyzer<'_> {
             _ => return Err(Error::internal("only a filter or a sort reaches back")),
         };
         if let Some(select) = aggregation(frame)
-            && expressions.iter().any(|expression| needs_groups(expression, select))
+            && expressions
+                .iter()
+                .any(|expression| needs_groups(expression, select, self.name_case()))
         {
             return Ok((self.inside_frame(&as_clause(operator.relation(), select))?, None));
         }
@@ -52,7 +54,9 @@ impl Analyzer<'_> {
     /// Whether `expression` may use a column that `scope` does not have.
     fn may_lack(&self, expression: &Expression, scope: &Scope) -> bool {
         expression.contains(&mut |part| match (&part.kind, part.as_frame_column()) {
-            (Kind::Column(name), _) => matches!(scope.find(&name.parts), Ok(None)),
+            (Kind::Column(name), _) => {
+                matches!(scope.find(&name.parts, self.name_case()), Ok(None))
+            }
             (Kind::ScalarSubquery(_) | Kind::Exists(_) | Kind::InSubquery(_), _) => true,
             (_, Some((place, origin))) => {
                 matches!(self.find_frame_column(place, origin, scope, false), Ok(None))
@@ -63,9 +67,10 @@ impl Analyzer<'_> {
 
     /// With the columns that projections have left out, hidden where a later one has their name.
     fn widened(&self, Resolved { plan, scope }: &Resolved, occurrence: usize) -> Resolved {
+        let case = self.name_case();
         let identity = |column: &ScopeColumn| (column.id, Arc::clone(&column.name));
         let visible_names = |scope: &Scope| -> Vec<_> {
-            scope.visible().map(|column| column.name.to_lowercase()).collect()
+            scope.visible().map(|column| case.key(&column.name)).collect()
         };
         let mut columns = scope.columns.clone();
         let mut known: FxHashSet<_> = columns.iter().map(identity).collect();
@@ -74,7 +79,7 @@ impl Analyzer<'_> {
         for earlier in std::iter::successors(below(&occurrence), below).map(|it| self.scope_of(it))
         {
             for column in earlier.columns.iter().filter(|column| known.insert(identity(column))) {
-                let hidden = column.hidden || taken.contains(&column.name.to_lowercase());
+                let hidden = column.hidden || taken.contains(&case.key(&column.name));
                 columns.push(ScopeColumn { hidden, ..column.clone() });
             }
             taken.extend(visible_names(&earlier));
@@ -95,9 +100,9 @@ fn aggregation(frame: &Query) -> Option<&Select> {
 }
 
 /// Whether `expression` has an aggregate, or a column that is not among the items of `select`.
-fn needs_groups(expression: &Expression, select: &Select) -> bool {
+fn needs_groups(expression: &Expression, select: &Select, case: NameCase) -> bool {
     let names = Vec::from_iter(select.items.iter().map(Expression::column_name));
-    let is_item = |name: &Arc<str>| names.iter().any(|item| same_name(item, name));
+    let is_item = |name: &Arc<str>| names.iter().any(|item| case.same(item, name));
     expression.contains(&mut |part| match (&part.kind, part.as_frame_column()) {
         (Kind::Column(Name { parts, .. }), _) => !parts.iter().any(is_item),
         (_, Some((place, _))) => !is_item(&place.name),

@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use firesteel_plan::logical::{Attribute, Node, Plan};
 use firesteel_plan::{ColumnId, Expr};
-use firesteel_types::{BatchOperator, Error, Result, with_stack};
+use firesteel_types::{BatchOperator, Error, NameCase, Result, with_stack};
 use rustc_hash::FxHashSet;
 
 use crate::analyzer::Analyzer;
 use crate::analyzer::names::{Clause, Level};
-use crate::analyzer::scope::{Resolved, Scope, ScopeColumn, same_name};
+use crate::analyzer::scope::{Resolved, Scope, ScopeColumn};
 use crate::analyzer::window::misplaced_window;
 use crate::unresolved::{DataFrameCall, Expression, GroupingElement, Passing, Pivot, Step};
 use crate::{DeclaredColumn, Query};
@@ -46,7 +46,7 @@ impl Analyzer<'_> {
             }
             Step::Rename { names, input: query } => {
                 let Resolved { plan, scope } = self.relation(query)?;
-                (Resolved::new(plan, renamed(&scope, names)), Some(input))
+                (Resolved::new(plan, renamed(&scope, names, self.name_case())), Some(input))
             }
             Step::Pivot { keys, pivot } => (self.pivot_by(keys, pivot)?, None),
             Step::ReachingBack(query) => self.reaching_back(query, input)?,
@@ -117,7 +117,7 @@ impl Analyzer<'_> {
         let Resolved { plan, scope: new } = self.inside_frame(select)?;
         let before = self.scope_of(input);
         let mut replacing = FxHashSet::default();
-        let column = |old: &ScopeColumn| match new.first_named(&old.name) {
+        let column = |old: &ScopeColumn| match new.first_named(&old.name, self.name_case()) {
             Some(new) if !old.hidden => {
                 replacing.insert(new.id);
                 new.clone()
@@ -149,9 +149,10 @@ impl Analyzer<'_> {
             };
             columns.iter().filter_map(id).collect::<Result<FxHashSet<_>>>()
         })?;
-        let names: FxHashSet<_> = names.iter().map(|name| name.to_lowercase()).collect();
+        let case = self.name_case();
+        let names: FxHashSet<_> = names.iter().map(|name| case.key(name)).collect();
         let kept = scope.columns.iter().filter(|column| {
-            !dropped.contains(&column.id) && !names.contains(&column.name.to_lowercase())
+            !dropped.contains(&column.id) && !names.contains(&case.key(&column.name))
         });
         Ok(Resolved::new(plan, kept.cloned().collect()))
     }
@@ -159,7 +160,7 @@ impl Analyzer<'_> {
     fn pivot_by(&mut self, keys: &[Expression], pivot: &Pivot) -> Result<Resolved> {
         let input = self.relation(&pivot.input)?;
         let ((mut items, cells), mut level) =
-            self.at_level(Level::new(&input.scope, Clause::GroupBy), |this| {
+            self.at_level(Level::new(&input.scope, Clause::GroupBy, self.name_case()), |this| {
                 let mut items = vec![];
                 for key in keys {
                     let value = this.expression(key)?;
@@ -215,11 +216,11 @@ impl Analyzer<'_> {
     }
 }
 
-fn renamed(scope: &Scope, names: &[(Arc<str>, Arc<str>)]) -> Vec<ScopeColumn> {
+fn renamed(scope: &Scope, names: &[(Arc<str>, Arc<str>)], case: NameCase) -> Vec<ScopeColumn> {
     let mut columns = scope.columns.clone();
     for column in columns.iter_mut().filter(|column| !column.hidden) {
         for (old, new) in names {
-            if same_name(old, &column.name) {
+            if case.same(old, &column.name) {
                 *column = ScopeColumn::new(column.id, new, &column.data_type);
             }
         }

@@ -7,7 +7,6 @@ use firesteel_types::{DataType, Error, Result, with_stack};
 
 use crate::analyzer::Analyzer;
 use crate::analyzer::coerce::UNEXPECTED_TYPE;
-use crate::analyzer::scope::same_name;
 
 impl Analyzer<'_> {
     /// `of` with `value` at `path`, or without that field if there is no value. NULL stays NULL.
@@ -30,14 +29,14 @@ impl Analyzer<'_> {
                 Some(with_stack(|| self.with_field(inner, rest, value))?)
             }
         };
-        let mut fields = vec![];
+        let (mut fields, case) = (vec![], self.name_case());
         for (position, field) in known.iter().enumerate() {
-            match same_name(&field.name, name) {
+            match case.same(&field.name, name) {
                 true => fields.extend(value.clone().map(|value| (Arc::clone(name), value))),
                 false => fields.push((field.name.clone(), self.field_at(held.clone(), position)?)),
             }
         }
-        if !known.iter().any(|field| same_name(&field.name, name)) {
+        if !known.iter().any(|field| case.same(&field.name, name)) {
             fields.extend(value.map(|value| (Arc::clone(name), value)));
         }
         if fields.is_empty() {

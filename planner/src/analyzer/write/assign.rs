@@ -9,7 +9,9 @@ use firesteel_plan::{Expr, Op};
 use firesteel_types::settings::{
     CHARS_ARE_STRINGS, NULLS_FOR_MISSING_COLUMNS, STORE_ASSIGNMENT_POLICY,
 };
-use firesteel_types::{ColumnRule, DataType, Error, Field, Result, Span, Value, with_stack};
+use firesteel_types::{
+    ColumnRule, DataType, Error, Field, NameCase, Result, Span, Value, with_stack,
+};
 use rustc_hash::FxHashMap;
 
 use super::call;
@@ -164,7 +166,12 @@ impl Conversion {
     ) -> Result<Expr> {
         let to = field.data_type.plain();
         if self.is_by_name {
-            let ordered = self.in_order_of(&value.data_type, &to, &field.name)?;
+            let ordered = self.in_order_of(
+                &value.data_type,
+                &to,
+                &field.name,
+                environment.settings.name_case(),
+            )?;
             if ordered != value.data_type {
                 let args = vec![value, Expr::null(ordered.clone())];
                 value = call("$reorder_fields", Nulls::Custom, args, ordered);
@@ -192,9 +199,15 @@ impl Conversion {
 
     /// `from` with the fields of its structs, at any depth, in the order that their names have in
     /// `to`. `path` names the value in errors.
-    fn in_order_of(self, from: &DataType, to: &DataType, path: &str) -> Result<DataType> {
+    fn in_order_of(
+        self,
+        from: &DataType,
+        to: &DataType,
+        path: &str,
+        case: NameCase,
+    ) -> Result<DataType> {
         let inner = |from: &DataType, to: &DataType, step: &str| {
-            with_stack(|| self.in_order_of(from, to, &format!("{path}.{step}")))
+            with_stack(|| self.in_order_of(from, to, &format!("{path}.{step}"), case))
         };
         Ok(match (from, to) {
             (DataType::Array(from), DataType::Array(to)) => {
@@ -205,7 +218,7 @@ impl Conversion {
             }
             (DataType::Struct(from), DataType::Struct(to)) => {
                 let ordered =
-                    to.iter().zip(self.namesakes(from, to, path)?).map(|(target, source)| {
+                    to.iter().zip(self.namesakes(from, to, path, case)?).map(|(target, source)| {
                         let Some(source) = source else { return Ok(target.clone()) };
                         Ok(source.with_type(inner(
                             &source.data_type,
@@ -225,10 +238,11 @@ impl Conversion {
         from: &'a [Field],
         to: &[Field],
         path: &str,
+        case: NameCase,
     ) -> Result<Vec<Option<&'a Field>>> {
         let mut by_name = FxHashMap::default();
         for field in from {
-            if by_name.insert(field.name.to_lowercase(), field).is_some() {
+            if by_name.insert(case.key(&field.name), field).is_some() {
                 let message =
                     format!("The value for `{path}` has two fields named `{}`.", field.name);
                 return Err(Error::new(
@@ -237,7 +251,7 @@ impl Conversion {
                 ));
             }
         }
-        let namesake = |target: &Field| match by_name.remove(&target.name.to_lowercase()) {
+        let namesake = |target: &Field| match by_name.remove(&case.key(&target.name)) {
             None if !self.fills_fields => {
                 let message = format!("The value for `{path}` has no field `{}`.", target.name);
                 Err(Error::new("INCOMPATIBLE_DATA_FOR_TABLE.CANNOT_FIND_DATA", message))
@@ -245,7 +259,7 @@ impl Conversion {
             found => Ok(found),
         };
         let found = to.iter().map(namesake).collect::<Result<_>>()?;
-        match from.iter().find(|field| by_name.contains_key(&field.name.to_lowercase())) {
+        match from.iter().find(|field| by_name.contains_key(&case.key(&field.name))) {
             Some(extra) => {
                 let message = format!("The table's `{path}` has no field `{}`.", extra.name);
                 Err(Error::new("INCOMPATIBLE_DATA_FOR_TABLE.EXTRA_STRUCT_FIELDS", message))

@@ -3,13 +3,12 @@
 use std::sync::Arc;
 
 use firesteel_plan::Expr;
-use firesteel_types::{ColumnRule, DataType, Error, Field, Result, with_stack};
+use firesteel_types::{ColumnRule, DataType, Error, Field, NameCase, Result, with_stack};
 
 use super::assign::Conversion;
 use super::changes::Candidates;
 use crate::analyzer::Analyzer;
 use crate::analyzer::names::{Clause, field_position, unresolved_column};
-use crate::analyzer::scope::same_name;
 use crate::unresolved::{BoundChanges, ChangeClause, ClauseAction, Expression, MatchCase, Name};
 
 pub(super) enum ClauseValue {
@@ -37,7 +36,7 @@ impl Analyzer<'_> {
     ) -> Result<Vec<ClauseValue>> {
         let assigned = match &clause.action {
             ClauseAction::Assign(pairs) => self.assigned_values(pairs, clause.case, candidates)?,
-            _ => namesakes_in_source(bound, candidates)?,
+            _ => namesakes_in_source(bound, candidates, self.name_case())?,
         };
         let (rules, inserts) = (&bound.rules, clause.case == MatchCase::NotMatched);
         let conversion = Conversion {
@@ -75,10 +74,11 @@ impl Analyzer<'_> {
         for (name, written) in pairs {
             let unknown =
                 || unresolved_column(name, target.visible().map(|it| it.name.to_string()));
-            let found = target.find(&name.parts)?;
+            let found = target.find(&name.parts, self.name_case())?;
             let (column, fields) = found.ok_or_else(|| unknown().at(name.span))?;
             let is_default = written.as_identifier().is_some_and(|word| {
-                same_name(word, "DEFAULT") && scope.first_named(word).is_none()
+                word.eq_ignore_ascii_case("DEFAULT")
+                    && scope.first_named(word, self.name_case()).is_none()
             });
             let resolve = |this: &mut Self| this.expression(written);
             let value = (!is_default).then(|| self.within(scope, Clause::Other, resolve));
@@ -116,7 +116,7 @@ impl Analyzer<'_> {
         let mut of_members = Vec::from_iter(members.iter().map(|_| Vec::new()));
         for Assigned { fields, value } in assigned {
             let inner = Assigned { fields: &fields[1..], value: value.clone() };
-            of_members[field_position(members, &fields[0])?].push(inner);
+            of_members[field_position(members, &fields[0], self.name_case())?].push(inner);
         }
         let mut values = Vec::new();
         for (at, (member, assigned)) in members.iter().zip(of_members).enumerate() {
@@ -132,10 +132,11 @@ impl Analyzer<'_> {
 fn namesakes_in_source<'n>(
     bound: &BoundChanges,
     candidates: &Candidates,
+    case: NameCase,
 ) -> Result<Vec<Vec<Assigned<'n>>>> {
     let source = &candidates.source;
     let namesake = |(field, rule): (&Field, &Option<ColumnRule>)| match source
-        .find(std::slice::from_ref(&field.name))?
+        .find(std::slice::from_ref(&field.name), case)?
     {
         Some((column, _)) => Ok(vec![Assigned { fields: &[], value: Some(column.expr()) }]),
         None if bound.may_lack_columns || rule.is_some() => Ok(Vec::new()),

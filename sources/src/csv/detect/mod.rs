@@ -10,7 +10,7 @@ mod survey;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use firesteel_types::{DataType, Field, Result, SourceWarning};
+use firesteel_types::{DataType, Field, NameCase, Result, SourceWarning};
 
 use self::kind::Kind;
 use self::profile::{Profile, Reading, time_patterns};
@@ -41,7 +41,9 @@ pub fn open(
     let (mut has_header, mut warnings) = (None, Vec::new());
     for (file, survey) in files.iter().zip(in_parallel(files, |file| surveyor.survey(file))) {
         let (survey, known_columns) = (survey?, table.columns.len());
-        let columns = Vec::from_iter(survey.columns.into_iter().map(|column| table.add(column)));
+        let columns = Vec::from_iter(
+            survey.columns.into_iter().map(|column| table.add(column, options.name_case())),
+        );
         let layout = survey.sniffed.layout;
         // The first lines of files that hold only text and have no header are all different.
         let is_stranger = survey.sniffed.header == Header::Assumed
@@ -123,9 +125,8 @@ struct Table<'a> {
 
 impl<'a> Table<'a> {
     /// Gives its position.
-    fn add(&mut self, column: FileColumn<'a>) -> usize {
-        let position =
-            *self.positions.entry(column.name.to_lowercase()).or_insert(self.columns.len());
+    fn add(&mut self, column: FileColumn<'a>, case: NameCase) -> usize {
+        let position = *self.positions.entry(case.key(&column.name)).or_insert(self.columns.len());
         match self.columns.get_mut(position) {
             Some(known) => {
                 known.profile.merge(&column.profile);

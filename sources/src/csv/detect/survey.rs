@@ -75,8 +75,12 @@ impl<'a> Surveyor<'a> {
         let is_named = |cell: &String| layout.has_header && !cell.trim().is_empty();
         let labels = header.iter().map(|cell| if is_named(cell) { cell.trim() } else { "" });
         let labels = Vec::from_iter(labels);
-        let names = column_names(&labels);
-        require_distinct(names.iter().map(String::as_str), &file.source.path.to_string_lossy())?;
+        let names = column_names(&labels, layout.name_case);
+        require_distinct(
+            names.iter().map(String::as_str),
+            &file.source.path.to_string_lossy(),
+            layout.name_case,
+        )?;
         if layout.has_header && (layout.width > 1 || sniffed.header == Header::Evident) {
             layout.repeated_header = header.clone();
         }
