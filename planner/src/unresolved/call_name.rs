@@ -17,7 +17,7 @@ const CASTS: &str =
     "bigint binary boolean date decimal double float int smallint string timestamp tinyint";
 /// Their options and flags are left out.
 const WITH_FIRST_ARGUMENT_ONLY: &str = "any_value first first_value from_csv from_json last last_value \
-    schema_of_csv schema_of_json to_csv to_json";
+    from_xml schema_of_csv schema_of_json schema_of_xml to_csv to_json to_xml";
 /// Their frame is of rows, up to the current one.
 const RANKING: &str = "counter_diff dense_rank ntile percent_rank rank row_number";
 
@@ -172,6 +172,7 @@ fn orderings(keys: &[Ordering]) -> impl Display {
 
 /// The defaults that Spark spells out in the name of a call that has `given` arguments.
 fn omitted_arguments(function: &str, given: usize) -> &'static [&'static str] {
+    let starts_with_any = |starts: &[&str]| starts.iter().any(|start| function.starts_with(start));
     let (required, defaults): (usize, &'static [&'static str]) = match function {
         "aes_decrypt" | "try_aes_decrypt" => (2, &["GCM", "DEFAULT", ""]),
         "aes_encrypt" => (2, &["GCM", "DEFAULT", "", ""]),
@@ -179,8 +180,15 @@ fn omitted_arguments(function: &str, given: usize) -> &'static [&'static str] {
             (3, &["lambdafunction(namedlambdavariable(), namedlambdavariable())"])
         }
         "approx_percentile" | "percentile_approx" => (2, &["10000"]),
+        "approx_top_k" => (1, &["5", "10000"]),
+        "approx_top_k_accumulate" => (1, &["10000"]),
+        "approx_top_k_combine" => (1, &["-1"]),
+        "approx_top_k_estimate" => (1, &["5"]),
         "bround" | "round" => (1, &["0"]),
         "from_unixtime" | "to_unix_timestamp" => (1, &["yyyy-MM-dd HH:mm:ss"]),
+        "hll_sketch_agg" | "theta_sketch_agg" | "theta_union_agg" => (1, &["12"]),
+        "hll_union" => (2, &["false"]),
+        "hll_union_agg" => (1, &["false"]),
         "hmac" => (2, &["SHA-256"]),
         "instr" if given > 2 => (3, &["1"]),
         "lag" | "lead" => (1, &["1", "NULL"]),
@@ -203,11 +211,18 @@ fn omitted_arguments(function: &str, given: usize) -> &'static [&'static str] {
         "split" => (2, &["-1"]),
         "str_to_map" => (1, &[",", ":"]),
         "substr" | "substring" => (2, &["2147483647"]),
+        "theta_union" => (2, &["12"]),
         "time_bucket" => (2, &["TIMESTAMP '1970-01-01 00:00:00'"]),
         "unix_timestamp" => (0, &["current_timestamp()", "yyyy-MM-dd HH:mm:ss"]),
         "variant_set" | "try_variant_set" => (3, &["true"]),
         "variant_strip_nulls" => (1, &["true"]),
         "vector_norm" | "vector_normalize" => (1, &["2.0"]),
+        _ if function.starts_with("tuple_union_agg_") => (1, &["12", "sum"]),
+        _ if starts_with_any(&["tuple_sketch_agg_", "tuple_union_"]) => (2, &["12", "sum"]),
+        _ if starts_with_any(&["tuple_intersection_agg_", "tuple_sketch_summary_"]) => {
+            (1, &["sum"])
+        }
+        _ if function.starts_with("tuple_intersection_") => (2, &["sum"]),
         _ => return &[],
     };
     given.checked_sub(required).and_then(|optional| defaults.get(optional..)).unwrap_or(&[])
