@@ -135,6 +135,7 @@ fn change(scope: &Scope, call: Call) -> Result<Output> {
         Call::SetCurrentCatalog(it) => Ok(Statement::UseCatalog(it.catalog_name)),
         Call::SetCurrentDatabase(it) => Ok(Statement::Use(name(&it.db_name)?)),
         Call::CreateDatabase(it) => Ok(Statement::CreateDatabase {
+            default_collation: Default::default(),
             name: name(&it.db_name)?,
             if_not_exists: it.if_not_exists,
             comment: None,

@@ -13,7 +13,7 @@ use firesteel_planner::{
 };
 use firesteel_runtime::{Capacity, Destination, JobRun, PreparedJob, Reuse, Runtime};
 use firesteel_sources::redact;
-use firesteel_types::{CancelToken, DataType, Field, Settings, Value};
+use firesteel_types::{CancelToken, Collation, DataType, Field, Settings, Value};
 use parking_lot::Mutex;
 
 use crate::catalog::{Reads, Resolver};
@@ -163,11 +163,21 @@ impl Scope {
     }
 
     pub fn analyze_with(&self, query: &Query, resolver: Resolver<'_>) -> Result<Analysis> {
+        self.analyze_under(query, resolver, &Collation::Plain)
+    }
+
+    fn analyze_under(
+        &self,
+        query: &Query,
+        resolver: Resolver<'_>,
+        default_collation: &Collation,
+    ) -> Result<Analysis> {
         let Capacity { threads, memory, .. } = self.session.runtime().capacity()?;
         let mut attempts = 1..=MAX_SNAPSHOT_ATTEMPTS;
         let (analyzed, mut context) = loop {
             attempts.next().ok_or_else(tables_keep_changing)?;
             let mut context = QueryContext::new(Settings::clone(&self.settings), threads, memory)?;
+            context.default_collation = default_collation.clone();
             let analyzed = firesteel_planner::analyze(query, &resolver, &mut context);
             if resolver.confirm_snapshot() {
                 break (analyzed?, context);
@@ -187,7 +197,13 @@ impl Scope {
 
     /// For a query that is given no values, and so may have no parameters.
     pub fn analyze_closed(&self, query: &Query) -> Result<Analysis> {
-        let analysis = self.analyze(query)?;
+        self.analyze_definition(query, &Collation::Plain)
+    }
+
+    /// Like `analyze_closed`, for the query of a table or a view that has a default collation.
+    pub fn analyze_definition(&self, query: &Query, default: &Collation) -> Result<Analysis> {
+        let analysis =
+            self.analyze_under(query, Resolver::new(self, &self.session.catalog()), default)?;
         analysis.require_no_parameters()?;
         Ok(analysis)
     }

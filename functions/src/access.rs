@@ -125,5 +125,9 @@ pub(crate) fn positions_of(list: &List, wanted: &Column) -> Option<Vec<Option<u3
 
 /// Whether two values of this type are equal exactly if their bits are.
 pub(crate) fn compares_by_bits(data_type: &DataType) -> bool {
-    !data_type.is_floating() && !data_type.is_nested() && *data_type != DataType::Null
+    let is_collated = data_type.non_binary_collation().is_some();
+    !data_type.is_floating()
+        && !data_type.is_nested()
+        && *data_type != DataType::Null
+        && !is_collated
 }

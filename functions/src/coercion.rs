@@ -12,7 +12,10 @@ pub fn common_type(a: &DataType, b: &DataType, mode: EvalMode) -> Option<DataTyp
         _ if a == b => Some(a.clone()),
         (Null, other) | (other, Null) => Some(other.clone()),
         _ if a.is_numeric() && b.is_numeric() => Some(common_number(a, b, mode)),
-        (String, other) | (other, String) => common_with_string(other, mode),
+        _ if a.is_string() && b.is_string() => are_same_strings(a, b).then(|| a.clone()),
+        (string, other) | (other, string) if string.is_string() => {
+            common_with_string(string, other, mode)
+        }
         (Timestamp, Date | TimestampNtz) | (Date | TimestampNtz, Timestamp) => Some(Timestamp),
         (Date, TimestampNtz) | (TimestampNtz, Date) => Some(TimestampNtz),
         (Time(a), Time(b)) => Some(Time(*a.max(b))),
@@ -25,8 +28,9 @@ pub fn common_type(a: &DataType, b: &DataType, mode: EvalMode) -> Option<DataTyp
         (Array(a), Array(b)) => common_type(a, b, mode).map(DataType::array),
         (Map(a, b), Map(c, d)) => {
             // A key may not be parsed, since that could make it NULL.
-            let is_parsed =
-                |key: &DataType| [&**a, &**c].contains(&&String) && !matches!(key, String | Binary);
+            let is_parsed = |key: &DataType| {
+                (a.is_string() || c.is_string()) && !key.is_string() && *key != Binary
+            };
             let key = common_type(a, c, mode).filter(|key| !is_parsed(key))?;
             Some(DataType::map(key, common_type(b, d, mode)?))
         }
@@ -50,7 +54,7 @@ pub fn common_type_of<'a>(
     let mut types: Vec<_> = types.into_iter().collect();
     if mode == EvalMode::Legacy {
         // A string unites types that have nothing else in common, so it has to come first.
-        types.sort_by_key(|data_type| !data_type.contains(&|part| *part == DataType::String));
+        types.sort_by_key(|data_type| !data_type.contains(&DataType::is_string));
     }
     types.into_iter().try_fold(DataType::Null, |common, next| common_type(&common, next, mode))
 }
@@ -60,8 +64,7 @@ pub fn common_type_of<'a>(
 pub(crate) fn common_type_without_strings(a: &DataType, b: &DataType) -> Option<DataType> {
     fn keeps_strings_apart(a: &DataType, b: &DataType) -> bool {
         let is_open = [a, b].contains(&&DataType::Null);
-        parts_all(a, b, &keeps_strings_apart)
-            .unwrap_or(is_open || (*a == DataType::String) == (*b == DataType::String))
+        parts_all(a, b, &keeps_strings_apart).unwrap_or(is_open || a.is_string() == b.is_string())
     }
     common_type(a, b, EvalMode::Legacy).filter(|_| keeps_strings_apart(a, b))
 }
@@ -75,11 +78,16 @@ fn common_number(a: &DataType, b: &DataType, mode: EvalMode) -> DataType {
     }
 }
 
-fn common_with_string(other: &DataType, mode: EvalMode) -> Option<DataType> {
+/// Whether both are strings of one collation, which only one of them may name.
+fn are_same_strings(a: &DataType, b: &DataType) -> bool {
+    a.collation().zip(b.collation()).is_some_and(|(a, b)| a.is_same_as(b))
+}
+
+fn common_with_string(string: &DataType, other: &DataType, mode: EvalMode) -> Option<DataType> {
     match other {
         _ if !is_atomic(other) => None,
         DataType::Boolean | DataType::Binary if mode == EvalMode::Legacy => None,
-        _ if mode == EvalMode::Legacy => Some(DataType::String),
+        _ if mode == EvalMode::Legacy => Some(string.clone()),
         _ if other.is_integral() => Some(DataType::Long),
         _ if other.is_numeric() => Some(DataType::Double),
         _ => (!is_ansi_interval(other)).then(|| other.clone()),
@@ -91,8 +99,12 @@ pub fn comparison_type(left: &Argument, right: &Argument, mode: EvalMode) -> Opt
     let (a, b) = (operand_type(left, &right.data_type), operand_type(right, &left.data_type));
     match (&a, &b) {
         _ if a == b => Some(a),
-        (DataType::String, other) | (other, DataType::String)
-            if mode == EvalMode::Legacy && is_atomic(other) && !is_ansi_interval(other) =>
+        _ if a.is_string() && b.is_string() => common_type(&a, &b, mode),
+        (string, other) | (other, string)
+            if string.is_string()
+                && mode == EvalMode::Legacy
+                && is_atomic(other)
+                && !is_ansi_interval(other) =>
         {
             Some(if other.is_decimal() { DataType::Double } else { other.clone() })
         }
@@ -101,7 +113,7 @@ pub fn comparison_type(left: &Argument, right: &Argument, mode: EvalMode) -> Opt
         {
             Some(number.clone())
         }
-        (DataType::String, other) | (other, DataType::String) if is_ansi_interval(other) => None,
+        (string, other) | (other, string) if string.is_string() && is_ansi_interval(other) => None,
         _ if a.is_nested() && common_type_without_strings(&a, &b).is_none() => {
             same_but_for_names(&a, &b).then_some(a)
         }
@@ -122,7 +134,7 @@ pub(crate) fn operand_type(operand: &Argument, other: &DataType) -> DataType {
 }
 
 pub(crate) fn same_but_for_names(a: &DataType, b: &DataType) -> bool {
-    parts_all(a, b, &same_but_for_names).unwrap_or(a == b)
+    parts_all(a, b, &same_but_for_names).unwrap_or(a == b || are_same_strings(a, b))
 }
 
 /// For nested types of one shape, whether each pair of their parts passes `test`.
@@ -143,6 +155,9 @@ fn parts_all(
 
 /// Whether an argument of type `from` is accepted where a function wants `to`.
 pub fn can_cast_implicitly(from: &DataType, to: &DataType, mode: EvalMode) -> bool {
+    if from.has_collations() || to.has_collations() {
+        return can_cast_implicitly(&from.without_collations(), &to.without_collations(), mode);
+    }
     match (from, to) {
         _ if from == to => true,
         (DataType::Null, _) | (DataType::Time(_), DataType::Time(_)) => true,

@@ -9,6 +9,7 @@ use firesteel_types::{
 };
 use rustc_hash::FxHashSet;
 
+use crate::collation::{compare_collated, require_comparable_strings};
 use crate::loops::{ConstantOperand, map, map_strings};
 use crate::{Argument, Emit, IntOp, Kernel, Overload, Reg, RegType};
 
@@ -21,6 +22,13 @@ pub(crate) const SHORT_STRING: usize = 64;
 pub fn bind(op: CompareOp, left: &Argument, right: &Argument) -> Result<Overload> {
     let data_type = &left.data_type;
     require_order(op.symbol(), data_type)?;
+    if data_type.non_binary_collation().is_some() {
+        let (parameters, data_type) = (vec![data_type.clone(); 2], data_type.clone());
+        let overload = Overload::rows(parameters, DataType::Boolean, move |args, _| {
+            Ok(op.holds(compare_collated(args[0], args[1], &data_type)).into())
+        });
+        return Ok(overload.infallible());
+    }
     let kernel = Comparison { op, operands: [left.clone(), right.clone()] };
     Ok(Overload::new(vec![data_type.clone(); 2], DataType::Boolean, kernel).infallible())
 }
@@ -39,9 +47,9 @@ pub fn bind_membership(value: &Argument, members: &[Value]) -> Result<Overload> 
         Overload::new(parameters, DataType::Boolean, kernel)
     } else {
         let mut sorted = members.to_vec();
-        sorted.sort_by(|a, b| compare_datums(a.datum(), b.datum(), &data_type));
+        sorted.sort_by(|a, b| compare_collated(a.datum(), b.datum(), &data_type));
         Overload::rows(parameters, DataType::Boolean, move |args, _| {
-            let order = |member: &Value| compare_datums(member.datum(), args[0], &data_type);
+            let order = |member: &Value| compare_collated(member.datum(), args[0], &data_type);
             Ok(sorted.binary_search_by(order).is_ok().into())
         })
     };
@@ -51,7 +59,7 @@ pub fn bind_membership(value: &Argument, members: &[Value]) -> Result<Overload> 
 /// Refuses a type whose values `operation` could not put in order.
 pub fn require_order(operation: &str, data_type: &DataType) -> Result<()> {
     if data_type.is_orderable() {
-        return Ok(());
+        return require_comparable_strings(data_type);
     }
     let message = format!("`{operation}` cannot compare values of type {}.", data_type.quoted());
     Err(Error::new("DATATYPE_MISMATCH.INVALID_ORDERING_TYPE", message))

@@ -8,6 +8,7 @@ mod aggregate;
 mod builder;
 pub mod cast;
 pub mod coercion;
+pub mod collation;
 pub mod compare;
 mod declare;
 mod emit;

@@ -4,9 +4,11 @@ use std::sync::LazyLock;
 
 use rustc_hash::FxHashMap;
 
+use crate::collation::with_collations;
 use crate::{Function, library};
 
-static FUNCTIONS: LazyLock<Vec<Function>> = LazyLock::new(library::declare_all);
+static FUNCTIONS: LazyLock<Vec<Function>> =
+    LazyLock::new(|| library::declare_all().into_iter().map(with_collations).collect());
 
 static BY_NAME: LazyLock<FxHashMap<&str, &Function>> = LazyLock::new(|| {
     let names =

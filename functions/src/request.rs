@@ -48,7 +48,7 @@ impl Request<'_> {
         let is_other = |at: &usize| {
             self.args
                 .get(*at)
-                .is_some_and(|arg| !matches!(arg.data_type, DataType::String | DataType::Null))
+                .is_some_and(|arg| !arg.data_type.is_string() && arg.data_type != DataType::Null)
         };
         let other = indices.into_iter().find(is_other);
         other.map_or(Ok(()), |at| Err(self.wrong_type(at, &DataType::String.quoted())))

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use firesteel_functions::UserFunction;
 use firesteel_types::{
-    CapturedSettings, DataType, Error, Field, Result, Settings, TableSource, Value,
+    CapturedSettings, Collation, DataType, Error, Field, Result, Settings, TableSource, Value,
 };
 
 use crate::unresolved::{SchemaBinding, SqlFunction};
@@ -98,6 +98,8 @@ pub struct Origin {
     pub stored_functions: Vec<String>,
     /// Those of a view.
     pub columns: Vec<ViewColumn>,
+    /// That of a view.
+    pub default_collation: Collation,
 }
 
 /// A column that a view or a frame was made with.
@@ -128,6 +130,7 @@ impl Origin {
             function_namespace: None,
             stored_functions: Vec::new(),
             columns: Vec::new(),
+            default_collation: Collation::Plain,
         })
     }
 }

@@ -4,7 +4,7 @@ use std::cell::Cell;
 
 use firesteel_functions::Environment;
 use firesteel_plan::{ColumnId, Resources};
-use firesteel_types::{Result, Settings};
+use firesteel_types::{Collation, Result, Settings};
 
 #[derive(Clone, Debug)]
 pub struct QueryContext {
@@ -17,6 +17,8 @@ pub struct QueryContext {
     pub memory_fallback: MemoryFallback,
     /// Whether a function takes a key, perhaps in a view, so that no error may quote a string.
     pub takes_key: bool,
+    /// That of the literals and casts which are being analyzed, as a view or a table may give one.
+    pub default_collation: Collation,
     next_column: Cell<u32>,
 }
 
@@ -43,6 +45,7 @@ impl QueryContext {
             memory_limit,
             memory_fallback,
             takes_key,
+            default_collation: Collation::Plain,
             next_column,
         })
     }

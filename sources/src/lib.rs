@@ -38,7 +38,9 @@ use firesteel_formats::temporal::julian;
 use firesteel_formats::{merge, options};
 use firesteel_syntax::{spark_json, type_text};
 use firesteel_types::settings::CHARS_ARE_STRINGS;
-use firesteel_types::{BatchOperator, Error, Field, OperatorRecipe, Result, Settings, TableSource};
+use firesteel_types::{
+    BatchOperator, Error, Field, OperatorRecipe, Overlong, Result, Settings, TableSource,
+};
 
 pub use batches::BatchTable;
 pub use file_system::{FileStatus, FileSystem, Publication, missing_file};
@@ -89,6 +91,15 @@ pub fn open(
     schema: Option<&[Field]>,
     settings: &Settings,
 ) -> Result<Arc<dyn TableSource>> {
+    if let Some(declared) = schema.filter(|all| all.iter().any(|it| it.data_type.has_collations()))
+    {
+        let plain = declared.iter().map(|it| it.with_type(it.data_type.without_collations()));
+        let source = open(format, paths, options, Some(&Vec::from_iter(plain)), settings)?;
+        let statistics = source.statistics().clone();
+        return Ok(Arc::new(
+            Declared::new(source, declared, Overlong::Keep, statistics).under(settings),
+        ));
+    }
     let named = format.map(Format::named).transpose()?;
     let (given, options) = (options, Options::new(options, settings));
     let listing = Listing::new(paths, &options, named.is_none())?;

@@ -80,7 +80,7 @@ fn is_widening(from: &DataType, to: &DataType) -> bool {
     let rank = |of| [Byte, Short, Int, Long, Float, Double].iter().position(|it| it == of);
     match (from, to) {
         (Null, _) => true,
-        (_, DataType::String) => !from.is_nested(),
+        (_, string) if string.is_string() => !from.is_nested(),
         (Decimal { scale: 0, .. }, _) if to.is_integral() => {
             from.range().zip(to.range()).is_some_and(|(from, to)| from.max <= to.max)
         }

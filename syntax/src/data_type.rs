@@ -1,5 +1,7 @@
 //! The grammar of the names of types, for statements and stored descriptions alike.
 
+use std::sync::Arc;
+
 use firesteel_types::{
     Collation, DataType, Error, Field, Result, StringLength, StringType, with_stack,
 };
@@ -93,12 +95,19 @@ fn string_type<'a>(
 }
 
 /// Its name may be qualified, as in `system.builtin.utf8_lcase`.
-fn collation<'a>(cursor: &mut impl Cursor<'a>) -> Result<Collation> {
-    let mut name = cursor.identifier()?;
+pub fn collation<'a>(cursor: &mut impl Cursor<'a>) -> Result<Collation> {
+    collation_as_written(cursor).map(|(collation, _)| collation)
+}
+
+/// With the last part of its name.
+pub fn collation_as_written<'a>(cursor: &mut impl Cursor<'a>) -> Result<(Collation, Arc<str>)> {
+    let (start, mut parts) = (cursor.start(), vec![cursor.identifier()?]);
     while cursor.eat(".") {
-        name = cursor.identifier()?;
+        parts.push(cursor.identifier()?);
     }
-    Ok(Collation::named(&name))
+    let collation =
+        Collation::of_qualified_name(&parts).map_err(|it| it.at(cursor.since(start)))?;
+    Ok((collation, parts.swap_remove(parts.len() - 1)))
 }
 
 /// The rest of a type that starts with `INTERVAL`.

@@ -1,6 +1,6 @@
 //! Names, strings and columns, written so that a statement reads them back.
 
-use firesteel_types::{DataType, Field, MetadataValue, with_stack};
+use firesteel_types::{Collation, DataType, Field, MetadataValue, with_stack};
 
 use crate::type_text::is_plain_name;
 
@@ -76,8 +76,12 @@ fn type_name(data_type: &DataType, collation: &str) -> String {
             let fields = fields.iter().map(|field| declaration(field, ": ", collation));
             format!("STRUCT<{}>", Vec::from_iter(fields).join(", "))
         }
-        text if text.is_string() && text.unimplemented_collation().is_none() => {
-            text.to_string().to_uppercase() + collation
+        text if let Some(own) = text.collation() => {
+            let name = text.without_collations().to_string().to_uppercase();
+            match own {
+                Collation::Plain => name + collation,
+                named => format!("{name} COLLATE {named}"),
+            }
         }
         flat => flat.to_string().to_uppercase(),
     })

@@ -48,7 +48,8 @@ fn print_type(data_type: &DataType, path: &str, collations: &mut Map<String, Jso
         DataType::Int => "integer".into(),
         DataType::Long => "long".into(),
         DataType::DeclaredString(StringType { collation, length }) => {
-            if let Collation::Unimplemented(name) = collation {
+            if !collation.is_binary() {
+                let name = collation.to_string();
                 let provider = if name.starts_with("UTF8_") { "spark" } else { "icu" };
                 collations.insert(path.to_owned(), format!("{provider}.{name}").into());
             }
@@ -118,7 +119,7 @@ fn parse_type(json: &Json, path: &str, collations: &Json) -> Result<DataType, St
             let flat = named.ok_or_else(|| format!("The type {json}"))?;
             // The name follows that of its provider, as in `spark.UTF8_LCASE`.
             let name = collations[path].as_str().and_then(|name| name.rsplit('.').next());
-            let Some(collation) = name.filter(|_| flat.is_string()).map(Collation::named) else {
+            let Some(collation) = name.filter(|_| flat.is_string()).map(Collation::stored) else {
                 return Ok(flat);
             };
             Ok(DataType::string(StringType { collation, length: flat.string_length() }))

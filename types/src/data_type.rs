@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Collation, Field, IntRange, StringLength, StringType, with_stack};
+use crate::{Field, IntRange, StringLength, StringType, with_stack};
 
 /// A Spark SQL type. The elements of an array and the values of a map may always be NULL.
 ///
@@ -29,8 +29,8 @@ pub enum DataType {
     },
     /// UTF-8 by convention; as in Spark, a cast from binary may leave other bytes in it.
     String,
-    /// A string with a length, or with a collation other than `UTF8_BINARY`. It is a variant of its
-    /// own so that code for plain strings never takes it by accident. [`DataType::string`] makes it.
+    /// A string with a length, or one that names its collation. It is a variant of its own so
+    /// that code for plain strings never takes it by accident. [`DataType::string`] makes it.
     DeclaredString(StringType),
     Binary,
     /// Days since 1970-01-01.
@@ -208,23 +208,6 @@ impl DataType {
                 Self::Struct(fields.iter().map(nullable).collect())
             }
             flat => flat.clone(),
-        }
-    }
-
-    /// The name of a collation other than `UTF8_BINARY`, if a string at any depth has one.
-    pub fn unimplemented_collation(&self) -> Option<&str> {
-        match self {
-            Self::DeclaredString(StringType {
-                collation: Collation::Unimplemented(name), ..
-            }) => Some(name),
-            Self::Array(element) => element.unimplemented_collation(),
-            Self::Map(key, value) => {
-                key.unimplemented_collation().or_else(|| value.unimplemented_collation())
-            }
-            Self::Struct(fields) => {
-                fields.iter().find_map(|field| field.data_type.unimplemented_collation())
-            }
-            _ => None,
         }
     }
 

@@ -60,7 +60,7 @@ pub use source::{
     METADATA_COLUMN, Predicate, Pruned, RemoteSplit, ScanColumn, ScanRequest, SourceWarning, Split,
     Support, TableSource, TableStatistics, describe_parts,
 };
-pub use string_type::{Collation, StringLength, StringType};
+pub use string_type::{Collation, CollationRules, StringLength, StringType};
 pub use table::{
     Buckets, Existing, FileLayout, RowAction, Table, Transaction, WriteRequest, receipt_batch,
 };

@@ -68,15 +68,9 @@ pub fn declared_type(message: Option<&protocol::DataType>) -> Result<Declared> {
         TypeKind::Float(_) => DataType::Float,
         TypeKind::Double(_) => DataType::Double,
         TypeKind::Decimal(it) => decimal_type(it.precision.unwrap_or(10), it.scale.unwrap_or(0))?,
-        TypeKind::String(it)
-            if it.collation.is_empty()
-                || Collation::named(&it.collation) == Collation::Utf8Binary =>
-        {
-            DataType::String
-        }
-        TypeKind::String(it) => {
-            return Err(Error::not_implemented(format!("The collation {}", it.collation)));
-        }
+        // Clients name UTF8_BINARY for every plain string.
+        TypeKind::String(it) if matches!(&*it.collation, "" | "UTF8_BINARY") => DataType::String,
+        TypeKind::String(it) => DataType::string_under(Collation::named(&it.collation)?),
         TypeKind::Char(it) => DataType::string_of_length(StringLength::Char(sized(it.length)?)),
         TypeKind::VarChar(it) => {
             DataType::string_of_length(StringLength::Varchar(sized(it.length)?))
@@ -164,9 +158,6 @@ pub fn parse_declared_type(text: &str, grammar: Grammar) -> Result<Declared> {
         return Ok((data_type.clone(), declared_in(&data_type)));
     };
     let data_type = parsed.map_err(Error::not_implemented)?;
-    if let Some(name) = data_type.unimplemented_collation() {
-        return Err(Error::not_implemented(format!("The collation {name}")));
-    }
     Ok((data_type, flags_in(&serde_json::from_str(text).map_err(invalid)?, true)?))
 }
 
@@ -258,14 +249,14 @@ pub fn type_message(data_type: &DataType, nullability: &Nullability) -> protocol
             scale: Some((*scale).into()),
         }),
         DataType::String => {
-            TypeKind::String(StringType { collation: Collation::Utf8Binary.name().into() })
+            TypeKind::String(StringType { collation: Collation::Plain.to_string() })
         }
         DataType::DeclaredString(declared) => match declared.length {
             Some(StringLength::Char(length)) => TypeKind::Char(SizedType { length: length as i32 }),
             Some(StringLength::Varchar(length)) => {
                 TypeKind::VarChar(SizedType { length: length as i32 })
             }
-            None => TypeKind::String(StringType { collation: declared.collation.name().into() }),
+            None => TypeKind::String(StringType { collation: declared.collation.to_string() }),
         },
         DataType::Binary => TypeKind::Binary(Empty {}),
         DataType::Variant => TypeKind::Variant(Empty {}),

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use firesteel_planner::unresolved::SqlFunction;
 use firesteel_planner::{Name, Namespace, Origin, Routine, Statement};
 use firesteel_sources::catalog::{Function, TableName};
-use firesteel_types::CapturedSettings;
+use firesteel_types::{CapturedSettings, Collation};
 use parking_lot::Mutex;
 
 use super::Key;
@@ -58,6 +58,7 @@ fn routine_of(key: &Key, stored: &Function, scope: &Scope) -> Result<Routine> {
         function_namespace: None,
         stored_functions: Vec::new(),
         columns: Vec::new(),
+        default_collation: Collation::Plain,
     };
     Ok(Routine::Sql(Box::new(function), Arc::new(origin)))
 }
@@ -77,6 +78,8 @@ fn parse_function(name: Name, stored: &Function, scope: &Scope) -> Result<SqlFun
         comment: stored.comment.clone(),
         is_deterministic: Some(stored.deterministic),
         reads_data: Some(stored.reads_data),
-        ..*function
+        ..function.with_default_collation(
+            stored.collation.as_deref().map(Collation::stored).unwrap_or_default(),
+        )
     })
 }

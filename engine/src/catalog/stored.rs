@@ -107,6 +107,7 @@ impl Stored {
             namespace: Some(Namespace::of_database(&view.database)),
             function_namespace: None,
             stored_functions: Vec::new(),
+            default_collation: self.table.table.default_collation(),
             columns: columns
                 .map(|(it, field)| ViewColumn {
                     source: it.clone(),

@@ -5,14 +5,14 @@ use firesteel_planner::{Name, Namespace, ObjectKind, Options};
 use firesteel_sources::catalog::{
     HIVE_CLASSES, StoredTable, TableName, hive_format, location, require_not_transactional,
 };
-use firesteel_types::TableChange;
+use firesteel_types::{Collation, TableChange};
 
 use super::alter_columns::{change_columns, only_with_log};
 use super::create_table::require_fitting_columns;
 use super::lake::{self, Target};
 use super::tables::{given_location, require, require_kind, require_table, too_many_parts};
-use super::{databases, views};
-use crate::catalog::{Key, Object, quoted};
+use super::{collations, databases, views};
+use crate::catalog::{Definition, Key, Object, quoted};
 use crate::planning::Scope;
 use crate::{Error, Result};
 
@@ -74,7 +74,18 @@ pub fn alter(scope: &Scope, kind: ObjectKind, name: &Name, change: Alteration) -
         Alteration::Comment(_) => Err(Error::internal("a comment was not taken for a property")),
         Alteration::ReplaceColumns => require_table(scope, name).and(Err(only_with_log())),
         Alteration::SetQuery { query, .. } if key.is_temporary() => {
-            views::create(scope, &Name { span: name.span, ..key.full_name() }, true, &[], query)
+            let default = match &*object.definition {
+                Definition::View { origin, .. } => origin.default_collation.clone(),
+                _ => Collation::Plain,
+            };
+            views::create(
+                scope,
+                &Name { span: name.span, ..key.full_name() },
+                true,
+                &[],
+                default,
+                query,
+            )
         }
         Alteration::SetQuery { query, text } => {
             views::set_query(scope, name, same_kind()?, query, text)
@@ -84,6 +95,10 @@ pub fn alter(scope: &Scope, kind: ObjectKind, name: &Name, change: Alteration) -
             Err(Error::new(class, "A temporary view takes no WITH SCHEMA."))
         }
         Alteration::SetBinding(binding) => views::set_binding(scope, name, same_kind()?, binding),
+        Alteration::SetDefaultCollation(default) => require_table(scope, name)?.1.alter(|table| {
+            table.collation = collations::stored_name(&default);
+            Ok(())
+        }),
         Alteration::SetLocation { partition, location } if partition.is_empty() => {
             let (_, table) = require_table(scope, name)?;
             let (_, database) = databases::require(scope, &Name::new(table.name.database()))?;

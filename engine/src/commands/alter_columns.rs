@@ -2,8 +2,9 @@
 
 use firesteel_sources::catalog::{StoredTable, Table};
 use firesteel_syntax::ddl::{CURRENT_DEFAULT, set_metadata_text};
-use firesteel_types::{Field, FieldPath, TableChange};
+use firesteel_types::{Collation, DataType, Field, FieldPath, TableChange};
 
+use super::collations;
 use super::create_table::require_fitting_columns;
 use super::defaults::set_default;
 use super::views::needs_no_path;
@@ -24,6 +25,7 @@ pub fn change_columns(scope: &Scope, stored: &StoredTable, changes: &[TableChang
                 added.push(&*field.name);
             }
         }
+        collations::require_storable(scope, table)?;
         if added.is_empty() {
             return Ok(());
         }
@@ -52,19 +54,33 @@ fn apply(scope: &Scope, table: &mut Table, change: &TableChange, added: &[&str])
             let is_new = added.contains(&&*column.name);
             set_default(scope, &storage, column, sql.clone(), is_new)
         }
-        // Hive's form of CHANGE COLUMN repeats the type.
-        TableChange::SetType { column, data_type } => {
-            let Field { name, data_type: old, .. } = stored_column(table, column)?;
-            if old == data_type {
-                return Ok(());
-            }
-            let (old, new) = (old.quoted(), data_type.quoted());
-            let message = format!("The files have `{name}` as {old}, so it cannot become {new}.");
-            Err(Error::new("NOT_SUPPORTED_CHANGE_COLUMN", message))
-        }
+        TableChange::SetType { column, data_type } => set_type(table, column, data_type),
         TableChange::ClusterBy(columns) => set_clustering(table, columns),
         _ => Err(only_with_log()),
     }
+}
+
+/// Only collations can change, and a string that names none keeps its own. Hive's form of
+/// `CHANGE COLUMN` repeats the type.
+fn set_type(table: &mut Table, path: &FieldPath, new: &DataType) -> Result<()> {
+    let buckets = table.storage().and_then(|storage| storage.buckets.clone());
+    let Field { name, data_type: old, .. } = stored_column(table, path)?;
+    if old.without_collations() != new.without_collations() {
+        let (old, new) = (old.quoted(), new.quoted());
+        let message = format!("The files have `{name}` as {old}, so it cannot become {new}.");
+        return Err(Error::new("NOT_SUPPORTED_CHANGE_COLUMN", message));
+    }
+    let given = new.collations();
+    *old = old.map_collations(&|at, own| {
+        if *given[at] == Collation::Plain { own } else { given[at] }.clone()
+    });
+    let is_bucketed =
+        buckets.is_some_and(|it| [it.columns, it.sorted_by].concat().contains(&name.to_string()));
+    if is_bucketed && old.non_binary_collation().is_some() {
+        let message = format!("The buckets of the table use the bytes of `{name}`.");
+        return Err(Error::new("CANNOT_ALTER_COLLATION_BUCKET_COLUMN", message));
+    }
+    Ok(())
 }
 
 pub fn only_with_log() -> Error {
@@ -103,6 +119,7 @@ fn add_column(scope: &Scope, table: &mut Table, new: &Field) -> Result<()> {
         return Err(Error::new("UNSUPPORTED_FEATURE.TABLE_OPERATION", message));
     }
     let at = table.split_columns().0.len();
+    let new = collations::with_default(new, &table.default_collation());
     table.columns.insert(at, new.with_type(new.data_type.with_nullable_fields()));
     require_distinct_names(&table.columns, scope.settings.name_case())
 }

@@ -45,7 +45,7 @@ pub fn settle_buckets(storage: &mut Storage, columns: &[Field], settings: &Setti
 
 fn require_bucket_type(Field { name, data_type, .. }: &Field) -> Result<()> {
     let has_map = data_type.contains(&|part| matches!(part, DataType::Map(..)));
-    if has_map || data_type.has_variants() || data_type.unimplemented_collation().is_some() {
+    if has_map || data_type.has_variants() || data_type.non_binary_collation().is_some() {
         let message = format!("Buckets cannot use the {} of `{name}`.", data_type.quoted());
         return Err(Error::new("INVALID_BUCKET_COLUMN_DATA_TYPE", message));
     }

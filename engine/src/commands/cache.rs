@@ -11,7 +11,7 @@ use crate::{QueryStats, Result};
 pub fn cache(scope: &Scope, name: &Name, lazy: bool, query: Option<Query>) -> Result<QueryStats> {
     let creates_view = query.is_some();
     if let Some(query) = query {
-        views::create(scope, name, false, &[], query)?;
+        views::create(scope, name, false, &[], Default::default(), query)?;
     }
     set_cached(scope, name, true)?;
     if lazy {

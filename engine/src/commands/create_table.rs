@@ -12,9 +12,8 @@ use firesteel_sources::{
 use firesteel_types::settings::{
     CTAS_TAKES_DEFAULT_FORMAT, DEFAULT_FORMAT, HIVE_TABLES_BY_DEFAULT,
 };
-use firesteel_types::{ColumnRule, Existing, Field, NameCase, PartitionTerm, Transform};
+use firesteel_types::{Collation, ColumnRule, Existing, Field, NameCase, PartitionTerm, Transform};
 
-use super::Output;
 use super::alter_columns::set_clustering;
 use super::buckets::settle_buckets;
 use super::defaults::set_default;
@@ -22,6 +21,7 @@ use super::new_table::NewTable;
 use super::tables::{self, Claim, Vacancy, given_location};
 use super::views::{needs_no_path, take_path};
 use super::write::{Execution, Write};
+use super::{Output, collations};
 use crate::catalog::{Files, not_found};
 use crate::field_names::require_distinct_names;
 use crate::planning::{Analysis, Scope};
@@ -73,7 +73,14 @@ pub fn describe(
     refuse_lake_clauses(&definition)?;
     let model = definition.like.as_ref().map(|name| model_of(scope, name)).transpose()?;
     let mut storage = storage_of(scope, vacancy, &mut definition, model.as_ref())?;
-    let rows = definition.query.as_ref().map(|query| scope.analyze_closed(query)).transpose()?;
+    let default = match &model {
+        Some(model) if definition.default_collation == Collation::Plain => {
+            model.default_collation()
+        }
+        _ => collations::default_in(scope, &vacancy.database, &definition.default_collation)?,
+    };
+    let rows = definition.query.as_ref().map(|query| scope.analyze_definition(query, &default));
+    let rows = rows.transpose()?;
     let properties = Properties::from_iter(definition.properties);
     if let Some(mut columns) = columns_of_avro_schema(&storage, &properties, &scope.settings)?
         && rows.is_none()
@@ -96,7 +103,8 @@ pub fn describe(
         (_, _, Some(listed)) => {
             // As in Spark's tables of files, NOT NULL within a struct is not kept.
             let listed = listed.iter().chain(&definition.partition_columns);
-            listed.map(|it| it.with_type(it.data_type.with_nullable_fields())).collect()
+            let listed = listed.map(|it| it.with_type(it.data_type.with_nullable_fields()));
+            listed.map(|column| collations::with_default(&column, &default)).collect()
         }
         _ => inferred_columns(scope, &mut storage)?,
     };
@@ -110,7 +118,8 @@ pub fn describe(
     settle_buckets(&mut storage, &columns, &scope.settings)?;
     require_not_transactional(&properties)?;
     let described = Table::new(columns, Content::Storage(storage));
-    let mut described = Table { comment: definition.comment, properties, ..described };
+    let collation = collations::stored_name(&default);
+    let mut described = Table { comment: definition.comment, collation, properties, ..described };
     if !definition.clustered_by.is_empty() {
         set_clustering(&mut described, &definition.clustered_by)?;
     }

@@ -69,6 +69,9 @@ pub fn alter(scope: &Scope, name: &Name, change: DatabaseChange) -> Result<()> {
             described.properties.retain(|key, _| !keys.contains(key));
             described.comment.take_if(|_| keys.iter().any(|key| key == "comment"));
         }
+        DatabaseChange::SetDefaultCollation(default) => {
+            super::collations::set_for_database(scope, &mut described, &default)?;
+        }
         // As in Spark, it is the place of new tables only.
         DatabaseChange::SetLocation(given) => {
             let (_, default) = require(scope, &Name::new(DEFAULT_DATABASE))?;

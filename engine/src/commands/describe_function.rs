@@ -85,6 +85,7 @@ fn details(function: &SqlFunction, origin: &Origin, created: Option<String>) -> 
     let settings = origin.settings.given().iter();
     vec![
         ("Comment:", Vec::from_iter(function.comment.clone())),
+        ("Collation:", Vec::from_iter(super::collations::stored_name(&function.default_collation))),
         ("Deterministic:", Vec::from_iter(function.is_deterministic.map(|is| is.to_string()))),
         ("Data Access:", Vec::from_iter(function.reads_data.map(access))),
         ("Configs:", settings.map(|(key, it)| format!("{key}={}", shown_value(key, it))).collect()),

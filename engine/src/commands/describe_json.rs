@@ -71,10 +71,8 @@ fn type_of(data_type: &DataType) -> Json {
             let (start, end) = (name.split(' ').nth(1), name.split(' ').next_back());
             json!({"name": "interval", "start_unit": start, "end_unit": end})
         }
-        text if text.is_string() => {
-            let name = text.to_string();
-            let collation = name.split_once(" collate ").map_or("UTF8_BINARY", |(_, name)| name);
-            json!({"name": "string", "collation": collation})
+        text if let Some(collation) = text.collation() => {
+            json!({"name": "string", "collation": collation.to_string()})
         }
         flat => json!({"name": flat.to_string()}),
     })

@@ -91,6 +91,7 @@ impl Details {
             details.buckets(storage);
         }
         details.text_if_any("Comment", table.comment.as_ref());
+        details.text_if_any("Collation", table.collation.as_ref());
         if let Content::View(view) = &table.content {
             details.text("View Text", shown_query(&view.sql));
             details.text("View Original Text", shown_query(&view.sql));

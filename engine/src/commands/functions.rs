@@ -17,7 +17,7 @@ use firesteel_types::{DataType, Field, Value};
 use super::defaults::has_subquery;
 use super::tables::too_many_parts;
 use super::views::{database_of_names, require_nothing_temporary};
-use super::{change_catalog, databases};
+use super::{change_catalog, collations, databases};
 use crate::catalog::{
     Catalog, Key, Resolver, find_temporary, function_description, function_name, quoted,
     temporary_key,
@@ -56,7 +56,10 @@ pub fn create(
     let key = scope.key_of_table(&written).ok_or_else(|| too_many_parts(&written))?;
     let outside = || Error::not_implemented("A function in another catalog than spark_catalog");
     let database = Name::new(key.database().ok_or_else(outside)?);
-    let name = TableName::new(&databases::require(scope, &database)?.0, written.last())?;
+    let (database_name, home) = databases::require(scope, &database)?;
+    let name = TableName::new(&database_name, written.last())?;
+    let default = collations::default_in(scope, &home, &function.default_collation)?;
+    function = function.with_default_collation(default);
     function.name = Name { span: written.span, ..key.full_name() };
     check_signature(&function)?;
 
@@ -119,6 +122,7 @@ fn completed(mut function: SqlFunction, call: &Analysis) -> Result<SqlFunction> 
         Some(_) => {}
         None => function.returns = Some(output[0].data_type.clone()),
     }
+    collations::require_determinate(&call.declared_fields)?;
     let reads_data = |routine: &Routine| matches!(routine, Routine::Sql(called, _) if called.reads_data == Some(true));
     let reads_data = call.reads.has_rows() || call.reads.routines().any(reads_data);
     if reads_data && function.reads_data == Some(false) {
@@ -148,6 +152,7 @@ fn as_texts(function: SqlFunction) -> Function {
         body: function.body_text,
         is_query: function.is_query,
         comment: function.comment,
+        collation: collations::stored_name(&function.default_collation),
         deterministic: function.is_deterministic != Some(false),
         reads_data: function.reads_data == Some(true),
         ..Function::default()

@@ -6,6 +6,7 @@ mod analyze;
 mod buckets;
 mod cache;
 pub mod check;
+mod collations;
 mod create_table;
 pub mod databases;
 mod defaults;
@@ -99,8 +100,8 @@ pub fn run(scope: &Scope, statement: Statement) -> Result<Output> {
         | Statement::Insert(..)
         | Statement::ChangeRows(_)
         | Statement::InsertDirectory { .. } => run_write(scope, statement, Execution::plain()),
-        Statement::CreateView { name, replace, columns, query } => {
-            silent(views::create(scope, &name, replace, &columns, query))
+        Statement::CreateView { name, replace, columns, default_collation, query } => {
+            silent(views::create(scope, &name, replace, &columns, default_collation, query))
         }
         Statement::CreatePermanentView { ref name, replace, if_not_exists, definition } => {
             let claim = Claim { name, kind: ObjectKind::View, replace, if_not_exists };
@@ -109,8 +110,17 @@ pub fn run(scope: &Scope, statement: Statement) -> Result<Output> {
         Statement::CreateViewUsing { name, replace, schema, format, options } => {
             silent(views::create_using(scope, &name, replace, schema, &format, options))
         }
-        Statement::CreateDatabase { name, if_not_exists, comment, location, properties } => {
-            let new = Database { comment, location, properties: properties.into_iter().collect() };
+        Statement::CreateDatabase {
+            name,
+            if_not_exists,
+            comment,
+            location,
+            default_collation,
+            properties,
+        } => {
+            let mut new =
+                Database { comment, location, properties: properties.into_iter().collect() };
+            collations::set_for_database(scope, &mut new, &default_collation)?;
             silent(at(&name, databases::create(scope, &name, if_not_exists, new)))
         }
         Statement::MultiInsert(inserts) => insert::multi_insert(scope, &inserts),
@@ -135,6 +145,7 @@ pub fn run(scope: &Scope, statement: Statement) -> Result<Output> {
         Statement::ShowCatalogs { pattern } => {
             lake::namespaces::show_catalogs(scope, pattern.as_deref())
         }
+        Statement::ShowCollations { pattern } => collations::show(pattern.as_deref()),
         Statement::ShowCurrentNamespace => lake::namespaces::show_current(scope),
         Statement::Use(name) => silent(databases::choose(scope, &name)),
         Statement::Cache { name, lazy, query } => {

@@ -68,6 +68,7 @@ fn hive_statement(stored: &StoredTable, storage: &Storage) -> Result<String> {
 fn statement(StoredTable { name, table, .. }: &StoredTable, settings: &Settings) -> Result<String> {
     let name = format!("{}.{}", identifier(name.database()), identifier(name.table()));
     let comment = table.comment.as_ref().map(|it| format!("COMMENT {}", string(it)));
+    let collation = table.collation.as_ref().map(|name| format!("DEFAULT COLLATION {name}"));
     let properties = pairs("TBLPROPERTIES", &table.properties);
     let clauses = match &table.content {
         Content::View(view) => {
@@ -75,7 +76,13 @@ fn statement(StoredTable { name, table, .. }: &StoredTable, settings: &Settings)
                 lines(table.columns.iter().map(|it| identifier(&it.name) + &ddl::comment(it)));
             let binding = binding_of(view, &*view.settings(settings)?)?.name();
             let query = format!("WITH SCHEMA {binding}\nAS {}", shown_query(&view.sql));
-            vec![Some(format!("CREATE VIEW {name} {columns}")), comment, properties, Some(query)]
+            vec![
+                Some(format!("CREATE VIEW {name} {columns}")),
+                comment,
+                collation,
+                properties,
+                Some(query),
+            ]
         }
         Content::Storage(storage) => {
             let columns = lines(table.columns.iter().map(column_with_collation));
@@ -94,6 +101,7 @@ fn statement(StoredTable { name, table, .. }: &StoredTable, settings: &Settings)
                 buckets.and_then(|it| names("SORTED BY", &it.sorted_by)),
                 buckets.map(|it| format!("INTO {} BUCKETS", it.count)),
                 comment,
+                collation,
                 external.map(|it| format!("LOCATION {}", string(&location::url(it)))),
                 properties,
             ]

@@ -9,7 +9,7 @@ use firesteel_sources::catalog::{
     table_exists,
 };
 
-use super::{change_catalog, databases, lake};
+use super::{change_catalog, collations, databases, lake};
 use crate::catalog::{Key, Object, not_found, quoted};
 use crate::planning::Scope;
 use crate::{Error, Result};
@@ -117,12 +117,7 @@ impl Vacancy<'_> {
     }
 
     pub fn for_table(&self, scope: &Scope, table: Table) -> Result<StoredTable> {
-        for column in &table.columns {
-            if let Some(collation) = column.data_type.unimplemented_collation() {
-                let feature = format!("Storing the collation {collation} of `{}`", column.name);
-                return Err(Error::not_implemented(feature));
-            }
-        }
+        collations::require_storable(scope, &table)?;
         Ok(StoredTable { store: scope.store()?, name: self.name.clone(), table: table.into() })
     }
 

@@ -6,10 +6,10 @@ use firesteel_planner::unresolved::{SchemaBinding, ViewDefinition};
 use firesteel_planner::{Name, Options, Query, ViewColumn};
 use firesteel_sources::BatchTable;
 use firesteel_sources::catalog::{Content, StoredTable, Table, View};
-use firesteel_types::{Field, NameCase, Settings};
+use firesteel_types::{Collation, Field, NameCase, Settings};
 
 use super::tables::Claim;
-use super::{change_catalog, describe_table};
+use super::{change_catalog, collations, describe_table};
 use crate::catalog::{
     Catalog, Definition, Files, Key, Object, Reads, binding_of, is_catalog, parse_view, quoted,
 };
@@ -23,13 +23,15 @@ pub fn create(
     name: &Name,
     replace: bool,
     names: &[(String, Option<String>)],
+    default_collation: Collation,
     query: Query,
 ) -> Result<()> {
     let case = scope.settings.name_case();
     let key = Key::of_temporary(name, case);
     // Without OR REPLACE, a view that exists is the mistake to report, not that the query reads it.
     check_temporary_name(&scope.session.catalog(), &key, name, replace)?;
-    let analysis = scope.analyze_closed(&query)?;
+    let analysis = scope.analyze_definition(&query, &default_collation)?;
+    collations::require_determinate(&analysis.declared_fields)?;
     let mut columns =
         Vec::from_iter(fields_of(&analysis.plan).into_iter().map(ViewColumn::temporary));
     check_name_count(names.len(), columns.len()).map_err(|error| error.at(name.span))?;
@@ -44,6 +46,7 @@ pub fn create(
     check_reads(scope, name, &key, &analysis)?;
     let mut origin = analysis.reads.origin(scope);
     Arc::make_mut(&mut origin).columns = columns;
+    Arc::make_mut(&mut origin).default_collation = default_collation;
     put(scope, name, replace, Definition::View { query, origin })
 }
 
@@ -61,14 +64,26 @@ fn check_name_count(names: usize, columns: usize) -> Result<()> {
 
 pub fn create_permanent(scope: &Scope, claim: Claim, definition: ViewDefinition) -> Result<()> {
     let Some(vacancy) = claim.vacancy(scope)? else { return Ok(()) };
+    let default_collation =
+        collations::default_in(scope, &vacancy.database, &definition.default_collation)?;
+    let definition = ViewDefinition { default_collation, ..definition };
     let table = describe(scope, claim.name, &vacancy.key(), definition)?;
     vacancy.fill(scope, &vacancy.for_table(scope, table)?, None)
 }
 
 /// The description of a view in a database that is to be filed under `key`.
 fn describe(scope: &Scope, name: &Name, key: &Key, definition: ViewDefinition) -> Result<Table> {
-    let ViewDefinition { query, text, columns: names, comment, properties, binding } = definition;
-    let mut analysis = scope.analyze_closed(&query)?;
+    let ViewDefinition {
+        query,
+        text,
+        columns: names,
+        comment,
+        properties,
+        binding,
+        default_collation,
+    } = definition;
+    let mut analysis = scope.analyze_definition(&query, &default_collation)?;
+    collations::require_determinate(&analysis.declared_fields)?;
     analysis.reads.add(&parse_view(scope, &text)?.1);
     check_reads(scope, name, key, &analysis)?;
     let mut columns = analysis.declared_fields.clone();
@@ -86,7 +101,8 @@ fn describe(scope: &Scope, name: &Name, key: &Key, definition: ViewDefinition) -
     }
     require_distinct_names(&columns, scope.settings.name_case())?;
     let properties = properties.into_iter().collect();
-    Ok(Table { comment, properties, ..Table::new(columns, Content::View(view)) })
+    let collation = collations::stored_name(&default_collation);
+    Ok(Table { comment, properties, collation, ..Table::new(columns, Content::View(view)) })
 }
 
 /// A binding that the view has anyway is not stored, so that older releases can read it.
@@ -98,7 +114,7 @@ fn bind(view: &mut View, binding: SchemaBinding, reader: &Settings) -> Result<()
     Ok(())
 }
 
-/// `ALTER VIEW ... AS`. The view keeps its comment, its properties and its binding.
+/// `ALTER VIEW ... AS`. The view keeps its comment, properties, binding and default collation.
 pub fn set_query(
     scope: &Scope,
     name: &Name,
@@ -109,7 +125,9 @@ pub fn set_query(
     let Content::View(old) = &stored.table.content else { return Ok(()) };
     let binding = Some(binding_of(old, &*old.settings(&scope.settings)?)?);
     let (columns, comment, properties) = Default::default();
-    let definition = ViewDefinition { query, text, columns, comment, properties, binding };
+    let default_collation = stored.table.default_collation();
+    let definition =
+        ViewDefinition { query, text, columns, comment, properties, binding, default_collation };
     let key = Key::in_database(stored.name.database(), stored.name.table());
     let new = describe(scope, name, &key, definition)?;
     stored.alter(|table| {

@@ -69,6 +69,7 @@ impl<'a> Write<'a> {
         let (settings, cancel) = (&*scope.settings, scope.session.new_cancel_token());
         let fields = &fields_of(&rows.plan);
         require_distinct_names(fields, settings.name_case())?;
+        super::collations::require_determinate(fields)?;
         let layout = cancel.enter(|| table.file_layout(settings))?;
         let layout = layout.as_ref();
         let (plan, target) = plan_write(&rows.plan, &table.describe(), layout, &mut rows.context)?;

@@ -26,7 +26,9 @@ impl Frame {
                 return Err(Error::new("TEMP_VIEW_NAME_TOO_MANY_NAME_PARTS", message));
             }
             name.parts.splice(..0, is_global.then(|| GLOBAL_TEMP.into()));
-            let statement = Statement::CreateView { name, replace, columns: Vec::new(), query };
+            let (columns, default_collation) = Default::default();
+            let statement =
+                Statement::CreateView { name, replace, columns, default_collation, query };
             commands::run(&scope, statement).map(drop)
         })
     }

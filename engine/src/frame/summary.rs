@@ -19,7 +19,7 @@ impl Frame {
         if statistics.is_empty() {
             return self.summary(&["count", "mean", "stddev", "min", "25%", "50%", "75%", "max"]);
         }
-        let is_summed_up = |of: &DataType| of.is_numeric() || *of == DataType::String;
+        let is_summed_up = |of: &DataType| of.is_numeric() || of.is_string();
         let columns = self.typed_columns().filter(|(field, _)| is_summed_up(&field.data_type));
         let columns = Vec::from_iter(columns);
         let mut cells = vec![Expression::integer(statistics.len() as i64)];
@@ -73,7 +73,7 @@ impl Statistic {
     /// Strings count as numbers where they can.
     fn of(&self, column: Expression, data_type: &DataType) -> Expression {
         let number = |column| match data_type {
-            DataType::String => {
+            DataType::String | DataType::DeclaredString(_) => {
                 Expression::node(Kind::Cast { to: DataType::Double, is_try: true }, [column])
             }
             _ => column,

@@ -81,6 +81,17 @@ struct Cast<'a> {
 
 impl Cast<'_> {
     fn overload(self) -> Option<Overload> {
+        if self.from.data_type.has_collations() || self.to.has_collations() {
+            let data_type = self.from.data_type.without_collations();
+            let (from, to) =
+                (&Argument { data_type, ..self.from.clone() }, &self.to.without_collations());
+            let plain = Cast { from, to, ..self }.overload()?;
+            return Some(Overload {
+                parameters: self.parameters(),
+                result: self.to.clone(),
+                ..plain
+            });
+        }
         match (&self.from.data_type, self.to) {
             (from, to) if from == to => Some(self.unchanged()),
             (DataType::String, DataType::Binary) | (DataType::Binary, DataType::String) => {

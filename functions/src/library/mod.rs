@@ -19,6 +19,7 @@ mod variant;
 mod windows;
 
 pub use self::formats::avro_schema_of;
+pub(crate) use self::string::collated;
 use crate::Function;
 
 /// The declarations of one file.

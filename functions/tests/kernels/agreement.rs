@@ -118,7 +118,8 @@ fn check_call(
 /// Either a random number asks them for gigabytes or random arguments never fit them.
 fn is_unfit_for_random_calls(name: &str) -> bool {
     let sized = ["repeat", "lpad", "rpad", "randstr", "format_number"];
-    let particular = ["width_bucket", "to_number", "try_to_number", "from_avro", "schema_of_avro"];
+    let particular =
+        ["width_bucket", "to_number", "try_to_number", "from_avro", "schema_of_avro", "collate"];
     let of_the_task = ["monotonically_increasing_id", "spark_partition_id", "input_file_name"];
     let nested = ["size", "get", "slice", "flatten", "sequence", "shuffle", "sort_array"];
     let families = ["vector_", "time_to_", "time_bucket", "make_timestamp_"];

@@ -65,7 +65,7 @@ pub fn parse(schema: &str, table: &str) -> Result<Vec<Column>> {
             ))
         };
         let field = spark_json::parse_field(json).map_err(refusal)?;
-        match field.data_type.unimplemented_collation() {
+        match field.data_type.non_binary_collation() {
             Some(collation) => Err(refusal(format!("The collation {collation}"))),
             None => Ok(Column::parsed(&field, json)),
         }

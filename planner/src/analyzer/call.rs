@@ -13,7 +13,6 @@ use firesteel_types::{DataType, Error, Field, Result, Span, Value};
 use super::Analyzer;
 use super::aggregate::Modifiers;
 use super::coerce::{UNEXPECTED_TYPE, as_written};
-use super::collation::check_call;
 use super::expression::is_foldable;
 use super::generator::misplaced_generator;
 use super::named_arguments::positional;
@@ -137,6 +136,7 @@ impl Analyzer<'_> {
             Definition::Syntax => self.syntax_function(&name, args)?,
             _ => self.scalar_function(&name, args, span)?,
         };
+        let expr = self.under_default_collation(&name, args.len(), expr);
         call.modifier().map_or(Ok(expr), |modifier| Err(unsupported_syntax(&name, modifier)))
     }
 
@@ -210,7 +210,7 @@ impl Analyzer<'_> {
         mode: EvalMode,
         span: Span,
     ) -> Result<Expr> {
-        check_call(name, &args)?;
+        self.collate_arguments(name, &mut args)?;
         self.calls_to_avro |= name == "to_avro";
         self.context.takes_key |= key_position(name).is_some();
         if ARITHMETIC.contains(&name) || ["&", "|", "^", "greatest", "least"].contains(&name) {
@@ -335,7 +335,10 @@ impl Analyzer<'_> {
         count_uses(term, &mut uses);
         let mut held = vec![];
         for (position, arg) in args.iter_mut().enumerate().filter(|(at, _)| uses[*at] > 1) {
-            *arg = self.folded(arg.clone());
+            // As a literal, it would hold less firmly to its collation.
+            if !arg.data_type.has_collations() {
+                *arg = self.folded(arg.clone());
+            }
             if !matches!(arg.op, Op::Column(_) | Op::Literal(_) | Op::Input(_)) {
                 let column = Expr::column(self.held_id(position, arg), arg.data_type.clone());
                 held.extend(column.as_column().zip(Some(std::mem::replace(arg, column))));

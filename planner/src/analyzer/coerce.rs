@@ -7,7 +7,6 @@ use firesteel_types::settings::LITERALS_HAVE_OWN_DIGITS;
 use firesteel_types::{CompareOp, DataType, Error, Field, Result, Value};
 
 use super::Analyzer;
-use super::collation::refuse_collated;
 use super::parameters::{untyped_parameter, widened};
 use crate::unresolved::joined;
 
@@ -50,7 +49,7 @@ fn not_boolean(expr: &Expr, class: &'static str, what: &str) -> Error {
 /// A string such as `'today'` as a date or a timestamp, which is read when the query runs.
 pub fn named_moment(text: &Expr, to: &DataType) -> Option<Expr> {
     let has_date = matches!(to, DataType::Date | DataType::Timestamp | DataType::TimestampNtz);
-    let text = text.as_literal().filter(|_| has_date && text.data_type == DataType::String)?;
+    let text = text.as_literal().filter(|_| has_date && text.data_type.is_string())?;
     let cast = |expr, to: &DataType| Expr::new(Op::Cast(EvalMode::Ansi), [expr], to.clone());
     let now = Expr::new(Op::Input(Input::Now), [], DataType::Timestamp);
     let day = |name: &str| {
@@ -105,13 +104,13 @@ impl Analyzer<'_> {
 
     /// The values in their common type; `what` says whose they are.
     pub(super) fn unify(&mut self, mut values: Vec<Expr>, what: &str) -> Result<Vec<Expr>> {
+        self.share_collations(&mut values)?;
         self.infer_from_others(&mut values);
         let types = values.iter().map(|value| &value.data_type);
         let common = common_type_of(types.clone(), self.mode()).ok_or_else(|| {
             let message =
                 format!("The values of {what} have no common type: {}.", type_list(types));
-            let mismatch = Error::new("DATATYPE_MISMATCH.DATA_DIFF_TYPES", message);
-            refuse_collated(&values).err().unwrap_or(mismatch)
+            Error::new("DATATYPE_MISMATCH.DATA_DIFF_TYPES", message)
         })?;
         Ok(values.into_iter().map(|value| self.coerce(value, &common)).collect())
     }
@@ -131,8 +130,7 @@ impl Analyzer<'_> {
         class: &'static str,
     ) -> Result<DataType> {
         let types = cells.iter().map(|cell| &cell.data_type);
-        let mut known =
-            types.clone().filter(|of| **of != DataType::Null).map(|of| *of == DataType::String);
+        let mut known = types.clone().filter(|of| **of != DataType::Null).map(DataType::is_string);
         let is_mixed = known.next().is_some_and(|first| known.any(|other| other != first));
         common_type_of(types.clone(), self.mode()).filter(|_| !is_mixed).ok_or_else(|| {
             Error::new(
@@ -145,15 +143,15 @@ impl Analyzer<'_> {
     /// `op` is a comparison or `<=>`.
     pub(super) fn comparison(&mut self, op: Op, left: Expr, right: Expr) -> Result<Expr> {
         let mut operands = [left, right];
-        refuse_collated(&operands)?;
+        let (order, symbol) = match op {
+            Op::Compare(order) => (order, order.symbol()),
+            _ => (CompareOp::Eq, "<=>"),
+        };
+        self.share_determinate_collations(&mut operands, symbol)?;
         self.infer_from_others(&mut operands);
         let [left, right] = match self.context.environment.settings.get(LITERALS_HAVE_OWN_DIGITS) {
             true => operands.each_ref().map(as_written),
             false => operands.each_ref().map(|operand| Argument::of(operand.data_type.clone())),
-        };
-        let (order, symbol) = match op {
-            Op::Compare(order) => (order, order.symbol()),
-            _ => (CompareOp::Eq, "<=>"),
         };
         // Without ANSI mode, a boolean can equal a number, but is in no order with it.
         let is_boolean = [&left, &right].map(|operand| operand.data_type == DataType::Boolean);
@@ -175,9 +173,9 @@ impl Analyzer<'_> {
 
     /// Whether the first of `operands` is among the others.
     pub(super) fn membership(&mut self, mut operands: Vec<Expr>) -> Result<Expr> {
-        refuse_collated(&operands)?;
-        self.infer_from_others(&mut operands);
         self.pad_chars(&mut operands)?;
+        self.share_determinate_collations(&mut operands, "IN")?;
+        self.infer_from_others(&mut operands);
         let types: Vec<_> = operands.iter().map(|operand| &operand.data_type).collect();
         let common = self.common_by_position(&types).ok_or_else(|| {
             let message = format!("The values of IN have no common type: {}.", type_list(types));
@@ -190,7 +188,7 @@ impl Analyzer<'_> {
 
     /// An operand of `what`, to which a string is cast.
     fn truth(&mut self, expr: Expr, what: &str) -> Result<Expr> {
-        if expr.data_type == DataType::String && self.mode() != EvalMode::Legacy {
+        if expr.data_type.is_string() && self.mode() != EvalMode::Legacy {
             return Ok(self.coerce(expr, &DataType::Boolean));
         }
         self.condition(expr, UNEXPECTED_TYPE, what)

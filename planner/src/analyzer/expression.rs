@@ -88,7 +88,9 @@ impl Analyzer<'_> {
         let args = &*expression.args;
         match &expression.kind {
             Kind::Column(name) => self.column(name),
-            Kind::Literal(value, data_type) => Ok(Expr::literal(value.clone(), data_type.clone())),
+            Kind::Literal(value, data_type) => {
+                Ok(Expr::literal(value.clone(), self.with_default_collation(data_type)))
+            }
             Kind::TypedLiteral(text, data_type) => self.typed_literal(text, data_type),
             Kind::Parameter(marker) => self.parameter(marker, span),
             Kind::Alias(_) => self.expression(&args[0]),
@@ -144,6 +146,7 @@ impl Analyzer<'_> {
             Kind::Case { has_operand: false } => self.case(args),
             Kind::Case { has_operand: true } => self.simple_case(args),
             Kind::Cast { to, is_try } => {
+                let to = &self.with_default_collation(to);
                 self.cast(args.remove(0), to, if *is_try { EvalMode::Try } else { mode })
             }
             Kind::Field(name) => self.field(args.remove(0), name),
@@ -231,11 +234,12 @@ impl Analyzer<'_> {
 
     fn subscript(&mut self, of: Expr, key: Expr) -> Result<Expr> {
         let has_fields = |of: &DataType| matches!(of, DataType::Struct(_));
-        match (&of.data_type, key.as_literal().filter(|_| key.data_type == DataType::String)) {
+        match (&of.data_type, key.as_literal().filter(|_| key.data_type.is_string())) {
             (DataType::Array(element), Some(name)) if has_fields(element) => {
                 self.field(of, name.datum().as_str()?)
             }
             (DataType::Array(_) | DataType::Map(..), _) => {
+                self.require_collations_of_keys(&of, &key)?;
                 self.call("$element", vec![of, key], self.mode())
             }
             (DataType::Struct(_), None) => {
@@ -267,7 +271,9 @@ impl Analyzer<'_> {
         let mut types = vec![];
         for (value, column) in values.iter_mut().zip(plan.output()) {
             self.infer(value, &widened(&column.data_type));
-            let common = self.common_by_position(&[&value.data_type, &column.data_type]);
+            let mut operands = [value.clone(), column.expr()];
+            self.share_determinate_collations(&mut operands, "IN")?;
+            let common = self.common_by_position(&operands.each_ref().map(|it| &it.data_type));
             let common = common.ok_or_else(|| {
                 let (left, right) = (value.data_type.quoted(), column.data_type.quoted());
                 let message = format!("IN cannot compare {left} with {right}.");

@@ -139,7 +139,7 @@ fn can_up_cast(from: &DataType, to: &DataType) -> bool {
     with_stack(|| match (from, to) {
         _ if from == to => true,
         (Null, _) => true,
-        (_, DataType::String) => !from.is_nested(),
+        (_, string) if string.is_string() => !from.is_nested(),
         (Decimal { precision, scale }, Decimal { precision: to_precision, scale: to_scale }) => {
             scale <= to_scale && precision - scale <= to_precision - to_scale
         }

@@ -211,7 +211,6 @@ impl<'a> Analyzer<'a> {
         if analyzer.calls_to_avro {
             plan = avro_schemas::with_avro_schemas(&plan, analyzer.nullability.clone());
         }
-        collation::check_query(&plan, &analyzer.context.resources)?;
         let declared_fields = analyzer.declared_fields(&plan);
         let parameters = analyzer.parameters.typed()?;
         let (outline, recursions) = (analyzer.outline(), analyzer.recursions);

@@ -43,7 +43,10 @@ impl Analyzer<'_> {
             self.view_span.replace(span),
             self.origin.replace(Arc::clone(origin)),
         );
+        let default = origin.default_collation.clone();
+        let default = replace(&mut self.context.default_collation, default);
         let resolved = resolve(self);
+        self.context.default_collation = default;
         (self.levels, self.common_tables, self.view_span, self.origin) = around;
         outside.user_functions = std::mem::take(&mut self.context.environment.user_functions);
         self.context.environment = outside;

@@ -36,7 +36,7 @@ impl Analyzer<'_> {
                 match (self.char_length(operand), self.folded(operand.clone()).as_literal()) {
                     (Some(length), _) => Some(length as usize),
                     (_, Some(Value::Null)) => None,
-                    (_, Some(text)) if operand.data_type == DataType::String => {
+                    (_, Some(text)) if operand.data_type.is_string() => {
                         Some(text.datum().as_str()?.chars().count())
                     }
                     _ => return Ok(()),
@@ -48,7 +48,9 @@ impl Analyzer<'_> {
             if length.is_some_and(|length| length < longest) {
                 let length = Expr::literal(Value::Int(longest as i128), DataType::Int);
                 let padded = self.call("rpad", vec![operand.clone(), length], self.mode())?;
-                *operand = self.folded(padded);
+                // As a literal, it would hold less firmly to its collation.
+                *operand =
+                    if padded.data_type.has_collations() { padded } else { self.folded(padded) };
             }
         }
         Ok(())

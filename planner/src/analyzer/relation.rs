@@ -28,7 +28,7 @@ const MAX_DEPTH: usize = 4096;
 const MAX_OPERATORS: usize = 1_000_000;
 
 /// Spark's table-valued functions that are missing here.
-const MISSING_FUNCTIONS: [&str; 2] = ["collations", "sql_keywords"];
+const MISSING_FUNCTIONS: [&str; 1] = ["sql_keywords"];
 
 impl Analyzer<'_> {
     /// The plan whose output is the query's result.
@@ -172,6 +172,9 @@ impl Analyzer<'_> {
         }
         if matches!(&*name, "table_changes" | "table_changes_by_path") {
             return self.change_feed(name.ends_with("path"), args);
+        }
+        if name == "collations" {
+            return self.all_collations(args);
         }
         if MISSING_FUNCTIONS.contains(&name.as_str()) {
             return Err(Error::not_implemented(format!("The table function `{name}`")));

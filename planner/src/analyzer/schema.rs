@@ -5,12 +5,12 @@ use firesteel_syntax::spark_json;
 use firesteel_types::{DataType, Error, Result, Value};
 
 use super::Analyzer;
-use crate::parser::{Grammar, refuse_collation};
+use crate::parser::Grammar;
 
 /// Which argument of the function names a type.
 pub fn schema_position(function: &str) -> Option<usize> {
     match function {
-        "from_json" | "from_csv" => Some(1),
+        "from_json" | "from_csv" | "from_xml" => Some(1),
         "variant_get" | "try_variant_get" => Some(2),
         _ => None,
     }
@@ -20,8 +20,8 @@ impl Analyzer<'_> {
     /// A NULL of the type that a constant string names: in SQL, as a list of fields, or in JSON.
     pub(super) fn schema(&self, argument: Expr) -> Result<Expr> {
         let argument = self.folded(argument);
-        let (DataType::String, Some(text @ Value::Bytes(_))) =
-            (&argument.data_type, argument.as_literal())
+        let Some(text @ Value::Bytes(_)) =
+            argument.as_literal().filter(|_| argument.data_type.is_string())
         else {
             let message = "A schema must be a constant string.";
             return Err(Error::new("INVALID_SCHEMA.NON_STRING_LITERAL", message));
@@ -41,8 +41,7 @@ impl Analyzer<'_> {
 
 fn read_schema(text: &str, grammar: Grammar) -> Result<DataType> {
     if let Some(from_json) = spark_json::parse_text(text) {
-        let declared = from_json.map_err(Error::not_implemented)?;
-        return refuse_collation(&declared).map(|()| declared.value_type());
+        return Ok(from_json.map_err(Error::not_implemented)?.value_type());
     }
     grammar.parse_type(text).or_else(|as_type| match grammar.parse_schema(text) {
         Ok(fields) => Ok(DataType::Struct(fields.into())),

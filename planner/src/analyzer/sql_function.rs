@@ -155,7 +155,10 @@ impl Analyzer<'_> {
     ) -> Result<(T, OwnSettings)> {
         self.inlining.enter(function)?;
         let visible = replace(&mut self.hidden_variables, self.variables.len());
-        let resolved = self.under(origin, span, resolve);
+        let resolved = self.under(origin, span, |this| {
+            this.context.default_collation = function.default_collation.clone();
+            resolve(this)
+        });
         self.hidden_variables = visible;
         self.inlining.open.pop();
         resolved

@@ -102,7 +102,7 @@ impl Analyzer<'_> {
         let length = self.folded(length.clone());
         let invalid = |cause: Error| Error::new("CANNOT_PARSE_INTERVAL", cause.message());
         match (length.as_literal(), &length.data_type) {
-            (Some(text @ Value::Bytes(_)), DataType::String) => {
+            (Some(text @ Value::Bytes(_)), string) if string.is_string() => {
                 let interval = parse_calendar(text.datum().as_str()?);
                 let interval = interval.map_err(invalid)?;
                 let days = i64::from(interval.days).checked_mul(MICROS_PER_DAY);
@@ -158,7 +158,9 @@ impl Analyzer<'_> {
     ) -> Result<(Plan, Expr)> {
         let (time, mode) = (self.time_column(time)?, self.mode());
         match gap.data_type {
-            DataType::String => gap = self.call("$session_gap", vec![gap], mode)?,
+            DataType::String | DataType::DeclaredString(_) => {
+                gap = self.call("$session_gap", vec![gap], mode)?
+            }
             DataType::CalendarInterval => {}
             _ => {
                 let message = "The gap of `session_window` is a string, such as '5 minutes'.";

@@ -139,10 +139,11 @@ impl Analyzer<'_> {
         check_call(name, definition, call, &specification)?;
 
         let was_in_arguments = std::mem::replace(&mut self.level_mut().windows.in_arguments, true);
-        let args = match definition {
+        let mut args = match definition {
             Definition::Window(_) => self.expanded(args)?,
             _ => self.aggregate_arguments(name, call, args)?,
         };
+        self.collate_arguments(name, &mut args)?;
         let args =
             args.into_iter().map(|arg| self.window_input(arg)).collect::<Result<Vec<_>>>()?;
         if call.distinct {

@@ -1,5 +1,6 @@
 //! Rewrites a logical plan into one that gives the same rows with less work.
 
+mod collations;
 mod equivalence;
 mod executor;
 mod expressions;
@@ -104,6 +105,7 @@ const REQUIRED: &[&str] = &[
 /// fitted to it, and so serve no other plan afterwards.
 pub fn optimize(plan: Plan, context: &mut QueryContext) -> Result<Plan> {
     excluded_rules(context).iter().try_for_each(|name| check_excludable(name))?;
+    let plan = collations::apply(plan, context)?;
     let plan = file_names::apply(plan, context)?;
     let plan = Optimizer::new(context, &|_| {}).optimize(plan)?;
     nested_fields::apply(&plan, &mut context.resources);

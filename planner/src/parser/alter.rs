@@ -1,6 +1,7 @@
 //! `ALTER`, `COMMENT ON`, `MSCK REPAIR`, and the `PARTITION` clause.
 
 use firesteel_functions::{Argument, Bump, Environment, EvalMode, cast};
+use firesteel_syntax::data_type::collation;
 use firesteel_syntax::{Cursor, TokenKind};
 use firesteel_types::settings::TIME_ZONE;
 use firesteel_types::{DataType, Error, Result, Settings, TableChange};
@@ -57,13 +58,14 @@ impl Parser<'_> {
 
     fn alter_database(&mut self) -> Result<Statement> {
         let name = self.name()?;
-        self.refuse(&["DEFAULT COLLATION"])?;
         let change = if self.eat_any(&["SET DBPROPERTIES", "SET PROPERTIES"]) {
             DatabaseChange::SetProperties(self.options()?)
         } else if self.eat_any(&["UNSET DBPROPERTIES", "UNSET PROPERTIES"]) {
             DatabaseChange::UnsetProperties(self.list(Self::string_or_name)?)
         } else if self.eat("SET LOCATION") {
             DatabaseChange::SetLocation(self.string()?)
+        } else if self.eat("DEFAULT COLLATION") {
+            DatabaseChange::SetDefaultCollation(collation(self)?)
         } else {
             return Err(self.expected("SET DBPROPERTIES, UNSET DBPROPERTIES or SET LOCATION"));
         };
@@ -141,6 +143,9 @@ impl Parser<'_> {
         if let Some(changes) = self.table_changes()? {
             return Ok(Alteration::Change(changes));
         }
+        if self.eat("DEFAULT COLLATION") {
+            return collation(self).map(Alteration::SetDefaultCollation);
+        }
         if self.eat("RECOVER PARTITIONS") {
             return Ok(Alteration::Repair { adds: true, drops: false });
         }
@@ -158,7 +163,7 @@ impl Parser<'_> {
             self.eat("PURGE");
             return Ok(Alteration::DropPartitions { partitions, if_exists });
         }
-        let known = ["ADD CHECK", "ADD FOREIGN", "ADD PRIMARY", "ADD UNIQUE", "DEFAULT COLLATION"];
+        let known = ["ADD CHECK", "ADD FOREIGN", "ADD PRIMARY", "ADD UNIQUE"];
         Err(self.other_form("ALTER TABLE ...", &known, "ADD, DROP, RENAME or SET"))
     }
 

@@ -1,7 +1,7 @@
 //! What a statement may declare in a type.
 
-use firesteel_syntax::{Cursor, data_type};
-use firesteel_types::{DataType, Error, Field, Result};
+use firesteel_syntax::data_type;
+use firesteel_types::{DataType, Field, Result};
 
 use super::Parser;
 
@@ -13,24 +13,16 @@ impl Parser<'_> {
 
     /// Of a table's column.
     pub(super) fn declared_type(&mut self) -> Result<DataType> {
-        let (start, declared) = (self.start(), data_type::declared_type(self)?);
-        refuse_collation(&declared).map_err(|error| error.at(self.since(start)))?;
-        Ok(declared)
+        data_type::declared_type(self)
     }
 
     /// `name type`, where the type is that of values.
     pub(super) fn field(&mut self) -> Result<Field> {
-        Ok(self.declared_field()?.plain())
+        let Field { name, data_type, .. } = self.declared_field()?;
+        Ok(Field::new(name, data_type.value_type()))
     }
 
     pub(super) fn declared_field(&mut self) -> Result<Field> {
-        let (start, declared) = (self.start(), data_type::declared_field(self)?);
-        refuse_collation(&declared.data_type).map_err(|error| error.at(self.since(start)))?;
-        Ok(declared)
+        data_type::declared_field(self)
     }
-}
-
-pub(crate) fn refuse_collation(data_type: &DataType) -> Result<()> {
-    let refusal = |name| Err(Error::not_implemented(format!("The collation {name}")));
-    data_type.unimplemented_collation().map_or(Ok(()), refusal)
 }

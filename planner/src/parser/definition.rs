@@ -1,7 +1,8 @@
 //! `CREATE` and `DROP`.
 
+use firesteel_syntax::data_type::collation;
 use firesteel_syntax::{Cursor, TokenKind};
-use firesteel_types::{Error, Result};
+use firesteel_types::{Collation, Error, Result};
 
 use super::Parser;
 use crate::unresolved::{
@@ -80,7 +81,8 @@ impl Parser<'_> {
             let options = self.after("OPTIONS", Self::options)?.unwrap_or_default();
             return Ok(Statement::CreateViewUsing { name, replace, schema, format, options });
         }
-        let ViewDefinition { query, columns, properties, binding, .. } = self.view_definition()?;
+        let ViewDefinition { query, columns, properties, binding, default_collation, .. } =
+            self.view_definition()?;
         if !properties.is_empty() {
             let message = "A temporary view has no TBLPROPERTIES.";
             return Err(Error::new("INVALID_STATEMENT_OR_CLAUSE", message).at(name.span));
@@ -89,7 +91,7 @@ impl Parser<'_> {
             let class = "UNSUPPORTED_FEATURE.TEMPORARY_VIEW_WITH_SCHEMA_BINDING_MODE";
             return Err(Error::new(class, "A temporary view takes no WITH SCHEMA.").at(name.span));
         }
-        Ok(Statement::CreateView { name, replace, columns, query })
+        Ok(Statement::CreateView { name, replace, columns, default_collation, query })
     }
 
     fn view_definition(&mut self) -> Result<ViewDefinition> {
@@ -97,15 +99,16 @@ impl Parser<'_> {
             Ok((parser.identifier()?.to_string(), parser.after("COMMENT", Self::string)?))
         };
         let columns = if self.at("(") { self.list(column)? } else { Vec::new() };
-        let (mut comment, mut properties, mut binding) = (None, None, None);
+        let (mut comment, mut properties, mut binding, mut default) = (None, None, None, None);
         loop {
-            self.refuse(&["DEFAULT COLLATION"])?;
             self.forbid(&["PARTITIONED ON"])?;
             let first = self.peek();
             let is_repeated = if self.eat("COMMENT") {
                 comment.replace(self.string()?).is_some()
             } else if self.eat("TBLPROPERTIES") {
                 properties.replace(self.options()?).is_some()
+            } else if self.eat("DEFAULT COLLATION") {
+                default.replace(collation(self)?).is_some()
             } else if self.eat("WITH SCHEMA") {
                 binding.replace(self.schema_binding()?).is_some()
             } else {
@@ -124,7 +127,8 @@ impl Parser<'_> {
         self.expect("AS")?;
         let (start, query) = (self.start(), self.query()?);
         let text = self.text_since(start);
-        Ok(ViewDefinition { query, text, columns, comment, properties, binding })
+        let default_collation = default.unwrap_or_default();
+        Ok(ViewDefinition { query, text, columns, comment, properties, binding, default_collation })
     }
 
     pub(super) fn schema_binding(&mut self) -> Result<SchemaBinding> {
@@ -136,12 +140,14 @@ impl Parser<'_> {
     fn create_database(&mut self) -> Result<Statement> {
         let (if_not_exists, name) = (self.eat("IF NOT EXISTS"), self.name()?);
         let (mut comment, mut location, mut properties) = (None, None, Options::new());
+        let mut default_collation = Collation::Plain;
         loop {
-            self.refuse(&["DEFAULT COLLATION"])?;
             if comment.is_none() && self.eat("COMMENT") {
                 comment = Some(self.string()?);
             } else if location.is_none() && self.eat("LOCATION") {
                 location = Some(self.string()?);
+            } else if default_collation == Collation::Plain && self.eat("DEFAULT COLLATION") {
+                default_collation = collation(self)?;
             } else if properties.is_empty()
                 && self.eat_any(&["WITH DBPROPERTIES", "WITH PROPERTIES"])
             {
@@ -150,7 +156,14 @@ impl Parser<'_> {
                 break;
             }
         }
-        Ok(Statement::CreateDatabase { name, if_not_exists, comment, location, properties })
+        Ok(Statement::CreateDatabase {
+            name,
+            if_not_exists,
+            comment,
+            location,
+            default_collation,
+            properties,
+        })
     }
 
     /// `(key = 'value', other.key 3)`.

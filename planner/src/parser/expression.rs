@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
+use firesteel_syntax::data_type::collation_as_written;
 use firesteel_syntax::{Cursor, TokenKind};
 use firesteel_types::{CompareOp, DataType, Error, Result, Value};
 
 use super::Parser;
 use crate::unresolved::{
-    Expression, ExpressionKind as Kind, Name, Parameter, PathStep, Quantifier, Star,
+    Expression, ExpressionKind as Kind, FunctionCall, Name, Parameter, PathStep, Quantifier, Star,
 };
 
 /// The precedence of comparisons, which is the lowest of the operators between values.
@@ -242,8 +243,11 @@ impl Parser<'_> {
                 self.node(Kind::Cast { to, is_try: false }, [operand], start)?
             } else if let Some(steps) = self.after(":", Self::path_steps)? {
                 self.node(Kind::Path(steps.into()), [operand], start)?
+            } else if let Some((_, name)) = self.after("COLLATE", collation_as_written)? {
+                let call = Kind::Call(FunctionCall::plain(Name::new("collate")).into());
+                self.node(call, [operand, Expression::text(&name)], start)?
             } else {
-                return self.refuse(&["COLLATE"]).map(|()| operand);
+                return Ok(operand);
             };
         }
     }

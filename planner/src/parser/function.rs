@@ -2,7 +2,8 @@
 
 use firesteel_functions::{Definition, find_function};
 use firesteel_syntax::Cursor;
-use firesteel_types::{DataType, Error, Field, Result};
+use firesteel_syntax::data_type::collation;
+use firesteel_types::{Collation, DataType, Error, Field, Result};
 
 use super::Parser;
 use crate::unresolved::{
@@ -48,11 +49,13 @@ impl Parser<'_> {
             comment: None,
             is_deterministic: None,
             reads_data: None,
+            default_collation: Collation::Plain,
         };
         self.characteristics(&mut function)?;
         self.expect("RETURN")?;
         self.function_body(&mut function)?;
-        let function = Box::new(function);
+        let default = function.default_collation.clone();
+        let function = Box::new(function.with_default_collation(default));
         Ok(Statement::CreateFunction { function, is_temporary, replace, if_not_exists })
     }
 
@@ -74,6 +77,9 @@ impl Parser<'_> {
                 function.is_deterministic.replace(is_deterministic).is_some()
             } else if let Some(reads_data) = self.choose(&data_access) {
                 function.reads_data.replace(reads_data).is_some()
+            } else if self.eat("DEFAULT COLLATION") {
+                std::mem::replace(&mut function.default_collation, collation(self)?)
+                    != Collation::Plain
             } else if self.eat("COMMENT") {
                 function.comment.replace(self.string()?).is_some()
             } else if self.eat_any(&["CALLED ON NULL INPUT", "SQL SECURITY DEFINER"]) {

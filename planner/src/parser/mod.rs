@@ -41,7 +41,6 @@ use firesteel_types::{
 
 use crate::unresolved::{Expression, Parameter};
 use crate::{Name, Statement};
-pub(crate) use data_type::refuse_collation;
 pub use grammar::Grammar;
 pub use identifiers::UnresolvedIdentifiers;
 use identifiers::{Clauses, Part};

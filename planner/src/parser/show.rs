@@ -11,6 +11,9 @@ impl Parser<'_> {
         if self.eat_any(&["COLUMNS IN", "COLUMNS FROM"]) {
             return self.show_columns();
         }
+        if self.eat("COLLATIONS") {
+            return Ok(Statement::ShowCollations { pattern: self.pattern()? });
+        }
         if self.eat("CATALOGS") {
             return Ok(Statement::ShowCatalogs { pattern: self.pattern()? });
         }
@@ -50,7 +53,7 @@ impl Parser<'_> {
             ("NAMESPACES", ObjectKind::Database),
         ];
         let Some(kind) = self.choose(&kinds) else {
-            let known = ["COLLATIONS", "PROCEDURES"];
+            let known = ["PROCEDURES"];
             return Err(self.other_form("SHOW", &known, "TABLES, VIEWS, COLUMNS or FUNCTIONS"));
         };
         let (database, pattern) = (self.database()?, self.pattern()?);

@@ -1,6 +1,7 @@
 //! What follows the name in `CREATE TABLE`.
 
 use firesteel_syntax::Cursor;
+use firesteel_syntax::data_type::collation;
 use firesteel_types::{Buckets, Error, PartitionTerm, Result};
 
 use super::Parser;
@@ -49,7 +50,7 @@ impl Parser<'_> {
 
     /// False if none comes next.
     fn table_clause(&mut self, table: &mut TableDefinition) -> Result<bool> {
-        self.refuse(&["SHALLOW CLONE", "DEEP CLONE", "CLONE", "SKEWED BY", "DEFAULT COLLATION"])?;
+        self.refuse(&["SHALLOW CLONE", "DEEP CLONE", "CLONE", "SKEWED BY"])?;
         if self.eat("USING") {
             table.format = Some(self.name()?.to_string());
         } else if self.eat("OPTIONS") {
@@ -60,6 +61,8 @@ impl Parser<'_> {
             table.location = Some(self.string()?);
         } else if self.eat("COMMENT") {
             table.comment = Some(self.string()?);
+        } else if self.eat("DEFAULT COLLATION") {
+            table.default_collation = collation(self)?;
         } else if self.eat("PARTITIONED BY") {
             self.list(|parser| parser.partition_column(table))?;
         } else if self.eat("CLUSTER BY") {

@@ -78,7 +78,7 @@ fn scanned_column(scan: &TableScan, field: usize, id: ColumnId, of: &ColumnGuara
         let dictionary = Some(Dictionary { table: scan.table, field });
         return Held { slot: Slot { id, data_type: DataType::Int, facts }, dictionary };
     }
-    let data_type = scan.source.fields()[field].data_type.value_type();
+    let data_type = scan.source.fields()[field].data_type.plain();
     let range = data_type.range().map(|all| of.range.unwrap_or(all));
     let facts = Facts { nullable, range, resident: of.resident };
     Held { slot: Slot { id, data_type, facts }, dictionary: None }

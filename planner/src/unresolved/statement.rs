@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use firesteel_types::{DataType, Field, FieldPath};
+use firesteel_types::{Collation, DataType, Field, FieldPath};
 
 use super::{
     Alteration, Expression, HiveFormat, Insert, Load, Measured, Name, PartitionValues, Query,
@@ -33,6 +33,7 @@ pub enum Statement {
         replace: bool,
         /// Each with its comment. Empty if they have the names that the query gives them.
         columns: Vec<(String, Option<String>)>,
+        default_collation: Collation,
         query: Query,
     },
     /// The same without `TEMPORARY`, which puts the view in a database.
@@ -61,6 +62,7 @@ pub enum Statement {
         if_not_exists: bool,
         comment: Option<String>,
         location: Option<String>,
+        default_collation: Collation,
         properties: Options,
     },
     AlterDatabase {
@@ -232,6 +234,9 @@ pub enum Statement {
     ShowCatalogs {
         pattern: Option<String>,
     },
+    ShowCollations {
+        pattern: Option<String>,
+    },
     ShowCurrentNamespace,
 }
 
@@ -268,6 +273,7 @@ pub enum DatabaseChange {
     SetProperties(Options),
     UnsetProperties(Vec<String>),
     SetLocation(String),
+    SetDefaultCollation(Collation),
 }
 
 /// What `SET VARIABLE` assigns.
@@ -296,6 +302,19 @@ pub struct SqlFunction {
     pub is_deterministic: Option<bool>,
     /// True for `READS SQL DATA`, and false for `CONTAINS SQL`.
     pub reads_data: Option<bool>,
+    pub default_collation: Collation,
+}
+
+impl SqlFunction {
+    /// With `default` for its body, and for the strings in its signature that name no collation.
+    pub fn with_default_collation(mut self, default: Collation) -> Self {
+        let parameters = self.parameters.iter_mut().map(|parameter| &mut parameter.data_type);
+        let columns = self.table.iter_mut().flatten().map(|column| &mut column.data_type);
+        for data_type in parameters.chain(columns).chain(&mut self.returns) {
+            *data_type = data_type.with_default_collation(&default);
+        }
+        Self { default_collation: default, ..self }
+    }
 }
 
 #[derive(Clone, Debug)]

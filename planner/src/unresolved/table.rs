@@ -1,6 +1,8 @@
 //! The parts of the statements that define and change tables.
 
-use firesteel_types::{Buckets, ColumnRule, Field, FieldPath, PartitionTerm, TableChange};
+use firesteel_types::{
+    Buckets, Collation, ColumnRule, Field, FieldPath, PartitionTerm, TableChange,
+};
 
 use super::{Expression, Name, Options, Query};
 
@@ -29,6 +31,7 @@ pub struct TableDefinition {
     pub buckets: Option<Buckets>,
     pub comment: Option<String>,
     pub properties: Options,
+    pub default_collation: Collation,
     pub query: Option<Query>,
 }
 
@@ -53,6 +56,7 @@ pub struct ViewDefinition {
     pub comment: Option<String>,
     pub properties: Options,
     pub binding: Option<SchemaBinding>,
+    pub default_collation: Collation,
 }
 
 /// What a view does when the columns of its query are no longer those that it was made with.
@@ -152,6 +156,8 @@ pub enum Alteration {
         text: String,
     },
     SetBinding(SchemaBinding),
+    /// For the columns that are added from now on.
+    SetDefaultCollation(Collation),
     /// Of the table, if `partition` is empty.
     SetLocation {
         partition: PartitionValues,

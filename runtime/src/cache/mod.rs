@@ -60,7 +60,7 @@ impl CachedTable {
         spill_folder: &Path,
     ) -> Result<Self> {
         let mut loaders: Vec<_> =
-            fields.iter().map(|field| ColumnLoader::new(&field.data_type.value_type())).collect();
+            fields.iter().map(|field| ColumnLoader::new(&field.data_type.plain())).collect();
         let (mut blocks, mut block_rows) =
             (Blocks { batches: batches.fuse(), rest: None }, Vec::new());
         // The first has a file of its own, which is freed once the blocks have their final form.

@@ -26,7 +26,14 @@ impl StoredTable {
         let has_lengths = storage.hive && storage.format == crate::avro::FORMAT.name;
         let declared = |field: &Field| {
             let column = self.table.columns.iter().find(|column| column.name == field.name);
-            column.filter(|_| has_lengths).unwrap_or(field).clone()
+            match column {
+                Some(column) if has_lengths => column.clone(),
+                // Whoever reads the files alone then compares their strings as the table does.
+                Some(column) if column.data_type.has_collations() => {
+                    field.with_type(column.data_type.value_type())
+                }
+                _ => field.clone(),
+            }
         };
         let request = &WriteRequest {
             fields: &Vec::from_iter(request.fields.iter().map(declared)),

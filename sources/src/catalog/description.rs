@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use firesteel_syntax::ddl::{CURRENT_DEFAULT, EXISTS_DEFAULT, metadata_text, set_metadata_text};
 use firesteel_types::settings::{ANSI, TIME_ZONE};
-use firesteel_types::{Buckets, CapturedSettings, Field, Settings};
+use firesteel_types::{Buckets, CapturedSettings, Collation, Field, Settings};
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
@@ -43,6 +43,9 @@ pub struct Table {
     pub comment: Option<String>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub properties: Properties,
+    /// The name of its default collation.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub collation: Option<String>,
     pub content: Content,
     #[serde(default, skip_serializing_if = "is_default")]
     pub statistics: Option<Statistics>,
@@ -100,6 +103,9 @@ pub struct Function {
     pub is_query: bool,
     #[serde(default, skip_serializing_if = "is_default")]
     pub comment: Option<String>,
+    /// The name of its default collation.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub collation: Option<String>,
     pub deterministic: bool,
     #[serde(default, skip_serializing_if = "is_default")]
     pub reads_data: bool,
@@ -175,6 +181,8 @@ impl Table {
     /// The oldest version of the warehouse's format that has all of its parts.
     pub(super) fn oldest_format_version(&self) -> u64 {
         match &self.content {
+            _ if self.collation.is_some() => 4,
+            _ if self.columns.iter().any(|column| column.data_type.has_collations()) => 3,
             Content::View(view) if view.binding.is_some() => 3,
             _ if self.has_defaults() => 3,
             _ if self.columns.iter().any(|column| column.data_type.has_variants()) => 3,
@@ -296,6 +304,7 @@ impl Table {
             columns,
             comment,
             properties,
+            collation: None,
             content,
             statistics,
             partitions,
@@ -303,6 +312,10 @@ impl Table {
             unwritable,
             provenance: Provenance::default(),
         }
+    }
+
+    pub fn default_collation(&self) -> Collation {
+        self.collation.as_deref().map(Collation::stored).unwrap_or_default()
     }
 
     /// `None` for a view.

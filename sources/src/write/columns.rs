@@ -38,6 +38,7 @@ pub fn require_storable(
 
 fn require_partition_type(Field { name, data_type, .. }: &Field) -> Result<()> {
     if data_type.is_nested()
+        || data_type.non_binary_collation().is_some()
         || matches!(data_type, DataType::Null | DataType::CalendarInterval | DataType::Variant)
     {
         let message = format!("The {} of `{name}` cannot name a folder.", data_type.quoted());

@@ -2,7 +2,7 @@
 
 use firesteel_functions::Environment;
 use firesteel_types::settings::MAX_RECORDS_PER_FILE;
-use firesteel_types::{Error, Field, NameCase, Result, Settings, WriteRequest};
+use firesteel_types::{Collation, Error, Field, NameCase, Result, Settings, WriteRequest};
 use serde::{Deserialize, Serialize};
 
 use super::columns::require_layout;
@@ -11,6 +11,9 @@ use crate::Format;
 use crate::files::folder_environment;
 use crate::format::OutputRequest;
 use crate::options::Options;
+
+/// Their files can say which collation a string has.
+const FORMATS_WITH_COLLATIONS: [&str; 2] = ["orc", "parquet"];
 
 #[derive(Serialize, Deserialize)]
 pub struct Encoding {
@@ -43,22 +46,25 @@ impl Encoding {
             found.ok_or_else(|| Error::internal("the rows lack a partition column"))
         };
         let layout = request.layout.cloned().unwrap_or_default();
+        let partition_by = layout.partition_by.iter().map(position).collect::<Result<Vec<_>>>()?;
+        require_layout(request.fields, &partition_by, folder, request.settings.name_case())?;
+        let format = Format::named(format)?;
+        let as_stored = |field: &Field| {
+            let can_name = FORMATS_WITH_COLLATIONS.contains(&format.name);
+            field.with_type(field.data_type.map_collations(&|_, own| {
+                if can_name && !own.is_binary() { own.clone() } else { Collation::Plain }
+            }))
+        };
         let encoding = Self {
-            format: Format::named(format)?,
+            format,
             options: [options, request.options].concat(),
             settings: request.settings.clone(),
-            fields: request.fields.to_vec(),
-            partition_by: layout.partition_by.iter().map(position).collect::<Result<_>>()?,
+            fields: request.fields.iter().map(as_stored).collect(),
+            partition_by,
             has_buckets: layout.buckets.is_some(),
             limits_file_size: !request.has_requested_layout,
             table_options: None,
         };
-        require_layout(
-            &encoding.fields,
-            &encoding.partition_by,
-            folder,
-            request.settings.name_case(),
-        )?;
         encoding.output()?;
         encoding.environment()?;
         encoding.most_file_rows()?;

@@ -83,6 +83,11 @@ fn a_string_keeps_the_collation_and_the_length_that_spark_gave_it() {
     let collated = r#""type": "string", "metadata": {"__COLLATIONS": {"c": "spark.UTF8_LCASE"}}"#;
     let file = foreign_file(&folder, Arc::new(StringArray::from(vec!["a", "A"])), Some(collated));
     assert_eq!(run(&session, &format!("SELECT c FROM {file}")), "a; A");
+    assert_eq!(run(&session, &format!("SELECT count(*) FROM {file} WHERE c = 'a'")), "2");
+
+    let unknown = collated.replace("spark.UTF8_LCASE", "icu.tlh_CI");
+    let file = foreign_file(&folder, Arc::new(StringArray::from(vec!["a", "A"])), Some(&unknown));
+    assert_eq!(run(&session, &format!("SELECT c FROM {file}")), "a; A");
     let compared = try_run(&session, &format!("SELECT count(*) FROM {file} WHERE c = 'a'"));
     assert_eq!(class_of(compared), "NOT_IMPLEMENTED");
 

@@ -67,6 +67,15 @@ fn a_warehouse_of_version_3_opens() {
     assert_eq!(run(&session, "SELECT * FROM evolving ORDER BY n"), "1 old; 2 new");
 }
 
+/// The folder was written by `version-4.sql` beside it, and must never be changed.
+#[test]
+fn a_warehouse_of_version_4_opens() {
+    let session = session_in(Path::new("tests/fixtures/warehouse/version-4"));
+    assert_eq!(run(&session, "SELECT town FROM towns WHERE town = 'KOLN'"), "Köln");
+    assert_eq!(run(&session, "SELECT * FROM ignores_case"), "true");
+    assert_eq!(run(&session, "SELECT is_yes('YES')"), "true");
+}
+
 #[test]
 fn a_description_has_the_oldest_version_that_holds_it() {
     let scratch = TempDir::new().unwrap();
@@ -74,6 +83,8 @@ fn a_description_has_the_oldest_version_that_holds_it() {
     for (name, statement, version) in [
         ("t", "CREATE TABLE t (n INT COMMENT 'plain')", 1),
         ("u", "CREATE TABLE u (n INT DEFAULT 1)", 3),
+        ("named", "CREATE TABLE named (s STRING COLLATE de)", 3),
+        ("named", "ALTER TABLE named DEFAULT COLLATION de", 4),
         ("copy", "CREATE TABLE copy AS SELECT * FROM u", 1),
         ("v", "CREATE VIEW v WITH SCHEMA COMPENSATION AS SELECT * FROM u", 1),
         ("v", "ALTER VIEW v WITH SCHEMA BINDING", 3),
@@ -93,7 +104,7 @@ fn a_newer_or_damaged_description_is_refused_and_left_alone() {
     run(&session, "CREATE TABLE t AS SELECT 1 AS n");
     let text = fs::read_to_string(&file).unwrap();
     for (changed, words) in [
-        (text.replace("\"format_version\": 1", "\"format_version\": 4"), "format version 4"),
+        (text.replace("\"format_version\": 1", "\"format_version\": 99"), "format version 99"),
         (text.replace("\"int\"", "\"number\""), "no type number"),
         (text[..text.len() / 2].to_owned(), "is damaged"),
     ] {

@@ -222,6 +222,10 @@ honoured! {
     HIVE_TABLES_BY_DEFAULT: bool = row("spark.sql.legacy.createHiveTableByDefault", Flag, "false");
     /// With `true`, `createHiveTableByDefault` does not hold for a table that is made from a query.
     CTAS_TAKES_DEFAULT_FORMAT: bool = row("spark.sql.hive.convertCTAS", Flag, "false");
+    /// With `true`, the maps in a table may have keys under a collation.
+    COLLATED_MAP_KEYS: bool = row("spark.sql.collation.allowInMapKeys", Flag, "false");
+    /// With `true`, a database takes a `DEFAULT COLLATION`, and what is made in it inherits that.
+    DATABASE_COLLATIONS: bool = row("spark.sql.collation.schemaLevel.enabled", Flag, "false");
     /// With `false`, an `INSERT` whose list leaves out a column fails, and does not write NULL.
     NULLS_FOR_MISSING_COLUMNS: bool = row("spark.sql.defaultColumn.useNullsForMissingDefaultValues", Flag, "true");
     /// With `true`, Hive's text files are compressed with Hadoop's codec.
@@ -766,9 +770,7 @@ pub(super) const GROUPS: &[Group] = &[
     ]),
     harmless("They govern a format, a database or a syntax that firesteel lacks, and whose use fails.", &[
         row("spark.sql.binByRelationOperator.enabled", Flag, "false"),
-        row("spark.sql.collation.allowInMapKeys", Flag, "false"),
         row("spark.sql.collation.objectLevel.enabled", Flag, "true"),
-        row("spark.sql.collation.schemaLevel.enabled", Flag, "false"),
         row("spark.sql.defaultColumn.allowedProviders", Text, "csv,json,orc,parquet"),
         row("spark.sql.function.protobufExtensions.enabled", Flag, "false"),
         row("spark.sql.generatedColumn.allowNullableIngest.enabled", Flag, "true"),

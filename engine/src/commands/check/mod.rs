@@ -133,6 +133,7 @@ impl Check {
             | Statement::RefreshPath
             | Statement::ShowSettings { .. }
             | Statement::ShowCatalogs { .. }
+            | Statement::ShowCollations { .. }
             | Statement::ShowCurrentNamespace => Ok(()),
             Statement::Show { database, .. }
             | Statement::ShowTableExtended { database, .. }
@@ -155,7 +156,11 @@ impl Check {
             | Statement::AnalyzeTable { name, .. } => tables::require(scope, &name),
             Statement::Cache { name, query: None, .. } => plan(scope, &Query::table(name)),
             Statement::Cache { name, query: Some(query), .. } => {
-                run(scope, Statement::CreateView { name, replace: false, columns: vec![], query })
+                let (replace, columns, default_collation) = Default::default();
+                run(
+                    scope,
+                    Statement::CreateView { name, replace, columns, default_collation, query },
+                )
             }
 
             Statement::Use(name) => self.choose_namespace(scope, name),

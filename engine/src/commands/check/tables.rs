@@ -166,6 +166,7 @@ impl Check {
             | Alteration::Comment(_)
             | Alteration::SetQuery { .. }
             | Alteration::SetBinding(_)
+            | Alteration::SetDefaultCollation(_)
             | Alteration::SetSerde { .. }
             | Alteration::ReplaceColumns => {
                 run(scope, Statement::Alter { kind, name: name.clone(), change })

@@ -22,6 +22,9 @@ pub fn alter(scope: &Scope, target: &Target, alteration: &Alteration) -> Result<
     match alteration {
         Alteration::Change(changes) => change(scope, target, changes).map(|()| true),
         Alteration::Rename(new_name) => rename(scope, target, new_name),
+        Alteration::SetDefaultCollation(_) => {
+            Err(Error::not_implemented("A default collation, for a Delta or Iceberg table,"))
+        }
         _ => Err(unsupported(
             target,
             "has its partitions in its log, so none can be added, dropped or repaired",

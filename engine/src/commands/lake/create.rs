@@ -329,6 +329,9 @@ pub fn definition_of(
     fields: Vec<Field>,
 ) -> Result<Definition> {
     require_distinct_names(&fields, NameCase::Ignored)?;
+    if !given.default_collation.is_binary() {
+        return Err(Error::not_implemented("A default collation, for a Delta or Iceberg table,"));
+    }
     let spelt = |mut path: Vec<String>| {
         let at = positions(&fields, &path[..1])
             .map_err(|cause| Error::new("COLUMN_NOT_DEFINED_IN_TABLE", cause.message()))?;

@@ -3,6 +3,7 @@
 mod basic;
 mod bits;
 mod cardinality;
+mod collated;
 mod counts;
 mod extremes;
 mod histogram;
@@ -25,6 +26,7 @@ pub(super) const FILES: &[super::Declarations] = &[
     basic::declare,
     bits::declare,
     cardinality::declare,
+    collated::declare,
     extremes::declare,
     histogram::declare,
     lists::declare,

@@ -2,8 +2,9 @@
 
 use std::cmp::Ordering;
 
-use firesteel_types::{CompareOp, DataType, Datum, IntRange, Result, compare_datums};
+use firesteel_types::{CompareOp, DataType, Datum, IntRange, Result};
 
+use crate::collation::compare_collated;
 use crate::compare::require_order;
 use crate::{Function, Nulls, Overload, Request, Term};
 
@@ -73,7 +74,7 @@ fn extreme(call: &Request<'_>, keeps_first: CompareOp, of_many: &'static str) ->
     let common = call.common_type(0..call.args.len())?;
     let types =
         call.args.iter().map(|arg| &arg.data_type).filter(|given| **given != DataType::Null);
-    let has_string = |given: &DataType| given.contains(&|part| *part == DataType::String);
+    let has_string = |given: &DataType| given.contains(&DataType::is_string);
     if types.clone().any(has_string) && !types.clone().all(has_string) {
         return Err(call.mixed_types(types));
     }
@@ -91,8 +92,9 @@ fn extreme_of_many(call: &Request<'_>, wins: Ordering) -> Result<Overload> {
     let range = call.args.iter().filter_map(|arg| arg.range).reduce(IntRange::union);
     let overload =
         Overload::rows(vec![common.clone(); call.args.len()], common.clone(), move |args, _| {
-            let better =
-                |best, next| if compare_datums(next, best, &common) == wins { next } else { best };
+            let better = |best, next| {
+                if compare_collated(next, best, &common) == wins { next } else { best }
+            };
             Ok(args
                 .iter()
                 .copied()

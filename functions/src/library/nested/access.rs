@@ -1,11 +1,10 @@
 //! Reading the items of nested values.
 
-use firesteel_types::{
-    DataType, Datum, Error, Repr, Result, Sequence, SequenceBuilder, compare_datums,
-};
+use firesteel_types::{DataType, Datum, Error, Repr, Result, Sequence, SequenceBuilder};
 
 use super::items::index_of_zero;
 use crate::access::compares_by_bits;
+use crate::collation::compare_collated;
 use crate::compare::require_order;
 use crate::typed::Output;
 use crate::{Access, EvalMode, Function, Missing, Nulls, Overload, Request};
@@ -100,7 +99,7 @@ fn item_at(items: Sequence<'_>, index: i64, repr: Repr) -> Option<Datum<'_>> {
 
 fn array_element(call: &Request<'_>, element: &DataType, fails: bool) -> Result<Overload> {
     let position = match call.type_of(1) {
-        DataType::Null | DataType::String => DataType::Int,
+        DataType::Null | DataType::String | DataType::DeclaredString(_) => DataType::Int,
         integer if integer.is_integral() => integer.clone(),
         _ => return Err(call.wrong_type(1, "an integer")),
     };
@@ -164,7 +163,7 @@ fn map_value(map: DataType, key: DataType, value: &DataType) -> Result<Overload>
     let overload = Overload::rows(parameters, value.clone(), move |args, _| {
         let mut entries = Sequence::new(args[0].as_bytes()).entries(key.repr(), repr);
         Ok(entries
-            .find(|entry| compare_datums(entry.0, args[1], &key).is_eq())
+            .find(|entry| compare_collated(entry.0, args[1], &key).is_eq())
             .map(|entry| entry.1)
             .into())
     });

@@ -10,6 +10,7 @@ use rustc_hash::FxHashMap;
 use super::items::Key;
 use super::normal::normalize;
 use crate::cast::to_text;
+use crate::collation::require_comparable_strings;
 use crate::typed::Output;
 use crate::{Environment, Function, Nulls, Overload, Request};
 
@@ -87,7 +88,7 @@ fn pairs(call: &Request<'_>) -> Result<impl Iterator<Item = usize> + Clone + use
 
 fn named_struct(call: &Request<'_>) -> Result<Overload> {
     let field = |index: usize| match (call.type_of(index), call.constant(index)) {
-        (DataType::String, Ok(name @ Datum::Bytes(_))) => {
+        (DataType::String | DataType::DeclaredString(_), Ok(name @ Datum::Bytes(_))) => {
             Ok(Field::new(name.as_str()?, call.type_of(index + 1).clone()))
         }
         _ => {
@@ -115,7 +116,7 @@ fn map(call: &Request<'_>) -> Result<Overload> {
 }
 
 /// Makes maps of one type from keys that have to be checked.
-pub(super) struct MapMaker {
+pub(in crate::library) struct MapMaker {
     pub key: DataType,
     pub value: DataType,
     last_key_wins: bool,
@@ -131,6 +132,7 @@ impl MapMaker {
             );
             return Err(Error::new("DATATYPE_MISMATCH.INVALID_MAP_KEY_TYPE", message));
         }
+        require_comparable_strings(key)?;
         Ok(Self {
             key: key.clone(),
             value: value.clone(),

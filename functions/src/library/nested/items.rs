@@ -6,6 +6,7 @@ use firesteel_types::{DataType, Datum, Error, Result, Sequence, SequenceBuilder}
 use super::normal::normalize;
 use crate::Request;
 use crate::coercion::common_type_without_strings;
+use crate::collation::key_of;
 use crate::library::shorthands::array_of;
 use crate::typed::Output;
 
@@ -73,7 +74,8 @@ pub(super) fn index_of_zero() -> Error {
     Error::new("INVALID_INDEX_OF_ZERO", "There is no position 0: the first is 1 and the last -1.")
 }
 
-/// What a set knows a value by: the zeros are one key, and so are the NaNs.
+/// What a set knows a value by: the zeros are one key, and so are the NaNs and the strings that a
+/// collation takes for equal.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Key<'a> {
     Null,
@@ -83,7 +85,7 @@ pub(super) enum Key<'a> {
 
 impl<'a> Key<'a> {
     pub fn of(value: Datum<'a>, data_type: &DataType, arena: &'a Bump) -> Result<Self> {
-        Ok(match normalize(value, data_type, arena)? {
+        Ok(match normalize(key_of(value, data_type, arena)?, data_type, arena)? {
             Datum::Null => Self::Null,
             Datum::Int(int) => Self::Bits(int),
             Datum::Float(float) => Self::Bits(float.to_bits().into()),

@@ -13,6 +13,7 @@ mod series;
 mod sets;
 mod store;
 
+pub(super) use construct::MapMaker;
 pub(super) use normal::normalize;
 
 pub(super) const FILES: &[super::Declarations] = &[

@@ -2,9 +2,10 @@
 
 use std::cmp::Ordering;
 
-use firesteel_types::{Column, DataType, Datum, Error, Result, compare_datums, match_ints};
+use firesteel_types::{Column, DataType, Datum, Error, Result, match_ints};
 
 use super::items::{elements, from_elements};
+use crate::collation::compare_collated;
 use crate::compare::require_order;
 use crate::{Function, HigherOrder, LambdaTypes, Nulls, Overload, Request};
 
@@ -50,7 +51,7 @@ fn extreme(call: &Request<'_>, better: Ordering) -> Result<Overload> {
     let overload = Overload::rows(parameters, element.clone(), move |args, _| {
         let known = elements(args[0], &element).filter(|value| !value.is_null());
         let choose =
-            |best, next| if compare_datums(next, best, &element) == better { next } else { best };
+            |best, next| if compare_collated(next, best, &element) == better { next } else { best };
         Ok(known.reduce(choose).into())
     });
     let overload = overload.with_batch(move |args| extreme_integers(&args[0], better));
@@ -73,7 +74,7 @@ fn extreme_integers(arrays: &Column, better: Ordering) -> Option<Column> {
 fn sort_ascending(values: &mut [Datum<'_>], data_type: &DataType) {
     match values.iter().all(|value| matches!(value, Datum::Int(_))) {
         true => values.sort_unstable_by_key(|value| value.as_i128()),
-        false => values.sort_by(|a, b| compare_datums(*a, *b, data_type)),
+        false => values.sort_by(|a, b| compare_collated(*a, *b, data_type)),
     }
 }
 
@@ -91,7 +92,7 @@ fn sort_array(call: &Request<'_>) -> Result<Overload> {
         let mut values: Vec<_> = elements(args[0], &element).collect();
         match args.get(1).is_none_or(|ascending| ascending.as_bool()) {
             true => sort_ascending(&mut values, &element),
-            false => values.sort_by(|a, b| compare_datums(*b, *a, &element)),
+            false => values.sort_by(|a, b| compare_collated(*b, *a, &element)),
         }
         from_elements(values, &element, arena)
     });
@@ -113,7 +114,8 @@ fn array_sort(call: &Request<'_>, lambdas: &mut dyn LambdaTypes) -> Result<Highe
         let mut values: Vec<_> = elements(args[0], &element).collect();
         if !has_comparator {
             let nulls_last = |a: &Datum<'_>, b: &Datum<'_>| a.is_null().cmp(&b.is_null());
-            values.sort_by(|a, b| nulls_last(a, b).then_with(|| compare_datums(*a, *b, &element)));
+            values
+                .sort_by(|a, b| nulls_last(a, b).then_with(|| compare_collated(*a, *b, &element)));
             return from_elements(values, &element, arena);
         }
         merge_sort(&mut values, &mut Vec::new(), &mut |a, b| match lambdas.apply(0, &[a, b])? {

@@ -1,10 +1,11 @@
 //! Measuring and searching arrays.
 
 use firesteel_types::settings::LEGACY_SIZE_OF_NULL;
-use firesteel_types::{Column, DataType, Datum, Result, compare_datums};
+use firesteel_types::{Column, DataType, Datum, Result};
 
 use super::items::{elements, from_elements, items, length};
 use crate::access::{compares_by_bits, positions_of};
+use crate::collation::compare_collated;
 use crate::compare::require_order;
 use crate::library::string::joined_with;
 use crate::{Access, Bump, EvalMode, Function, Nulls, Overload, Request};
@@ -50,7 +51,7 @@ pub(super) fn declare() -> Vec<Function> {
             .example("array_remove(array(1, 2, NULL, 1), 1)", "[2, null]")
             .scalar(2, |call| {
                 search(call, None, |args, element, arena| {
-                    let differs = |it: &Datum<'_>| compare_datums(*it, args[1], element).is_ne();
+                    let differs = |it: &Datum<'_>| compare_collated(*it, args[1], element).is_ne();
                     from_elements(elements(args[0], element).filter(differs), element, arena)
                 })
             }),
@@ -101,7 +102,7 @@ fn search(
 }
 
 fn position(args: &[Datum<'_>], element: &DataType) -> Option<usize> {
-    elements(args[0], element).position(|it| compare_datums(it, args[1], element).is_eq())
+    elements(args[0], element).position(|it| compare_collated(it, args[1], element).is_eq())
 }
 
 fn join(call: &Request<'_>) -> Result<Overload> {

@@ -189,7 +189,8 @@ impl Class {
             }
             _ => return None,
         };
-        let has = |byte: u8| ranges.iter().any(|(low, high)| (*low..=*high).contains(&byte.into()));
+        let has =
+            |byte: u8| ranges.iter().any(|(low, high)| (*low..=*high).contains(&char::from(byte)));
         let ascii = Box::new(std::array::from_fn(|byte| byte < 128 && has(byte as u8)));
         Some(Self {
             ascii,

@@ -5,6 +5,7 @@ mod build;
 mod characters;
 mod charsets;
 mod coder;
+pub(crate) mod collated;
 mod encodings;
 mod lengths;
 mod like;
@@ -20,6 +21,7 @@ pub(super) const FILES: &[super::Declarations] = &[
     build::declare,
     characters::declare,
     charsets::declare,
+    collated::declare,
     encodings::declare,
     lengths::declare,
     like::declare,

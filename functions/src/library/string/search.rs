@@ -51,7 +51,9 @@ pub(super) fn declare() -> Vec<Function> {
                 call.accept_all(&[String, Int])?;
                 let count = Term::Arg(1).cast(Int);
                 let start = Term::Call("negative", vec![count.clone()], Some(EvalMode::Legacy));
-                Ok(Term::call("substring", [Term::Arg(0).cast(String), start, count]))
+                let is_string = call.type_of(0).is_string();
+                let text = if is_string { Term::Arg(0) } else { Term::Arg(0).cast(String) };
+                Ok(Term::call("substring", [text, start, count]))
             }),
         Function::named(&["substring_index"])
             .doc(
@@ -75,6 +77,15 @@ pub(super) fn declare() -> Vec<Function> {
             .example("replace('banana', 'an', 'o')", "booa")
             .scalar(2..=3, replace),
     ]
+}
+
+pub(super) fn no_occurrence(nth: i64) -> Error {
+    let message = format!("Occurrences count from 1; there is no occurrence {nth}.");
+    Error::new("INVALID_PARAMETER_VALUE.OCCURRENCE", message)
+}
+
+pub(super) fn no_piece_zero() -> Error {
+    Error::new("INVALID_INDEX_OF_ZERO", "Pieces count from 1 or -1; there is no piece 0.")
 }
 
 fn split_part(call: &Request<'_>) -> Result<Overload> {
@@ -134,10 +145,7 @@ fn instr(call: &Request<'_>) -> Result<Overload> {
     }
     let overload = Overload::rows(parameters, Int, |args, _| {
         let [start, nth] = [2, 3].map(|index| args.get(index).map_or(1, |number| number.as_i64()));
-        let skipped = usize::try_from(nth - 1).map_err(|_| {
-            let message = format!("Occurrences count from 1; there is no occurrence {nth}.");
-            Error::new("INVALID_PARAMETER_VALUE.OCCURRENCE", message)
-        })?;
+        let skipped = usize::try_from(nth - 1).map_err(|_| no_occurrence(nth))?;
         Ok(occurrence(args[0].as_bytes(), args[1].as_bytes(), start, skipped).into())
     });
     Ok(Overload { can_fail: call.args.len() == 4, ..overload })
@@ -213,12 +221,7 @@ fn piece<'a>(text: &'a [u8], delimiter: &[u8], number: i64) -> Result<&'a [u8]> 
     }
     let cuts = || memmem::find_iter(text, delimiter).take_while(|_| !delimiter.is_empty());
     let index = match number {
-        0 => {
-            return Err(Error::new(
-                "INVALID_INDEX_OF_ZERO",
-                "Pieces count from 1 or -1; there is no piece 0.",
-            ));
-        }
+        0 => return Err(no_piece_zero()),
         1.. => number - 1,
         _ => cuts().count() as i64 + 1 + number,
     };

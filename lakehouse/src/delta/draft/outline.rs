@@ -243,7 +243,7 @@ pub fn no_column(path: &[String]) -> Error {
 /// `VOID`, and is then left out of files.
 pub fn require_storable(name: &str, data_type: &DataType) -> Result<()> {
     use DataType::*;
-    if let Some(collation) = data_type.unimplemented_collation() {
+    if let Some(collation) = data_type.non_binary_collation() {
         return Err(Error::not_implemented(format!("The collation {collation} in a Delta table")));
     }
     let is_foreign = |part: &DataType| {

@@ -61,7 +61,7 @@ pub fn outer_type(field: &Field) -> Result<Type> {
         DataType::Decimal { precision, scale } => {
             Type::Decimal { precision: *precision, scale: *scale }
         }
-        string if string.value_type() == DataType::String => Type::String,
+        string if string.collation().is_some_and(|it| it.is_binary()) => Type::String,
         DataType::Binary => Type::Binary,
         DataType::Variant => Type::Variant,
         DataType::Date => Type::Date,

@@ -43,12 +43,13 @@ pub fn table(raw: &Struct) -> Table {
         key.starts_with("spark.sql.")
             || key.starts_with("view.")
             || key.starts_with("firesteel.")
-            || ["comment", fields::EXTERNAL, "numFiles", "totalSize"].contains(&key)
+            || ["comment", "collation", fields::EXTERNAL, "numFiles", "totalSize"].contains(&key)
             || fields::HIVE_STATISTICS.contains(&key)
     };
     let described = Table {
         id: id(raw),
         comment: parameters.get("comment").cloned(),
+        collation: parameters.get("collation").cloned(),
         statistics: statistics(&parameters, &columns),
         unreadable: transactional.or(other_format).or(handler).or(unknown_format).or(unknown_type),
         unwritable: has_foreign_buckets.then(|| "Writing Hive's buckets".to_owned()),

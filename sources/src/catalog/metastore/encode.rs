@@ -32,7 +32,7 @@ fn is_unknown_to_hive(column: &&Field) -> bool {
             true
         }
         Variant => true,
-        DeclaredString(_) => part.unimplemented_collation().is_some(),
+        DeclaredString(_) => part.non_binary_collation().is_some(),
         _ => false,
     })
 }
@@ -58,7 +58,7 @@ fn column_list(columns: &[Field]) -> Vec<Struct> {
     let described = |it: &Field| {
         (Struct::default()
             .with(column::NAME, &*it.name)
-            .with(column::TYPE, &*type_text::print(&it.data_type)))
+            .with(column::TYPE, &*type_text::print(&it.data_type.without_collations())))
         .with_any(column::COMMENT, it.comment())
     };
     columns.iter().map(described).collect()
@@ -79,6 +79,7 @@ pub fn table(name: &TableName, of: &Table) -> Result<Struct> {
     let (classes, mut parameters) = (hive_classes(of)?, of.properties.clone());
     let mut set = |key: &str, value: &str| parameters.insert(key.to_owned(), value.to_owned());
     of.comment.iter().for_each(|comment| drop(set("comment", comment)));
+    of.collation.iter().for_each(|collation| drop(set("collation", collation)));
     // Spark takes a table without this for one of its releases before 2.2.
     set("spark.sql.create.version", "4.0.0");
     set(fields::ID, &of.id);

@@ -98,6 +98,7 @@ fn encode(name: &TableName, of: &Function) -> Result<Struct> {
         ("returnType", Some(of.returns.clone())),
         (if of.is_query { "query" } else { "expression" }, Some(of.body.clone())),
         ("comment", of.comment.clone()),
+        ("collation", of.collation.clone()),
         ("deterministic", Some(of.deterministic.to_string())),
         ("containsSQL", Some((!of.reads_data).to_string())),
         ("isTableFunc", Some(of.gives_table.to_string())),
@@ -146,9 +147,6 @@ fn decode(raw: &Struct) -> Function {
     else {
         return unusable("A function whose description is not Spark's".to_owned());
     };
-    if let Some(collation) = part("collation").filter(|name| name != "UTF8_BINARY") {
-        return unusable(format!("A function with the default collation {collation}"));
-    }
     let is = |key: &str, value: &str| part(key).is_some_and(|it| it == value);
     let setting = |(key, value): (&String, &String)| {
         Some((key.strip_prefix(SETTING)?.to_owned(), value.clone()))
@@ -161,6 +159,7 @@ fn decode(raw: &Struct) -> Function {
         body,
         is_query: part("query").is_some(),
         comment: part("comment"),
+        collation: part("collation"),
         deterministic: !is("deterministic", "false"),
         reads_data: is("containsSQL", "false"),
         database: database.or(raw.text(function::DATABASE)).unwrap_or_default(),

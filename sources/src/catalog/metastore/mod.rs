@@ -265,6 +265,7 @@ impl Store for Metastore {
         parameters.retain(|key, _| !old.properties.contains_key(key) && key != "comment");
         parameters.extend(new.properties.clone());
         parameters.extend(new.comment.clone().map(|comment| ("comment".to_owned(), comment)));
+        parameters.extend(new.collation.clone().map(|name| ("collation".to_owned(), name)));
         if new.statistics != old.statistics {
             encode::add_statistics(&mut parameters, new);
         }

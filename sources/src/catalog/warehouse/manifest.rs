@@ -13,7 +13,7 @@ use crate::files::durable::sync_folder;
 use crate::redact::may_hold_secret;
 
 /// The newest version. A description is written in the oldest one that can hold it.
-const FORMAT_VERSION: u64 = 3;
+const FORMAT_VERSION: u64 = 4;
 
 pub trait Description: Serialize {
     fn format_version(&self) -> u64;
@@ -33,7 +33,7 @@ impl Description for Table {
 
 impl Description for Function {
     fn format_version(&self) -> u64 {
-        3
+        if self.collation.is_some() { 4 } else { 3 }
     }
 }
 
