@@ -5,6 +5,7 @@ mod change;
 mod data_file;
 pub mod delta;
 pub mod iceberg;
+mod required_items;
 pub mod scan;
 mod table;
 pub mod write;

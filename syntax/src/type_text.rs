@@ -33,9 +33,7 @@ pub fn is_plain_name(name: &str) -> bool {
 /// `None` if there is no such type.
 pub fn parse(text: &str) -> Option<DataType> {
     let sql = as_sql(text);
-    let mut tokens = Vec::from_iter(significant_tokens(&sql));
-    tokens.push(Token::end_of(&tokens));
-    let mut cursor = TypeCursor { tokens, position: 0 };
+    let mut cursor = TypeCursor::new(&sql);
     declared_type(&mut cursor).ok().filter(|_| cursor.at_end())
 }
 
@@ -54,9 +52,18 @@ fn as_sql(text: &str) -> String {
     Vec::from_iter(text.split('`').enumerate().map(piece)).join("`")
 }
 
-struct TypeCursor<'a> {
+/// Steps through a short text of SQL, such as a type or a literal.
+pub struct TypeCursor<'a> {
     tokens: Vec<Token<'a>>,
     position: usize,
+}
+
+impl<'a> TypeCursor<'a> {
+    pub fn new(sql: &'a str) -> Self {
+        let mut tokens = Vec::from_iter(significant_tokens(sql));
+        tokens.push(Token::end_of(&tokens));
+        Self { tokens, position: 0 }
+    }
 }
 
 impl<'a> Cursor<'a> for TypeCursor<'a> {

@@ -1,10 +1,11 @@
 //! Defaults, generated values, identities and invariants, which a column's metadata holds.
 
-use firesteel_types::{ColumnRule, Result, quoted_name};
+use firesteel_types::{ColumnRule, Result};
 use serde_json::Value as Json;
 
 use super::columns::{Column, DEFAULT, Kind};
 use super::damaged;
+use crate::required_items::{HasParts, Part, Parts, items_not_null};
 
 pub const GENERATED: &str = "delta.generationExpression";
 pub const INVARIANT: &str = "delta.invariants";
@@ -42,7 +43,7 @@ impl Column {
 
     /// The SQL of a condition, if its arrays or maps forbid NULLs, which no field can say.
     pub fn items_not_null(&self) -> Option<String> {
-        items_not_null(&self.kind, &quoted_name([&self.name]), 0)
+        items_not_null(&self.name, &self.kind)
     }
 
     /// The SQL of its condition.
@@ -56,30 +57,18 @@ impl Column {
     }
 }
 
-/// `value` is the SQL of a value of that kind, which lies within `depth` arrays and maps.
-fn items_not_null(kind: &Kind, value: &str, depth: usize) -> Option<String> {
-    let each = |array: &str, item_kind: &Kind, has_nulls: bool| {
-        let item = format!("item{depth}");
-        let not_null = (!has_nulls).then(|| format!("{item} IS NOT NULL"));
-        let condition = conjunction([not_null, items_not_null(item_kind, &item, depth + 1)])?;
-        Some(format!("coalesce(forall({array}, {item} -> {condition}), true)"))
-    };
-    match kind {
-        Kind::Array { element, has_nulls } => each(value, element, *has_nulls),
-        Kind::Map { key, value: values, has_nulls } => conjunction([
-            each(&format!("map_keys({value})"), key, true),
-            each(&format!("map_values({value})"), values, *has_nulls),
-        ]),
-        Kind::Struct(members) => conjunction(members.iter().flat_map(|member| {
-            let inner = format!("{value}.{}", quoted_name([&member.name]));
-            let is_required = depth > 0 && !member.nullable;
-            let not_null = is_required.then(|| format!("({value} IS NULL OR {inner} IS NOT NULL)"));
-            [not_null, items_not_null(&member.kind, &inner, depth)]
-        })),
-        Kind::Flat(_) | Kind::UserDefined { .. } => None,
+impl HasParts for Kind {
+    fn parts(&self) -> Parts<'_, Self> {
+        let part = |kind, has_nulls: bool| Part { kind, is_required: !has_nulls };
+        match self {
+            Self::Array { element, has_nulls } => Parts::Array(part(&**element, *has_nulls)),
+            Self::Map { key, value, has_nulls } => {
+                Parts::Map { key: &**key, value: part(&**value, *has_nulls) }
+            }
+            Self::Struct(members) => Parts::Struct(Vec::from_iter(
+                members.iter().map(|it| (it.name.as_str(), part(&it.kind, it.nullable))),
+            )),
+            Self::Flat(_) | Self::UserDefined { .. } => Parts::None,
+        }
     }
-}
-
-fn conjunction(conditions: impl IntoIterator<Item = Option<String>>) -> Option<String> {
-    conditions.into_iter().flatten().reduce(|left, right| format!("{left} AND {right}"))
 }

@@ -10,7 +10,7 @@ use firesteel_functions::{Argument, Bump, Environment, EvalMode, Overload, cast}
 use firesteel_types::settings::{COMPRESS_HIVE_TEXT, Setting};
 use firesteel_types::{DataType, Datum, Field, NameCase, Result, SequenceBuilder};
 
-use super::{fits, header_lines, listed_columns};
+use super::{fits, header_lines, line_decoder, listed_columns};
 use crate::files::OpenRequest;
 use crate::format::{FileFormat, OutputRequest, StoredColumns};
 use crate::merge::Names;
@@ -219,22 +219,14 @@ impl TextFormat for Reader {
     }
 
     fn decoder<'a>(&'a self, _: usize, columns: &'a [usize]) -> Decoder<'a> {
-        let (mut arena, mut tape, mut header_left) =
-            (Bump::new(), Tape::default(), self.header_lines);
-        Box::new(move |input, rows| {
-            if !input.advance_by_line()? {
-                return Ok(false);
-            }
-            if header_left > 0 && input.starts_the_file() {
-                header_left -= 1;
-                return Ok(true);
-            }
+        let (mut arena, mut tape) = (Bump::new(), Tape::default());
+        line_decoder(self.header_lines, move |input, rows| {
             arena.reset();
             // As in Hive, what follows the object on its line is ignored.
             let (object, _) =
                 tape.parse(input.line(), Syntax::HIVE).map_err(|it| input.error(it))?;
             rows.push(self.values(object, columns, &arena).map_err(|cause| input.error(cause))?);
-            Ok(true)
+            Ok(())
         })
     }
 }

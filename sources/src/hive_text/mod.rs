@@ -13,7 +13,7 @@ pub use self::format::FORMAT;
 pub use self::read::HiveText;
 use crate::files::OpenRequest;
 use crate::options::{Options, invalid};
-use crate::text::unsupported_type;
+use crate::text::{Decoder, Input, Rows, unsupported_type};
 
 /// The properties of Hive's `LazySimpleSerDe` and of its tables that bear on the files.
 pub const PROPERTIES: &str = "field.delim serialization.format colelction.delim collection.delim \
@@ -68,6 +68,24 @@ fn header_lines(options: &Options) -> Result<usize> {
     let header = options.get("skip.header.line.count").unwrap_or("0");
     let not_a_count = |_| invalid("skip.header.line.count", header, "a number of lines");
     header.trim().parse().map_err(not_a_count)
+}
+
+/// Calls `decode` for each line but the first `header_lines` of the file.
+fn line_decoder<'a>(
+    mut header_lines: usize,
+    mut decode: impl FnMut(&Input, &mut Rows) -> Result<()> + 'a,
+) -> Decoder<'a> {
+    Box::new(move |input, rows| {
+        if !input.advance_by_line()? {
+            return Ok(false);
+        }
+        if header_lines > 0 && input.starts_the_file() {
+            header_lines -= 1;
+        } else {
+            decode(input, rows)?;
+        }
+        Ok(true)
+    })
 }
 
 fn listed_columns<'a>(request: &OpenRequest<'a>) -> Result<&'a [Field]> {

@@ -5,7 +5,7 @@ use firesteel_functions::{Environment, EvalMode};
 use firesteel_types::settings::{COMPRESS_HIVE_TEXT, Setting};
 use firesteel_types::{DataType, Datum, Error, Field, Result};
 
-use super::{header_lines, listed_columns};
+use super::{header_lines, line_decoder, listed_columns};
 use crate::files::OpenRequest;
 use crate::format::{FileFormat, OutputRequest, StoredColumns};
 use crate::options::{Options, invalid};
@@ -139,18 +139,11 @@ impl TextFormat for Reader {
     }
 
     fn decoder<'a>(&'a self, _: usize, columns: &'a [usize]) -> Decoder<'a> {
-        let (mut cells, mut header_left) = (Cells::default(), self.syntax.header_lines);
-        Box::new(move |input, rows| {
-            if !input.advance_by_line()? {
-                return Ok(false);
-            }
-            if header_left > 0 && input.starts_the_file() {
-                header_left -= 1;
-                return Ok(true);
-            }
+        let mut cells = Cells::default();
+        line_decoder(self.syntax.header_lines, move |input, rows| {
             self.syntax.split(input.line(), &mut cells);
             rows.push(columns.iter().map(|column| cells.get(*column).into()));
-            Ok(true)
+            Ok(())
         })
     }
 }

@@ -7,7 +7,7 @@ use data_encoding::BASE64_NOPAD;
 use firesteel_functions::{Argument, Bump, Environment, EvalMode, Overload, cast};
 use firesteel_types::{DataType, Datum, Field, Result, SequenceBuilder};
 
-use super::{Syntax, listed_columns};
+use super::{Syntax, line_decoder, listed_columns};
 use crate::files::OpenRequest;
 use crate::text::{Decoder, TextFormat};
 
@@ -186,15 +186,8 @@ impl TextFormat for HiveText {
     }
 
     fn decoder<'a>(&'a self, _: usize, columns: &'a [usize]) -> Decoder<'a> {
-        let (mut arena, mut header_left) = (Bump::new(), self.syntax.header_lines);
-        Box::new(move |input, rows| {
-            if !input.advance_by_line()? {
-                return Ok(false);
-            }
-            if header_left > 0 && input.starts_the_file() {
-                header_left -= 1;
-                return Ok(true);
-            }
+        let mut arena = Bump::new();
+        line_decoder(self.syntax.header_lines, move |input, rows| {
             arena.reset();
             let (mut cells, mut next) = (self.syntax.split(input.line(), 0), 0);
             let row = arena.alloc_slice_fill_copy(columns.len(), Datum::Null);
@@ -204,7 +197,7 @@ impl TextFormat for HiveText {
                     (self.syntax.value(cell, &self.parsers[*column], 1, &arena)?, column + 1);
             }
             rows.push(row.iter().copied());
-            Ok(true)
+            Ok(())
         })
     }
 }

@@ -2,7 +2,8 @@
 
 use data_encoding::HEXLOWER_PERMISSIVE;
 use firesteel_formats::sql_text::TryCast;
-use firesteel_syntax::{Cursor, Token, TokenKind, significant_tokens};
+use firesteel_syntax::type_text::TypeCursor;
+use firesteel_syntax::{Cursor, TokenKind};
 use firesteel_types::{Error, Result, Value};
 use jiff::tz::TimeZone;
 use serde_json::Value as Json;
@@ -14,9 +15,7 @@ use crate::iceberg::format::values::{json_of_flat_value, stored_value};
 /// `None` for NULL. `zone` is that of a timestamp that names none.
 pub fn default_json(sql: &str, member: &Member, zone: &TimeZone) -> Result<Option<Json>> {
     let name = &member.name;
-    let mut tokens = Vec::from_iter(significant_tokens(sql));
-    tokens.push(Token::end_of(&tokens));
-    let mut cursor = Tokens { tokens, position: 0 };
+    let mut cursor = TypeCursor::new(sql);
     if cursor.at("NULL") && cursor.ahead(1).kind == TokenKind::End {
         return Ok(None);
     }
@@ -41,7 +40,7 @@ pub fn default_json(sql: &str, member: &Member, zone: &TimeZone) -> Result<Optio
 }
 
 /// What a cast to the column's type would be given.
-fn literal(cursor: &mut Tokens<'_>) -> Option<Vec<u8>> {
+fn literal(cursor: &mut TypeCursor<'_>) -> Option<Vec<u8>> {
     if cursor.eat("X") {
         return HEXLOWER_PERMISSIVE.decode(cursor.string().ok()?.as_bytes()).ok();
     }
@@ -57,25 +56,6 @@ fn literal(cursor: &mut Tokens<'_>) -> Option<Vec<u8>> {
     let number = Some(cursor.advance()).filter(|token| token.kind == TokenKind::Number)?;
     let digits = number.text.trim_end_matches(|suffix: char| suffix.is_ascii_alphabetic());
     Some(format!("{sign}{digits}").into_bytes())
-}
-
-struct Tokens<'a> {
-    tokens: Vec<Token<'a>>,
-    position: usize,
-}
-
-impl<'a> Cursor<'a> for Tokens<'a> {
-    fn tokens(&self) -> &[Token<'a>] {
-        &self.tokens
-    }
-
-    fn position(&self) -> usize {
-        self.position
-    }
-
-    fn skip(&mut self, tokens: usize) {
-        self.position += tokens;
-    }
 }
 
 #[cfg(test)]
