@@ -12,7 +12,7 @@ use super::partitions::PartitionScheme;
 use super::publish::Effects;
 use super::{Overwrite, Partition, PartitionFilter, StoredTable, Table, folder_in_use, location};
 use crate::FileSystem;
-use crate::files::{DataFile, Listing, list_folders};
+use crate::files::{DataFile, Listing, list_whole_folders};
 use crate::options::Options;
 use crate::write::{Staging, cannot_write};
 
@@ -133,7 +133,7 @@ impl StoredTable {
             let all_folders = [self.options(), vec![("recursiveFileLookup".into(), "true".into())]];
             let all_folders = all_folders.concat();
             let listed =
-                list_folders(&layout.root, &Options::new(&all_folders, settings), &folders)?;
+                list_whole_folders(&layout.root, &Options::new(&all_folders, settings), &folders)?;
             Ok(Vec::from_iter(listed.into_iter().flat_map(|(_, files)| files)))
         };
         let found = find(&self.reloaded()?)?;

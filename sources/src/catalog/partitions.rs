@@ -7,7 +7,7 @@ use firesteel_functions::cast::to_text;
 use firesteel_types::{Error, Field, NameCase, Result, Settings, StringLength, Value};
 
 use super::{Partition, PartitionChange, StoredTable, location};
-use crate::files::{FromText, folder_environment, folder_name, folder_value, list_folders};
+use crate::files::{FromText, folder_environment, folder_name, folder_value, list_whole_folders};
 use crate::merge::Names;
 use crate::options::Options;
 
@@ -184,8 +184,11 @@ impl StoredTable {
         let (provisional, mut found): (Vec<_>, _) = all.into_iter().partition(|it| it.provisional);
         if !provisional.is_empty() {
             let folders = || Ok(provisional.iter().map(|it| (it, layout.folder(it))).collect());
-            let listed =
-                list_folders(&layout.root, &Options::new(&self.options(), settings), &folders)?;
+            let listed = list_whole_folders(
+                &layout.root,
+                &Options::new(&self.options(), settings),
+                &folders,
+            )?;
             let with_files = listed.into_iter().filter(|(_, files)| !files.is_empty());
             found.extend(with_files.map(|(partition, _)| partition.clone()));
         }
@@ -212,7 +215,7 @@ impl StoredTable {
         let layout = PartitionScheme::new(self, settings)?;
         let folders = || Ok(partitions.iter().map(|it| ((), layout.folder(it))).collect());
         let listed =
-            list_folders(&layout.root, &Options::new(&self.options(), settings), &folders)?;
+            list_whole_folders(&layout.root, &Options::new(&self.options(), settings), &folders)?;
         Ok(listed.iter().map(|(_, files)| files.iter().map(|file| file.size).sum()).collect())
     }
 

@@ -18,6 +18,7 @@ use crate::Format;
 use crate::declared::Declared;
 use crate::files::{
     FromText, PartitionFiles, PartitionSource, PartitionedTable, Partitions, Reading, list_folders,
+    list_whole_folders,
 };
 use crate::options::Options;
 
@@ -183,7 +184,7 @@ impl StoredTable {
             }
             false => Ok(vec![((), root.to_owned())]),
         };
-        let listed = list_folders(root, &Options::new(&self.options(), settings), &folders)?;
+        let listed = list_whole_folders(root, &Options::new(&self.options(), settings), &folders)?;
         Ok(listed.iter().flat_map(|(_, files)| files).map(|file| file.size).sum())
     }
 }

@@ -157,7 +157,7 @@ fn has_no_hidden_part(way: &str) -> bool {
     !way.split('/').any(is_hidden)
 }
 
-/// See [`list_folders`](super::list_folders).
+/// See [`list_whole_folders`](super::list_whole_folders).
 pub(super) fn list_remote_folders<T>(
     search: &Search,
     root: &Place,

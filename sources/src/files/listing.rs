@@ -2,15 +2,13 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
 
-use firesteel_functions::temporal::text::TimestampText;
-use firesteel_types::{Error, Result, Settings};
+use firesteel_types::{Error, Result};
 use glob::Pattern;
-use jiff::tz::TimeZone;
 
 use super::bucket_listing::list_remote_folders;
 use super::data_file::{DataFile, cannot_list};
+use super::file_filter::FileFilter;
 use super::folder_walk::{FolderWalk, Reached, Wanted};
 use super::location::{has_wildcard, local_path, not_found};
 use super::table_formats::refuse_table_format;
@@ -37,11 +35,6 @@ impl Listing {
             return Err(not_found(""));
         }
         let recursive = options.flag("recursiveFileLookup")?.unwrap_or(false);
-        let name_filter = options.get("pathGlobFilter").map(|filter| {
-            let patterns = alternatives(filter)
-                .and_then(|all| all.iter().map(|glob| Pattern::new(glob).ok()).collect());
-            patterns.ok_or_else(|| invalid("pathGlobFilter", filter, "a glob"))
-        });
         let places = paths.iter().filter_map(|path| Place::of(path, options).transpose());
         let local = paths.iter().filter(|path| !is_remote(path));
         let base = |path| if is_remote(path) { Ok(path.into()) } else { local_path(path) };
@@ -50,9 +43,7 @@ impl Listing {
             given: paths.join(", "),
             paths: local.map(|path| local_path(path)).collect::<Result<_>>()?,
             base: options.get("basePath").map(base).transpose()?,
-            name_filter: name_filter.transpose()?,
-            modified_after: moment(options, "modifiedAfter")?,
-            modified_before: moment(options, "modifiedBefore")?,
+            filter: FileFilter::new(options)?,
             all_folders: all_folders || recursive,
             partitioned: !recursive,
         };
@@ -76,17 +67,6 @@ impl Listing {
     }
 }
 
-/// The timestamp in the option `name`.
-fn moment(options: &Options, name: &str) -> Result<Option<SystemTime>> {
-    let Some(text) = options.get(name) else { return Ok(None) };
-    let session_zone = options.settings().map_or(Ok(TimeZone::UTC), Settings::time_zone)?;
-    let zone = options.time_zone(&session_zone)?;
-    let micros = TimestampText::parse(text.trim()).and_then(|written| written.instant(&zone));
-    let moment = micros.and_then(|micros| jiff::Timestamp::from_microsecond(micros).ok());
-    let moment = moment.ok_or_else(|| invalid(name, text, "like 2024-01-31T09:00:00"))?;
-    Ok(Some(moment.into()))
-}
-
 /// Runs `attempt` until no write has committed to the folders that it has looked at meanwhile.
 fn between_commits<T>(given: &str, attempt: impl Fn(&mut FolderWalk) -> Result<T>) -> Result<T> {
     for _ in 0..MAX_ATTEMPTS {
@@ -103,21 +83,28 @@ pub fn too_busy(path: &str) -> Error {
     cannot_list(path.as_ref(), "it is written to faster than it can be listed")
 }
 
-/// The files in each of `folders`, which are those of the table at `root`, as they are between two
-/// of its commits. A folder that does not exist has none. As in Spark, the files in its subfolders
-/// count only with the option `recursiveFileLookup`.
+/// Those of [`list_whole_folders`] that the options let a query read.
 pub fn list_folders<T>(
     root: &str,
     options: &Options,
     folders: &dyn Fn() -> Result<Vec<(T, String)>>,
 ) -> Result<Vec<(T, Vec<DataFile>)>> {
-    for name in ["modifiedAfter", "modifiedBefore"] {
-        if options.get(name).is_some() {
-            return Err(Error::not_implemented(format!(
-                "The option {name} for a table's partitions"
-            )));
-        }
+    let filter = FileFilter::new(options)?;
+    let mut listed = list_whole_folders(root, options, folders)?;
+    for (_, files) in &mut listed {
+        files.retain(|file| filter.passes_name(&file.path) && filter.passes_age(file));
     }
+    Ok(listed)
+}
+
+/// The files in each of `folders`, which are those of the table at `root`, as they are between two
+/// of its commits. A folder that does not exist has none. As in Spark, the files in its subfolders
+/// count only with the option `recursiveFileLookup`.
+pub fn list_whole_folders<T>(
+    root: &str,
+    options: &Options,
+    folders: &dyn Fn() -> Result<Vec<(T, String)>>,
+) -> Result<Vec<(T, Vec<DataFile>)>> {
     let all_folders = options.flag("recursiveFileLookup")?.unwrap_or(false);
     let search = Search { all_folders, ..Search::default() };
     if let Some(root) = Place::of(root, options)? {
@@ -163,7 +150,7 @@ pub fn list_folders<T>(
 
 /// The files of a partition that is apart from its table.
 pub(super) fn list_folder(folder: &str, options: &Options) -> Result<Vec<DataFile>> {
-    match list_folders(folder, options, &|| Ok(vec![((), folder.to_owned())])) {
+    match list_whole_folders(folder, options, &|| Ok(vec![((), folder.to_owned())])) {
         Err(cause) if cause.class() == "PATH_NOT_FOUND" => Ok(Vec::new()),
         outcome => Ok(outcome?.into_iter().flat_map(|((), files)| files).collect()),
     }
@@ -175,9 +162,7 @@ pub(super) struct Search {
     paths: Vec<PathBuf>,
     places: Vec<Place>,
     base: Option<PathBuf>,
-    name_filter: Option<Vec<Pattern>>,
-    modified_after: Option<SystemTime>,
-    modified_before: Option<SystemTime>,
+    filter: FileFilter,
     all_folders: bool,
     partitioned: bool,
 }
@@ -188,17 +173,10 @@ impl Search {
         for place in &self.places {
             files.append(&mut self.in_bucket(place)?);
         }
-        files.retain(|file| self.has_wanted_age(file));
+        files.retain(|file| self.filter.passes_age(file));
         files.sort_by(|a, b| a.path.cmp(&b.path));
         files.dedup_by(|a, b| a.path == b.path);
         Ok(files)
-    }
-
-    fn has_wanted_age(&self, file: &DataFile) -> bool {
-        file.last_modified().is_none_or(|modified| {
-            self.modified_after.is_none_or(|after| modified > after)
-                && self.modified_before.is_none_or(|before| modified < before)
-        })
     }
 
     /// The files and folders that the paths themselves stand for.
@@ -286,13 +264,8 @@ impl Search {
         let folders = path.parent().and_then(|folder| folder.strip_prefix(base).ok());
         let folders = folders.filter(|_| self.partitioned).into_iter().flatten();
         let partition = folders.filter_map(|at| name_and_value(&at.to_string_lossy())).collect();
-        let is_wanted = size > 0 && self.passes_name_filter(&path);
+        let is_wanted = size > 0 && self.filter.passes_name(&path);
         is_wanted.then_some(DataFile { path, size, modified: None, partition, remote: None })
-    }
-
-    fn passes_name_filter(&self, path: &Path) -> bool {
-        let name = path.file_name().unwrap_or_default().to_string_lossy();
-        self.name_filter.as_ref().is_none_or(|any| any.iter().any(|glob| glob.matches(&name)))
     }
 }
 

@@ -7,6 +7,7 @@ mod decision;
 mod defaults;
 pub mod durable;
 mod exclusions;
+mod file_filter;
 mod folder_walk;
 mod ignored;
 mod listing;
@@ -39,7 +40,7 @@ pub use self::exclusions::{
     is_absence,
 };
 pub use self::ignored::Ignored;
-pub use self::listing::{Listing, MAX_ATTEMPTS, list_folders, too_busy};
+pub use self::listing::{Listing, MAX_ATTEMPTS, list_folders, list_whole_folders, too_busy};
 pub use self::location::local_path;
 pub use self::logged_file::{DetachableSplit, LoggedFile, LoggedFormat, SplitInFile, as_lazy};
 pub use self::open_file::{OpenFile, Stretch};
