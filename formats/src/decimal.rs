@@ -5,6 +5,8 @@ use std::cmp::Ordering;
 use arrow_buffer::i256;
 use firesteel_types::DataType;
 
+use crate::NumberStyle;
+
 const MAX_DIGITS: u8 = DataType::MAX_PRECISION;
 
 /// The digits before and after the point; together they may be more than a type can have.
@@ -141,6 +143,23 @@ impl DecimalText {
             digits: digits.map(|digit| digit - b'0').skip_while(|digit| *digit == 0).collect(),
             exponent: i64::from(exponent) - fraction.len() as i64,
         })
+    }
+
+    /// With the marks of `style`, but no spaces.
+    pub(crate) fn in_style(text: &str, style: NumberStyle) -> Option<Self> {
+        Self::parse(&style.plain(text)).filter(|_| !text.contains([' ', '\'']))
+    }
+
+    /// The digits after the point, or minus the zeros that its exponent adds.
+    pub(crate) fn scale(&self) -> i64 {
+        -self.exponent
+    }
+
+    /// The decimal that has just its digits.
+    pub(crate) fn own_type(&self) -> Option<DataType> {
+        let scale = u8::try_from(self.scale()).ok()?;
+        let precision = u8::try_from(self.digits.len()).ok()?.max(scale).max(1);
+        (precision <= DataType::MAX_PRECISION).then(|| DataType::decimal(precision, scale))
     }
 
     pub fn whole_digits(&self) -> i64 {

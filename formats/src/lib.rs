@@ -1,5 +1,5 @@
 //! Spark's rules for values as text and bytes, which casts, functions and files share: CSV, JSON,
-//! Avro, dates and decimals. Nothing here opens a file or knows a function.
+//! XML, Avro, dates and decimals. Nothing here opens a file or knows a function.
 
 pub mod avro;
 pub mod blocks;
@@ -12,11 +12,13 @@ pub mod merge;
 mod numbers;
 pub mod options;
 mod printer;
+pub mod single_variant;
 pub mod sql_text;
 pub mod temporal;
 mod usual;
 mod values;
 pub mod variant;
+pub mod xml;
 
 use firesteel_types::settings::CORRUPT_RECORD_COLUMN;
 use firesteel_types::{DataType, Error, Field, Result};
@@ -45,7 +47,8 @@ pub fn corrupt_record_column(fields: &[Field], options: &Options) -> Result<Opti
 }
 
 pub fn unsupported_type(format: &str, name: &str, data_type: &DataType) -> Error {
-    let message = format!("A {format} file cannot hold the {} of `{name}`.", data_type.quoted());
+    let message =
+        format!("The format {format} cannot hold the {} of `{name}`.", data_type.quoted());
     Error::new("UNSUPPORTED_DATA_TYPE_FOR_DATASOURCE", message)
 }
 

@@ -74,3 +74,15 @@ pub fn wider_number(a: &DataType, b: &DataType) -> Option<DataType> {
         _ => DataType::Double,
     })
 }
+
+/// The type that Spark's inference gives texts of two flat types.
+pub fn wider_type(a: &DataType, b: &DataType) -> DataType {
+    use DataType::{Date, Null, String, Timestamp, TimestampNtz};
+    match (a, b) {
+        (Null, other) | (other, Null) => other.clone(),
+        _ if a == b => a.clone(),
+        (Date | TimestampNtz, Timestamp) | (Timestamp, Date | TimestampNtz) => Timestamp,
+        (Date, TimestampNtz) | (TimestampNtz, Date) => TimestampNtz,
+        _ => wider_number(a, b).unwrap_or(String),
+    }
+}

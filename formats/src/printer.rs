@@ -85,3 +85,8 @@ impl ValuePrinter {
         Ok(text)
     }
 }
+
+/// As in `[41 42]`.
+pub(crate) fn binary_text(bytes: &[u8]) -> String {
+    format!("[{}]", Vec::from_iter(bytes.iter().map(|byte| format!("{byte:02X}"))).join(" "))
+}

@@ -25,11 +25,12 @@ const FLOAT_WORDS: [(&str, f64); 3] =
 /// The options that say how values are written.
 pub struct ValueFormats {
     zone: TimeZone,
-    pub date: Option<Parser>,
-    pub timestamp: Option<Parser>,
-    pub timestamp_ntz: Option<Parser>,
-    time: Option<Parser>,
-    pub(crate) policy: Policy,
+    /// As in Spark, a bad pattern is an error only where a value needs it.
+    date: Result<Option<Parser>>,
+    timestamp: Result<Option<Parser>>,
+    timestamp_ntz: Result<Option<Parser>>,
+    time: Result<Option<Parser>>,
+    policy: Policy,
     legacy: Option<LegacyPatterns>,
     /// Whether text that a legacy pattern does not read is cast.
     falls_back: bool,
@@ -70,10 +71,10 @@ impl ValueFormats {
             zone: options.time_zone(session_zone)?,
             compacts_json: false,
             variants: options.settings().map(JsonRules::new).unwrap_or_default(),
-            date: pattern("dateFormat")?,
-            timestamp: pattern("timestampFormat")?,
-            timestamp_ntz: pattern("timestampNTZFormat")?,
-            time: pattern("timeFormat")?,
+            date: pattern("dateFormat"),
+            timestamp: pattern("timestampFormat"),
+            timestamp_ntz: pattern("timestampNTZFormat"),
+            time: pattern("timeFormat"),
             policy,
             legacy,
             falls_back: options.flag("enableDateTimeParsingFallback")?.unwrap_or(true),
@@ -128,17 +129,54 @@ impl ValueFormats {
         })
     }
 
-    fn corrected_parser(&self, to: &DataType) -> Result<ValueParser> {
-        let pattern = match to {
+    /// The types of dates and timestamps that inference tries, in order.
+    pub(crate) fn time_parsers(&self, options: &Options) -> Result<Vec<(DataType, ValueParser)>> {
+        let mut parsers = self.timestamp_parsers(options)?;
+        if self.prefers_dates(options)? {
+            parsers.insert(0, (DataType::Date, self.strict_date_parser()?));
+        }
+        Ok(parsers)
+    }
+
+    pub(crate) fn timestamp_parsers(
+        &self,
+        options: &Options,
+    ) -> Result<Vec<(DataType, ValueParser)>> {
+        let is_zoneless =
+            options.settings().is_some_and(|it| it.timestamp_type() == DataType::TimestampNtz);
+        let types = is_zoneless.then_some(DataType::TimestampNtz).into_iter();
+        let parser = |to: DataType| self.inferring_parser(&to).map(|parser| (to, parser));
+        types.chain([DataType::Timestamp]).map(parser).collect()
+    }
+
+    pub(crate) fn prefers_dates(&self, options: &Options) -> Result<bool> {
+        Ok(self.policy != Policy::Legacy && options.flag("preferDate")? != Some(false))
+    }
+
+    /// Without a pattern it takes only `yyyy-MM-dd`, unlike a cast.
+    pub(crate) fn strict_date_parser(&self) -> Result<ValueParser> {
+        let given = self.pattern(&DataType::Date)?.cloned();
+        let pattern = given.map_or_else(|| Parser::new("yyyy-MM-dd"), Ok)?;
+        Ok(self.time_parser(&DataType::Date, &pattern))
+    }
+
+    /// The one that an option gives values of the type.
+    pub fn pattern(&self, of: &DataType) -> Result<Option<&Parser>> {
+        let pattern = match of {
             DataType::Date => &self.date,
             DataType::Timestamp => &self.timestamp,
             DataType::TimestampNtz => &self.timestamp_ntz,
-            DataType::Time(6..) => &self.time,
-            DataType::Time(_) if self.time.is_some() => {
-                return Err(Error::not_implemented(format!("The option timeFormat for {to}")));
-            }
-            _ => &None,
+            DataType::Time(_) => &self.time,
+            _ => return Ok(None),
         };
+        pattern.as_ref().map(Option::as_ref).map_err(Error::clone)
+    }
+
+    fn corrected_parser(&self, to: &DataType) -> Result<ValueParser> {
+        let pattern = self.pattern(to)?;
+        if pattern.is_some() && matches!(to, DataType::Time(..6)) {
+            return Err(Error::not_implemented(format!("The option timeFormat for {to}")));
+        }
         Ok(match (to, pattern) {
             (_, Some(pattern)) => self.time_parser(to, pattern),
             (DataType::String | DataType::Binary, _) => ValueParser::Text,

@@ -13,7 +13,7 @@ use crate::files::{DataFile, FileSet, Ignored, Listing, OpenRequest, with_defaul
 use crate::options::Options;
 use crate::text::Codec;
 use crate::write::Output;
-use crate::{avro, binary_file, csv, hive_text, json, orc, parquet, text};
+use crate::{avro, binary_file, csv, hive_text, json, orc, parquet, text, xml};
 
 /// The first is Spark's default.
 static FORMATS: &[&FileFormat] = &[
@@ -22,6 +22,7 @@ static FORMATS: &[&FileFormat] = &[
     &avro::FORMAT,
     &csv::FORMAT,
     &json::FORMAT,
+    &xml::FORMAT,
     &text::FORMAT,
     &binary_file::FORMAT,
     &hive_text::FORMAT,
@@ -29,11 +30,13 @@ static FORMATS: &[&FileFormat] = &[
     &hive_text::json_serde::FORMAT,
 ];
 
-/// Formats that Spark reads. One that is not also in [`FORMATS`] is `NOT_IMPLEMENTED`.
+/// Formats of Spark that only a quoted path knows by the extension that is their name. One
+/// that is not also in [`FORMATS`] is `NOT_IMPLEMENTED`.
 const OTHER_SPARK_FORMATS: [&str; 2] = ["xml", "libsvm"];
 
 /// The other names of sources. Those of Spark's own lack their start, `org.apache.spark.sql.`.
-const LONG_NAMES: [(&str, &str); 8] = [
+const LONG_NAMES: [(&str, &str); 9] = [
+    ("xml", "execution.datasources.xml.XmlFileFormat com.databricks.spark.xml"),
     ("binaryfile", "execution.datasources.binaryfile.BinaryFileFormat"),
     ("avro", "avro.AvroFileFormat v2.avro.AvroDataSourceV2 com.databricks.spark.avro"),
     (

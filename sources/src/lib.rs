@@ -31,6 +31,7 @@ mod text;
 mod tls;
 pub mod waiting;
 mod write;
+mod xml;
 
 use std::sync::Arc;
 

@@ -101,7 +101,7 @@ impl Translator<'_> {
         Frame::of_source(engine, format, Source::Files(files), vec![])
     }
 
-    /// JSON or CSV in the one column of a frame.
+    /// JSON, CSV or XML in the one column of a frame.
     pub(super) fn parse(&mut self, given: protocol::Parse) -> Result<Frame> {
         let format = enumerated(given.format, &["csv", "json", "xml"], "the format")?;
         let (input, engine) = (self.input(&given.input)?, &self.session.engine);
@@ -125,7 +125,7 @@ impl Translator<'_> {
             records.extend(present?);
         }
         self.current.reads_names = true;
-        let options = pairs(given.options);
+        let mut options = pairs(given.options);
         if format == "json" {
             engine.warnings().check_options(Some(format), "JSON strings", &options);
             let json = JsonStrings::new(options, engine.scope("").settings)?;
@@ -141,7 +141,13 @@ impl Translator<'_> {
             .prefix("lines")
             .tempfile_in(self.session.artifacts.folder()?)
             .map_err(failed)?;
-        file.write_all(records.join("\n").as_bytes()).map_err(failed)?;
+        // A record of XML may have line ends, but no NUL, and any name.
+        let line_end = if format == "xml" { "\0" } else { "\n" };
+        if format == "xml" {
+            let framing = [("lineSep", line_end), ("multiLine", "false"), ("rowTag", "ROW")];
+            options.extend(framing.map(|(name, value)| (name.to_owned(), value.to_owned())));
+        }
+        file.write_all(records.join(line_end).as_bytes()).map_err(failed)?;
         let files = Files::of_paths(
             Some(format),
             vec![file.path().to_string_lossy().into_owned()],

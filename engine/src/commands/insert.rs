@@ -184,7 +184,11 @@ impl Insertion<'_> {
             }
         };
         let existing = if *overwrite { Existing::Replace } else { Existing::Append };
-        Write { table, existing, partition, options }.run(self.scope, rows, self.execution)
+        Write { partition, options, ..Write::to(table, existing) }.run(
+            self.scope,
+            rows,
+            self.execution,
+        )
     }
 
     /// For a view of files, a database or a user's source, and for a table whose folders are not

@@ -55,20 +55,24 @@ pub struct Write<'a> {
     /// As in [`WriteRequest`].
     pub partition: &'a [(String, Option<String>)],
     pub options: &'a [(String, String)],
+    /// Whether the table itself decides if two columns may have one name.
+    pub leaves_names_to_table: bool,
 }
 
 impl<'a> Write<'a> {
     pub fn to(table: &'a dyn Table, existing: Existing) -> Self {
-        Self { table, existing, partition: &[], options: &[] }
+        Self { table, existing, partition: &[], options: &[], leaves_names_to_table: false }
     }
 
     /// The table does not change until the query has read all of its input, so that may be the
     /// table itself.
     pub fn run(&self, scope: &Scope, mut rows: Analysis, execution: Execution) -> Result<Output> {
-        let Self { table, existing, partition, options } = *self;
+        let Self { table, existing, partition, options, .. } = *self;
         let (settings, cancel) = (&*scope.settings, scope.session.new_cancel_token());
         let fields = &fields_of(&rows.plan);
-        require_distinct_names(fields, settings.name_case())?;
+        if !self.leaves_names_to_table {
+            require_distinct_names(fields, settings.name_case())?;
+        }
         super::collations::require_determinate(fields)?;
         let layout = cancel.enter(|| table.file_layout(settings))?;
         let layout = layout.as_ref();
@@ -144,7 +148,9 @@ pub fn save(
         return lake::save(scope, &target, definition, rows, existing, execution);
     }
     let partition_by = Vec::from_iter(definition.partitioned_by.iter().map(ToString::to_string));
-    Write::to(&*files.target(scope, &partition_by)?, existing).run(scope, rows, execution)
+    let table = files.target(scope, &partition_by)?;
+    let leaves_names_to_table = firesteel_sources::is_file_format(format);
+    Write { leaves_names_to_table, ..Write::to(&*table, existing) }.run(scope, rows, execution)
 }
 
 /// `INSERT OVERWRITE DIRECTORY`, in the format that `USING` names or else in one of Hive's.

@@ -1,7 +1,7 @@
 //! Cuts a record into cells. Unlike a general CSV library, it treats stray quotes as Spark does and
 //! reports them, which is how a wrong guess of the dialect shows.
 
-use firesteel_types::Result;
+use firesteel_types::{Error, Result};
 
 use crate::LineEnd;
 use crate::blocks::{MARKED_BYTES, find_marks};
@@ -9,12 +9,45 @@ use crate::options::{Options, invalid};
 
 const BLANKS: [char; 2] = [' ', '\t'];
 
+/// What becomes of a cell in quotes where text follows a quote that is not escaped.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum UnescapedQuotes {
+    /// The cell ends at the next separator, and keeps all its quotes.
+    StopAtDelimiter,
+    /// That quote is text.
+    StopAtClosingQuote,
+    /// That quote is dropped, and the separators before it end cells after all.
+    BackToDelimiter,
+    /// The cell ends at the next separator, and is NULL.
+    SkipValue,
+    RaiseError,
+}
+
+impl UnescapedQuotes {
+    fn new(options: &Options, multi_line: bool) -> Result<Self> {
+        let choices = [
+            ("STOP_AT_DELIMITER", Self::StopAtDelimiter),
+            ("STOP_AT_CLOSING_QUOTE", Self::StopAtClosingQuote),
+            ("BACK_TO_DELIMITER", Self::BackToDelimiter),
+            ("SKIP_VALUE", Self::SkipValue),
+            ("RAISE_ERROR", Self::RaiseError),
+        ];
+        match options.choice("unescapedQuoteHandling", &choices)? {
+            Some(Self::BackToDelimiter) if multi_line => Err(Error::not_implemented(
+                "The option unescapedQuoteHandling = 'BACK_TO_DELIMITER' with multiLine",
+            )),
+            choice => Ok(choice.unwrap_or(Self::StopAtDelimiter)),
+        }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Dialect {
     pub separator: String,
     pub quote: Option<u8>,
     pub escape: Option<u8>,
     pub comment: Option<u8>,
+    pub unescaped_quotes: UnescapedQuotes,
     pub multi_line: bool,
     pub line_end: LineEnd,
     /// If not, a CRLF between quotes is read as a line feed, where it would otherwise end a record.
@@ -40,12 +73,14 @@ impl Dialect {
         };
         let quote = character("quote", Some(b'"'))?;
         let line_end = LineEnd::new(options)?;
+        let multi_line = options.flag("multiLine")?.unwrap_or(lenient);
         Ok(Self {
             separator,
             quote,
             escape: character("escape", if lenient { quote } else { Some(b'\\') })?,
             comment: character("comment", None)?,
-            multi_line: options.flag("multiLine")?.unwrap_or(lenient),
+            unescaped_quotes: UnescapedQuotes::new(options, multi_line)?,
+            multi_line,
             keeps_crlf: line_end != LineEnd::Any,
             line_end,
             trim_start: options.flag("ignoreLeadingWhiteSpace")?.unwrap_or(lenient),
@@ -135,6 +170,13 @@ impl Cells {
         self.iter(record).all(|cell| cell.bytes().all(|byte| byte <= b' '))
     }
 
+    /// Why the option `unescapedQuoteHandling` makes the record an error, if it does.
+    pub fn refusal(&self, dialect: &Dialect) -> Option<&'static str> {
+        (dialect.unescaped_quotes == UnescapedQuotes::RaiseError
+            && self.flaw == Some(QuoteFlaw::TextAfterQuote))
+        .then_some("a quote is not escaped, and the option unescapedQuoteHandling is RAISE_ERROR")
+    }
+
     /// Cuts the first record of `text`, and gives its length if its end is there. A comment
     /// has no cells.
     pub fn cut(&mut self, text: &str, dialect: &Dialect) -> Option<usize> {
@@ -200,7 +242,7 @@ impl Cells {
 
     /// Adds the cell whose opening quote starts `text`, and gives its length.
     fn cut_quoted(&mut self, text: &str, dialect: &Dialect) -> usize {
-        let (bytes, start) = (text.as_bytes(), self.unquoted.len());
+        let (bytes, mut start) = (text.as_bytes(), self.unquoted.len());
         let (quote, mut at) = (bytes[0], 1);
         let escape = dialect.escape.unwrap_or(quote);
         let ends = dialect.line_end.first_bytes();
@@ -219,10 +261,37 @@ impl Cells {
                 {
                     (&text[at + 1..at + 2], 2)
                 }
-                [first, next, ..] if first == quote && next == quote => (&text[at..=at], 1),
+                [first, next, ..]
+                    if first == quote
+                        && next == quote
+                        && dialect.unescaped_quotes != UnescapedQuotes::SkipValue =>
+                {
+                    (&text[at..=at], 1)
+                }
                 [first, ..] if first == quote => {
-                    at += 1 + self.close_quote(start, quote, &text[at + 1..], dialect);
-                    break;
+                    let rest = &text[at + 1..];
+                    let tail = &rest[..dialect.bare_length(rest)];
+                    let end = at + 1 + tail.len();
+                    match dialect.unescaped_quotes {
+                        _ if tail.trim_ascii().is_empty() => {
+                            at = end;
+                            break;
+                        }
+                        UnescapedQuotes::StopAtClosingQuote => (&text[at..=at], 1),
+                        UnescapedQuotes::BackToDelimiter if !tail.starts_with(BLANKS) => {
+                            start = self.cut_unquoted(start, &dialect.separator);
+                            ("", 1)
+                        }
+                        UnescapedQuotes::SkipValue => {
+                            self.cells.push(Cell::default());
+                            return end;
+                        }
+                        _ => {
+                            self.keep_quotes(start, quote, tail);
+                            at = end;
+                            break;
+                        }
+                    }
                 }
                 [_, ..] if !is_line_end() => {
                     let character = &text[at..text.ceil_char_boundary(at + 1)];
@@ -247,16 +316,21 @@ impl Cells {
         at
     }
 
-    /// Gives the length of what `rest` still has of the cell. If that is not blank, the quotes were
-    /// part of the text.
-    fn close_quote(&mut self, start: usize, quote: u8, rest: &str, dialect: &Dialect) -> usize {
-        let tail = &rest[..dialect.bare_length(rest)];
-        if !tail.trim_ascii().is_empty() {
-            self.flaw = Some(QuoteFlaw::TextAfterQuote);
-            self.unquoted.insert(start, quote.into());
-            self.unquoted.push(quote.into());
-            self.unquoted.push_str(tail);
+    /// The quotes of the cell from `start` on have turned out to be part of its text, as is `tail`.
+    fn keep_quotes(&mut self, start: usize, quote: u8, tail: &str) {
+        self.flaw = Some(QuoteFlaw::TextAfterQuote);
+        self.unquoted.insert(start, quote.into());
+        self.unquoted.push(quote.into());
+        self.unquoted.push_str(tail);
+    }
+
+    /// Ends a cell at each separator from `start` on, and gives the start of what is left.
+    fn cut_unquoted(&mut self, mut start: usize, separator: &str) -> usize {
+        while let Some(length) = self.unquoted[start..].find(separator) {
+            let cell = Cell { start: start as u32, end: (start + length) as u32, is_quoted: true };
+            self.cells.push(if length == 0 { Cell::default() } else { cell });
+            start += length + separator.len();
         }
-        tail.len()
+        start
     }
 }

@@ -3,10 +3,8 @@
 use bumpalo::Bump;
 use firesteel_types::{DataType, Result};
 
-use crate::merge::wider_number;
+use crate::merge::wider_type;
 use crate::options::Options;
-use crate::temporal::pattern::Parser;
-use crate::temporal::pattern::legacy::Policy;
 use crate::{NumberStyle, UsualNumber, ValueFormats, ValueParser, usual_date, with_ascii_digits};
 
 pub struct Guesser {
@@ -24,21 +22,16 @@ impl Guesser {
         let parser =
             |data_type: DataType| formats.inferring_parser(&data_type).map(|to| (data_type, to));
         let mut parsers = vec![parser(DataType::Double)?];
-        if formats.policy != Policy::Legacy && options.flag("preferDate")? != Some(false) {
-            let pattern = formats.date.clone().map_or_else(|| Parser::new("yyyy-MM-dd"), Ok)?;
-            parsers.push((DataType::Date, formats.time_parser(&DataType::Date, &pattern)));
-        }
-        if options.settings().is_some_and(|it| it.timestamp_type() == DataType::TimestampNtz) {
-            parsers.push(parser(DataType::TimestampNtz)?);
-        }
-        parsers.extend([parser(DataType::Timestamp)?, parser(DataType::Boolean)?]);
+        parsers.extend(formats.time_parsers(options)?);
+        parsers.push(parser(DataType::Boolean)?);
         let has_usual_dates = options.get("dateFormat").is_none_or(|text| text == "yyyy-MM-dd");
         Ok(Self {
             style: formats.numbers.unwrap_or(NumberStyle::Point),
             parsers,
             float_words: formats.float_words().map(str::to_owned).collect(),
             has_usual_dates,
-            dates_are_timestamps: has_usual_dates && formats.timestamp.is_none(),
+            dates_are_timestamps: has_usual_dates
+                && formats.pattern(&DataType::Timestamp)?.is_none(),
         })
     }
 
@@ -81,16 +74,14 @@ impl Guesser {
 
     /// The type for the cells that gave either.
     pub fn merge(&self, a: &DataType, b: &DataType) -> DataType {
-        use DataType::{Date, Null, String, Timestamp, TimestampNtz};
+        use DataType::{Date, String, Timestamp, TimestampNtz};
         match (a, b) {
-            (Null, other) | (other, Null) => other.clone(),
-            _ if a == b => a.clone(),
-            (Date, Timestamp) | (Timestamp, Date) if self.dates_are_timestamps => Timestamp,
-            (Date, TimestampNtz) | (TimestampNtz, Date) if self.dates_are_timestamps => {
-                TimestampNtz
+            (Date, Timestamp | TimestampNtz) | (Timestamp | TimestampNtz, Date)
+                if !self.dates_are_timestamps =>
+            {
+                String
             }
-            (Timestamp, TimestampNtz) | (TimestampNtz, Timestamp) => Timestamp,
-            _ => wider_number(a, b).unwrap_or(String),
+            _ => wider_type(a, b),
         }
     }
 

@@ -2,21 +2,19 @@
 
 pub mod cells;
 mod guess;
+mod variant;
 mod write;
 
 use firesteel_types::Result;
 
 use self::cells::Cells;
 pub use self::guess::Guesser;
+pub use self::variant::{RuledOut, VariantParser};
 pub use self::write::{CsvWriter, is_formula};
 use super::options::{Options, invalid};
 
 /// Spark's options for reading that firesteel has only at their defaults.
-pub const FIXED_OPTIONS: [(&str, &str); 3] = [
-    ("unescapedQuoteHandling", "STOP_AT_DELIMITER"),
-    ("charToEscapeQuoteEscaping", "\\"),
-    ("singleVariantColumn", ""),
-];
+pub const FIXED_OPTIONS: [(&str, &str); 1] = [("charToEscapeQuoteEscaping", "\\")];
 
 /// The most that the options `maxColumns` and `maxCharsPerColumn` let a record have.
 #[derive(Clone, Copy, Debug)]
@@ -66,12 +64,17 @@ impl NullCells {
         Self { marker: text("nullValue"), quoted_empty: text("emptyValue") }
     }
 
+    /// Like `value`, where only a cell with nothing in it is NULL.
+    #[inline(always)]
+    pub fn text<'a>(&'a self, cells: &'a Cells, index: usize, record: &'a str) -> Option<&'a str> {
+        match cells.get(index, record) {
+            "" => cells.is_quoted(index).then_some(self.quoted_empty.as_str()),
+            text => Some(text),
+        }
+    }
+
     #[inline(always)]
     pub fn value<'a>(&'a self, cells: &'a Cells, index: usize, record: &'a str) -> Option<&'a str> {
-        let text = match cells.get(index, record) {
-            "" => cells.is_quoted(index).then_some(self.quoted_empty.as_str())?,
-            text => text,
-        };
-        (text != self.marker).then_some(text)
+        self.text(cells, index, record).filter(|text| *text != self.marker)
     }
 }

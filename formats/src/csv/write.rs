@@ -8,7 +8,7 @@ use jiff::tz::TimeZone;
 use super::cells::Dialect;
 use crate::LineEnd;
 use crate::options::Options;
-use crate::printer::ValuePrinter;
+use crate::printer::{ValuePrinter, binary_text};
 
 pub struct CsvWriter {
     dialect: Dialect,
@@ -135,11 +135,7 @@ impl CsvWriter {
         Ok(Some(match data_type {
             _ if value.is_null() => return Ok(self.null.as_deref().map(Cow::from)),
             DataType::String => String::from_utf8_lossy(value.as_bytes()),
-            DataType::Binary => {
-                let bytes: Vec<_> =
-                    value.as_bytes().iter().map(|byte| format!("{byte:02X}")).collect();
-                format!("[{}]", bytes.join(" ")).into()
-            }
+            DataType::Binary => binary_text(value.as_bytes()).into(),
             _ if data_type.is_nested() => with_stack(|| self.nested(value, data_type))?.into(),
             _ => self.printer.text(value, data_type)?.into(),
         }))

@@ -1,14 +1,17 @@
 //! The lowest type that covers all values of a key.
 
+use std::sync::Arc;
+
 use firesteel_types::{DataType, Field, NameCase, Result, with_stack};
+use jiff::tz::TimeZone;
 
 use super::keys::Keys;
 use super::tape::{Json, Kind};
-use crate::merge::{require_distinct, wider_number};
+use crate::merge::{require_distinct, wider_number, wider_type};
 use crate::options::Options;
-use crate::{NumberProfile, NumberStyle, UsualNumber};
+use crate::{NumberProfile, NumberStyle, UsualNumber, ValueFormats, ValueParser};
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub struct Rules {
     /// Departs from Spark wherever its types would round or drop a value.
     is_lossless: bool,
@@ -17,13 +20,21 @@ pub struct Rules {
     prefers_decimal: bool,
     /// Of the numbers in quotes.
     style: NumberStyle,
+    /// Empty without the option `inferTimestamp`.
+    timestamps: Arc<[(DataType, ValueParser)]>,
     name_case: NameCase,
 }
 
 impl Rules {
     pub fn new(options: &Options, is_lossless: bool) -> Result<Self> {
         let is_on = |name| options.flag(name).map(|flag| flag.unwrap_or(false));
+        let timestamps = match is_on("inferTimestamp")? {
+            // The zone does not decide whether a text is a timestamp.
+            true => ValueFormats::new(options, &TimeZone::UTC)?.timestamp_parsers(options)?,
+            false => Vec::new(),
+        };
         Ok(Self {
+            timestamps: timestamps.into(),
             is_lossless,
             primitives_as_string: is_on("primitivesAsString")?,
             drops_null_fields: is_on("dropFieldIfAllNull")?,
@@ -43,6 +54,7 @@ pub enum InferredType {
     /// Spark's type, and what a lossless one must hold.
     Number(DataType, NumberProfile),
     Text,
+    Timestamp(DataType),
     Array(Box<InferredType>),
     Object(Box<MemberTypes>),
 }
@@ -83,7 +95,7 @@ impl MemberTypes {
 
 impl InferredType {
     #[inline(always)]
-    pub fn add(&mut self, value: Json, rules: Rules) {
+    pub fn add(&mut self, value: Json, rules: &Rules) {
         match (&mut *self, value.kind()) {
             (Self::Text, _) => {}
             (Self::Number(_, profile), _)
@@ -115,19 +127,23 @@ impl InferredType {
                 *own = wider_number(own, &other).unwrap_or(DataType::Double);
                 profile.merge(&more);
             }
+            (Self::Timestamp(own), Self::Timestamp(other)) => *own = wider_type(own, &other),
             (Self::Array(own), Self::Array(other)) => own.merge(*other),
             (Self::Object(own), Self::Object(other)) => own.merge(*other),
             _ => *self = Self::Text,
         });
     }
 
-    fn widen(&mut self, value: Json, rules: Rules) {
+    fn widen(&mut self, value: Json, rules: &Rules) {
         let kind = value.kind();
         if kind == Kind::Null || (!rules.is_lossless && matches!(value.raw(), "\"\"" | "''")) {
             return;
         }
         if let Some(decimal) = quoted_decimal_type(value, rules) {
             return self.merge(Self::Number(decimal, NumberProfile::default()));
+        }
+        if let Some(timestamp) = timestamp_type(value, rules) {
+            return self.merge(Self::Timestamp(timestamp));
         }
         if let Self::Null = self {
             *self = match kind {
@@ -166,7 +182,7 @@ impl InferredType {
     }
 
     /// `None` for what Spark leaves out, such as an object that never has a key.
-    pub fn data_type(&self, rules: Rules, owner: &str) -> Result<Option<DataType>> {
+    pub fn data_type(&self, rules: &Rules, owner: &str) -> Result<Option<DataType>> {
         with_stack(|| {
             Ok(match self {
                 Self::Null => (!rules.drops_null_fields).then_some(DataType::String),
@@ -177,7 +193,7 @@ impl InferredType {
                     let decimal = profile.decimal_type().filter(|_| is_preferred);
                     Some(decimal.or(exact).unwrap_or(DataType::String))
                 }
-                Self::Number(data_type, _) => Some(data_type.clone()),
+                Self::Number(data_type, _) | Self::Timestamp(data_type) => Some(data_type.clone()),
                 Self::Text => Some(DataType::String),
                 Self::Array(element) => element.data_type(rules, owner)?.map(DataType::array),
                 Self::Object(members) if members.shapes.is_empty() => {
@@ -204,7 +220,7 @@ impl InferredType {
     }
 }
 
-fn number_type(number: Json, rules: Rules) -> DataType {
+fn number_type(number: Json, rules: &Rules) -> DataType {
     match number.kind() {
         Kind::Integer if number.raw().parse::<i64>().is_ok() => DataType::Long,
         Kind::Float if !rules.prefers_decimal => DataType::Double,
@@ -212,8 +228,14 @@ fn number_type(number: Json, rules: Rules) -> DataType {
     }
 }
 
+fn timestamp_type(value: Json, rules: &Rules) -> Option<DataType> {
+    let text = (value.kind() == Kind::String).then(|| value.text())?;
+    let found = rules.timestamps.iter().find(|(_, parser)| parser.parse_plain(&text).is_some());
+    found.map(|(data_type, _)| data_type.clone())
+}
+
 /// The type that the option `prefersDecimal` gives a string such as `"1,234.5"`.
-fn quoted_decimal_type(value: Json, rules: Rules) -> Option<DataType> {
+fn quoted_decimal_type(value: Json, rules: &Rules) -> Option<DataType> {
     if !rules.prefers_decimal || rules.is_lossless || value.kind() != Kind::String {
         return None;
     }

@@ -8,7 +8,6 @@ pub mod path;
 pub mod pick;
 pub mod records;
 mod separator;
-pub mod single_variant;
 pub mod tape;
 mod write;
 mod write_columns;
@@ -16,6 +15,3 @@ mod write_columns;
 pub use self::write::JsonWriter;
 pub(crate) use self::write::write_string;
 pub use self::write_columns::JsonRows;
-
-/// Spark's options for reading that firesteel has only at their defaults.
-pub const FIXED_OPTIONS: [(&str, &str); 1] = [("inferTimestamp", "false")];

@@ -5,6 +5,7 @@
 mod builder;
 mod edit;
 mod from_json;
+mod from_text;
 mod path;
 mod read;
 mod scalar;

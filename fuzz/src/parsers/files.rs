@@ -22,6 +22,8 @@ const CSV_OPTIONS: &[&str] = &[
     "ignoreLeadingWhiteSpace 'true'",
     "encoding 'UTF-16'",
     "mode 'DROPMALFORMED'",
+    "unescapedQuoteHandling 'BACK_TO_DELIMITER'",
+    "singleVariantColumn 'v'",
     "dateFormat 'dd.MM.yyyy'",
 ];
 const JSON: &[&str] = &[
@@ -38,6 +40,20 @@ const JSON_OPTIONS: &[&str] = &[
     "allowUnquotedControlChars 'true'",
     "allowComments 'true'",
     "dropFieldIfAllNull 'true'",
+    "mode 'FAILFAST'",
+];
+const XML: &[&str] = &[
+    "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<rs>\n<r k='1'><a>1</a><b>é&amp;&#65;<![CDATA[<]]></b></r>\n<r/></rs>",
+    "<!DOCTYPE rs [<!ENTITY e 'x'>]><rs><!-- c --><g><r><c>2024-01-31</c><d>1.5</d>t<d u=\"&e;\"/></r></g></rs>",
+    "\u{feff}<r><n:a>1</n:a><r><?p i?><b><e>x</e></b></r></r>\r\n<r><a> 2 </a></r>",
+];
+const XML_OPTIONS: &[&str] = &[
+    "multiLine 'false'",
+    "prefersDecimal 'true'",
+    "ignoreNamespace 'true'",
+    "excludeAttribute 'true'",
+    "singleVariantColumn 'v'",
+    "wildcardColName 'b'",
     "mode 'FAILFAST'",
 ];
 const ORC: &[&[u8]] = &[include_bytes!("orc/none.orc"), include_bytes!("orc/snappy.orc")];
@@ -94,10 +110,15 @@ impl Files {
         self.text("json", JSON, JSON_OPTIONS, random)
     }
 
+    pub fn xml(&self, random: &mut Rng) -> String {
+        self.text("xml", XML, XML_OPTIONS, random)
+    }
+
     fn text(&self, format: &str, samples: &[&str], options: &[&str], random: &mut Rng) -> String {
         let [valid, donor] = [(); 2].map(|()| random.choice(samples).unwrap().as_bytes());
         let path = self.write(format, &mutated_bytes(valid, donor, random));
-        if random.u8(..3) == 0 {
+        let needed = if format == "xml" { ", rowTag 'r'" } else { "" };
+        if needed.is_empty() && random.u8(..3) == 0 {
             return format!("SELECT * FROM '{path}'");
         }
         let schema = if random.bool() { "(a INT, b STRING, c DATE, d DECIMAL(9, 2))" } else { "" };
@@ -105,7 +126,7 @@ impl Files {
         let options: String = options.map(|option| format!(", {option}")).collect();
         format!(
             "CREATE OR REPLACE TEMPORARY VIEW file {schema} USING {format} \
-             OPTIONS (path '{path}'{options});\nSELECT * FROM file"
+             OPTIONS (path '{path}'{needed}{options});\nSELECT * FROM file"
         )
     }
 

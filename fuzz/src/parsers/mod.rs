@@ -26,6 +26,7 @@ pub enum Target {
     Patterns,
     Csv,
     Json,
+    Xml,
     Parquet,
     Orc,
     Avro,
@@ -64,6 +65,7 @@ impl Parsers {
                     Target::Patterns => over_texts(&session, &use_of_pattern(random), random),
                     Target::Csv => files.csv(random),
                     Target::Json => files.json(random),
+                    Target::Xml => files.xml(random),
                     Target::Parquet => files.parquet(random),
                     Target::Orc => files.orc(random),
                     Target::Avro => files.avro(random),
@@ -72,7 +74,7 @@ impl Parsers {
                 let _watch = watchdog::watch(input.clone());
                 let read = |sql| session.sql(sql).and_then(|frame| read_rows(frame.stream()?));
                 let outcome = match target {
-                    Target::Csv | Target::Json => {
+                    Target::Csv | Target::Json | Target::Xml => {
                         sql.split(";\n").try_for_each(|it| read(it).map(drop))
                     }
                     _ => read(&sql).map(drop),

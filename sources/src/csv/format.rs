@@ -3,10 +3,9 @@
 use firesteel_formats::csv::CsvWriter;
 use firesteel_types::{DataType, Datum, Field, Result};
 
-use super::Csv;
 use crate::format::{FileFormat, OutputRequest, StoredColumns};
 use crate::options::invalid;
-use crate::text::{RECORD_OPTIONS, TEXT_OPTIONS, TextFiles};
+use crate::text::{RECORD_OPTIONS, TEXT_OPTIONS};
 use crate::write::{RecordWriter, TextEncoder, refuse_types};
 
 const OPTIONS: &str = "header inferSchema preferDate sep delimiter quote escape comment nullValue \
@@ -20,7 +19,7 @@ pub static FORMAT: FileFormat = FileFormat {
     options: &[TEXT_OPTIONS, RECORD_OPTIONS, OPTIONS],
     columns: StoredColumns::ByPosition,
     numbers_rows: false,
-    open: |request| TextFiles::open(request, |files| Csv::open(files, request)),
+    open: super::open,
     require_storable: |request| CsvRecords::new(request).map(drop),
     output: TextEncoder::<CsvRecords>::output,
 };

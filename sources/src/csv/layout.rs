@@ -167,8 +167,9 @@ impl<'a> Records<'a> {
             self.dialect.line_end = LineEnd::Only(end.to_owned());
             self.cells.cut(record, &self.dialect);
         }
-        if let Some(excess) = self.layout.limits.and_then(|it| it.excess(&self.cells, record)) {
-            return Err(input.error(excess));
+        let excess = self.layout.limits.and_then(|limits| limits.excess(&self.cells, record));
+        if let Some(cause) = excess.or(self.cells.refusal(&self.dialect)) {
+            return Err(input.error(cause));
         }
         self.has_spanned_lines |= self.cells.spans_lines;
         Ok(found)

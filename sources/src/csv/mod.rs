@@ -4,21 +4,24 @@ mod detect;
 mod format;
 mod infer;
 mod layout;
+mod variants;
 
 use std::iter::repeat_n;
 use std::sync::Arc;
 
-use firesteel_formats::csv::{FIXED_OPTIONS, NullCells, cells};
+use firesteel_formats::csv::{FIXED_OPTIONS, NullCells, RuledOut, VariantParser, cells};
 use firesteel_functions::{Bump, Environment};
 use firesteel_types::{DataType, Error, Field, Result, SourceWarning};
 
 use self::cells::{Cells, Dialect};
 pub use self::format::FORMAT;
 use self::layout::{CsvLayout, Records};
-use crate::files::OpenRequest;
+use self::variants::VariantRecords;
+use crate::files::{FileSet, OpenRequest};
+use crate::options::Options;
 use crate::text::{
-    Decoder, Input, Mode, Rows, Selection, TextFile, TextFormat, ValueFormats, ValueParser,
-    corrupt_record_column, excerpt, unsupported_type,
+    Decoder, Input, Mode, Rows, Selection, TextFile, TextFiles, TextFormat, ValueFormats,
+    ValueParser, corrupt_record_column, excerpt, unsupported_type,
 };
 
 #[derive(Debug)]
@@ -28,6 +31,8 @@ pub struct Csv {
     files: Vec<Arc<CsvFile>>,
     rows: Option<u64>,
     nulls: NullCells,
+    /// If a field is a variant.
+    variants: Option<VariantParser>,
     mode: Mode,
     corrupt_record: Option<usize>,
     warnings: Vec<SourceWarning>,
@@ -42,10 +47,25 @@ struct CsvFile {
     positions: Vec<Option<usize>>,
 }
 
+fn open(request: &OpenRequest) -> Result<Arc<dyn FileSet>> {
+    request.options.require_defaults(&FIXED_OPTIONS)?;
+    match VariantRecords::open(request)? {
+        Some(records) => TextFiles::open(request, |_| Ok(records)),
+        None => TextFiles::open(request, |files| Csv::open(files, request)),
+    }
+}
+
+fn require_no_detection(options: &Options) -> Result<()> {
+    let Some(name) = detect::OPTIONS.iter().find(|name| options.get(name).is_some()) else {
+        return Ok(());
+    };
+    let message = format!("The option {name} is for a quoted path, as in FROM 'f.csv'.");
+    Err(Error::new("INVALID_OPTIONS", message))
+}
+
 impl Csv {
-    pub fn open(files: &[TextFile], request: &OpenRequest) -> Result<Self> {
+    fn open(files: &[TextFile], request: &OpenRequest) -> Result<Self> {
         let options = request.options;
-        options.require_defaults(&FIXED_OPTIONS)?;
         let (formats, nulls) = (
             ValueFormats::of_csv(options, &Environment::new(request.settings)?.time_zone)?,
             NullCells::new(options),
@@ -53,10 +73,7 @@ impl Csv {
         if request.detect && request.schema.is_none() {
             return detect::open(files, options, &formats, nulls);
         }
-        if let Some(name) = detect::OPTIONS.iter().find(|name| options.get(name).is_some()) {
-            let message = format!("The option {name} is for a quoted path, as in FROM 'f.csv'.");
-            return Err(Error::new("INVALID_OPTIONS", message));
-        }
+        require_no_detection(options)?;
         let has_header = options.flag("header")?.unwrap_or(false);
         let mut layout = CsvLayout::new(Dialect::new(options, false)?, has_header, options)?;
         let (fields, rows) = match request.schema {
@@ -76,10 +93,13 @@ impl Csv {
         let parser = |Field { name, data_type, .. }: &Field| match data_type {
             DataType::CalendarInterval => Err(unsupported_type("CSV", name, data_type)),
             _ if data_type.is_nested() => Err(unsupported_type("CSV", name, data_type)),
+            DataType::Variant => Ok(ValueParser::Text),
             _ => formats.parser(data_type),
         };
+        let has_variants = fields.iter().any(|field| field.data_type == DataType::Variant);
         Ok(Self {
             parsers: fields.iter().map(parser).collect::<Result<_>>()?,
+            variants: has_variants.then(|| VariantParser::new(options, &formats)).transpose()?,
             defaults: crate::files::defaults_of(&fields, options)?,
             fields,
             files: repeat_n(Arc::new(CsvFile { layout, positions }), files.len()).collect(),
@@ -118,7 +138,18 @@ impl TextFormat for Csv {
         let CsvLayout { is_detected, dialect, width, .. } = &file.layout;
         // Spark cuts out only the cells that are read, except with `multiLine`.
         let counts_cells = *is_detected || dialect.multi_line || checked.len() == *width;
-        let decoder = RowDecoder { csv: self, file, selection, checked, counts_cells };
+        let is_variant = |field: usize| self.fields[field].data_type == DataType::Variant;
+        let (variants, checked): (Vec<_>, _) = checked.into_iter().partition(|it| is_variant(it.0));
+        let read = |(field, cell): (usize, usize)| {
+            Some(VariantColumn {
+                column: selection.positions[field]?,
+                cell,
+                ruled_out: RuledOut::default(),
+            })
+        };
+        let variants = variants.into_iter().filter_map(read).collect();
+        let mut decoder =
+            RowDecoder { csv: self, file, selection, checked, variants, counts_cells };
         let (mut records, mut arena) = (Records::new(&file.layout), Bump::new());
         Box::new(move |input, rows| {
             let found = records.advance(input)?;
@@ -137,11 +168,25 @@ struct RowDecoder<'a> {
     selection: Selection,
     /// Each field with its cell.
     checked: Vec<(usize, usize)>,
+    variants: Vec<VariantColumn>,
     counts_cells: bool,
 }
 
+struct VariantColumn {
+    /// Among those that are read.
+    column: usize,
+    cell: usize,
+    ruled_out: RuledOut,
+}
+
 impl RowDecoder<'_> {
-    fn decode(&self, input: &Input, cells: &Cells, arena: &Bump, rows: &mut Rows) -> Result<()> {
+    fn decode(
+        &mut self,
+        input: &Input,
+        cells: &Cells,
+        arena: &Bump,
+        rows: &mut Rows,
+    ) -> Result<()> {
         let (csv, record) = (self.csv, input.record());
         let mut flaw = self.counts_cells.then(|| self.file.layout.flaw(cells, record)).flatten();
         for &(field, cell) in &self.checked {
@@ -159,6 +204,13 @@ impl RowDecoder<'_> {
                 flaw.get_or_insert_with(|| {
                     format!("{} in column `{name}` is no {data_type}", excerpt(text))
                 });
+            }
+        }
+        for VariantColumn { column, cell, ruled_out } in &mut self.variants {
+            if let Some((parser, text)) =
+                csv.variants.as_ref().zip(csv.nulls.text(cells, *cell, record))
+            {
+                rows.set(*column, parser.cell(text, ruled_out, arena)?);
             }
         }
         for (field, value) in &csv.defaults {

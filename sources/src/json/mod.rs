@@ -9,7 +9,8 @@ mod survey;
 
 use std::ops::Range;
 
-use firesteel_formats::json::{FIXED_OPTIONS, convert, infer, single_variant, tape};
+use firesteel_formats::json::{convert, infer, tape};
+use firesteel_formats::single_variant;
 use firesteel_types::{Field, Result};
 
 use self::columns::Columns;
@@ -54,14 +55,14 @@ impl Reading {
         let survey = |(file, bytes): &(usize, Range<u64>)| -> Result<_> {
             let mut input = files[*file].read_lines_starting_in(bytes.clone())?;
             let (mut records, mut survey) =
-                (self.records(*file), Survey::new(rules, self.mode, sampler));
+                (self.records(*file), Survey::new(rules.clone(), self.mode, sampler));
             while records.advance(&mut input)? {
                 survey.add(&mut records, &input)?;
             }
             Ok(survey)
         };
         let parts = parts_of(files, |file| self.framings[file] == Framing::Lines);
-        let mut all = Survey::new(rules, self.mode, sampler);
+        let mut all = Survey::new(rules.clone(), self.mode, sampler);
         for part in in_parallel(&parts, survey) {
             all.merge(part?);
         }
@@ -74,7 +75,6 @@ impl Reading {
 impl JsonFormat {
     pub fn open(files: &[TextFile], request: &OpenRequest) -> Result<Self> {
         let (options, is_detected) = (request.options, request.detect);
-        options.require_defaults(&FIXED_OPTIONS)?;
         let (syntax, multi_line) = (Syntax::new(options)?, options.flag("multiLine")?);
         let framing = |file: &TextFile| match (multi_line, is_detected) {
             (None, true) if options.get("lineSep").is_none() => Framing::detect(file),

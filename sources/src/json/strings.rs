@@ -9,7 +9,7 @@ use super::columns::Columns;
 use super::infer::Rules;
 use super::records::{Framing, Records};
 use super::survey::Survey;
-use super::{FIXED_OPTIONS, Syntax, single_variant};
+use super::{Syntax, single_variant};
 use crate::options::Options;
 use crate::text::{Mode, Record, Rows, Sampler, excerpt};
 
@@ -26,14 +26,13 @@ pub struct JsonStrings {
 impl JsonStrings {
     pub fn new(given: Vec<(String, String)>, settings: Arc<Settings>) -> Result<Self> {
         let options = &Options::new(&given, &settings);
-        options.require_defaults(&FIXED_OPTIONS)?;
         let (syntax, mode) = (Syntax::new(options)?, Mode::of(options, Mode::Permissive)?);
         let (rules, sampler) = (Rules::new(options, false)?, Sampler::new(options)?);
         Ok(Self { options: given, settings, syntax, mode, rules, sampler })
     }
 
     pub fn survey(&self, strings: impl IntoIterator<Item = String>) -> Result<Survey> {
-        let mut survey = Survey::new(self.rules, self.mode, self.sampler);
+        let mut survey = Survey::new(self.rules.clone(), self.mode, self.sampler);
         let mut records = Records::new(Framing::WholeFile, self.syntax, false);
         if single_variant::inferred_fields(&Options::alone(&self.options)).is_some() {
             return Ok(survey);

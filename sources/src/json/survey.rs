@@ -57,7 +57,7 @@ impl Survey {
         if self.keeps_corrupt {
             *self.members.entry(&corrupt_record_name(options)?, &mut None) = InferredType::Text;
         }
-        Ok(match InferredType::Object(self.members.into()).data_type(self.rules, owner)? {
+        Ok(match InferredType::Object(self.members.into()).data_type(&self.rules, owner)? {
             Some(DataType::Struct(fields)) => Some(fields.to_vec()),
             _ => None,
         })
@@ -72,6 +72,6 @@ impl Reader<'_> for Survey {
 
     #[inline(always)]
     fn member(&mut self, number: usize, value: Json) {
-        self.members.at(number).add(value, self.rules);
+        self.members.at(number).add(value, &self.rules);
     }
 }

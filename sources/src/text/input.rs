@@ -14,6 +14,7 @@ use crate::options::{Options, invalid};
 
 const PART_BYTES: u64 = 4 << 20;
 const READ_BYTES: usize = 256 << 10;
+const DECLARATION_BYTES: u64 = 256;
 const MAX_RECORD_BYTES: usize = 256 << 20;
 
 /// The one that the options name, unless that is UTF-8.
@@ -32,8 +33,12 @@ pub struct TextFile {
     line_end: LineEnd,
     /// `None` is UTF-8, or what a byte order mark says.
     encoding: Option<&'static Encoding>,
+    declared_encoding: Option<DeclaredEncoding>,
     ignored: Ignored,
 }
+
+/// The name of the character set that the first bytes of a file show, if they do.
+type DeclaredEncoding = fn(&[u8]) -> Option<String>;
 
 impl TextFile {
     pub fn all(request: &OpenRequest) -> Result<Vec<Self>> {
@@ -47,10 +52,17 @@ impl TextFile {
                 codec,
                 line_end: line_end.clone(),
                 encoding,
+                declared_encoding: None,
                 ignored,
             })
         };
         request.files.iter().map(file).collect()
+    }
+
+    /// Lets the file name its own character set, unless an option does.
+    pub fn heed_declaration(&mut self, declared: DeclaredEncoding, options: &Options) {
+        let is_given = options.get(options.first_given(&["encoding", "charset"])).is_some();
+        self.declared_encoding = (!is_given).then_some(declared);
     }
 
     /// The ranges of bytes that can be read in parallel, if each line end also ends a record.
@@ -119,10 +131,24 @@ impl TextFile {
         if start > 0 {
             return Ok((start, stored));
         }
+        let (mut plain, mut encoding) = (self.codec.decompress(stored)?, self.encoding);
+        if let Some(declared) = self.declared_encoding {
+            let mut first_bytes = Vec::new();
+            plain.by_ref().take(DECLARATION_BYTES).read_to_end(&mut first_bytes)?;
+            encoding = declared(&first_bytes).map(known_encoding).transpose()?;
+            plain = Box::new(io::Cursor::new(first_bytes).chain(plain));
+        }
         let mut decoder = DecodeReaderBytesBuilder::new();
-        decoder.encoding(self.encoding).bom_override(true).utf8_passthru(true).strip_bom(true);
-        Ok((start, Box::new(decoder.build(self.codec.decompress(stored)?))))
+        let encoding = encoding.filter(|encoding| *encoding != UTF_8);
+        decoder.encoding(encoding).bom_override(true).utf8_passthru(true).strip_bom(true);
+        Ok((start, Box::new(decoder.build(plain))))
     }
+}
+
+fn known_encoding(name: String) -> io::Result<&'static Encoding> {
+    Encoding::for_label_no_replacement(name.as_bytes()).ok_or_else(|| {
+        io::Error::other(format!("its character set {name} is unknown; see the option encoding"))
+    })
 }
 
 /// Reads past the first `line_end`, whose first byte it has once, and gives the bytes read.

@@ -73,8 +73,13 @@ impl TextFiles {
         open_format: impl FnOnce(&[TextFile]) -> Result<F>,
     ) -> Result<Arc<dyn FileSet>> {
         let files = TextFile::all(request)?;
-        let format = Arc::new(open_format(&files)?);
-        Ok(Arc::new(Self { bytes: files.iter().map(|file| file.source.size).sum(), files, format }))
+        let format = open_format(&files)?;
+        Ok(Self::of(files, format))
+    }
+
+    pub fn of(files: Vec<TextFile>, format: impl TextFormat + 'static) -> Arc<dyn FileSet> {
+        let bytes = files.iter().map(|file| file.source.size).sum();
+        Arc::new(Self { bytes, files, format: Arc::new(format) })
     }
 
     fn rows(&self) -> u64 {

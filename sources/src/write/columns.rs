@@ -16,6 +16,11 @@ pub fn require_layout(
     case: NameCase,
 ) -> Result<()> {
     require_distinct(fields.iter().map(|field| &*field.name), owner, case)?;
+    require_division(fields, partition_by)
+}
+
+/// Like `require_layout`, where names may recur.
+pub(super) fn require_division(fields: &[Field], partition_by: &[usize]) -> Result<()> {
     partition_by.iter().try_for_each(|at| require_partition_type(&fields[*at]))?;
     let stored = (0..fields.len()).filter(|at| !partition_by.contains(at));
     require_columns(&Vec::from_iter(stored.map(|at| fields[at].clone())), partition_by)

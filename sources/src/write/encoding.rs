@@ -5,7 +5,7 @@ use firesteel_types::settings::MAX_RECORDS_PER_FILE;
 use firesteel_types::{Collation, Error, Field, NameCase, Result, Settings, WriteRequest};
 use serde::{Deserialize, Serialize};
 
-use super::columns::require_layout;
+use super::columns::{require_division, require_layout};
 use super::output::Output;
 use crate::Format;
 use crate::files::folder_environment;
@@ -47,8 +47,13 @@ impl Encoding {
         };
         let layout = request.layout.cloned().unwrap_or_default();
         let partition_by = layout.partition_by.iter().map(position).collect::<Result<Vec<_>>>()?;
-        require_layout(request.fields, &partition_by, folder, request.settings.name_case())?;
         let format = Format::named(format)?;
+        // As in Spark, only CSV takes a name twice, unless a folder would depend on which is meant.
+        if format.name == "csv" && partition_by.is_empty() {
+            require_division(request.fields, &partition_by)?;
+        } else {
+            require_layout(request.fields, &partition_by, folder, request.settings.name_case())?;
+        }
         let as_stored = |field: &Field| {
             let can_name = FORMATS_WITH_COLLATIONS.contains(&format.name);
             field.with_type(field.data_type.map_collations(&|_, own| {

@@ -14,7 +14,8 @@ use crate::text::{Codec, CompressedFile, LineEnd, character_set, excerpt, unsupp
 
 /// The options without which a reader misreads what was written with them.
 const SHARED_OPTIONS: &str = "sep delimiter quote escape header nullValue lineSep multiLine \
-    encoding charset dateFormat timeFormat timestampFormat timestampNTZFormat";
+    encoding charset dateFormat timeFormat timestampFormat timestampNTZFormat \
+    rowTag attributePrefix valueTag";
 
 /// How a format of text writes a row. No record includes its line end.
 pub trait RecordWriter: Sized + Send + Sync + 'static {
@@ -22,6 +23,8 @@ pub trait RecordWriter: Sized + Send + Sync + 'static {
     const WHOLE_FILE_OPTION: Option<&'static str> = None;
     /// Asks for Hadoop's codec where no option names one.
     const COMPRESSING_SETTING: Setting<bool> = COMPRESS_TEXT;
+    /// Whether a character that the character set lacks can be written as `&#8364;`.
+    const HAS_CHARACTER_REFERENCES: bool = false;
 
     /// Fails for columns that the format cannot hold.
     fn new(request: &OutputRequest) -> Result<Self>;
@@ -31,6 +34,11 @@ pub trait RecordWriter: Sized + Send + Sync + 'static {
     /// The records at the start of each file.
     fn header(&self, _fields: &[Field]) -> Result<Vec<String>> {
         Ok(Vec::new())
+    }
+
+    /// The text at the end of each file.
+    fn footer(&self) -> Option<&str> {
+        None
     }
 
     fn write_record<'a>(
@@ -113,7 +121,7 @@ impl<W: RecordWriter> TextEncoder<W> {
             return Ok(text.into_bytes());
         }
         let (bytes, _, is_lossy) = self.encoding.encode(&text);
-        if !is_lossy {
+        if !is_lossy || W::HAS_CHARACTER_REFERENCES {
             return Ok(bytes.into_owned());
         }
         let mut characters = text.split_inclusive(|_| true);
@@ -171,9 +179,15 @@ pub fn unknown_codec(name: &str, known: &str) -> Error {
     Error::new("CODEC_NOT_AVAILABLE.WITH_AVAILABLE_CODECS_SUGGESTION", message)
 }
 
+pub struct OpenText {
+    file: CompressedFile<NewFile>,
+    /// Encoded like the chunks.
+    footer: Vec<u8>,
+}
+
 impl<W: RecordWriter> Encoder for TextEncoder<W> {
     type Encoded = Vec<u8>;
-    type File = CompressedFile<NewFile>;
+    type File = OpenText;
     const CHUNK_ROWS: usize = 1 << 14;
 
     fn extension(&self) -> &str {
@@ -194,14 +208,20 @@ impl<W: RecordWriter> Encoder for TextEncoder<W> {
     }
 
     fn start(&self, file: NewFile) -> io::Result<Self::File> {
-        Ok(CompressedFile::new(file, self.codec))
+        let footer = self.records.footer().map(|text| self.encoding.encode(text).0.into_owned());
+        let footer = footer.map(|bytes| self.codec.compress_piece(bytes)).transpose()?;
+        Ok(OpenText {
+            file: CompressedFile::new(file, self.codec),
+            footer: footer.unwrap_or_default(),
+        })
     }
 
-    fn append(file: &mut Self::File, chunk: Vec<u8>) -> io::Result<()> {
-        file.append(&chunk)
+    fn append(text: &mut Self::File, chunk: Vec<u8>) -> io::Result<()> {
+        text.file.append(&chunk)
     }
 
-    fn end(file: Self::File) -> io::Result<()> {
+    fn end(OpenText { mut file, footer }: Self::File) -> io::Result<()> {
+        file.append(&footer)?;
         file.finish()?.close()
     }
 }

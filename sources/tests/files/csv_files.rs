@@ -40,10 +40,33 @@ fn options_name_separators_markers_and_patterns() {
     let expected =
         "d date, t timestamp, s string\n2099-02-03|2024-01-30 22:30:00|a:b\nNULL|NULL|NULL";
     assert_eq!(read("csv", "f", text, &[&INFER[..], &options].concat()), expected);
-    assert_mentions(
-        &read("csv", "f", text, &[("unescapedQuoteHandling", "SKIP_VALUE")]),
-        &["NOT_IMPLEMENTED"],
-    );
+}
+
+#[test]
+fn a_quote_that_is_not_escaped_is_handled_as_the_option_says() {
+    let text = "x,y\n\"a\"b,c\nd\",e\n";
+    let with = |handling| {
+        let options =
+            [("header", "true"), ("multiLine", "true"), ("unescapedQuoteHandling", handling)];
+        read("csv", "f", text, &options)
+    };
+    assert_eq!(with("STOP_AT_CLOSING_QUOTE"), "x string, y string\na\"b,c\nd|e");
+    assert_eq!(with("SKIP_VALUE"), "x string, y string\nNULL|c\nd\"|e");
+    assert_mentions(&with("RAISE_ERROR"), &["line 2", "RAISE_ERROR"]);
+    assert_mentions(&with("BACK_TO_DELIMITER"), &["NOT_IMPLEMENTED", "multiLine"]);
+}
+
+#[test]
+fn a_variant_has_no_narrower_type_than_the_cells_above_it() {
+    let folder = Folder::new();
+    folder.write("f", "a,b\n1,x\n1.5,2\ntrue\n");
+    let open = |options: &[_], fields| show(folder.open_with("csv", "f", options, fields));
+    let options = [("header", "true"), ("singleVariantColumn", "v"), ("mode", "DROPMALFORMED")];
+    let rows = r#"v variant {"a":1,"b":"x"} {"a":1.5,"b":"2"}"#;
+    assert_eq!(open(&options, None).replace('\n', " "), rows);
+    assert_mentions(&open(&options[1..], None), &[r#"{"_c0":"a","_c1":"b"}"#, r#"{"_c0":"true"}"#]);
+    let fields = [Field::new("a", DataType::Variant), Field::new("b", DataType::Int)];
+    assert_eq!(open(&options[..1], Some(&fields)), "a variant, b int\n1|NULL\n1.5|2\ntrue|NULL");
 }
 
 #[test]

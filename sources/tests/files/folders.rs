@@ -105,5 +105,5 @@ fn a_changed_file_is_noticed_before_and_during_a_scan() {
 fn an_unknown_format_differs_from_a_missing_one() {
     let folder = folder_of(&["f"]);
     assert_eq!(folder.open("parket", "f").unwrap_err().class(), "DATA_SOURCE_NOT_FOUND");
-    assert_eq!(folder.open("Xml", "f").unwrap_err().class(), "NOT_IMPLEMENTED");
+    assert_eq!(folder.open("LibSvm", "f").unwrap_err().class(), "NOT_IMPLEMENTED");
 }

@@ -7,6 +7,7 @@ mod ignored_files;
 mod json_files;
 mod parquet_files;
 mod text_files;
+mod xml_files;
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};

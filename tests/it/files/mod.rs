@@ -3,6 +3,7 @@
 mod avro;
 mod avro_by_hand;
 mod binary;
+mod exports;
 mod letter_case;
 mod metadata;
 mod orc;

@@ -1,9 +1,11 @@
 //! Reading and writing one CSV record.
 
-use firesteel_formats::csv::cells::{Cells, Dialect};
-use firesteel_formats::csv::{CsvWriter, FIXED_OPTIONS, Guesser, Limits, NullCells};
+use firesteel_formats::csv::cells::{Cells, Dialect, UnescapedQuotes};
+use firesteel_formats::csv::{
+    CsvWriter, FIXED_OPTIONS, Guesser, Limits, NullCells, RuledOut, VariantParser,
+};
 use firesteel_formats::options::Options;
-use firesteel_formats::{LineEnd, ValueFormats, excerpt};
+use firesteel_formats::{LineEnd, ValueFormats, excerpt, single_variant};
 use firesteel_types::{DataType, Datum, Error, Field, Result, Sequence};
 
 use super::{Malformed, as_sql, row};
@@ -49,13 +51,16 @@ impl Reader {
         Ok(Self { dialect, nulls: NullCells::new(options), limits: Limits::new(options)? })
     }
 
+    fn can_fail(&self) -> bool {
+        self.limits.is_some() || self.dialect.unescaped_quotes == UnescapedQuotes::RaiseError
+    }
+
     fn cut(&self, record: &str) -> Result<Cells> {
         let mut cells = Cells::default();
         cells.cut(record, &self.dialect);
-        let Some(excess) = self.limits.and_then(|limits| limits.excess(&cells, record)) else {
-            return Ok(cells);
-        };
-        let message = format!("{} cannot be read: {excess}.", excerpt(record));
+        let excess = self.limits.and_then(|limits| limits.excess(&cells, record));
+        let Some(cause) = excess.or(cells.refusal(&self.dialect)) else { return Ok(cells) };
+        let message = format!("{} cannot be read: {cause}.", excerpt(record));
         Err(Error::new("MALFORMED_CSV_RECORD", message))
     }
 }
@@ -70,6 +75,9 @@ fn from_csv(call: &Request<'_>) -> Result<Overload> {
     let (reader, formats) =
         (Reader::new(options)?, ValueFormats::of_csv(options, &call.environment.time_zone)?);
     let malformed = Malformed::new(call, options, &fields)?;
+    let single_variant = single_variant::column(&fields, options)?;
+    let variants = schema.has_variants().then(|| VariantParser::new(options, &formats));
+    let variants = variants.transpose()?;
     let mut parsers = Vec::new();
     for (field, Field { data_type, .. }) in fields.iter().enumerate() {
         if data_type.is_nested() {
@@ -77,19 +85,32 @@ fn from_csv(call: &Request<'_>) -> Result<Overload> {
             return Err(Error::new("UNSUPPORTED_DATATYPE", message));
         }
         if malformed.corrupt_record != Some(field) {
-            parsers.push((field, formats.parser(data_type)?));
+            let parser = (*data_type != DataType::Variant).then(|| formats.parser(data_type));
+            parsers.push((field, parser.transpose()?));
         }
     }
     let parameters = call.strings_first(1)?;
-    let can_fail = malformed.fails || formats.fails_on_legacy_text() || reader.limits.is_some();
+    let can_fail = malformed.fails || formats.fails_on_legacy_text() || reader.can_fail();
     let overload = Overload::rows(parameters, schema, move |args, arena| {
         if args[0].is_null() {
             return Ok(Datum::Null);
         }
         let record = text(args[0], arena);
         let (cells, mut values) = (reader.cut(record)?, vec![Datum::Null; fields.len()]);
+        if let Some((field, variants)) = single_variant.zip(variants.as_ref()) {
+            let texts = (0..cells.count()).map(|index| reader.nulls.value(&cells, index, record));
+            values[field] = variants.record(texts, None, &mut Vec::new(), arena)?;
+            return row(&values, &fields, arena);
+        }
         let mut fits = record.is_empty() || cells.count() == parsers.len();
         for (index, (field, parser)) in parsers.iter().enumerate() {
+            let Some(parser) = parser else {
+                let cell = reader.nulls.text(&cells, index, record);
+                if let Some((variants, cell)) = variants.as_ref().zip(cell) {
+                    values[*field] = variants.cell(cell, &mut RuledOut::default(), arena)?;
+                }
+                continue;
+            };
             if let Some(cell) = reader.nulls.value(&cells, index, record) {
                 values[*field] = parser.parse(cell, arena).into();
                 if values[*field].is_null() {

@@ -4,9 +4,9 @@ use firesteel_formats::json::convert::{Converter, Members};
 use firesteel_formats::json::infer::{InferredType, Rules};
 use firesteel_formats::json::records::RecordReader;
 use firesteel_formats::json::tape::{Json, Kind, Syntax, Tape};
-use firesteel_formats::json::{FIXED_OPTIONS, JsonRows, JsonWriter, single_variant};
+use firesteel_formats::json::{JsonRows, JsonWriter};
 use firesteel_formats::options::Options;
-use firesteel_formats::{ValueFormats, excerpt};
+use firesteel_formats::{ValueFormats, excerpt, single_variant};
 use firesteel_types::settings::JSON_PARTIAL_RESULTS;
 use firesteel_types::{
     ByteStrings, Column, DataType, Datum, Error, Field, Repr, Result, SequenceBuilder, Values,
@@ -113,7 +113,6 @@ fn from_json(call: &Request<'_>) -> Result<Overload> {
         return Err(Error::new("DATATYPE_MISMATCH.INVALID_JSON_MAP_KEY_TYPE", message));
     }
     let options = &Options::new(&given, &call.environment.settings);
-    options.require_defaults(&FIXED_OPTIONS)?;
     let mut formats = ValueFormats::new(options, &call.environment.time_zone)?;
     formats.compacts_json = true;
     let (root, fields): (_, &[Field]) = match &schema {
@@ -286,7 +285,6 @@ impl Kernel for ToJson {
 fn schema_of_json(call: &Request<'_>) -> Result<Overload> {
     let given = call.options(1)?;
     let options = &Options::new(&given, &call.environment.settings);
-    options.require_defaults(&FIXED_OPTIONS)?;
     let (syntax, rules) = (Syntax::new(options)?, Rules::new(options, false)?);
     Ok(Overload::rows(call.sample_first()?, DataType::String, move |args, arena| {
         let (text, mut tape, mut shape) =
@@ -296,10 +294,10 @@ fn schema_of_json(call: &Request<'_>) -> Result<Overload> {
                 let message = format!("{} has no schema: {cause}.", excerpt(text));
                 Error::new("MALFORMED_RECORD_IN_PARSING.WITHOUT_SUGGESTION", message)
             })?;
-            shape.add(root, rules);
+            shape.add(root, &rules);
         }
         let no_fields = DataType::Struct([].into());
-        let inferred = shape.data_type(rules, "the JSON")?.unwrap_or(match shape {
+        let inferred = shape.data_type(&rules, "the JSON")?.unwrap_or(match shape {
             InferredType::Object(_) => no_fields,
             InferredType::Array(element) if matches!(*element, InferredType::Object(_)) => {
                 DataType::array(no_fields)

@@ -1,11 +1,13 @@
-//! Functions of JSON, CSV and Avro.
+//! Functions of JSON, CSV, XML and Avro.
 //!
-//! Where a function of JSON or CSV takes a schema, the analyzer has made that a NULL of the type that it names.
+//! Where a function of JSON, CSV or XML takes a schema, the analyzer has made that a NULL of the type that it names.
 
 mod avro;
 mod csv;
 mod json;
 mod json_paths;
+mod xml;
+mod xpath;
 
 use firesteel_formats::options::Options;
 use firesteel_formats::{corrupt_record_column, excerpt};
@@ -17,8 +19,14 @@ pub use self::avro::avro_schema_of;
 use crate::typed::Output;
 use crate::{Bump, Request};
 
-pub(super) const FILES: &[super::Declarations] =
-    &[avro::declare, csv::declare, json::declare, json_paths::declare];
+pub(super) const FILES: &[super::Declarations] = &[
+    avro::declare,
+    csv::declare,
+    json::declare,
+    json_paths::declare,
+    xml::declare,
+    xpath::declare,
+];
 
 impl Request<'_> {
     /// The entries of the constant map at `index`, if there is one, but for those that are NULL.

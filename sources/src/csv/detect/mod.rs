@@ -32,7 +32,11 @@ pub fn open(
     formats: &ValueFormats,
     nulls: NullCells,
 ) -> Result<Csv> {
-    options.require_defaults(&[("timeFormat", ""), ("enforceSchema", "true")])?;
+    options.require_defaults(&[
+        ("timeFormat", ""),
+        ("enforceSchema", "true"),
+        ("unescapedQuoteHandling", "STOP_AT_DELIMITER|RAISE_ERROR"),
+    ])?;
     let patterns = time_patterns(formats)?;
     let mode = Mode::of(options, Mode::FailFast)?;
     let blank = Profile::new(formats, &patterns, options.flag("preferDate")? != Some(false));
@@ -88,7 +92,18 @@ pub fn open(
     let files = matched.into_iter().map(|file| Arc::new(file.into_file(fields.len()))).collect();
     let (rows, corrupt_record) = (Some(rows), None);
     let defaults = Vec::new();
-    Ok(Csv { fields, parsers, files, rows, nulls, mode, corrupt_record, warnings, defaults })
+    Ok(Csv {
+        fields,
+        parsers,
+        files,
+        rows,
+        nulls,
+        mode,
+        corrupt_record,
+        warnings,
+        defaults,
+        variants: None,
+    })
 }
 
 /// `None` for a column that nobody would expect to be anything else.

@@ -31,14 +31,15 @@ const AMBIGUOUS_MARKS: &str = "its points or commas can be read in two ways. Set
 const AMBIGUOUS_DATES: &str = "its days cannot be told from its months. Set the option \
                                dateFormat, such as to 'dd/MM/yyyy' or 'MM/dd/yyyy'";
 
-fn given_patterns(formats: &ValueFormats) -> impl Iterator<Item = &Parser> {
-    [&formats.date, &formats.timestamp, &formats.timestamp_ntz].into_iter().flatten()
+fn given_patterns(formats: &ValueFormats) -> impl Iterator<Item = Result<&Parser>> {
+    let types = [DataType::Date, DataType::Timestamp, DataType::TimestampNtz];
+    types.into_iter().filter_map(|of| formats.pattern(&of).transpose())
 }
 
 /// The ways in which dates and times may be written.
 pub fn time_patterns(formats: &ValueFormats) -> Result<Vec<Parser>> {
-    let given = given_patterns(formats).cloned().map(Ok);
-    let guessed = if formats.date.is_some() { &DATES[..1] } else { &DATES };
+    let given = given_patterns(formats).map(Result::<&Parser>::cloned);
+    let guessed = if formats.pattern(&DataType::Date)?.is_some() { &DATES[..1] } else { &DATES };
     given.chain(guessed.iter().map(|date| Parser::new(&format!("{date}{TIMES}")))).collect()
 }
 
