@@ -27,7 +27,7 @@ const MOST_REGISTERS: usize = 6;
 
 /// The accumulators of an aggregate without keys that stay in registers for a morsel, by offset.
 pub(crate) struct Registers {
-    states: Vec<(usize, Variable)>,
+    states: Vec<(usize, Type, Variable)>,
     /// Whether a row has come, and the validity bytes that any row sets.
     any_row: Variable,
     set_by_any_row: Vec<usize>,
@@ -46,7 +46,7 @@ impl Registers {
             for field in folded.map(|update| &layout.fields[update.field]).take(MOST_REGISTERS) {
                 let group = ir.word(Word::GroupArray);
                 let state = ir.load(stored_type(field.repr), group, field.offset);
-                registers.push((field.offset, ir.variable(state)));
+                registers.push((field.offset, stored_type(field.repr), ir.variable(state)));
             }
         }
         let no_row = ir.flag(false);
@@ -60,14 +60,25 @@ impl Registers {
             let valid = ir.or(before, any_row);
             ir.store(valid, group, *offset);
         }
-        for (offset, variable) in &self.states {
+        for (offset, _, variable) in &self.states {
             let (state, group) = (ir.read(*variable), ir.word(Word::GroupArray));
             ir.store(state, group, *offset);
         }
     }
 
+    /// Takes the states from the group again, after `store`.
+    pub fn reload(&self, ir: &mut Ir<'_>) {
+        for (offset, stored, variable) in &self.states {
+            let group = ir.word(Word::GroupArray);
+            let state = ir.load(*stored, group, *offset);
+            ir.assign(*variable, state);
+        }
+        let no_row = ir.flag(false);
+        ir.assign(self.any_row, no_row);
+    }
+
     fn at(&self, offset: usize) -> Option<Variable> {
-        self.states.iter().find(|(held, _)| *held == offset).map(|(_, variable)| *variable)
+        self.states.iter().find(|(held, ..)| *held == offset).map(|(.., variable)| *variable)
     }
 }
 

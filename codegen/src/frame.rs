@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use firesteel_plan::stages::Slot;
 use firesteel_runtime::state::TableShape;
-use firesteel_runtime::{CompiledPipeline, Flow, Morsel, MorselData, PipelineState, Sink};
+use firesteel_runtime::{CompiledPipeline, Flow, Morsel, MorselData, PipelineState, Relieve, Sink};
 use firesteel_types::{BATCH_ROWS, Column, Error, Result, match_values};
 
 use crate::native::{Executable, Target};
@@ -59,6 +59,9 @@ pub(crate) enum Word {
     Cursors,
     Directory,
     GroupArray,
+    /// The `u64`s of the [`Growth`](firesteel_runtime::Growth): its pool's bytes, and their limit.
+    SinkBytes,
+    SinkLimit,
 }
 
 /// A buffer of a column.
@@ -146,7 +149,12 @@ impl NativePipeline {
 }
 
 impl CompiledPipeline for NativePipeline {
-    fn run(&self, morsel: Morsel<'_>, state: &mut PipelineState<'_>) -> Result<Flow> {
+    fn run<'task>(
+        &self,
+        morsel: Morsel<'_>,
+        state: &mut PipelineState<'task>,
+        relieve: Relieve<'_, 'task>,
+    ) -> Result<Flow> {
         if !self.fits(morsel, state) {
             return Err(Error::internal("compiled code is given input that it was not made for"));
         }
@@ -160,7 +168,7 @@ impl CompiledPipeline for NativePipeline {
         frame.extend(
             self.words.iter().map(|word| value_of(*word, morsel, state, spare.as_mut_ptr())),
         );
-        let mut context = Context::new(state);
+        let mut context = Context::new(state, relieve);
         frame[0] = address(&raw mut context);
         // SAFETY: The code has this signature. It was made for the state's program, and `fits` has
         // checked the rest of what it assumes. Each address in the frame outlives the call.
@@ -218,6 +226,8 @@ fn value_of(
             }
         }
         (Word::Limit(at), ..) => address(&raw mut state.limits[at]),
+        (Word::SinkBytes, ..) => address(state.growth.pool.used_address()),
+        (Word::SinkLimit, ..) => address(&raw const state.growth.limit),
         (Word::Counts, ..) => address(state.counts.as_mut_ptr()),
         (Word::Cursors, _, Sink::Rows(writer)) => address(writer.cursors()),
         (Word::Cursors, _, Sink::Groups(groups)) => address(groups.writer().cursors()),

@@ -2,7 +2,7 @@
 //! makes none of the arrays in between.
 
 use cranelift_codegen::ir::Block;
-use firesteel_functions::{Access, Iteration};
+use firesteel_functions::{Access, Iteration, RegType};
 use firesteel_plan::{Bound, ColumnId, ItemLoop, Lambda};
 use firesteel_types::{DataType, Datum, with_stack};
 
@@ -99,11 +99,16 @@ impl<'a> Emitter<'a> {
             state.iter().zip(after).for_each(|(variable, value)| this.ir.assign(*variable, value));
             this.ir.jump(next, &[]);
         };
-        self.item_loop(&call.args[0], Form::of_type(&call.data_type), visit, |this| {
+        // A number that is carried from item to item keeps no string alive.
+        let carries_strings = usize::from(form.reg_type == RegType::Bytes);
+        self.ir.open_folds += carries_strings;
+        let result = self.item_loop(&call.args[0], Form::of_type(&call.data_type), visit, |this| {
             let last = read(this);
             let Some(finish) = item_loop.lambdas.get(1) else { return last };
             this.apply(finish, &captured, &[Binding::Loaded(last)], Self::evaluate)
-        })
+        });
+        self.ir.open_folds -= carries_strings;
+        result
     }
 
     /// Has `visit` take each item of `nested` and end its block. Gives `result`, or NULL if `nested` is.

@@ -104,7 +104,8 @@ impl<'a, 'ir> KernelCall<'a, 'ir> {
 }
 
 fn body_arguments(ir: &mut Ir<'_>, site: usize, args: &[SqlVal]) -> [Value; 3] {
-    [ir.int(site as i64), ir.store_cells(args), ir.int(args.len() as i64)]
+    let count_and_arena = args.len() as i64 | ir.next_arena() << 32;
+    [ir.int(site as i64), ir.store_cells(args), ir.int(count_and_arena)]
 }
 
 fn call_body(

@@ -11,19 +11,20 @@ use cranelift_codegen::ir::types::{I32, I64};
 use cranelift_codegen::ir::{Block, Function, UserFuncName, Value};
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
 use firesteel_plan::Bound;
-use firesteel_plan::stages::Slot;
-use firesteel_runtime::state::TableShape;
+use firesteel_plan::stages::{ProbeKind, Slot};
+use firesteel_runtime::state::{GroupIndex, RowField, TableShape};
 use firesteel_runtime::{LimitState, Operator, Program, SOURCE_POSITION, SinkProgram, is_cheap};
-use firesteel_types::Result;
+use firesteel_types::{Repr, Result};
 
 use crate::aggregate::Registers;
 use crate::expr::{Binding, Emitter};
 use crate::frame::{Status, Word};
-use crate::ir::Ir;
 use crate::ir::value::{Form, Val};
+use crate::ir::{Frequency, Ir};
 use crate::native::{Target, signature};
 use crate::parts::{Origin, Part};
 use crate::probe::Prober;
+use crate::services::Service;
 
 const MOST_SELECTION_LOOPS: usize = 4;
 
@@ -45,6 +46,28 @@ pub(crate) fn emit(program: &Program, shapes: &[TableShape], target: &Target) ->
     let Emitter { ir, parts, calls_for_each_row, .. } = emitter;
     let (words, literals) = ir.finish();
     Ok(Emitted { function, words, parts, literals, calls_for_each_row })
+}
+
+/// Whether what one morsel adds to the sink has no bound, because of its rows or their lengths.
+fn may_outgrow_memory(program: &Program, shapes: &[TableShape]) -> bool {
+    let multiplies_rows = |operator: &Operator| match operator {
+        Operator::Probe(position, probe) => {
+            matches!(probe.kind, ProbeKind::Inner | ProbeKind::Outer)
+                && !matches!(shapes[*position], TableShape::Direct | TableShape::RankedUnique)
+        }
+        other => matches!(other, Operator::Repeat { .. }),
+    };
+    let (layout, adds_rows) = match &program.sink {
+        SinkProgram::Rows { layout, .. } => (layout, true),
+        SinkProgram::Groups { grouping, .. } => {
+            (&grouping.layout, grouping.index == GroupIndex::Hashed)
+        }
+        SinkProgram::Discard => return false,
+    };
+    let is_copied = |field: &RowField| field.repr == Repr::Bytes && !field.slot.facts.resident;
+    adds_rows && program.operators.iter().any(multiplies_rows)
+        || layout.states_offset.is_some()
+        || layout.fields.iter().any(is_copied)
 }
 
 /// The rows of the morsel that are still wanted.
@@ -95,6 +118,9 @@ impl<'a> Emitter<'a> {
             }
             SinkProgram::Discard => {}
         }
+        if may_outgrow_memory(program, shapes) {
+            self.check_growth(&registers);
+        }
         self.ir.jump(next, &[]);
 
         self.ir.enter(exhausted);
@@ -103,6 +129,21 @@ impl<'a> Emitter<'a> {
         registers.store(&mut self.ir);
         self.ir.leave(status);
         Ok(())
+    }
+
+    fn check_growth(&mut self, registers: &Registers) {
+        let ir = &mut self.ir;
+        let [bytes, limit] = [Word::SinkBytes, Word::SinkLimit].map(|word| {
+            let address = ir.word(word);
+            ir.load(I64, address, 0)
+        });
+        let is_due = ir.test_ints(IntCC::UnsignedGreaterThan, bytes, limit);
+        ir.rarely(is_due, |ir, rest| {
+            registers.store(ir);
+            ir.try_call(Service::Relieve, &[], Frequency::Rare);
+            registers.reload(ir);
+            ir.jump(rest, &[]);
+        });
     }
 
     /// Starts a loop over `selection` with the source's columns bound. Gives the row's position.

@@ -5,7 +5,8 @@
 //!
 //! The code holds only live strings. Each is in the morsel, a join table, the task's constants, the
 //! code's literals or the state's scratch, which all outlast the code's run, or has just been read
-//! from the sink.
+//! from the sink. A call outside folds of strings frees the string that it gave the time before: the code
+//! carries no string from one turn of any other loop to the next.
 #![allow(unsafe_code)]
 
 use std::ops::Range;
@@ -13,13 +14,18 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::{ptr, slice};
 
 use firesteel_runtime::state::{GroupTable, RangeIndex, RowWriter, Update};
-use firesteel_runtime::{PipelineState, RangeTerms, Sink, SinkProgram, hash, too_many_rows};
+use firesteel_runtime::{
+    PipelineState, RangeTerms, Relieve, Sink, SinkProgram, hash, too_many_rows,
+};
 use firesteel_types::{Datum, Error, Result, SequenceBuilder};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Service {
     /// `(call site, cells, count)`: puts the kernel's result for the cells in the first of them.
+    /// Above its low 32 bits, the count has 0 in a fold of strings, and else a number of this call's own.
     CallKernel,
+    /// Between two rows: lets the runtime empty the sink.
+    Relieve,
     /// `(update, cells, group)`, with a cell for each of the update's arguments.
     UpdateCustom,
     /// `(partition)`: gives its cursor more rows.
@@ -120,12 +126,13 @@ unsafe fn with_datums<'a, T>(
 /// Lives for one call of the compiled function.
 pub(crate) struct Context<'a, 'task> {
     state: &'a mut PipelineState<'task>,
+    relieve: Relieve<'a, 'task>,
     error: Option<Error>,
 }
 
 impl<'a, 'task> Context<'a, 'task> {
-    pub fn new(state: &'a mut PipelineState<'task>) -> Self {
-        Self { state, error: None }
+    pub fn new(state: &'a mut PipelineState<'task>, relieve: Relieve<'a, 'task>) -> Self {
+        Self { state, relieve, error: None }
     }
 
     pub fn into_error(self) -> Error {
@@ -207,17 +214,19 @@ impl Service {
         match self {
             Self::CallKernel => fallible!(|context, site, cells, count| {
                 let site = &context.state.program.calls[site as usize];
+                let arena = context.state.scratch.arena_of((count >> 32) as usize);
                 // SAFETY: The code has filled `count` cells with live values.
                 let result = unsafe {
-                    with_datums(cells, count as usize, |args| {
-                        site.kernel.call(args, &context.state.scratch.arena)
-                    })
+                    with_datums(cells, count as u32 as usize, |args| site.kernel.call(args, arena))
                 };
                 let result = Cell::new(result.map_err(|error| error.at(site.span))?);
                 // SAFETY: `Ir::cells` leaves room for one cell, even for a call without arguments.
                 unsafe { ptr::with_exposed_provenance_mut::<Cell>(cells as usize).write(result) };
                 Ok(1)
             }),
+            Self::Relieve => {
+                fallible!(|context, _, _, _| (context.relieve)(context.state).map(|()| 1))
+            }
             Self::UpdateCustom => fallible!(|context, update, cells, group| {
                 let count = context.update(update).args.len();
                 let group = ptr::with_exposed_provenance_mut(group as usize);

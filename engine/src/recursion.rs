@@ -32,7 +32,8 @@ pub fn add_computations(
             // A negative limit is none.
             max_levels: max_levels.try_into().ok(),
             max_rows: scope.settings.get(RECURSION_ROW_LIMIT).and_then(|rows| rows.try_into().ok()),
-            memory: Arc::clone(runtime.memory()),
+            fields: fields_of(&recursion.anchor),
+            runtime: runtime.clone(),
             levels: Box::new(Levels {
                 runtime,
                 fields: fields_of(&recursion.anchor),

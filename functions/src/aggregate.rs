@@ -55,6 +55,28 @@ pub trait AggregateState: Send {
     fn finish<'a>(&mut self, arena: &'a Bump) -> Result<Datum<'a>>;
     /// The bytes of memory that it holds.
     fn size(&self) -> usize;
+
+    /// Itself, if it knows nothing but how often each value has come.
+    fn value_counts(&self) -> Option<&dyn ValueCounts> {
+        None
+    }
+}
+
+/// A state that can be larger than memory, because its result can be found from its values in order.
+pub trait ValueCounts {
+    fn value_type(&self) -> DataType;
+    /// Each value with a count, in no order. A value may come several times.
+    fn counts(&self) -> Box<dyn Iterator<Item = (Datum<'_>, i64)> + '_>;
+    /// An empty state of the same aggregate, for values whose counts add up to `total`.
+    fn in_order(&self, total: i64) -> Box<dyn OrderedState>;
+}
+
+/// Takes each distinct value once, in ascending order, and keeps only what the result needs.
+pub trait OrderedState {
+    fn add(&mut self, value: Datum<'_>, count: i64) -> Result<()>;
+    fn finish<'a>(self: Box<Self>, arena: &'a Bump) -> Result<Datum<'a>>;
+    /// The bytes of memory that it holds.
+    fn size(&self) -> usize;
 }
 
 /// An empty state starts each group as a copy of itself.

@@ -28,7 +28,9 @@ pub mod typed;
 mod window;
 
 pub use access::{Access, Missing};
-pub use aggregate::{Accumulator, AggregateOverload, AggregateState, Aggregator, KeyOrder};
+pub use aggregate::{
+    Accumulator, AggregateOverload, AggregateState, Aggregator, KeyOrder, OrderedState, ValueCounts,
+};
 pub use builder::{Arity, Declaration};
 pub use bumpalo::Bump;
 pub use declare::{

@@ -8,7 +8,7 @@ use firesteel_types::{CancelToken, Column, Error, Result, Value};
 
 use crate::interpreter::Learned;
 use crate::state::{JoinTable, RowSlice, TableShape};
-use crate::{Program, Sink};
+use crate::{MemoryPool, Program, Sink};
 
 /// Turns a pipeline into native code.
 pub trait Compiler: Send + Sync {
@@ -27,7 +27,36 @@ pub trait Compiler: Send + Sync {
 
 /// Serves every program that is bound from an equal pipeline over equal buffers.
 pub trait CompiledPipeline: Send + Sync {
-    fn run(&self, morsel: Morsel<'_>, state: &mut PipelineState<'_>) -> Result<Flow>;
+    fn run<'task>(
+        &self,
+        morsel: Morsel<'_>,
+        state: &mut PipelineState<'task>,
+        relieve: Relieve<'_, 'task>,
+    ) -> Result<Flow>;
+}
+
+/// What a back end calls between two rows once the [`Growth`] is due, since one morsel may make any
+/// number of rows. It may empty the sink. Every address that compiled code has stays valid.
+pub type Relieve<'a, 'task> = &'a mut dyn FnMut(&mut PipelineState<'task>) -> Result<()>;
+
+/// Tells when the sink has grown by so much that it may have to be spilled.
+pub struct Growth {
+    /// What the sink draws from.
+    pub pool: Arc<MemoryPool>,
+    /// It is due once the pool has more bytes than this.
+    pub limit: u64,
+    /// The bytes that may be added from one check to the next.
+    pub(crate) allowance: u64,
+}
+
+impl Growth {
+    pub(crate) fn is_due(&self) -> bool {
+        self.pool.used() > self.limit
+    }
+
+    pub(crate) fn start_afresh(&mut self) {
+        self.limit = self.pool.used().saturating_add(self.allowance);
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -84,6 +113,7 @@ pub struct PipelineState<'a> {
     /// One for each of [`Program::counters`].
     pub counts: Vec<u64>,
     pub sink: Sink<'a>,
+    pub growth: Growth,
     pub stop: &'a Stop,
     pub scratch: Scratch,
     pub(crate) learned: Learned,
@@ -92,10 +122,26 @@ pub struct PipelineState<'a> {
 /// What compiled code makes for one morsel. It lasts until the code runs again.
 #[derive(Default)]
 pub struct Scratch {
-    /// The strings that kernels make.
+    /// The strings that kernels make within folds of strings.
     pub arena: Bump,
+    /// For each other place where the code calls a kernel: the string of its latest call.
+    arenas_of_calls: Vec<Bump>,
     /// The parts of the source's nested values.
     pub columns: Vec<Column>,
+}
+
+impl Scratch {
+    /// For 0, the shared arena. For any other number, that call's own, which it empties.
+    #[inline]
+    pub fn arena_of(&mut self, call: usize) -> &Bump {
+        let Some(position) = call.checked_sub(1) else { return &self.arena };
+        if self.arenas_of_calls.len() < call {
+            self.arenas_of_calls.resize_with(call, Bump::new);
+        }
+        let arena = &mut self.arenas_of_calls[position];
+        arena.reset();
+        arena
+    }
 }
 
 impl PipelineState<'_> {

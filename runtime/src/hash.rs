@@ -91,6 +91,12 @@ pub(crate) fn partition_of(hash: u64, partitions: usize) -> usize {
     ((hash & 0xffff) as usize * partitions) >> 16
 }
 
+/// Another hash for [`partition_of`], whose partitions each have keys for all slots of a table.
+#[inline]
+pub(crate) fn scrambled(hash: u64) -> u64 {
+    hash.wrapping_mul(MULTIPLIER) >> 48
+}
+
 /// A hash that [`partition_of`] maps to `partition`.
 pub(crate) fn leading_to(partition: u32, partitions: usize) -> u64 {
     (u64::from(partition) << 16).div_ceil(partitions as u64)

@@ -10,6 +10,7 @@ mod divided;
 pub mod hash;
 mod interpreter;
 mod job;
+mod kept_batches;
 mod lineage;
 mod memory;
 mod program;
@@ -25,8 +26,8 @@ pub mod state;
 mod window;
 
 pub use backend::{
-    CompiledPipeline, Compiler, Constants, Flow, LimitState, Morsel, MorselData, PipelineState,
-    ProbeState, Scratch, Stop, too_many_rows,
+    CompiledPipeline, Compiler, Constants, Flow, Growth, LimitState, Morsel, MorselData,
+    PipelineState, ProbeState, Relieve, Scratch, Stop, too_many_rows,
 };
 pub use cache::CachedTable;
 pub use job::cluster;

@@ -36,6 +36,11 @@ impl MemoryPool {
         self.used.load(Relaxed)
     }
 
+    /// Where compiled code reads what [`used`](Self::used) gives.
+    pub fn used_address(&self) -> *const u64 {
+        self.used.as_ptr()
+    }
+
     /// The bytes that the limit leaves, after those of all queries.
     pub fn free(&self) -> u64 {
         self.chain().map(|pool| pool.limit.saturating_sub(pool.used())).min().unwrap_or(0)
@@ -57,9 +62,17 @@ impl MemoryPool {
         }
         for pool in self.chain() {
             // What is above the limit is another thread's request, which is being refused.
-            pool.peak.fetch_max(pool.used().min(pool.limit), Relaxed);
+            let used = pool.used().min(pool.limit);
+            if used > pool.peak() {
+                pool.peak.fetch_max(used, Relaxed);
+            }
         }
         Ok(reservation)
+    }
+
+    /// A reservation that is to grow.
+    pub(crate) fn reserve_nothing(self: &Arc<Self>) -> Reservation {
+        Reservation { pool: Arc::clone(self), bytes: 0 }
     }
 
     fn chain(&self) -> impl Iterator<Item = &Self> {
@@ -81,6 +94,29 @@ impl MemoryPool {
 pub struct Reservation {
     pool: Arc<MemoryPool>,
     bytes: u64,
+}
+
+impl Reservation {
+    /// Makes it at least `bytes`, in steps large enough that the pool is seldom asked.
+    pub(crate) fn cover(&mut self, bytes: usize) -> Result<()> {
+        const SMALLEST_STEP: usize = 16 << 10;
+        if let Some(missing @ 1..) = bytes.checked_sub(self.bytes as usize) {
+            let mut more = self.pool.reserve(missing.max(SMALLEST_STEP))?;
+            self.bytes += std::mem::take(&mut more.bytes);
+        }
+        Ok(())
+    }
+
+    /// Makes it at most `bytes`.
+    pub(crate) fn shrink_to(&mut self, bytes: usize) {
+        let surplus = self.bytes.saturating_sub(bytes as u64);
+        self.bytes -= surplus;
+        drop(Self { pool: Arc::clone(&self.pool), bytes: surplus });
+    }
+
+    pub(crate) fn bytes(&self) -> usize {
+        self.bytes as usize
+    }
 }
 
 impl Drop for Reservation {

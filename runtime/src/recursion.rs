@@ -6,9 +6,12 @@ use std::sync::{Arc, PoisonError};
 use firesteel_functions::place::ROW_BITS;
 use firesteel_plan::{Computation, RunInputs, TableId};
 use firesteel_types::settings::{RECURSION_LEVEL_LIMIT, RECURSION_ROW_LIMIT};
-use firesteel_types::{Batch, Column, Error, Result, TableSource};
+use firesteel_types::{Batch, Error, Field, Result, TableSource};
 
-use crate::{MemoryPool, PreparedJob};
+use crate::cache::Shelf;
+use crate::kept_batches::{KeptBatch, KeptBatches};
+use crate::spill_file::SpillFile;
+use crate::{PreparedJob, Runtime};
 
 /// Plans each level when it is about to run, for the rows that it then reads.
 pub trait LevelPlanner: Send + Sync {
@@ -18,7 +21,7 @@ pub trait LevelPlanner: Send + Sync {
     /// The job of the level that follows the rows of `previous`.
     fn step(&self, previous: Arc<dyn TableSource>) -> Result<Arc<PreparedJob>>;
 
-    /// Rows that these jobs have given, as a table.
+    /// Rows that these jobs have given, as a table that has statistics and can travel.
     fn table(&self, batches: Vec<Batch>) -> Arc<dyn TableSource>;
 }
 
@@ -31,24 +34,27 @@ pub struct RecursiveTable {
     /// The most steps that may give rows.
     pub max_levels: Option<u64>,
     pub max_rows: Option<u64>,
-    pub memory: Arc<MemoryPool>,
+    pub fields: Vec<Field>,
+    pub runtime: Runtime,
 }
 
 impl RecursiveTable {
     /// Stops after the level that brings the rows to `limit`.
     fn all_rows(&self, inputs: &RunInputs, limit: Option<u64>) -> Result<Arc<dyn TableSource>> {
-        let (mut batches, mut reserved, mut rows) = (Vec::new(), Vec::new(), 0);
+        let (mut batches, mut rows) = (Vec::new(), 0);
         let mut job = self.levels.anchor()?;
+        let file = Arc::new(SpillFile::new(job.spill_folders()));
+        let shelf = Shelf::new(self.runtime.memory(), &file);
+        // The workers of a cluster get the rows with their tasks.
+        let travels = self.runtime.has_cluster();
         for level in 0_u64.. {
             let (first_batch, rows_before) = (batches.len(), rows);
             for batch in
                 job.start_with(RunInputs { first_place: level << ROW_BITS, ..inputs.clone() })
             {
                 let batch = batch?;
-                let bytes = batch.columns.iter().map(Column::byte_size).sum();
-                reserved.push(self.memory.reserve(bytes)?);
                 rows += batch.rows as u64;
-                batches.push(batch);
+                batches.push(Arc::new(KeptBatch::new(batch, &shelf, !travels)?));
             }
             if !self.has_step || rows == rows_before {
                 break;
@@ -59,9 +65,19 @@ impl RecursiveTable {
             } else if let Some(most) = self.max_rows.filter(|most| rows >= *most) {
                 return Err(too_many_rows(most));
             }
-            job = self.levels.step(self.levels.table(batches[first_batch..].to_vec()))?;
+            let previous = &batches[first_batch..];
+            let is_in_memory = previous.iter().all(|batch| batch.is_in_memory());
+            job = self.levels.step(self.table_of(previous, is_in_memory)?)?;
         }
-        Ok(self.levels.table(batches))
+        self.table_of(&batches, travels)
+    }
+
+    /// Only a table that is not `loaded` counts its rows against the memory limit.
+    fn table_of(&self, batches: &[Arc<KeptBatch>], loaded: bool) -> Result<Arc<dyn TableSource>> {
+        if !loaded {
+            return Ok(Arc::new(KeptBatches::new(self.fields.clone(), batches.to_vec())));
+        }
+        Ok(self.levels.table(batches.iter().map(|batch| batch.load()).collect::<Result<_>>()?))
     }
 }
 

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use firesteel_types::{BATCH_ROWS, Batch, Column, Result};
 
-use crate::state::{GroupTable, RowBlock, RowWriter};
+use crate::spill_file::SpillSpace;
+use crate::state::{GroupTable, RowBlock, RowSlice, RowWriter};
 use crate::{MemoryPool, Reservation, SinkProgram};
 
 pub enum Sink<'a> {
@@ -16,13 +17,17 @@ pub enum Sink<'a> {
 }
 
 impl<'a> Sink<'a> {
-    pub(crate) fn new(program: &'a SinkProgram, pool: &Arc<MemoryPool>) -> Result<Self> {
+    pub(crate) fn new(
+        program: &'a SinkProgram,
+        pool: &Arc<MemoryPool>,
+        space: &SpillSpace,
+    ) -> Result<Self> {
         Ok(match program {
             SinkProgram::Rows { layout, partitions, .. } => {
                 Self::Rows(RowWriter::new(layout, *partitions, pool))
             }
             SinkProgram::Groups { grouping, partitions, .. } => {
-                Self::Groups(GroupTable::new(grouping, *partitions, pool)?)
+                Self::Groups(GroupTable::new(grouping, *partitions, pool, space)?)
             }
             SinkProgram::Discard => Self::Discard,
         })
@@ -37,15 +42,7 @@ pub(crate) fn reserved(batch: Batch, pool: &Arc<MemoryPool>) -> Result<(Batch, R
 
 /// Copies rows into batches of a useful size.
 pub(crate) fn to_batches(block: &RowBlock) -> Result<Vec<Batch>> {
-    let mut batches = Vec::new();
-    let mut slices = block.all_slices().peekable();
-    while slices.peek().is_some() {
-        let (mut run, mut rows) = (Vec::new(), 0);
-        while let Some(slice) = slices.next_if(|_| rows < 4 * BATCH_ROWS) {
-            rows += slice.len();
-            run.push(slice);
-        }
-        batches.push(Batch { columns: crate::state::RowSlice::columns_of(&run)?, rows });
-    }
-    Ok(batches)
+    const LARGEST_BATCH: usize = 4 << 20;
+    let portions = RowSlice::portions(block.all_slices(), 4 * BATCH_ROWS, LARGEST_BATCH);
+    portions.iter().map(|slices| RowSlice::batch_of(slices)).collect()
 }

@@ -16,6 +16,7 @@ mod profile;
 mod progress;
 mod script;
 mod serve;
+mod spool;
 mod submit;
 mod tables;
 mod terminal;

@@ -15,8 +15,9 @@ use super::destination::Destination;
 use super::fitted::{self, Sample};
 use super::options::{Format, Printing};
 use super::progress::Progress;
+use super::spool::Spool;
 use super::{Outcome, terminal};
-use crate::show;
+use crate::show::{TableStyle, or_null};
 use crate::{BatchStream, DataFrame, Error, QueryStats};
 use firesteel_engine::text::printable;
 
@@ -35,11 +36,7 @@ pub fn print(frame: &DataFrame, printing: &Printing, progress: &Progress) -> Out
                 io::stdout().write_all(fitted::table(&sample, width).as_bytes())?;
                 sample.rows
             }
-            None => {
-                let (table, rows) = show::counted_table(stream, usize::MAX)?;
-                out.write_all(table.as_bytes())?;
-                rows
-            }
+            None => write_table(out, stream)?,
         },
         Format::Csv => {
             let escapes_formulas = printing.escape_formulas;
@@ -53,6 +50,36 @@ pub fn print(frame: &DataFrame, printing: &Printing, progress: &Progress) -> Out
 }
 
 type Out<'a> = BufWriter<Destination<'a>>;
+
+/// The cells wait until the widths of all are known.
+fn write_table(out: &mut Out<'_>, mut stream: BatchStream) -> Outcome<usize> {
+    let text = TextFormat::of(&stream, BinaryStyle::Hex)?;
+    let (mut style, mut spool, mut rows) = (TableStyle::new(stream.fields()), Spool::new(), 0);
+    while let Some(batch) = stream.next_batch()? {
+        let columns = text.render(&batch)?;
+        style.make_room_for(&columns);
+        for row in 0..batch.rows {
+            columns
+                .iter()
+                .try_for_each(|column| spool.push(or_null(cell(column, row)).as_bytes()))?;
+        }
+        rows += batch.rows;
+    }
+    out.write_all(style.head(stream.fields()).as_bytes())?;
+    let (mut waiting, mut line) = (spool.into_entries()?, String::new());
+    let mut cells = vec![Vec::new(); stream.fields().len()];
+    for _ in 0..rows {
+        cells.iter_mut().try_for_each(|cell| waiting.read_next(cell))?;
+        line.clear();
+        style
+            .draw_row(&mut line, cells.iter().map(|cell| str::from_utf8(cell).unwrap_or_default()));
+        out.write_all(line.as_bytes())?;
+    }
+    if rows > 0 {
+        out.write_all(style.rule().as_bytes())?;
+    }
+    Ok(rows)
+}
 
 /// A format of one line for the names and one for each row.
 struct Delimited {
@@ -263,7 +290,13 @@ fn write_report(
     })?;
     line.extend(br#","rows":["#);
     let text = TextFormat::of(stream, BinaryStyle::Text)?;
+    let (mut spool, mut entries) = (Spool::new(), 0);
     while let Some(batch) = stream.next_batch()? {
+        // The last batch stays in `line`, since its last comma is to be taken back.
+        if batch.rows > 0 {
+            spool.push(&std::mem::take(&mut line))?;
+            entries += 1;
+        }
         let columns = text.render(&batch)?;
         for row in 0..batch.rows {
             write_list(&mut line, b"[]", &columns, |line, column| {
@@ -275,6 +308,11 @@ fn write_report(
     }
     line.pop_if(|last| *last == b',');
     writeln!(line, r#"],"stats":{}}}"#, stats_json(&stream.stats(), progress.elapsed()))?;
+    let (mut waiting, mut entry) = (spool.into_entries()?, Vec::new());
+    for _ in 0..entries {
+        waiting.read_next(&mut entry)?;
+        out.write_all(&entry)?;
+    }
     out.write_all(&line)?;
     Ok(rows)
 }

@@ -1,6 +1,6 @@
 //! Queries end with the right answer when memory is short.
 
-use firesteel::SessionBuilder;
+use firesteel::{Engine, SessionBuilder};
 
 use crate::support::{BACK_ENDS, builder, class_of, measure, run, try_run};
 
@@ -125,6 +125,148 @@ fn the_states_of_aggregates_count_against_the_limit() {
 }
 
 #[test]
+fn the_rows_that_one_row_makes_spill() {
+    // 200,000 rows from one, sorted, grouped and handed to the caller.
+    let exploded = "(SELECT explode(sequence(1, 200000)) x, repeat('x', 40) pad)";
+    let sorted = format!("SELECT x, length(pad) FROM {exploded} ORDER BY -x LIMIT 2 OFFSET 150000");
+    assert_spills(&sorted, "50000 40; 49999 40", |builder| builder);
+    let grouped = format!(
+        "SELECT count(*), min(n), max(n), sum(least) FROM (
+           SELECT count(*) n, min(x) least FROM {exploded} GROUP BY concat(pad, x % 100000))"
+    );
+    assert_spills(&grouped, "100000 2 2 5000050000", |builder| builder);
+    for engine in BACK_ENDS {
+        let session = short_of_memory(builder(engine)).build().unwrap();
+        let stream = session.sql(&format!("SELECT x, concat(pad, x) FROM {exploded}")).unwrap();
+        let rows = stream.stream().unwrap().map(|batch| batch.unwrap().num_rows());
+        assert_eq!(rows.sum::<usize>(), 200_000);
+    }
+}
+
+#[test]
+fn long_rows_spill_even_after_short_ones() {
+    // Each of the last 400 rows has 40,000 bytes, and begins with its id.
+    let rows =
+        "(SELECT id, if(id < 9600, '', rpad(string(id), 40000, 'x')) text FROM range(10000))";
+    for key in ["id", "text"] {
+        let sql = format!(
+            "SELECT sum(length(text)), min(id) FROM (SELECT * FROM {rows} ORDER BY {key}, id OFFSET 9601)"
+        );
+        assert_spills(&sql, "15960000 9601", |builder| builder);
+    }
+    let sql = format!("SELECT count(*), sum(length(text)) FROM (SELECT DISTINCT text FROM {rows})");
+    assert_spills(&sql, "401 16000000", |builder| builder);
+}
+
+#[test]
+fn strings_that_a_call_makes_last_as_long_as_they_are_needed() {
+    let sql = "SELECT concat(upper(s), p), aggregate(sequence(1, p), s, (all, n) -> if(n = 2, all, concat(all, n)))
+               FROM (SELECT s, explode(sequence(1, 3)) p FROM (SELECT repeat(char(97 + id), 16) s FROM range(2)))
+               WHERE reverse(concat(upper(s), p)) > '2'";
+    let rows = ["a", "b"].map(|letter| {
+        let (lower, upper) = (letter.repeat(16), letter.to_uppercase().repeat(16));
+        format!("{upper}2 {lower}1; {upper}3 {lower}13")
+    });
+    for engine in BACK_ENDS {
+        assert_eq!(run(&builder(engine).build().unwrap(), sql), rows.join("; "));
+    }
+}
+
+#[test]
+fn the_interpreter_sorts_cached_strings_that_it_cannot_copy_all() {
+    let session = short_of_memory(builder(Engine::Auto)).build().unwrap();
+    run(&session, "CACHE TABLE t AS SELECT repeat(md5(string(id)), 30) text FROM range(3000)");
+    let sql =
+        "SELECT sum(length(text)) FROM (SELECT text FROM t, range(3) ORDER BY text, id OFFSET 1)";
+    assert_eq!(run(&session, sql), (8999 * 960).to_string());
+}
+
+#[test]
+fn common_tables_that_are_computed_ahead_spill() {
+    let random = "WITH t AS (SELECT id, rand() r FROM range(600000))
+                  SELECT (SELECT sum(id) FROM t WHERE r < 0.5) + (SELECT sum(id) FROM t WHERE r >= 0.5)";
+    let recursive = "WITH RECURSIVE t(level, text) AS (
+                       SELECT 1, repeat(string(id % 10), 100) FROM range(40000)
+                       UNION ALL SELECT level + 1, text FROM t WHERE level < 3)
+                     SELECT sum(level), count(DISTINCT text) FROM t";
+    for engine in BACK_ENDS {
+        let session = short_of_memory(builder(engine)).build().unwrap();
+        assert_eq!(run(&session, random), "179999700000");
+        assert_eq!(run(&session, recursive), "240000 10");
+    }
+}
+
+#[test]
+fn a_partition_of_a_window_spills() {
+    // The even ids below 160,000 are one partition, in which `n` counts from 0. Each odd one is its own.
+    let checks = [
+        "row_number() OVER w = n + 1",
+        "rank() OVER tens = n div 10 * 10 + 1",
+        "cume_dist() OVER tens = (n div 10 + 1) / 8000",
+        "lead(n, 5000, -1) OVER w = if(n < 75000, n + 5000, -1)",
+        "last(if(n % 7000 = 0, n, NULL)) IGNORE NULLS OVER w = n div 7000 * 7000",
+        "count(*) OVER (PARTITION BY k ORDER BY n RANGE 6000 PRECEDING) = least(n, 6000) + 1",
+        "sum(n) OVER (PARTITION BY k) = 3199960000",
+        "min(n) OVER (PARTITION BY k ORDER BY n ROWS BETWEEN 20 PRECEDING AND 9 FOLLOWING) = greatest(n - 20, 0)",
+        "median(n) OVER (PARTITION BY k) = 39999.5",
+    ];
+    let sql = format!(
+        "SELECT count(*), count_if(k = 0 AND checks = array_repeat(true, {})) FROM (
+           SELECT k, array({}) checks FROM (SELECT id * (id % 2) k, id div 2 n FROM range(160000))
+           WHERE k < 2000
+           WINDOW w AS (PARTITION BY k ORDER BY n), tens AS (PARTITION BY k ORDER BY n div 10))",
+        checks.len(),
+        checks.join(", ")
+    );
+    assert_spills(&sql, "81000 80000", |builder| builder);
+}
+
+#[test]
+fn long_frames_slide_over_a_partition_on_disk() {
+    let sql = "SELECT count_if(least = id AND total = 5999 * 3000 - id * (id - 1) / 2) FROM (
+                 SELECT id, min(id) OVER w least, sum(double(id)) OVER w total FROM range(6000)
+                 WINDOW w AS (ORDER BY id ROWS BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING))";
+    assert_spills(sql, "6000", |builder| builder.config("firesteel.faults.taskMemory", "30000"));
+}
+
+#[test]
+fn the_results_of_a_window_may_be_larger_than_memory() {
+    // Each of three partitions has 900 lists, which together hold 405,450 ids.
+    let sql = "SELECT sum(size(ids)), count_if(ids[size(ids) - 1] = id) FROM (
+                 SELECT id, collect_list(id) OVER (PARTITION BY id % 3 ORDER BY id) ids FROM range(2700))";
+    for engine in BACK_ENDS {
+        let session = builder(engine).threads(2).memory_limit(TINY_MEMORY).build().unwrap();
+        assert_eq!(run(&session, sql), "1216350 2700");
+    }
+}
+
+#[test]
+fn the_state_of_one_group_spills() {
+    // Each id below 200,000 comes once, but 77 comes three times.
+    let rows = "(SELECT if(id < 200000, id, 77) x FROM range(200002))";
+    let sql = format!(
+        "SELECT percentile(x, array(0, 1)), median(x), mode(x), count(*),
+           percentile_disc(0.25) WITHIN GROUP (ORDER BY x DESC) FROM {rows}"
+    );
+    assert_spills(&sql, "[0.0, 199999.0] 99998.5 77 200002 149999.0", |builder| builder);
+}
+
+#[test]
+fn lists_that_fit_only_one_at_a_time_spill_and_keep_their_order() {
+    let sql = "SELECT count_if(ids = sequence(k, 299999, 5)), sum(size(distinct_ids)) FROM (
+                 SELECT id % 5 k, collect_list(id) ids, collect_set(id div 10) distinct_ids
+                 FROM range(300000) GROUP BY 1)";
+    assert_spills(sql, "5 150000", |builder| builder.threads(1));
+}
+
+#[test]
+fn a_list_larger_than_the_limit_is_refused() {
+    let session = short_of_memory(builder(Engine::Auto)).build().unwrap();
+    let sql = "SELECT size(collect_list(repeat('x', 1000))) FROM range(8000)";
+    assert_eq!(class_of(try_run(&session, sql)), "UNABLE_TO_ACQUIRE_MEMORY");
+}
+
+#[test]
 fn a_cached_table_spills() {
     for engine in BACK_ENDS {
         let session = short_of_memory(builder(engine)).build().unwrap();
@@ -155,6 +297,17 @@ fn a_spill_folder_that_cannot_be_used_is_named() {
     let error = try_run(&session, "SELECT id FROM range(1000000) ORDER BY -id").unwrap_err();
     assert_eq!(error.class(), "SPILL_FAILED");
     assert!(error.message().contains(&folder));
+}
+
+#[test]
+fn every_spill_folder_is_used() {
+    let parent = tempfile::tempdir().unwrap();
+    let folders = ["a", "b", "c"].map(|name| parent.path().join(name));
+    let list = folders.each_ref().map(|folder| folder.display().to_string()).join(",");
+    let session =
+        short_of_memory(builder(BACK_ENDS[1]).config("spark.local.dir", &list)).build().unwrap();
+    assert_eq!(run(&session, "SELECT id FROM range(200000) ORDER BY -id OFFSET 199999"), "0");
+    assert!(folders.iter().all(|folder| folder.is_dir()));
 }
 
 #[test]

@@ -68,10 +68,19 @@ fn files_under(folder: &Path) -> Vec<PathBuf> {
 }
 
 fn run_files(builder: &dyn Fn() -> SessionBuilder, storage: Storage) {
+    run_chosen_files(builder, storage, |_| true);
+}
+
+fn run_chosen_files(
+    builder: &dyn Fn() -> SessionBuilder,
+    storage: Storage,
+    choose: fn(&Path) -> bool,
+) {
     let wanted = env::var("SLT").unwrap_or_default();
     let mut files = files_under(Path::new("tests/sql"));
     files.retain(|path| path.to_string_lossy().contains(&wanted));
     assert!(!files.is_empty());
+    files.retain(|path| choose(path));
     let task_rows = builder().build().unwrap().setting("firesteel.faults.taskRows").unwrap();
     let mut failures = Vec::new();
     for path in files {
@@ -138,6 +147,20 @@ variants! {
 #[test]
 fn with_little_memory() {
     run_files(&|| builder(Engine::Jit).memory_limit(12 << 20), Storage::View);
+}
+
+/// Every partition of a window goes to disk, and so does every group.
+#[test]
+fn with_windows_and_groups_on_disk() {
+    let has_such_state = |path: &Path| {
+        (path.starts_with("tests/sql/window") || path.starts_with("tests/sql/aggregate"))
+            && !path.ends_with("large.slt")
+            && !path.ends_with("states.slt")
+    };
+    for engine in [Engine::Interpreted, Engine::Jit] {
+        let spilling = || builder(engine).config("firesteel.faults.taskMemory", "100");
+        run_chosen_files(&spilling, Storage::View, has_such_state);
+    }
 }
 
 #[test]

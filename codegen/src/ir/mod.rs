@@ -38,6 +38,10 @@ pub(crate) struct Ir<'a> {
     cells: StackSlot,
     signatures: [SigRef; 2],
     failed: Block,
+    /// The calls of kernels so far that have an arena of their own.
+    arenas: i64,
+    /// How many folds the code is in that carry a string from one item to the next.
+    pub open_folds: usize,
 }
 
 impl<'a> Ir<'a> {
@@ -53,7 +57,19 @@ impl<'a> Ir<'a> {
             [signature(target.isa.default_call_conv(), 4), signature(CallConv::PreserveAll, 5)];
         let signatures = signatures.map(|signature| builder.import_signature(signature));
         let (words, word_positions, literals) = Default::default();
-        Self { builder, target, frame, words, word_positions, literals, cells, signatures, failed }
+        Self {
+            builder,
+            target,
+            frame,
+            words,
+            word_positions,
+            literals,
+            cells,
+            signatures,
+            failed,
+            arenas: 0,
+            open_folds: 0,
+        }
     }
 
     /// Gives the words of the frame, and the literals that must outlive the code.
@@ -270,6 +286,15 @@ impl<'a> Ir<'a> {
         let slot = &mut self.builder.func.sized_stack_slots[cells];
         slot.size = slot.size.max(size);
         self.ins().stack_addr(I64, cells, 0)
+    }
+
+    /// The number of the arena for another call of a kernel; see [`Service::CallKernel`].
+    pub fn next_arena(&mut self) -> i64 {
+        if self.open_folds > 0 {
+            return 0;
+        }
+        self.arenas += 1;
+        self.arenas
     }
 
     /// Calls a service that cannot fail, and gives its result.

@@ -328,7 +328,7 @@ pub fn load_table(
         stream.batches(),
         job.recompute(),
         runtime,
-        job.spill_folder(),
+        job.spill_folders(),
     )?;
     let mut stats = stream.stats();
     stats.spilled_bytes += table.spilled_bytes();

@@ -7,7 +7,7 @@ use firesteel_types::{Column, CompareOp, DataType, Result, Value, with_stack};
 use rustc_hash::FxHashMap;
 
 use super::stream::{Columns, Dictionary, Held};
-use crate::QueryContext;
+use crate::{MemoryFallback, QueryContext};
 
 /// An expression that a pipeline can evaluate.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -66,9 +66,15 @@ impl<'a> Lowering<'a> {
         self.settle(expr, dependence, site).unwrap_or_else(|| expr.clone())
     }
 
+    /// State that points to resident strings may have to keep copies of them, which cannot spill.
+    pub fn trusts_resident_strings(&self) -> bool {
+        self.context.memory_fallback == MemoryFallback::None
+    }
+
     pub fn decoded(&mut self, Lowered { expr, dictionary }: Lowered) -> Expr {
         let Some(dictionary) = dictionary else { return expr };
-        let facts = Facts { nullable: false, range: None, resident: true };
+        let facts =
+            Facts { nullable: false, range: None, resident: self.trusts_resident_strings() };
         self.lookup(dictionary, Expr::column(self.entry, DataType::String), facts, expr)
     }
 

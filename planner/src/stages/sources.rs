@@ -20,7 +20,8 @@ impl Cutter<'_> {
         let (mut columns, mut read) = (Columns::default(), Vec::new());
         for &(index, id) in &scan.columns {
             let guarantees = statistics.columns.get(index).map_or(&unknown, |of| &of.guarantees);
-            let held = scanned_column(scan, index, id, guarantees);
+            let mut held = scanned_column(scan, index, id, guarantees);
+            held.slot.facts.resident &= self.lowering.trusts_resident_strings();
             read.push((
                 ScanColumn { index, as_codes: held.dictionary.is_some() },
                 held.slot.clone(),

@@ -24,7 +24,7 @@ pub struct CachedColumn {
     pub blocks: Vec<Kept>,
     pub bounds: Vec<Bounds>,
     pub form: Form,
-    text_bytes: u64,
+    pub text_bytes: u64,
     _dictionary_reservation: Reservation,
 }
 
@@ -78,13 +78,23 @@ pub struct ColumnLoader {
     text_bytes: u64,
     /// The distinct strings so far, for as long as they might make a dictionary.
     strings: Option<FxHashSet<Box<[u8]>>>,
+    /// The bytes that those may still take.
+    room_for_strings: usize,
 }
 
 impl ColumnLoader {
-    pub fn new(data_type: &DataType) -> Self {
+    pub fn new(data_type: &DataType, room_for_strings: usize) -> Self {
         let strings = (*data_type == DataType::String).then(FxHashSet::default);
         let (column_blocks, bounds, nulls, text_bytes) = Default::default();
-        Self { data_type: data_type.clone(), column_blocks, bounds, nulls, text_bytes, strings }
+        Self {
+            data_type: data_type.clone(),
+            column_blocks,
+            bounds,
+            nulls,
+            text_bytes,
+            strings,
+            room_for_strings: room_for_strings.min(MAX_DICTIONARY_BYTES),
+        }
     }
 
     /// Adds the column at `index` of each of `blocks`.
@@ -97,8 +107,9 @@ impl ColumnLoader {
             blocks.par_iter().map(compress).collect::<Result<_>>()?;
         for column_block in column_blocks {
             if column_block.bounds.may_have_values {
-                self.strings =
-                    self.strings.take().and_then(|strings| with_strings_of(&column_block, strings));
+                self.strings = self.strings.take().and_then(|strings| {
+                    with_strings_of(&column_block, strings, &mut self.room_for_strings)
+                });
             }
             let ColumnBlock { stored, dictionary, bounds, nulls, text_bytes } = column_block;
             let dictionary = dictionary.map(|strings| shelf.keep(strings)).transpose()?;
@@ -177,9 +188,11 @@ impl ColumnLoader {
 fn with_strings_of(
     column_block: &ColumnBlock,
     mut all: FxHashSet<Box<[u8]>>,
+    room: &mut usize,
 ) -> Option<FxHashSet<Box<[u8]>>> {
     for string in column_block.dictionary.as_ref()?.iter().map(Datum::as_bytes) {
         if !all.contains(string) {
+            *room = room.checked_sub(string.len())?;
             all.insert(string.into());
         }
     }

@@ -11,6 +11,8 @@ use rustc_hash::FxHashMap;
 
 /// The most strings in a dictionary, so that codes fit in 16 bits.
 pub const MAX_DICTIONARY: usize = i16::MAX as usize;
+/// Bounds stay in memory, even for a block on disk.
+const LONGEST_BOUND: usize = 4 << 10;
 
 pub struct ColumnBlock {
     /// Its values, or their positions in `dictionary`; zero or empty under a NULL.
@@ -168,5 +170,6 @@ fn extremes(column: &Column, data_type: &DataType) -> Option<(Value, Value)> {
             min = value;
         }
     }
-    Some((min.to_value(), max.to_value()))
+    let is_short = |value: Datum<'_>| value.as_bytes().len() <= LONGEST_BOUND;
+    (is_short(min) && is_short(max)).then(|| (min.to_value(), max.to_value()))
 }

@@ -8,7 +8,8 @@ mod shelf;
 mod tests;
 
 use std::fmt;
-use std::path::Path;
+use std::ops::Range;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use firesteel_types::{
@@ -20,15 +21,21 @@ use rayon::prelude::*;
 
 use self::column::{CachedColumn, ColumnLoader};
 use self::distinct::scramble;
-use self::shelf::Shelf;
+pub(crate) use self::shelf::{Kept, Shelf};
 use crate::Runtime;
+use crate::spill_file::SpillFile;
 
 const BLOCK_ROWS: usize = 1 << 16;
-/// A block ends early once its strings are this large.
-const BLOCK_TEXT_BYTES: u64 = 64 << 20;
+/// A block ends early once its rows are this large as they come, or take one part in so many of the
+/// memory limit. It is copied several times on its way in, and each task that scans it has one.
+const LARGEST_BLOCK_BYTES: u64 = 64 << 20;
+const BLOCKS_IN_THE_LIMIT: u64 = 64;
+const SMALLEST_BLOCK_BYTES: u64 = 1 << 20;
 /// How many blocks wait in their incoming form, to be compressed side by side.
 const BLOCKS_AT_ONCE: usize = 4;
 const SAMPLE_ROWS: usize = 1000;
+/// Long rows give a smaller sample.
+const SAMPLE_BYTES: u64 = 4 << 20;
 
 /// Runs the query of a cached table again.
 pub type Recompute = Box<dyn Fn() -> BatchIter<'static> + Send + Sync>;
@@ -50,21 +57,27 @@ struct Content {
 
 impl CachedTable {
     /// Compresses `batches` as they arrive, keeping the order of their rows. What does not fit in
-    /// memory goes to `spill_folder`.
+    /// memory goes to `spill_folders`.
     pub fn load(
         name: &str,
         fields: Vec<Field>,
         batches: impl Iterator<Item = Result<Batch>>,
         recompute: Option<Recompute>,
         runtime: &Runtime,
-        spill_folder: &Path,
+        spill_folders: &[PathBuf],
     ) -> Result<Self> {
-        let mut loaders: Vec<_> =
-            fields.iter().map(|field| ColumnLoader::new(&field.data_type.plain())).collect();
-        let (mut blocks, mut block_rows) =
-            (Blocks { batches: batches.fuse(), rest: None }, Vec::new());
+        let memory = runtime.memory();
+        // The strings of all columns that may yet make dictionaries.
+        let room = (memory.limit() / 4 / fields.len().max(1) as u64) as usize;
+        let loader = |field: &Field| ColumnLoader::new(&field.data_type.plain(), room);
+        let mut loaders: Vec<_> = fields.iter().map(loader).collect();
+        let most_bytes = memory.limit() / BLOCKS_IN_THE_LIMIT.max(8 * runtime.threads() as u64);
+        let most_bytes = most_bytes.clamp(SMALLEST_BLOCK_BYTES, LARGEST_BLOCK_BYTES);
+        let mut blocks = Blocks { batches: batches.fuse(), rest: None, most_bytes };
+        let mut block_rows = Vec::new();
         // The first has a file of its own, which is freed once the blocks have their final form.
-        let [for_now, shelf] = [(); 2].map(|()| Shelf::new(runtime.memory(), spill_folder));
+        let [for_now, shelf] =
+            [(); 2].map(|()| Shelf::new(memory, &Arc::new(SpillFile::new(spill_folders))));
         loop {
             let waiting: Vec<_> = blocks.by_ref().take(BLOCKS_AT_ONCE).collect::<Result<_>>()?;
             if waiting.is_empty() {
@@ -107,8 +120,8 @@ impl Content {
         let CachedColumn { blocks, form, .. } = &self.columns[column];
         blocks[block].load().or_else(|damage| {
             let batches = self.recompute.as_ref().ok_or(damage)?();
-            let again =
-                Blocks { batches, rest: None }.take(block + 1).try_fold(vec![], |_, next| next)?;
+            let start = self.block_rows[..block].iter().sum();
+            let again = rows_among(batches, start..start + self.block_rows[block])?;
             let again = form
                 .block_of(&again.iter().map(|batch| &batch.columns[column]).collect::<Vec<_>>())?;
             blocks[block].restore(&again).map(|()| again)
@@ -201,28 +214,51 @@ struct Blocks<I> {
     batches: I,
     /// The end of a batch that did not fit into the last block.
     rest: Option<Batch>,
+    most_bytes: u64,
 }
 
 impl<I: Iterator<Item = Result<Batch>>> Iterator for Blocks<I> {
     type Item = Result<Vec<Batch>>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        let (mut block, mut rows, mut text_bytes) = (Vec::new(), 0, 0);
-        while rows < BLOCK_ROWS && text_bytes < BLOCK_TEXT_BYTES {
+        let (mut block, mut rows, mut bytes) = (Vec::new(), 0, 0);
+        while rows < BLOCK_ROWS && bytes < self.most_bytes {
             let batch = match self.rest.take().map(Ok).or_else(|| self.batches.next()) {
                 Some(Ok(batch)) => batch,
                 Some(Err(error)) => return Some(Err(error)),
                 None => break,
             };
-            let taken = batch.rows.min(BLOCK_ROWS - rows);
+            let size =
+                |batch: &Batch| batch.columns.iter().map(Column::byte_size).sum::<usize>() as u64;
+            let mut taken = batch.rows.min(BLOCK_ROWS - rows);
+            let mut added = size(&batch.slice(0, taken));
+            while added > self.most_bytes && taken > 1 {
+                taken /= 2;
+                added = size(&batch.slice(0, taken));
+            }
             self.rest = (taken < batch.rows).then(|| batch.slice(taken, batch.rows - taken));
             let head = batch.slice(0, taken);
             rows += taken;
-            text_bytes += head.columns.iter().map(column_block::text_bytes).sum::<u64>();
+            bytes += added;
             block.push(head);
         }
         (rows > 0).then_some(Ok(block))
     }
+}
+
+/// The rows of `batches` whose positions are `wanted`.
+fn rows_among(batches: BatchIter<'_>, wanted: Range<usize>) -> Result<Vec<Batch>> {
+    let (mut found, mut first) = (Vec::new(), 0);
+    for batch in batches {
+        let batch = batch?;
+        let (start, end) = (wanted.start.max(first), wanted.end.min(first + batch.rows));
+        found.extend((start < end).then(|| batch.slice(start - first, end - start)));
+        first += batch.rows;
+        if first >= wanted.end {
+            break;
+        }
+    }
+    Ok(found)
 }
 
 fn count_rows(batches: &[Batch]) -> usize {
@@ -232,7 +268,9 @@ fn count_rows(batches: &[Batch]) -> usize {
 /// A row from each of many equal stretches, at a scrambled place so that periodic data shows no bias.
 fn sample(fields: &[Field], columns: &[CachedColumn], block_rows: &[usize]) -> Result<Batch> {
     let total: usize = block_rows.iter().sum();
-    let rows = total.min(SAMPLE_ROWS);
+    let text_bytes: u64 = columns.iter().map(|column| column.text_bytes).sum();
+    let affordable = SAMPLE_BYTES * total as u64 / text_bytes.max(1);
+    let rows = total.min(SAMPLE_ROWS).min(affordable.max(1) as usize);
     let (mut block, mut block_start) = (0, 0);
     let mut places = Vec::with_capacity(rows);
     for stretch in 0..rows {

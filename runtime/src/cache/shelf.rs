@@ -1,6 +1,5 @@
 //! Where one column of one block is kept: in memory while there is room, and else on disk.
 
-use std::path::Path;
 use std::sync::Arc;
 
 use firesteel_types::column_bytes::{ColumnReader, write_column};
@@ -61,25 +60,37 @@ impl ColumnHeader {
 }
 
 impl Shelf {
-    pub fn new(memory: &Arc<MemoryPool>, folder: &Path) -> Self {
-        Self { memory: Arc::clone(memory), file: Arc::new(SpillFile::new(folder.into())) }
+    pub(crate) fn new(memory: &Arc<MemoryPool>, file: &Arc<SpillFile>) -> Self {
+        Self { memory: Arc::clone(memory), file: Arc::clone(file) }
     }
 
     pub fn spilled_bytes(&self) -> u64 {
         self.file.bytes_written()
     }
 
+    /// Counts `bytes` against the limit, if that leaves enough to queries.
+    pub fn reserve(&self, bytes: usize) -> Option<Reservation> {
+        let set_aside = self.memory.limit() as f64 * SHARE_FOR_QUERIES;
+        let has_room = self.memory.free() as f64 >= bytes as f64 + set_aside;
+        has_room.then(|| self.memory.reserve(bytes).ok()).flatten()
+    }
+
     /// The strings of `column` must lie end to end.
     pub fn keep(&self, column: Column) -> Result<Kept> {
-        let (bytes, set_aside) =
-            (column.byte_size(), self.memory.limit() as f64 * SHARE_FOR_QUERIES);
-        if self.memory.free() as f64 >= bytes as f64 + set_aside
-            && let Ok(_reservation) = self.memory.reserve(bytes)
-        {
-            return Ok(Kept::Memory { column, _reservation });
+        match self.reserve(column.byte_size()) {
+            Some(_reservation) => Ok(Kept::Memory { column, _reservation }),
+            None => self.write(&column),
         }
-        let (file, extent) = (Arc::clone(&self.file), write(&self.file, &column)?.into());
-        Ok(Kept::Disk(Spilled { file, extent, header: ColumnHeader::of(&column) }))
+    }
+
+    /// Keeps any column on disk.
+    pub fn spill(&self, column: &Column) -> Result<Kept> {
+        self.write(&Column::concat(std::slice::from_ref(column), column.values.repr())?)
+    }
+
+    fn write(&self, column: &Column) -> Result<Kept> {
+        let (file, extent) = (Arc::clone(&self.file), write(&self.file, column)?.into());
+        Ok(Kept::Disk(Spilled { file, extent, header: ColumnHeader::of(column) }))
     }
 }
 

@@ -28,7 +28,7 @@ fn cache(data_type: DataType, rows: usize, value: impl Fn(usize) -> Value) -> Ca
     let fields = vec![Field::new("x", data_type.clone())];
     let runtime = Runtime::new(2, u64::MAX, Arc::new(NoCompiler)).unwrap();
     let table =
-        CachedTable::load("t", fields, batches, None, &runtime, &std::env::temp_dir()).unwrap();
+        CachedTable::load("t", fields, batches, None, &runtime, &[std::env::temp_dir()]).unwrap();
     let read = scan(&table, false, Vec::new());
     assert!(read.iter().flat_map(Column::iter).map(Datum::to_value).eq(values));
     table
@@ -137,7 +137,7 @@ fn spilled(recomputed_from: usize) -> (CachedTable, Runtime) {
     let runtime = Runtime::new(2, 1 << 20, Arc::new(NoCompiler)).unwrap();
     let fields = vec![Field::new("x", DataType::Double), Field::new("text", DataType::String)];
     let (again, folder) = (Box::new(move || numbers(recomputed_from)), std::env::temp_dir());
-    (CachedTable::load("t", fields, numbers(0), Some(again), &runtime, &folder).unwrap(), runtime)
+    (CachedTable::load("t", fields, numbers(0), Some(again), &runtime, &[folder]).unwrap(), runtime)
 }
 
 #[test]

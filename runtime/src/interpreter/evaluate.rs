@@ -12,6 +12,7 @@ use firesteel_types::{
 };
 
 use super::chunk::{Chunk, Stored};
+use super::chunk_size::{ChunkSizes, bytes_of_copy};
 use super::tabulate::Tabulations;
 use crate::is_cheap;
 use crate::selection::{compose, flags_where, of_flags};
@@ -23,6 +24,7 @@ pub(super) struct Evaluator<'a> {
     pub input: &'a dyn Fn(Input) -> Value,
     pub lookup: &'a dyn Fn(LookupId) -> Column,
     pub tabulations: &'a Tabulations,
+    pub sizes: &'a ChunkSizes,
 }
 
 impl Evaluator<'_> {
@@ -49,13 +51,22 @@ impl Evaluator<'_> {
             }
             BoundOp::Call { kernel, nulls, is_pure, item_loop, .. } => {
                 let args = self.evaluate_all(&expr.args, chunk)?;
-                let call = |args: &[Column], rows| call(expr, &**kernel, *nulls, args, rows);
+                if !is_pure {
+                    self.sizes.commit();
+                }
+                let call =
+                    |args: &[Column], rows| call(expr, &**kernel, *nulls, args, rows, self.sizes);
                 let quickly = match item_loop {
                     Some(item_loop) => self.run_loop(item_loop, expr, &args, chunk),
                     None if *is_pure => self.tabulations.look_up(expr, *nulls, &args, call),
                     None => None,
                 };
-                quickly.map_or_else(|| call(&args, chunk.rows), Ok).map_err(|it| it.at(expr.span))
+                let result = quickly.map_or_else(|| call(&args, chunk.rows), Ok);
+                let result = result.map_err(|it| it.at(expr.span))?;
+                if makes_strings(expr) {
+                    self.sizes.note(&result);
+                }
+                Ok(result)
             }
             BoundOp::And => self.connect(&expr.args, false, chunk),
             BoundOp::Or => self.connect(&expr.args, true, chunk),
@@ -171,15 +182,28 @@ impl Evaluator<'_> {
     }
 }
 
+/// Whether the call `expr` makes strings or nested values, and does not only pick some.
+pub(super) fn makes_strings(expr: &Bound) -> bool {
+    matches!(expr.op, BoundOp::Call { .. }) && expr.repr() == Repr::Bytes && expr.access().is_none()
+}
+
 fn call(
     expr: &Bound,
     kernel: &dyn Kernel,
     nulls: Nulls,
     args: &[Column],
     rows: usize,
+    sizes: &ChunkSizes,
 ) -> Result<Column> {
     /// The rows whose arguments are laid out together.
     const ROWS_AT_ONCE: usize = 64;
+    if makes_strings(expr) {
+        // A function of strings is likely to copy them.
+        let is_text =
+            |arg: &Bound| !arg.data_type.is_nested() && !matches!(arg.op, BoundOp::Literal(_));
+        let strings = args.iter().zip(&expr.args).filter(|(_, arg)| is_text(arg));
+        sizes.check(strings.map(|(column, _)| bytes_of_copy(column)).sum())?;
+    }
     if !args.is_empty()
         && let Some(result) = kernel.batch(args)
     {
@@ -189,6 +213,7 @@ fn call(
     let (mut results, mut arena) = (ColumnBuilder::new(expr.repr(), rows), Bump::new());
     let (width, valid) = (args.len(), all_valid(args.iter().filter(|_| nulls.propagates())));
     let mut values = vec![Datum::Null; width * ROWS_AT_ONCE.min(rows)];
+    let mut bytes = 0;
     for first in (0..rows).step_by(ROWS_AT_ONCE) {
         let block = first..rows.min(first + ROWS_AT_ONCE);
         for (position, arg) in args.iter().enumerate() {
@@ -200,7 +225,12 @@ fn call(
             if valid.as_ref().is_some_and(|valid| valid[row] == 0) {
                 results.push(Datum::Null);
             } else {
-                results.push(kernel.call(&values[place * width..][..width], &arena)?);
+                let result = kernel.call(&values[place * width..][..width], &arena)?;
+                bytes += result.as_bytes().len();
+                if bytes > sizes.allowance() {
+                    sizes.check(bytes)?;
+                }
+                results.push(result);
                 arena.reset();
             }
         }

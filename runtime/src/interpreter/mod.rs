@@ -1,11 +1,14 @@
 //! The vectorized back end: each operator handles a whole chunk before the next one starts.
 
 mod chunk;
+mod chunk_size;
 mod evaluate;
 mod item_loops;
 mod probe;
+mod sink_input;
 mod tabulate;
 
+use std::rc::Rc;
 use std::sync::Arc;
 
 use firesteel_plan::stages::FirstRows;
@@ -13,69 +16,84 @@ use firesteel_plan::{Bound, ColumnId, Input};
 use firesteel_types::{BATCH_ROWS, Batch, Column, Error, Result, Value, with_stack};
 
 use self::chunk::{Chunk, ColumnLocations, Stored};
-use self::evaluate::Evaluator;
+use self::chunk_size::ChunkSizes;
+use self::evaluate::{Evaluator, makes_strings};
+use self::sink_input::SinkInput;
 use self::tabulate::Tabulations;
 use crate::program::After;
-use crate::sink::reserved;
-use crate::state::{RowBlock, RowSlice, Update};
+use crate::state::{RowBlock, RowSlice};
 use crate::window::first_rows;
-use crate::{
-    Flow, MemoryPool, Morsel, MorselData, Operator, PipelineState, Program, Sink, SinkProgram,
-};
+use crate::{Flow, MemoryPool, Morsel, MorselData, Operator, PipelineState, Program, Relieve};
 
-/// A batch with fewer rows gets copies of its strings, so that it keeps no large buffer alive.
-const FEW_ROWS: usize = BATCH_ROWS / 8;
 /// After a hint has dropped few rows, so many chunks pass without it.
 const CHUNKS_BETWEEN_TRIES: u32 = 64;
 
 /// What the interpreter keeps from one morsel of a task to the next.
-#[derive(Default)]
 pub(crate) struct Learned {
-    tabulations: Tabulations,
+    tabulations: Rc<Tabulations>,
+    sizes: Rc<ChunkSizes>,
     chunks_without_hint: u32,
 }
 
-pub(crate) fn run(morsel: Morsel<'_>, state: &mut PipelineState<'_>) -> Result<Flow> {
+impl Learned {
+    /// One column may take about `allowance` bytes.
+    pub fn new(allowance: u64) -> Self {
+        let sizes = Rc::new(ChunkSizes::new(allowance as usize));
+        Self { tabulations: Rc::default(), sizes, chunks_without_hint: 0 }
+    }
+}
+
+/// Runs the core on a batch of its source.
+pub(crate) type RunCore<'a, 'task> =
+    &'a mut dyn FnMut(Batch, &mut PipelineState<'task>) -> Result<Flow>;
+
+/// Where rows go that pass all operators.
+enum Exit<'a, 'task> {
+    Sink(Relieve<'a, 'task>),
+    Core(RunCore<'a, 'task>),
+    /// No row gets that far.
+    None,
+}
+
+pub(crate) fn run<'task>(
+    morsel: Morsel<'_>,
+    state: &mut PipelineState<'task>,
+    relieve: Relieve<'_, 'task>,
+) -> Result<Flow> {
     let program = state.program;
-    interpret(program, state, |interpreter| {
+    interpret(program, state, Exit::Sink(relieve), |interpreter| {
         interpreter.push_morsel(&program.operators, morsel, &program.locations)
     })
 }
 
-/// The source of the core, which is the program of `state`, unless `operators` leave no row.
-pub(crate) fn run_before(
+/// Makes the source of the core, which is the program of `state`.
+pub(crate) fn run_before<'task>(
     whole: &Program,
     operators: &[Operator],
     morsel: Morsel<'_>,
-    state: &mut PipelineState<'_>,
-) -> Result<Option<Batch>> {
-    interpret(whole, state, |interpreter| {
-        interpreter.for_core = Some(None);
-        interpreter.push_morsel(operators, morsel, &whole.locations)?;
-        Ok(interpreter.for_core.take().flatten())
+    state: &mut PipelineState<'task>,
+    run_core: RunCore<'_, 'task>,
+) -> Result<Flow> {
+    interpret(whole, state, Exit::Core(run_core), |interpreter| {
+        interpreter.push_morsel(operators, morsel, &whole.locations)
     })
 }
 
 /// Takes the rows that the core has `written` for `morsel` into the sink of the `whole` program.
-pub(crate) fn run_after(
+pub(crate) fn run_after<'task>(
     whole: &Program,
     after: &After,
     morsel: Morsel<'_>,
     written: &RowBlock,
-    state: &mut PipelineState<'_>,
+    state: &mut PipelineState<'task>,
+    relieve: Relieve<'_, 'task>,
 ) -> Result<()> {
-    let (core, mut slices) = (state.program, written.all_slices().peekable());
-    interpret(whole, state, |interpreter| {
+    let core = state.program;
+    interpret(whole, state, Exit::Sink(relieve), |interpreter| {
         let source = Chunk::of_source(morsel, &core.locations);
-        while slices.peek().is_some() {
-            let (mut some, mut rows) = (Vec::new(), 0);
-            while let Some(slice) =
-                slices.next_if(|it| rows == 0 || rows + it.len() <= 4 * BATCH_ROWS)
-            {
-                rows += slice.len();
-                some.push(slice);
-            }
-            let columns = RowSlice::columns_of(&some)?;
+        let most_bytes = interpreter.evaluator.sizes.allowance();
+        for slices in RowSlice::portions(written.all_slices(), 4 * BATCH_ROWS, most_bytes) {
+            let Batch { columns, rows } = RowSlice::batch_of(&slices)?;
             let positions = columns[0].values.to_ints::<i16>();
             let positions = Vec::from_iter(positions.iter().map(|at| *at as u32));
             let is_whole_morsel = rows == morsel.len
@@ -98,7 +116,7 @@ pub(crate) fn find_matches(morsel: Morsel<'_>, state: &mut PipelineState<'_>) ->
     let Some(Operator::Probe(position, probe)) = program.operators.first() else {
         return Err(Error::internal("a shuffled join's pipeline does not start with its probe"));
     };
-    interpret(program, state, |interpreter| {
+    interpret(program, state, Exit::None, |interpreter| {
         interpreter.find_matches(*position, probe, &Chunk::of_source(morsel, &program.locations))
     })
 }
@@ -108,19 +126,20 @@ pub(crate) fn index_ranges(state: &mut PipelineState<'_>, pool: &Arc<MemoryPool>
     let program = state.program;
     for (position, probe) in program.probes().enumerate() {
         if let Some(terms) = &probe.ranges {
-            interpret(program, state, |it| it.index_ranges(position, terms, pool));
+            interpret(program, state, Exit::None, |it| it.index_ranges(position, terms, pool));
         }
     }
 }
 
-/// Rows that pass all operators go to the sink of `program`.
-fn interpret<T>(
+fn interpret<'task, T>(
     program: &Program,
-    state: &mut PipelineState<'_>,
-    work: impl FnOnce(&mut Interpreter<'_, '_>) -> T,
+    state: &mut PipelineState<'task>,
+    exit: Exit<'_, 'task>,
+    work: impl FnOnce(&mut Interpreter<'_, 'task>) -> T,
 ) -> T {
     let (constants, cutoff) = (state.constants, state.cutoff.clone());
-    let tabulations = std::mem::take(&mut state.learned.tabulations);
+    let tabulations = Rc::clone(&state.learned.tabulations);
+    let sizes = Rc::clone(&state.learned.sizes);
     let evaluator = Evaluator {
         input: &|input| match input {
             Input::Cutoff => cutoff.clone(),
@@ -128,10 +147,15 @@ fn interpret<T>(
         },
         lookup: &|id| constants.lookups[program.lookup_position(id)].clone(),
         tabulations: &tabulations,
+        sizes: &sizes,
     };
-    let result = work(&mut Interpreter { evaluator, program, state, for_core: None });
-    state.learned.tabulations = tabulations;
-    result
+    // Borrowed again, for as long as the evaluator lives.
+    let exit = match exit {
+        Exit::Sink(relieve) => Exit::Sink(&mut *relieve),
+        Exit::Core(run_core) => Exit::Core(&mut *run_core),
+        Exit::None => Exit::None,
+    };
+    work(&mut Interpreter { evaluator, program, state, exit })
 }
 
 /// The value of `expr` for each of `entries`, which it knows as the column `entry`.
@@ -144,8 +168,8 @@ pub(crate) fn map_column(
     let data = MorselData::Columns { columns: std::slice::from_ref(entries), start: 0 };
     let locations = ColumnLocations::from_iter([(entry, (None, 0))]);
     let chunk = Chunk::of_source(Morsel { data, len: entries.len(), selection: None }, &locations);
-    let tabulations = &Tabulations::default();
-    Evaluator { input, lookup: &|_| unreachable!("lookup tables do not nest"), tabulations }
+    let (tabulations, sizes) = (&Tabulations::default(), &ChunkSizes::new(usize::MAX));
+    Evaluator { input, lookup: &|_| unreachable!("lookup tables do not nest"), tabulations, sizes }
         .evaluate(expr, &chunk)
 }
 
@@ -153,8 +177,25 @@ struct Interpreter<'a, 'task> {
     evaluator: Evaluator<'a>,
     program: &'a Program,
     state: &'a mut PipelineState<'task>,
-    /// If present, it gets the rows in place of the sink.
-    for_core: Option<Option<Batch>>,
+    exit: Exit<'a, 'task>,
+}
+
+/// An operator or a sink, whose chunks have a size of their own.
+#[derive(Clone, Copy)]
+struct Site<'a> {
+    /// Its address.
+    place: usize,
+    exprs: &'a dyn Fn() -> Vec<&'a Bound>,
+}
+
+impl Site<'_> {
+    fn makes_strings(self) -> bool {
+        let mut found = false;
+        for expr in (self.exprs)() {
+            expr.visit(&mut |part| found |= makes_strings(part));
+        }
+        found
+    }
 }
 
 impl Interpreter<'_, '_> {
@@ -178,16 +219,25 @@ impl Interpreter<'_, '_> {
             return Ok(Flow::Continue);
         }
         let Some((operator, rest)) = operators.split_first() else {
-            return self.sink(chunk).map(|()| Flow::Continue);
+            return self.leave(chunk);
         };
+        let place = std::ptr::from_ref(operator).addr();
         with_stack(|| match operator {
-            Operator::Filter(condition) => {
-                self.push(rest, &chunk.select(&self.evaluator.select(condition, chunk)?))
-            }
-            Operator::Compute(id, expr) => {
-                chunk.define(*id, self.evaluator.evaluate(expr, chunk)?);
-                self.push(rest, chunk)
-            }
+            Operator::Filter(condition) => self.in_pieces(
+                Site { place, exprs: &|| vec![condition] },
+                chunk,
+                &|evaluator, chunk| evaluator.select(condition, chunk),
+                &mut |this, chunk, passed| this.push(rest, &chunk.select(&passed)),
+            ),
+            Operator::Compute(id, expr) => self.in_pieces(
+                Site { place, exprs: &|| vec![expr] },
+                chunk,
+                &|evaluator, chunk| evaluator.evaluate(expr, chunk),
+                &mut |this, chunk, column| {
+                    chunk.define(*id, column);
+                    this.push(rest, chunk)
+                },
+            ),
             Operator::Probe(position, probe) => self.probe(*position, probe, rest, chunk),
             Operator::Expand { slots, projections } => {
                 for projection in projections {
@@ -220,6 +270,37 @@ impl Interpreter<'_, '_> {
                 Ok(if reached { Flow::Finished } else { flow })
             }
         })
+    }
+
+    /// Has `evaluate` take as many rows of `chunk` at a time as its columns have room for, and
+    /// `hand_on` take those rows with its result.
+    fn in_pieces<T>(
+        &mut self,
+        site: Site<'_>,
+        chunk: &Chunk<'_>,
+        evaluate: &dyn Fn(&Evaluator<'_>, &Chunk<'_>) -> Result<T>,
+        hand_on: &mut dyn FnMut(&mut Self, &Chunk<'_>, T) -> Result<Flow>,
+    ) -> Result<Flow> {
+        let (sizes, mut done) = (self.evaluator.sizes, 0);
+        while done < chunk.rows {
+            let rows = sizes.most_rows(site.place, || site.makes_strings()).min(chunk.rows - done);
+            let (positions, part);
+            let piece = if rows == chunk.rows {
+                chunk
+            } else {
+                self.state.stop.check()?;
+                positions = Vec::from_iter(done as u32..(done + rows) as u32);
+                part = chunk.select(&positions);
+                &part
+            };
+            let attempt = sizes.attempt(site.place, rows, || evaluate(&self.evaluator, piece))?;
+            let Some(result) = attempt else { continue };
+            if hand_on(self, piece, result)? == Flow::Finished {
+                return Ok(Flow::Finished);
+            }
+            done += rows;
+        }
+        Ok(Flow::Continue)
     }
 
     fn keep_first(
@@ -267,39 +348,28 @@ impl Interpreter<'_, '_> {
         }
     }
 
-    fn sink(&mut self, chunk: &Chunk<'_>) -> Result<()> {
-        if let Some(batch) = &mut self.for_core {
+    /// Takes rows that have passed all operators to the exit.
+    fn leave(&mut self, chunk: &Chunk<'_>) -> Result<Flow> {
+        if let Exit::Core(run_core) = &mut self.exit {
             let slots = self.state.program.source.slots.iter();
             let columns = slots.map(|slot| Ok(slot.conform(chunk.column(slot.id)?)));
-            *batch = Some(Batch { columns: columns.collect::<Result<_>>()?, rows: chunk.rows });
-            return Ok(());
+            let batch = Batch { columns: columns.collect::<Result<_>>()?, rows: chunk.rows };
+            return run_core(batch, self.state);
         }
-        let evaluator = &self.evaluator;
-        match (&self.program.sink, &mut self.state.sink) {
-            (SinkProgram::Rows { values, .. }, Sink::Rows(writer)) => {
-                writer.append(&evaluator.evaluate_all(values, chunk)?, chunk.rows)
-            }
-            (SinkProgram::Rows { values, .. }, Sink::Batches(batches, pool)) => {
-                let mut columns = evaluator.evaluate_all(values, chunk)?;
-                if chunk.rows < FEW_ROWS {
-                    columns = columns.iter().map(Column::compact).collect::<Result<_>>()?;
+        let sink = &self.program.sink;
+        self.in_pieces(
+            Site { place: std::ptr::from_ref(sink).addr(), exprs: &|| sink.exprs() },
+            chunk,
+            &|evaluator, chunk| SinkInput::of(sink, evaluator, chunk),
+            &mut |this, chunk, input| {
+                input.write(chunk.rows, &mut this.state.sink)?;
+                if this.state.growth.is_due()
+                    && let Exit::Sink(relieve) = &mut this.exit
+                {
+                    relieve(this.state)?;
                 }
-                batches.push(reserved(Batch { columns, rows: chunk.rows }, pool)?);
-                Ok(())
-            }
-            (SinkProgram::Groups { keys, .. }, Sink::Groups(groups)) => {
-                let arguments = |update: &Update| {
-                    let Some(filter) = &update.filter else {
-                        return Ok((None, evaluator.evaluate_all(&update.args, chunk)?));
-                    };
-                    let passed = evaluator.select(filter, chunk)?;
-                    let args = evaluator.evaluate_all(&update.args, &chunk.select(&passed))?;
-                    Ok((Some(passed), args))
-                };
-                groups.add(&evaluator.evaluate_all(keys, chunk)?, chunk.rows, arguments)
-            }
-            (SinkProgram::Discard, _) => Ok(()),
-            _ => Err(Error::internal("a sink does not fit its program")),
-        }
+                Ok(Flow::Continue)
+            },
+        )
     }
 }

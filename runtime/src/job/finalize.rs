@@ -19,7 +19,7 @@ use super::runs::{divide_by_size, divide_evenly, divide_into};
 use super::shuffled_join;
 use crate::lineage::Measures;
 use crate::scan_filter::ScanFilter;
-use crate::state::{GroupIndex, KeySubset, RangeBounds, SortOrder, SortedRun, TableShape};
+use crate::state::{GroupIndex, RangeBounds, SortOrder, SortedRun, TableShape};
 use crate::{Constants, Program, SinkProgram};
 
 /// Less work than this is not worth another thread.
@@ -34,6 +34,8 @@ const BYTES_OF_A_WRITING_TASK: u64 = 1 << 30;
 /// Rows that are brought together to avoid small files are divided into runs of at least this size.
 pub(super) const BYTES_OF_A_LARGE_RUN: u64 = 256 << 20;
 const MOST_TASKS_OF_A_THREAD: u64 = 6;
+/// With more, the segments of each would be tiny.
+const MOST_SUBPARTITIONS: usize = 512;
 
 /// As much of a stage as runs in this process: all of it, or a worker's share.
 pub(super) struct LocalShare<'a> {
@@ -97,8 +99,15 @@ pub(super) enum StageInput {
 /// As much of a stage's shuffles as it processes at once.
 pub(super) struct PassInput {
     pub partitions: Range<u64>,
-    pub keys: KeySubset,
     pub rows: u64,
+    /// If more than 1, the rows are first divided into so many partitions, each with a pass of its own.
+    pub subpartitions: usize,
+}
+
+impl PassInput {
+    pub fn of(partitions: Range<u64>, rows: u64) -> Self {
+        Self { partitions, rows, subpartitions: 1 }
+    }
 }
 
 impl StageTasks {
@@ -255,11 +264,7 @@ impl TaskPlanner<'_> {
                     Ok((StageInput::Sorted(bounds), rows, task_ranges))
                 }
                 &Delivery::Routed { tasks } => {
-                    let pass = |task| PassInput {
-                        partitions: task..task + 1,
-                        keys: KeySubset::ALL,
-                        rows: 0,
-                    };
+                    let pass = |task| PassInput::of(task..task + 1, 0);
                     let passes = Vec::from_iter(self.local_share.among(tasks.into()).map(pass));
                     let task_ranges = divide_evenly(passes.len() as u64, passes.len() as u64);
                     Ok((StageInput::Shuffle { passes }, self.stored_rows(*buffer), task_ranges))
@@ -293,7 +298,8 @@ impl TaskPlanner<'_> {
             let bytes: usize = runs.iter().map(|run| run.byte_size()).sum();
             tasks = (bytes as u64 / BYTES_OF_A_LARGE_RUN).clamp(1, tasks);
         }
-        let partitions = partitions_to_merge(runs, self.run.pass_budget()).max(tasks) as usize;
+        let partitions =
+            SortedRun::partitions_to_merge(runs, self.run.pass_budget()).max(tasks) as usize;
         let memory = &self.run.memory;
         if cuts != RangeCuts::Anywhere {
             return RangeBounds::between_keys(order, runs, tasks as usize, partitions, memory);
@@ -325,14 +331,40 @@ impl TaskPlanner<'_> {
                 }
             }
         }
-        let divides_keys = hashed.is_some() && !shuffled_join::is_whole_stage(prepared, self.stage);
-        let budget = if divides_keys { self.run.pass_budget() } else { u64::MAX };
+        let budget = if hashed.is_some() { self.run.pass_budget() } else { u64::MAX };
         let fewest_rows = prepared.task_rows.unwrap_or(ROWS_OF_SMALLEST_PASS);
-        let passes =
-            plan_passes(&sizes, self.local_share.among(sizes.len() as u64), fewest_rows, budget);
+        let partitions = self.local_share.among(sizes.len() as u64);
+        let mut passes = plan_passes(&sizes, partitions, fewest_rows, budget);
+        self.choose_subpartitions(&mut passes);
         let sizes: Vec<u64> = passes.iter().map(|pass| pass.rows).collect();
         let rows = sizes.iter().sum();
         (StageInput::Shuffle { passes }, rows, divide_by_size(&sizes, self.task_count(rows)))
+    }
+
+    /// Does without repartitioning where it gains less than it costs.
+    fn choose_subpartitions(&self, passes: &mut [PassInput]) {
+        let prepared = &self.run.prepared;
+        if passes.iter().all(|pass| pass.subpartitions == 1) {
+            return;
+        }
+        let mut targets = self.pipelines().map(|(pipeline, _)| prepared.delivery(pipeline.target));
+        let joins = targets.any(|it| matches!(it, Delivery::JoinTable { local: true, .. }));
+        let is_one_join = shuffled_join::is_whole_stage(prepared, self.stage);
+        let counts = passes.iter().map(|pass| pass.subpartitions).sorted();
+        let usual = counts.into_iter().nth((passes.len() - 1) / 2).unwrap_or(1);
+        for PassInput { subpartitions: count, .. } in passes {
+            *count = match *count {
+                // A few rounds read the probing side less often than repartitioning both sides does.
+                ..=2 if is_one_join => 1,
+                // A round gets half of the budget.
+                count if is_one_join => 2 * count,
+                // Only frequent keys make a partition so much larger than the others, and those
+                // would stay together. Windows and groups spill by themselves.
+                count if !joins && count > 2 * usual => 1,
+                count => count,
+            };
+            *count = (*count).min(MOST_SUBPARTITIONS);
+        }
     }
 
     fn open_scan(
@@ -420,12 +452,6 @@ pub(super) fn request_for(
     Ok((ScanRequest { columns, predicates, limit, snapshots }, computed))
 }
 
-/// Into how many partitions `runs` must be cut, so that merging one takes no more than `budget`.
-pub(super) fn partitions_to_merge(runs: &[&SortedRun], budget: u64) -> u64 {
-    let bytes = runs.iter().map(|run| run.byte_size() + run.len() * SortedRun::BYTES_FOR_EACH_ROW);
-    (bytes.sum::<usize>() as u64).div_ceil(budget).max(1)
-}
-
 pub(super) fn range_len(start: i64, end: i64, step: i64) -> u64 {
     let (distance, step) = (i128::from(end) - i128::from(start), i128::from(step));
     ((distance + step - step.signum()) / step).max(0) as u64
@@ -436,7 +462,7 @@ pub(super) fn indexed_size(rows: u64, bytes: u64) -> u64 {
     2 * bytes + 40 * rows
 }
 
-/// Merges small partitions, and splits by key those that need more memory than `budget`.
+/// Merges small partitions, and marks for repartitioning those that need more memory than `budget`.
 fn plan_passes(
     sizes: &[(u64, u64)],
     partitions: Range<u64>,
@@ -451,13 +477,8 @@ fn plan_passes(
         if rows < fewest_rows && next.is_some_and(|next| bytes + next.1 <= budget) {
             continue;
         }
-        let count = bytes.div_ceil(budget).max(1);
-        let pass = |index| PassInput {
-            partitions: start..end,
-            keys: KeySubset { index, count },
-            rows: rows / count,
-        };
-        passes.extend((0..count).map(pass));
+        let subpartitions = bytes.div_ceil(budget).max(1) as usize;
+        passes.push(PassInput { partitions: start..end, rows, subpartitions });
         (start, rows, bytes) = (end, 0, 0);
     }
     passes

@@ -8,13 +8,13 @@ use firesteel_plan::stages::{BufferId, Delivery, Source};
 use firesteel_types::{Batch, Error, OpenOperator, Result, with_stack};
 
 use super::block::{Block, BlockEntry, Blocks};
-use super::finalize::{StageTasks, partitions_to_merge};
+use super::finalize::StageTasks;
 use super::open_operator::open_operator;
 use super::run::Run;
 use super::runner::Runner;
 use crate::ProbeState;
 use crate::lineage::Measures;
-use crate::state::{RangeBounds, RowSlice};
+use crate::state::merge_runs;
 
 /// A buffer that [spans the task](Delivery::spans_task), and the pipeline that reads it.
 pub(super) struct Follower<'a> {
@@ -57,15 +57,10 @@ fn feed_in_order(run: &Run, buffer: BufferId, entries: &Block, reader: &mut Runn
         _ => None,
     }));
     let order = run.prepared.order(buffer).ok_or_else(|| Error::internal("no order"))?;
-    let partitions = partitions_to_merge(&runs, run.pass_budget()) as usize;
-    let bounds = RangeBounds::new(order, &runs, partitions, &run.memory)?;
-    for partition in 0..bounds.partitions() {
-        if reader.wants_more() {
-            let feed = &mut |rows: RowSlice<'_>| reader.feed_rows(rows, None);
-            bounds.merge(&runs, partition, usize::MAX, &run.memory, feed)?;
-        }
-    }
-    Ok(())
+    let space = reader.space().clone();
+    merge_runs(order, &runs, &space, &mut |rows| {
+        reader.feed_rows(rows, None).map(|()| reader.wants_more())
+    })
 }
 
 /// Those of one task, in the order in which rows pass through them. Dropping them aborts their

@@ -10,8 +10,10 @@ mod job_run;
 mod morsel_size;
 mod open_operator;
 mod outline;
+mod output;
 mod places;
 mod record;
+mod repartition;
 mod results;
 mod run;
 mod runner;
@@ -21,7 +23,7 @@ mod small_files;
 mod task;
 
 use std::fmt::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::SystemTime;
 
@@ -40,6 +42,7 @@ pub use self::record::{AttemptRecord, Recorder, Recording, RunRecord, StageRecor
 pub use self::results::ResultPartitions;
 use crate::cache::Recompute;
 use crate::lineage::FaultPolicy;
+use crate::spill_file::spill_folders;
 use crate::state::{RowLayout, SortOrder, TableShape};
 use crate::{ProbeProgram, Program, Runtime};
 
@@ -66,7 +69,7 @@ pub struct PreparedJob {
     faults: FaultPolicy,
     task_rows: Option<u64>,
     task_memory: Option<u64>,
-    spill_folder: PathBuf,
+    spill_folders: Vec<PathBuf>,
     /// For the workers of a cluster, if there is one: the job and its settings, encoded.
     description: Vec<u8>,
     layouts: Vec<Arc<RowLayout>>,
@@ -97,7 +100,6 @@ impl PreparedJob {
         let lookups = lookups.collect::<Result<_>>()?;
         let graph = Graph::new(&job, &programs);
         let (engine, faults) = (settings.get(ENGINE), FaultPolicy::new(settings));
-        let spill_folder = settings.local_folder();
         let description = match runtime.cluster {
             Some(_) => cluster::describe(&job, &resources, &environment, settings)?,
             None => Vec::new(),
@@ -112,7 +114,7 @@ impl PreparedJob {
             faults,
             task_rows: Some(settings.get(TASK_ROWS)).filter(|rows| *rows > 0),
             task_memory: Some(settings.get(TASK_MEMORY)).filter(|bytes| *bytes > 0),
-            spill_folder,
+            spill_folders: spill_folders(settings),
             layouts,
             programs,
             code: None,
@@ -131,8 +133,8 @@ impl PreparedJob {
         Ok(prepared)
     }
 
-    pub fn spill_folder(&self) -> &Path {
-        &self.spill_folder
+    pub fn spill_folders(&self) -> &[PathBuf] {
+        &self.spill_folders
     }
 
     /// Runs a job without parameters again. `None` for one with computed tables, which refer to

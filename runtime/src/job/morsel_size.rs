@@ -1,5 +1,5 @@
-//! How many rows a pipeline gets at a time. Memory is freed or spilled only between morsels, so what
-//! one adds has to be small.
+//! How many rows a pipeline gets at a time. What one morsel adds to its sink should be small, since
+//! a join's build side and a top-N give memory back only between morsels.
 
 use std::ops::Range;
 

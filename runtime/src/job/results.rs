@@ -10,6 +10,7 @@ use firesteel_types::{Batch, Result};
 use super::block::{Block, BlockEntry};
 use super::run::Run;
 use super::{JobStats, PreparedJob};
+use crate::Reservation;
 use crate::lineage::Executor;
 use crate::sink::to_batches;
 
@@ -22,7 +23,8 @@ pub(super) struct LocalRun {
 }
 
 enum Fetched {
-    Batch(Batch),
+    /// It counts until it is read, unless its block still has it.
+    Batch(Batch, Option<Reservation>),
     /// A segment of the spilled rows at a position in a block.
     Segment(Arc<Block>, usize, usize),
 }
@@ -124,10 +126,11 @@ impl FetchedRows {
                 _ if *run.prepared.delivery(*buffer) != Delivery::Result => {}
                 BlockEntry::Batches(batches) => {
                     let mut batches = batches.lock();
-                    self.0.extend(batches.iter().map(|(batch, _)| Fetched::Batch(batch.clone())));
                     if reading == Reading::Once {
-                        batches.clear();
+                        let taken = batches.drain(..);
+                        self.0.extend(taken.map(|(batch, held)| Fetched::Batch(batch, Some(held))));
                     }
+                    self.0.extend(batches.iter().map(|(it, _)| Fetched::Batch(it.clone(), None)));
                 }
                 BlockEntry::Rows(rows) => self.0.extend(
                     rows.segments().map(|at| Fetched::Segment(Arc::clone(block), position, at)),
@@ -140,12 +143,12 @@ impl FetchedRows {
     fn next(&mut self, run: &Run) -> Result<Option<Batch>> {
         loop {
             match self.0.pop_front() {
-                Some(Fetched::Batch(batch)) => return Ok(Some(batch)),
+                Some(Fetched::Batch(batch, _reservation)) => return Ok(Some(batch)),
                 Some(Fetched::Segment(block, position, segment)) => {
                     if let BlockEntry::Rows(rows) = &block[position].1 {
                         let batches = to_batches(&rows.load(segment, &run.memory)?)?;
                         let batches = batches.into_iter().rev();
-                        batches.for_each(|batch| self.0.push_front(Fetched::Batch(batch)));
+                        batches.for_each(|batch| self.0.push_front(Fetched::Batch(batch, None)));
                     }
                 }
                 None => return Ok(None),

@@ -17,7 +17,7 @@ use super::graph::Dataset;
 use super::record::SharedRecord;
 use super::{JobStats, PreparedJob};
 use crate::lineage::{Attempt, Ending, Inputs, Lineage, Loss, Need, ProgressMeter, TaskId, Team};
-use crate::spill_file::SpillFile;
+use crate::spill_file::{SpillFile, SpillSpace};
 use crate::state::{Heap, JoinTable, RowBlock, StoredRows};
 use crate::{LimitState, MemoryPool, Stop, interpreter, too_many_rows};
 
@@ -52,7 +52,7 @@ impl Run {
             stop: Stop { cancelled: inputs.cancel.clone() },
             memory: prepared.runtime.memory().child(),
             headroom: OnceLock::new(),
-            spill_file: Arc::new(SpillFile::new(prepared.spill_folder.clone())),
+            spill_file: Arc::new(SpillFile::new(&prepared.spill_folders)),
             lookups: prepared.lookups.iter().map(|_| OnceLock::new()).collect(),
             resident_strings: Mutex::default(),
             counters: RunCounters::default(),
@@ -114,6 +114,12 @@ impl Run {
     pub fn pass_budget(&self) -> u64 {
         let share = || self.headroom() / (4 * self.prepared.runtime.threads() as u64);
         self.prepared.task_memory.unwrap_or_else(|| share().max(1 << 20))
+    }
+
+    /// For one pipeline of one task, whose spilled bytes it counts.
+    pub fn spill_space(&self) -> SpillSpace {
+        let (file, memory) = (Arc::new(self.spill_file.handle()), Arc::clone(&self.memory));
+        SpillSpace { file, memory, budget: self.pass_budget() }
     }
 
     /// Whether a task that ends may leave its output in memory, where nothing can spill it later.

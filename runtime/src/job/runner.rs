@@ -1,7 +1,6 @@
-//! Drives one pipeline through one task, on either back end, and spills its output when it must.
+//! Drives one pipeline through one task, on either back end.
 
 use std::ops::Range;
-use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use firesteel_plan::stages::{BufferId, Delivery, Pipeline};
@@ -10,30 +9,24 @@ use firesteel_types::{BATCH_ROWS, Batch, LazyBatches, Result, Split, Value};
 use super::block::{Block, BlockEntry};
 use super::code_cache::Code;
 use super::finalize::StageTasks;
-use super::follower::{Followers, SharedFollower};
+use super::follower::Followers;
 use super::morsel_size::MorselSize;
+use super::output::{LocalRows, Output};
 use super::run::Run;
 use crate::divided::Divided;
+use crate::interpreter::Learned;
 use crate::lineage::Measures;
 use crate::scan_filter::{ScanFilter, Selector};
 use crate::selection::of_flags;
-use crate::sink::{reserved, to_batches};
-use crate::state::{
-    GroupIndex, RowBlock, RowSlice, RowWriter, SortOrder, SortedRun, Spiller, StoredRows,
-};
+use crate::spill_file::SpillSpace;
+use crate::state::{GroupIndex, RowSlice};
 use crate::{
-    Flow, MemoryPool, Morsel, MorselData, Operator, PipelineState, ProbeProgram, ProbeState,
-    Program, Sink, SinkProgram, interpreter,
+    Flow, Morsel, MorselData, Operator, PipelineState, ProbeProgram, ProbeState, Program, Sink,
+    SinkProgram, interpreter,
 };
 
-/// A top-N holds this many rows more than twice its limit before it drops the losers.
-const TOP_N_SLACK: usize = 512;
-/// A sort with a larger limit keeps all its rows, as one without a limit does.
-const LARGEST_TOP_N: usize = u32::MAX as usize;
 /// Merging partial groups starts with room for as many as there are rows, up to this.
 const LARGEST_EXPECTED_GROUPS: u64 = 16 << 10;
-/// Spilling less than this frees too little to be worth it.
-pub(super) const SMALLEST_SPILL: u64 = 256 << 10;
 
 pub(super) struct Runner<'a> {
     pub pipeline: &'a Pipeline,
@@ -42,18 +35,9 @@ pub(super) struct Runner<'a> {
     program: &'a Program,
     /// If the program is compiled, it has only the core.
     state: PipelineState<'a>,
-    /// What the sink draws from, and what it took when it was empty.
-    memory: Arc<MemoryPool>,
-    empty_sink_bytes: u64,
-    /// If the target is sorted: its order and limit.
-    sorting: Option<(SortOrder, usize)>,
-    /// If the target is a batch operator.
-    operator: Option<SharedFollower<'a>>,
+    output: Output<'a>,
     morsel_size: MorselSize,
     flow: Flow,
-    /// What has left the sink.
-    written: Vec<BlockEntry>,
-    measures: Measures,
 }
 
 impl<'a> Runner<'a> {
@@ -72,7 +56,8 @@ impl<'a> Runner<'a> {
         });
         let (constants, limits, target) =
             (&tasks.constants[position], limits.collect::<Result<_>>()?, pipeline.target);
-        let sorting = prepared.order(target).zip(Some(run.sort_limit(target)?));
+        let (count, operator) = (tasks.task_ranges.len(), followers.operator_of(target));
+        let output = Output::new(run, target, program, code.is_some(), count, operator)?;
         let mut runner = Self {
             pipeline,
             run,
@@ -86,18 +71,14 @@ impl<'a> Runner<'a> {
                 limits,
                 counts: vec![0; program.counters.len()],
                 sink: Sink::Discard,
+                growth: output.growth(),
                 stop: &run.stop,
                 scratch: Default::default(),
-                learned: Default::default(),
+                learned: Learned::new(output.allowance()),
             },
-            memory: run.memory.child(),
-            empty_sink_bytes: 0,
-            sorting,
-            operator: followers.operator_of(target),
-            morsel_size: MorselSize::new(run.pass_budget() / 4),
+            morsel_size: MorselSize::new(output.allowance()),
+            output,
             flow: Flow::Continue,
-            written: vec![],
-            measures: Measures::default(),
         };
         if !runner.is_local() {
             runner.open_sink()?;
@@ -110,7 +91,12 @@ impl<'a> Runner<'a> {
     }
 
     pub fn delivery(&self) -> &'a Delivery {
-        self.run.prepared.delivery(self.pipeline.target)
+        self.output.delivery()
+    }
+
+    /// What is spilled there counts as this pipeline's.
+    pub fn space(&self) -> &SpillSpace {
+        self.output.space()
     }
 
     /// Whether its output is for later pipelines of the same pass.
@@ -123,16 +109,12 @@ impl<'a> Runner<'a> {
     }
 
     pub fn wants_more(&self) -> bool {
-        self.flow == Flow::Continue
+        self.flow == Flow::Continue && self.output.wants_more()
     }
 
     /// The memory that the rows in its sink take, or will take once they are sorted or indexed.
     pub fn held_bytes(&self) -> u64 {
-        let bytes = self.memory.used().saturating_sub(self.empty_sink_bytes);
-        let rows = bytes / self.run.prepared.layouts[self.pipeline.target.0].width as u64;
-        let gets_entries = self.sorting.is_some()
-            || matches!(self.delivery(), Delivery::JoinTable { local: true, .. });
-        bytes + if gets_entries { rows * SortedRun::BYTES_FOR_EACH_ROW as u64 } else { 0 }
+        self.output.held_bytes()
     }
 
     /// The rows that each marking probe has matched, with its table.
@@ -160,9 +142,11 @@ impl<'a> Runner<'a> {
     }
 
     /// The rows that it wrote in this pass, if they are local.
-    pub fn end_pass(&mut self) -> Result<Option<RowBlock>> {
-        let rows = if self.is_local() { self.close_sink()?.map(RowWriter::seal) } else { None };
-        Ok(rows.inspect(|rows| self.keep_resident_copies(rows)))
+    pub fn end_pass(&mut self) -> Result<Option<LocalRows>> {
+        if !self.is_local() {
+            return Ok(None);
+        }
+        self.output.end_pass(std::mem::replace(&mut self.state.sink, Sink::Discard))
     }
 
     /// Saves a complete aggregation from growing its directory step by step.
@@ -284,163 +268,47 @@ impl<'a> Runner<'a> {
             self.morsel_size.learn(morsel.len, self.held_bytes());
             return Ok(());
         }
+        let Self { state, output, .. } = self;
+        state.growth.start_afresh();
+        let relieve = &mut |state: &mut PipelineState<'a>| {
+            state.stop.check()?;
+            output.relieve(state).map(drop)
+        };
         self.flow = match self.code {
             Some(code) if let Some(division) = self.program.division() => {
-                let (whole, memory) = (self.program, &self.run.memory);
-                Divided { whole, division, code: &**code, memory }.run(morsel, &mut self.state)?
+                Divided { whole: self.program, division, code: &**code }
+                    .run(morsel, state, relieve)?
             }
-            Some(code) => code.run(morsel, &mut self.state)?,
-            None => interpreter::run(morsel, &mut self.state)?,
+            Some(code) => code.run(morsel, state, relieve)?,
+            None => interpreter::run(morsel, state, relieve)?,
         };
         // Compiled code notices a limit only at the next row that reaches it, and none may come.
         if self.state.limits.iter().any(|limit| limit.keep == 0) {
             self.flow = Flow::Finished;
         }
-        self.drop_losers_of_top_n()?;
-        let held = self.held_bytes();
-        self.morsel_size.learn(morsel.len, held);
-        // Together, the running tasks leave half of the free memory for the stages to come.
-        let is_too_much = match self.run.prepared.task_memory {
-            Some(most) => held > most,
-            None => {
-                held > SMALLEST_SPILL
-                    && 2 * held * self.run.prepared.runtime.threads() as u64 > self.memory.free()
-            }
-        };
-        if is_too_much && !self.is_local() || self.has_batch_for_operator() {
-            self.drain_sink(true)?;
-            self.open_sink()?;
-        }
-        Ok(())
-    }
-
-    fn has_batch_for_operator(&self) -> bool {
-        self.operator.is_some()
-            && matches!(&self.state.sink, Sink::Batches(batches, _) if !batches.is_empty())
-    }
-
-    fn hand_over(&mut self, operator: &SharedFollower<'a>) -> Result<()> {
-        let Sink::Batches(batches, _) = std::mem::replace(&mut self.state.sink, Sink::Discard)
-        else {
-            return Ok(());
-        };
-        for (batch, _) in batches.into_iter().filter(|(batch, _)| batch.rows > 0) {
-            if !operator.borrow_mut().push(batch)? {
-                self.flow = Flow::Finished;
-            }
-        }
-        Ok(())
-    }
-
-    /// If the sink is a top-N that holds far more rows than its limit, keeps only the best.
-    fn drop_losers_of_top_n(&mut self) -> Result<()> {
-        let Some((order, limit)) = &self.sorting else { return Ok(()) };
-        let has_copies = self.copies_resident_strings();
-        let Sink::Rows(writer) = &mut self.state.sink else { return Ok(()) };
-        let is_top_n = *limit <= LARGEST_TOP_N;
-        if is_top_n && writer.len() > 2 * limit + TOP_N_SLACK {
-            self.state.cutoff = order.keep_first(writer, *limit, has_copies)?;
+        self.output.drop_losers_of_top_n(&mut self.state)?;
+        self.morsel_size.learn(morsel.len, self.held_bytes());
+        if self.output.relieve(&mut self.state)? {
+            self.morsel_size.start_afresh();
         }
         Ok(())
     }
 
     fn open_sink(&mut self) -> Result<()> {
-        // Once memory has run short, results too are rows, which can be spilled.
-        let keeps_columns = self.delivery().takes_batches() && self.written.is_empty();
-        self.state.sink = match keeps_columns {
-            true => Sink::Batches(vec![], Arc::clone(&self.memory)),
-            false => Sink::new(&self.program().sink, &self.memory)?,
-        };
-        self.empty_sink_bytes = self.memory.used();
+        self.state.sink = self.output.open()?;
         self.morsel_size.start_afresh();
         Ok(())
     }
 
-    fn close_sink(&mut self) -> Result<Option<RowWriter>> {
-        match std::mem::replace(&mut self.state.sink, Sink::Discard) {
-            Sink::Rows(writer) => Ok(Some(writer)),
-            Sink::Groups(groups) => groups.finish().map(Some),
-            Sink::Batches(batches, _) => {
-                self.written.push(BlockEntry::Batches(batches.into()));
-                Ok(None)
-            }
-            Sink::Discard => Ok(None),
-        }
-    }
-
-    fn drain_sink(&mut self, to_disk: bool) -> Result<()> {
-        if let Some(operator) = self.operator.clone() {
-            return self.hand_over(&operator);
-        }
-        let Some(writer) = self.close_sink()? else { return Ok(()) };
-        let spiller = to_disk.then(|| {
-            Spiller::new(&self.run.spill_file, writer.layout(), self.run.trusts_resident_strings())
-        });
-        let mut shuffled_bytes = 0;
-        let mut note = |rows: &RowBlock| {
-            self.keep_resident_copies(rows);
-            if self.delivery().is_shuffle() {
-                shuffled_bytes = rows.byte_size() as u64;
-            }
-        };
-        let entry = if let Some((order, limit)) = &self.sorting {
-            let sorted = SortedRun::new(order, writer, *limit)?;
-            note(sorted.rows_in_memory());
-            BlockEntry::Sorted(
-                spiller
-                    .as_ref()
-                    .map(|spiller| sorted.spill(order, spiller, &self.run.memory))
-                    .transpose()?
-                    .unwrap_or(sorted),
-            )
-        } else if *self.delivery() == Delivery::Result && !to_disk {
-            let batches =
-                to_batches(&writer.seal())?.into_iter().map(|batch| reserved(batch, &self.memory));
-            BlockEntry::Batches(batches.collect::<Result<Vec<_>>>()?.into())
-        } else {
-            let rows = writer.seal();
-            note(&rows);
-            BlockEntry::Rows(
-                spiller
-                    .as_ref()
-                    .map(|spiller| StoredRows::spill(&rows, spiller))
-                    .transpose()?
-                    .unwrap_or_else(|| rows.into()),
-            )
-        };
-        self.run.counters.shuffled_bytes.fetch_add(shuffled_bytes, Relaxed);
-        self.measures.shuffled_bytes += shuffled_bytes;
-        self.measures.spilled_bytes += spiller.map_or(0, |spiller| spiller.bytes_written());
-        self.written.push(entry);
-        Ok(())
-    }
-
-    /// The interpreter copies all strings into rows, and it writes those of a sink of batches.
-    fn copies_resident_strings(&self) -> bool {
-        self.code.is_none()
-            || self.delivery().takes_batches()
-            || self.program.sink.copies_resident_strings()
-    }
-
-    fn keep_resident_copies(&self, rows: &RowBlock) {
-        if self.copies_resident_strings() {
-            self.run.keep_resident_copies(rows);
-        }
-    }
-
-    pub fn publish(mut self, block: &mut Block, measures: &mut Measures) -> Result<()> {
+    pub fn publish(self, block: &mut Block, measures: &mut Measures) -> Result<()> {
         for (table, marks) in self.marks() {
             if matches!(self.run.prepared.delivery(table), Delivery::JoinTable { local: false, .. })
             {
                 block.push((table, BlockEntry::Marks(marks.clone())));
             }
         }
-        let is_too_much = self.run.prepared.task_memory.is_some()
-            || self.memory.used() > SMALLEST_SPILL && !self.run.has_room_for_blocks();
-        self.drain_sink(is_too_much && !self.is_local())?;
-        self.measures.rows.extend(self.program().counters.iter().copied().zip(self.state.counts));
-        measures.add(self.measures);
-        block.extend(self.written.into_iter().map(|entry| (self.pipeline.target, entry)));
-        Ok(())
+        let rows = self.program.counters.iter().copied().zip(self.state.counts).collect();
+        measures.add(Measures { rows, ..Measures::default() });
+        self.output.publish(self.state.sink, block, measures)
     }
 }

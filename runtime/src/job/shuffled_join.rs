@@ -7,6 +7,7 @@ use firesteel_plan::stages::{Delivery, ProbeKind};
 use firesteel_types::{Error, Result};
 
 use super::PreparedJob;
+use super::output::LocalRows;
 use super::runner::Runner;
 use super::task::Pass;
 use crate::selection::positions;
@@ -57,7 +58,7 @@ struct JoinInRounds<'a, 'pass, 'task> {
 impl JoinInRounds<'_, '_, '_> {
     fn join_round(&mut self, build: &mut Runner<'_>, is_last: bool) -> Result<()> {
         let no_table = || Error::internal("a shuffled join has no table");
-        let rows = build.end_pass()?.ok_or_else(no_table)?;
+        let Some(LocalRows::InMemory(rows)) = build.end_pass()? else { return Err(no_table()) };
         let Delivery::JoinTable { merged_on, .. } = build.delivery() else {
             return Err(no_table());
         };

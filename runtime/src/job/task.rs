@@ -11,14 +11,16 @@ use rustc_hash::FxHashMap;
 use super::block::{Block, Blocks};
 use super::finalize::{PassInput, StageInput, StageTasks, range_len};
 use super::follower::Followers;
+use super::output::LocalRows;
 use super::places::feed_generated;
+use super::repartition::repartition;
 use super::run::Run;
 use super::runner::Runner;
 use super::shuffled_join;
 use crate::lineage::{Measures, Team};
-use crate::state::{JoinTable, KeySubset, RowBlock, RowSlice, StoredRows};
+use crate::state::{JoinTable, RowBlock, RowSlice, StoredRows};
 use crate::window::WindowPass;
-use crate::{MemoryPool, ProbeState, Reservation};
+use crate::{MemoryPool, ProbeState};
 
 pub(super) fn run(
     run: &Run,
@@ -35,7 +37,7 @@ pub(super) fn run(
     if matches!(tasks.input, StageInput::Stored) {
         begin_row_ids(tasks.first_place + task_range.start);
     }
-    let whole_range = [PassInput { partitions: task_range.clone(), keys: KeySubset::ALL, rows: 0 }];
+    let whole_range = [PassInput::of(task_range.clone(), 0)];
     let passes = match &tasks.input {
         StageInput::Shuffle { passes } => {
             &passes[task_range.start as usize..task_range.end as usize]
@@ -43,18 +45,23 @@ pub(super) fn run(
         _ => &whole_range,
     };
     let is_one_join = shuffled_join::is_whole_stage(&run.prepared, tasks.stage);
-    for pass_input in passes {
-        let mut pass = Pass {
-            run,
-            input: &tasks.input,
-            range: pass_input,
-            blocks,
-            locals: FxHashMap::default(),
-        };
-        if is_one_join {
-            shuffled_join::run(&mut pass, &mut runners)?;
-        } else {
-            runners.iter_mut().try_for_each(|runner| pass.run(runner))?;
+    let run_pass = |mut pass: Pass<'_>, runners: &mut [Runner<'_>]| match is_one_join {
+        true => shuffled_join::run(&mut pass, runners),
+        false => runners.iter_mut().try_for_each(|runner| pass.run(runner)),
+    };
+    for range in passes {
+        let (input, locals) = (&tasks.input, FxHashMap::default());
+        let whole = Pass { run, input, range, blocks, shuffles: blocks, locals };
+        if range.subpartitions == 1 {
+            run_pass(whole, &mut runners)?;
+            continue;
+        }
+        let divided = [Arc::new(repartition(&whole, &runners, range.subpartitions)?)];
+        let count = range.subpartitions as u64;
+        for partition in 0..count {
+            let range = &PassInput::of(partition..partition + 1, range.rows / count);
+            let (shuffles, locals) = (Blocks(&divided), FxHashMap::default());
+            run_pass(Pass { run, input, range, blocks, shuffles, locals }, &mut runners)?;
         }
     }
     let mut block = Vec::new();
@@ -65,8 +72,7 @@ pub(super) fn run(
 
 /// What an earlier pipeline of the same pass has written.
 enum Local {
-    Rows(RowBlock),
-    Columns { batch: Batch, _memory: Vec<Reservation> },
+    Rows(LocalRows),
     Table { table: Arc<JoinTable>, marks: Vec<i8> },
 }
 
@@ -76,6 +82,8 @@ pub(super) struct Pass<'a> {
     input: &'a StageInput,
     range: &'a PassInput,
     blocks: Blocks<'a>,
+    /// Those in which `range` is: the same, unless a partition has been divided.
+    shuffles: Blocks<'a>,
     locals: FxHashMap<BufferId, Local>,
 }
 
@@ -104,19 +112,13 @@ impl<'a> Pass<'a> {
                 marks.iter_mut().zip(found).for_each(|(all, mark)| *all |= mark);
             }
         }
-        let Some(rows) = runner.end_pass()? else { return Ok(()) };
-        let local = match runner.delivery() {
-            Delivery::JoinTable { .. } => return self.index(runner.pipeline.target, &rows),
-            Delivery::Window { window, results } => {
-                let Run { prepared, memory, stop, .. } = self.run;
-                let environment = &prepared.environment;
-                let (batch, memory) =
-                    WindowPass { window, results, environment, memory, stop }.run(rows)?;
-                Local::Columns { batch, _memory: memory }
+        match (runner.end_pass()?, runner.delivery()) {
+            (Some(LocalRows::InMemory(rows)), Delivery::JoinTable { .. }) => {
+                self.index(runner.pipeline.target, &rows)?;
             }
-            _ => Local::Rows(rows),
-        };
-        self.locals.insert(runner.pipeline.target, local);
+            (Some(rows), _) => _ = self.locals.insert(runner.pipeline.target, Local::Rows(rows)),
+            (None, _) => {}
+        }
         Ok(())
     }
 
@@ -139,7 +141,7 @@ impl<'a> Pass<'a> {
     /// This pass's part of the shuffle that `runner` reads.
     pub fn shuffle(&self, runner: &Runner<'_>) -> ShuffleInput<'a> {
         let stored = match runner.pipeline.source {
-            Source::Buffer(buffer) => self.blocks.rows(buffer),
+            Source::Buffer(buffer) => self.shuffles.rows(buffer),
             _ => vec![],
         };
         ShuffleInput { stored, range: self.range, memory: &self.run.memory }
@@ -167,16 +169,9 @@ impl<'a> Pass<'a> {
                     runner.feed_batch(Batch { columns, rows: rows.len() }, None).map(|()| true)
                 })
             }
-            (Source::Buffer(id), _) if let Some(Local::Rows(rows)) = self.locals.get(id) => {
-                rows.all_slices().try_for_each(|slice| runner.feed_rows(slice, None))
-            }
-            (Source::Buffer(id), _)
-                if let Some(Local::Columns { batch, .. }) = self.locals.get(id) =>
-            {
-                runner.feed_batch(batch.clone(), None)?;
-                // It has one reader, and the next window needs the room.
-                self.locals.remove(id);
-                Ok(())
+            // It has one reader, and those after it need the room.
+            (Source::Buffer(id), _) if let Some(Local::Rows(rows)) = self.locals.remove(id) => {
+                feed_local(self.run, *id, rows, runner)
             }
             (Source::JoinRows { table, matched }, _)
                 if let Some(Local::Table { table, marks }) = self.locals.get(table) =>
@@ -224,6 +219,31 @@ impl<'a> Pass<'a> {
     }
 }
 
+fn feed_local(run: &Run, id: BufferId, rows: LocalRows, runner: &mut Runner<'_>) -> Result<()> {
+    let feed_block = |block: &RowBlock, runner: &mut Runner<'_>| {
+        block.all_slices().try_for_each(|slice| runner.feed_rows(slice, None))
+    };
+    let Delivery::Window { window, results } = run.prepared.delivery(id) else {
+        return match rows {
+            LocalRows::InMemory(block) => feed_block(&block, runner),
+            LocalRows::Groups(groups) => groups.merge(&run.stop, &mut |block| {
+                run.keep_resident_copies(&block);
+                feed_block(&block, runner).map(|()| runner.wants_more())
+            }),
+            LocalRows::Sorted(_) => Err(Error::internal("rows are sorted for no window")),
+        };
+    };
+    let (layout, environment) = (&run.prepared.layouts[id.0], &run.prepared.environment);
+    let (space, stop) = (&runner.space().clone(), &run.stop);
+    let pass = WindowPass { window, results, layout, environment, space, stop };
+    let emit = &mut |batch| runner.feed_batch(batch, None).map(|()| runner.wants_more());
+    match rows {
+        LocalRows::InMemory(block) => pass.run(block, emit),
+        LocalRows::Sorted(sorted) => pass.run_spilled(*sorted, emit),
+        LocalRows::Groups(_) => Err(Error::internal("a window has groups")),
+    }
+}
+
 pub(super) struct ShuffleInput<'a> {
     stored: Vec<&'a StoredRows>,
     range: &'a PassInput,
@@ -235,7 +255,7 @@ impl ShuffleInput<'_> {
     pub fn read(&self, read: &mut dyn FnMut(RowSlice<'_>) -> Result<bool>) -> Result<()> {
         let Range { start, end } = self.range.partitions;
         for stored in &self.stored {
-            if !stored.read(start as usize..end as usize, self.range.keys, self.memory, read)? {
+            if !stored.read(start as usize..end as usize, self.memory, read)? {
                 break;
             }
         }

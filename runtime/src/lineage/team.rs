@@ -21,13 +21,18 @@ impl<'a> Team<'a> {
         Self(Some(workers))
     }
 
+    /// The most that may help, and the caller.
+    pub fn threads(self) -> usize {
+        self.0.map_or(1, Workers::threads)
+    }
+
     /// Works on each item, in any order and on any of the team's threads.
     pub fn for_each<T>(
         self,
         items: impl ExactSizeIterator<Item = T> + Send,
         step: impl Fn(T) + Sync,
     ) {
-        let threads = self.0.map_or(1, Workers::threads).min(items.len() / 2);
+        let threads = self.threads().min(items.len() / 2);
         let Some(workers) = self.0.filter(|_| threads > 1) else { return items.for_each(step) };
         let (items, panic) = (Mutex::new(items), Mutex::new(None));
         let work = || {

@@ -29,7 +29,7 @@ pub(crate) struct Division {
 
 pub(crate) struct After {
     /// Of the rows that the core writes: the position in its source, and then what it has computed.
-    /// Their strings are not copied, and last until it runs again.
+    /// Only the strings that kernels make are copied. The others last as long as the morsel.
     pub layout: Arc<RowLayout>,
     pub operators: Vec<Operator>,
     /// Whether the core may hand a row on more than once.
@@ -224,6 +224,27 @@ fn picked_from(mut expr: &Bound) -> Option<ColumnId> {
     }
 }
 
+/// The columns that may hold what a kernel has made, which lasts only until its next call.
+fn made_by_kernels(operators: &[Operator]) -> FxHashSet<ColumnId> {
+    let mut made = FxHashSet::default();
+    for operator in operators {
+        let mut is_made = false;
+        for expr in operator.exprs() {
+            expr.visit(&mut |part| match part.op {
+                BoundOp::Call { .. } => is_made |= part.repr() == Repr::Bytes,
+                BoundOp::Column(id) => is_made |= made.contains(&id),
+                _ => {}
+            });
+        }
+        match operator {
+            Operator::Compute(id, _) if is_made => made.extend([*id]),
+            Operator::Expand { slots, .. } if is_made => made.extend(slots.iter().map(|it| it.id)),
+            _ => {}
+        }
+    }
+    made
+}
+
 fn split_off_after(
     operators: &mut Vec<Operator>,
     sink: &mut SinkProgram,
@@ -273,7 +294,8 @@ fn split_off_after(
     }
     kept.reverse();
 
-    carried.iter_mut().for_each(|slot| slot.facts.resident = true);
+    let made = made_by_kernels(operators);
+    carried.iter_mut().for_each(|slot| slot.facts.resident = !made.contains(&slot.id));
     let values = carried.iter().map(|slot| Bound::column(slot.id, &slot.data_type, slot.facts));
     let layout = Arc::new(RowLayout::new(&carried, vec![], false));
     *sink =

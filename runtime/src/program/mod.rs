@@ -78,7 +78,7 @@ pub struct ProbeProgram {
 }
 
 impl Operator {
-    fn exprs(&self) -> Vec<&Bound> {
+    pub(crate) fn exprs(&self) -> Vec<&Bound> {
         match self {
             Self::Filter(expr) | Self::Compute(_, expr) | Self::Repeat { times: expr, .. } => {
                 vec![expr]
@@ -123,7 +123,7 @@ pub enum SinkProgram {
 }
 
 impl SinkProgram {
-    fn exprs(&self) -> Vec<&Bound> {
+    pub(crate) fn exprs(&self) -> Vec<&Bound> {
         match self {
             Self::Rows { values, .. } => values.iter().collect(),
             Self::Groups { grouping, keys, .. } => {

@@ -46,8 +46,12 @@ pub(super) struct Disk {
 
 impl Disk {
     /// What is written is added to `total`.
-    pub fn new(folder: PathBuf, total: &Arc<AtomicU64>) -> Arc<Self> {
-        Arc::new(Self { file: SpillFile::new(folder), counted: 0.into(), total: Arc::clone(total) })
+    pub fn new(folders: &[PathBuf], total: &Arc<AtomicU64>) -> Arc<Self> {
+        Arc::new(Self {
+            file: SpillFile::new(folders),
+            counted: 0.into(),
+            total: Arc::clone(total),
+        })
     }
 
     fn write(self: &Arc<Self>, bytes: &[u8]) -> Result<Storage> {

@@ -18,6 +18,7 @@ use super::{Dependency, Node, Partition, RddInfo};
 use crate::lineage::{
     Attempt, Executor, FaultPolicy, Inputs, Kept, Lineage, Loss, Need, Restored, TaskId,
 };
+use crate::spill_file::spill_folders;
 use crate::{JobStats, Runtime};
 
 /// What an action runs with.
@@ -91,7 +92,7 @@ impl Job {
         let workspace = Workspace {
             memory: runtime.memory().child(),
             threads: runtime.threads(),
-            folder: settings.local_folder(),
+            folders: spill_folders(&settings),
             scanned_rows: 0.into(),
             shuffled_bytes: 0.into(),
             spilled_bytes: Arc::default(),

@@ -53,7 +53,7 @@ impl<T> fmt::Debug for Partition<T> {
 pub(super) struct Workspace {
     pub memory: Arc<MemoryPool>,
     pub threads: usize,
-    pub folder: PathBuf,
+    pub folders: Vec<PathBuf>,
     pub scanned_rows: AtomicU64,
     pub shuffled_bytes: AtomicU64,
     pub spilled_bytes: Arc<AtomicU64>,
@@ -63,7 +63,7 @@ pub(super) struct Workspace {
 
 impl Workspace {
     pub fn new_disk(&self) -> Arc<Disk> {
-        Disk::new(self.folder.clone(), &self.spilled_bytes)
+        Disk::new(&self.folders, &self.spilled_bytes)
     }
 
     pub fn stats_of_queries(&self) -> JobStats {

@@ -7,9 +7,13 @@ use firesteel_types::{Column, Datum, Error, Result};
 
 use super::custom_states::CustomStates;
 use super::row::Row;
-use super::{Directory, RowField, RowLayout, RowWriter, Update, UpdateKind, transpose};
+use super::{
+    Directory, RowField, RowLayout, RowWriter, SpilledState, Update, UpdateKind, transpose,
+};
+use crate::Stop;
 use crate::hash::hash_columns;
 use crate::memory::{MemoryPool, Page};
+use crate::spill_file::SpillSpace;
 
 /// An array this small costs nothing to set up, however few rows come.
 const ALWAYS_DENSE: u128 = 512;
@@ -90,6 +94,14 @@ impl Grouping {
     }
 }
 
+/// What some rows give an update.
+pub(crate) struct Arguments {
+    /// The positions of the rows that pass its filter; `None` for all.
+    pub passed: Option<Vec<u32>>,
+    /// Its arguments in those rows.
+    pub columns: Vec<Column>,
+}
+
 pub struct GroupTable<'a> {
     grouping: &'a Grouping,
     writer: RowWriter,
@@ -98,6 +110,7 @@ pub struct GroupTable<'a> {
     /// the empty row that new groups start as.
     array: Page,
     custom: CustomStates,
+    space: SpillSpace,
 }
 
 impl<'a> GroupTable<'a> {
@@ -105,15 +118,30 @@ impl<'a> GroupTable<'a> {
         grouping: &'a Grouping,
         partitions: usize,
         pool: &Arc<MemoryPool>,
+        space: &SpillSpace,
     ) -> Result<Self> {
-        let mut pattern = grouping.empty_row();
-        let len = if let GroupIndex::Dense(dense) = &grouping.index {
-            pattern.resize(dense.stride, 0);
-            dense.len
-        } else {
-            1
+        let bytes = match &grouping.index {
+            GroupIndex::Dense(dense) => dense.len * dense.stride,
+            _ => grouping.layout.width,
         };
-        let array = Page::new(pool, len * pattern.len())?;
+        let mut table = Self {
+            grouping,
+            writer: RowWriter::new(&grouping.layout, partitions, pool),
+            directory: Directory::new(grouping.complete),
+            array: Page::new(pool, bytes)?,
+            custom: CustomStates::new(pool, space),
+            space: space.clone(),
+        };
+        table.clear_array();
+        Ok(table)
+    }
+
+    /// Makes each row of the array a group that has seen no row.
+    pub(crate) fn clear_array(&mut self) {
+        let (array, mut pattern) = (&self.array, self.grouping.empty_row());
+        if let GroupIndex::Dense(dense) = &self.grouping.index {
+            pattern.resize(dense.stride, 0);
+        }
         let mut filled = pattern.len();
         // SAFETY: Every copy stays within the page, and reads only what is already filled.
         unsafe {
@@ -124,9 +152,19 @@ impl<'a> GroupTable<'a> {
                 filled += more;
             }
         }
-        let writer = RowWriter::new(&grouping.layout, partitions, pool);
-        let (directory, custom) = (Directory::new(grouping.complete), CustomStates::new(pool));
-        Ok(Self { grouping, writer, directory, array, custom })
+    }
+
+    pub(super) fn grouping(&self) -> &'a Grouping {
+        self.grouping
+    }
+
+    /// Whether the state of one group is so large that a partial table should give its groups up.
+    pub(crate) fn has_large_state(&self) -> bool {
+        self.custom.has_large_state()
+    }
+
+    pub(crate) fn has_spilled_state(&self) -> bool {
+        self.custom.has_spilled()
     }
 
     #[inline]
@@ -165,26 +203,22 @@ impl<'a> GroupTable<'a> {
     #[inline]
     fn array_row(&self, position: usize, stride: usize) -> Row {
         assert!(position * stride < self.array.size());
-        // SAFETY: The array is whole rows, `stride` apart, which `new` has written.
+        // SAFETY: The array is whole rows, `stride` apart, which `clear_array` has written.
         unsafe { Row::at(self.array.start().add(position * stride)) }
     }
 
-    /// Adds `count` rows. `arguments` gives, for an update, the positions of the rows that pass its
-    /// filter (`None` for all) and its arguments in those rows.
+    /// Adds `count` rows, with `arguments` for each update.
     pub(crate) fn add(
         &mut self,
         keys: &[Column],
         count: usize,
-        mut arguments: impl FnMut(&Update) -> Result<(Option<Vec<u32>>, Vec<Column>)>,
+        arguments: &[Arguments],
     ) -> Result<()> {
         let grouping = self.grouping;
-        let groups = match &grouping.index {
-            GroupIndex::Single => vec![self.array_row(0, 0); count],
-            GroupIndex::Dense(dense) => self.find_dense(dense, keys, count)?,
-            GroupIndex::Hashed => self.find_hashed(keys, count)?,
-        };
+        let groups = self.find(keys, count)?;
         for (position, update) in grouping.updates.iter().enumerate() {
-            let (passed, args) = arguments(update)?;
+            let Arguments { passed, columns: args } = &arguments[position];
+            let passed = passed.as_ref();
             let subset =
                 passed.map(|rows| rows.iter().map(|at| groups[*at as usize]).collect::<Vec<_>>());
             let groups = subset.as_ref().unwrap_or(&groups);
@@ -196,10 +230,29 @@ impl<'a> GroupTable<'a> {
                     self.custom.update(grouping, *group, position, &values)?;
                 }
             } else {
-                update.apply(grouping, groups, &args, &mut self.writer.heap)?;
+                update.apply(grouping, groups, args, &mut self.writer.heap)?;
             }
         }
         Ok(())
+    }
+
+    /// Adds a `state` to the custom `update` of the group with the one row of `keys`.
+    pub(super) fn add_spilled(
+        &mut self,
+        keys: &[Column],
+        update: usize,
+        state: SpilledState,
+    ) -> Result<()> {
+        let group = self.find(keys, 1)?[0];
+        self.custom.append(self.grouping, group, update, state)
+    }
+
+    fn find(&mut self, keys: &[Column], count: usize) -> Result<Vec<Row>> {
+        match &self.grouping.index {
+            GroupIndex::Single => Ok(vec![self.array_row(0, 0); count]),
+            GroupIndex::Dense(dense) => self.find_dense(dense, keys, count),
+            GroupIndex::Hashed => self.find_hashed(keys, count),
+        }
     }
 
     fn find_dense(&self, dense: &DenseIndex, keys: &[Column], count: usize) -> Result<Vec<Row>> {
@@ -285,19 +338,28 @@ impl<'a> GroupTable<'a> {
         Ok(groups)
     }
 
-    /// The groups, as rows of the target buffer.
-    pub(crate) fn finish(mut self) -> Result<RowWriter> {
+    /// Takes the groups out, as rows of the target buffer. The table takes more rows after
+    /// `clear_array`, at the addresses that compiled code knows.
+    pub(crate) fn take_groups(&mut self, stop: &Stop) -> Result<RowWriter> {
+        let (mut writer, mut custom) = self.take_unfinished()?;
+        if self.grouping.layout.states_offset.is_some() {
+            let groups: Vec<_> = writer.rows().collect();
+            custom.write_out(self.grouping, &groups, &mut writer.heap, stop)?;
+        }
+        Ok(writer)
+    }
+
+    /// As `take_groups`, but the fields of custom states are not written.
+    pub(super) fn take_unfinished(&mut self) -> Result<(RowWriter, CustomStates)> {
         let layout = &*self.grouping.layout;
         match &self.grouping.index {
             GroupIndex::Single => self.writer.new_row(0)?.copy_from(self.array_row(0, 0), layout),
             GroupIndex::Dense(dense) => self.move_used_rows(dense, layout)?,
             GroupIndex::Hashed => {}
         }
-        if layout.states_offset.is_some() {
-            let groups: Vec<_> = self.writer.rows().collect();
-            self.custom.write_out(self.grouping, &groups, &mut self.writer.heap)?;
-        }
-        Ok(self.writer)
+        self.directory = Directory::new(self.grouping.complete);
+        let empty = CustomStates::new(self.writer.pool(), &self.space);
+        Ok((self.writer.take(), std::mem::replace(&mut self.custom, empty)))
     }
 
     fn move_used_rows(&mut self, dense: &DenseIndex, layout: &RowLayout) -> Result<()> {

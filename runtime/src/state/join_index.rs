@@ -1,7 +1,7 @@
 //! From a key to the run of a join table's rows that may match it.
 
 use std::ops::Range;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize, Ordering::Relaxed};
 
 use crate::lineage::Team;
 use crate::simd::vectorized;
@@ -9,6 +9,10 @@ use crate::simd::vectorized;
 /// Keys spread over up to this many values for each row are ranked rather than hashed.
 const SPAN_FOR_EACH_ROW: u64 = 256;
 const SMALL_SPAN: u64 = 1 << 16;
+/// Threads share a hash table by regions of its buckets. That is about twice the work of one thread.
+const REGION_BITS: u32 = 8;
+const FEWEST_THREADS_FOR_REGIONS: usize = 3;
+const FEWEST_ROWS_FOR_REGIONS: usize = 16 * Team::ROWS;
 
 /// What compiled code may assume of a join table.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -100,8 +104,11 @@ impl JoinIndex {
     }
 
     /// An index of rows with these `hashes`, and where it puts each.
-    pub(super) fn hashed(hashes: &[u64]) -> (Self, Vec<u32>) {
+    pub(super) fn hashed(hashes: &[u64], team: Team) -> (Self, Vec<u32>) {
         let buckets = (hashes.len() + hashes.len() / 2).next_power_of_two().max(2);
+        if team.threads() >= FEWEST_THREADS_FOR_REGIONS && hashes.len() >= FEWEST_ROWS_FOR_REGIONS {
+            return Self::hashed_by_regions(hashes, buckets, team);
+        }
         let shift = 64 - buckets.ilog2();
         let mut words = vec![0_u64; buckets + 1];
         let mut positions = Vec::with_capacity(hashes.len());
@@ -120,6 +127,44 @@ impl JoinIndex {
         }
         let runs = words.iter().filter(|word| **word as u32 != 0).count();
         (Self { shape: TableShape::Hashed, words, shift, runs, ..Self::keyless() }, positions)
+    }
+
+    /// The same index and positions as one thread makes.
+    fn hashed_by_regions(hashes: &[u64], buckets: usize, team: Team) -> (Self, Vec<u32>) {
+        let (shift, region_len) = (64 - buckets.ilog2(), buckets >> REGION_BITS);
+        let mut chunks = Vec::from_iter(hashes.chunks(Team::ROWS).map(RowsByRegion::of));
+        team.for_each(chunks.iter_mut(), RowsByRegion::sort);
+        let mut words = vec![0_u64; buckets + 1];
+        let positions = Vec::from_iter(hashes.iter().map(|_| AtomicU32::new(0)));
+        let runs = AtomicUsize::new(0);
+        team.for_each(words[1..].chunks_mut(region_len).enumerate(), |(region, words)| {
+            let rows = || {
+                chunks.iter().enumerate().flat_map(|(number, chunk)| {
+                    chunk.rows(region).iter().map(move |at| number * Team::ROWS + *at as usize)
+                })
+            };
+            let bucket = |row: usize| (hashes[row] >> shift) as usize & (region_len - 1);
+            for row in rows() {
+                let word = &mut words[bucket(row)];
+                *word = (*word + (1 << 32)) | Self::tag(hashes[row]);
+            }
+            runs.fetch_add(words.iter().filter(|word| **word != 0).count(), Relaxed);
+            // Each word gets where its rows start, and moves on to where they end.
+            let mut before: u64 = chunks.iter().map(|chunk| u64::from(chunk.starts[region])).sum();
+            for word in words.iter_mut() {
+                let count = *word >> 32;
+                *word = before << 32 | *word & u64::from(u32::MAX);
+                before += count;
+            }
+            for row in rows() {
+                let word = &mut words[bucket(row)];
+                positions[row].store((*word >> 32) as u32, Relaxed);
+                *word += 1 << 32;
+            }
+        });
+        let runs = runs.into_inner();
+        let index = Self { shape: TableShape::Hashed, words, shift, runs, ..Self::keyless() };
+        (index, positions.into_iter().map(AtomicU32::into_inner).collect())
     }
 
     /// Two of 32 bits: a tiny Bloom filter that turns most misses away without a look at a row.
@@ -172,6 +217,32 @@ impl JoinIndex {
     }
 }
 
+/// Some neighbouring rows, in the order of the regions that their buckets are in.
+struct RowsByRegion<'a> {
+    hashes: &'a [u64],
+    order: Vec<u32>,
+    /// Where the rows of each region start in `order`, and where the last end.
+    starts: Vec<u32>,
+}
+
+impl<'a> RowsByRegion<'a> {
+    fn of(hashes: &'a [u64]) -> Self {
+        Self { hashes, order: vec![], starts: vec![] }
+    }
+
+    fn sort(&mut self) {
+        let regions = self.hashes.iter().map(|hash| (hash >> (64 - REGION_BITS)) as u32);
+        let mut places = Vec::from_iter(regions);
+        self.starts = spread_unsorted(&mut places, 1 << REGION_BITS);
+        self.order = vec![0; places.len()];
+        places.iter().zip(0..).for_each(|(place, row)| self.order[*place as usize] = row);
+    }
+
+    fn rows(&self, region: usize) -> &[u32] {
+        &self.order[self.starts[region] as usize..self.starts[region + 1] as usize]
+    }
+}
+
 /// A word for each 32 integers from `min` on, with a bit for each that is a key.
 fn bitmap(keys: &[i64], min: i64, span: u64, team: Team) -> Vec<u64> {
     let place =
@@ -201,6 +272,11 @@ fn spread(ranks: &mut [u32], distinct: usize) -> Vec<u32> {
         }
         return starts;
     }
+    spread_unsorted(ranks, distinct)
+}
+
+/// As `spread`. Here a rank may also have no rows.
+fn spread_unsorted(ranks: &mut [u32], distinct: usize) -> Vec<u32> {
     let mut starts = vec![0_u32; distinct + 2];
     ranks.iter().for_each(|rank| starts[*rank as usize + 2] += 1);
     for rank in 2..starts.len() {
@@ -226,6 +302,17 @@ mod tests {
         assert_eq!(shape(&[-40, 1, 90]), Some(TableShape::RankedUnique));
         assert_eq!(shape(&[5, 7, 5]), Some(TableShape::Ranked));
         assert_eq!(shape(&[i64::MIN, i64::MAX]), None);
+    }
+
+    #[test]
+    fn regions_give_the_index_that_one_thread_makes() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let keys = Vec::from_iter((0..9000).map(|_| random.u64(..)));
+        let hashes = Vec::from_iter((0..20_000).map(|_| keys[random.usize(..keys.len())]));
+        let (alone, positions) = JoinIndex::hashed(&hashes, Team::ALONE);
+        let buckets = alone.words.len() - 1;
+        let (shared, of_shared) = JoinIndex::hashed_by_regions(&hashes, buckets, Team::ALONE);
+        assert_eq!((shared.words, shared.runs, of_shared), (alone.words, alone.runs, positions));
     }
 
     #[test]

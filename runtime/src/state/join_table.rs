@@ -224,7 +224,7 @@ fn index_rows(
             JoinIndex::ranked(&ints, specialize, team)
         }
     };
-    ranked.unwrap_or_else(|| JoinIndex::hashed(&map(rows, team, |row| row.hash(layout))))
+    ranked.unwrap_or_else(|| JoinIndex::hashed(&map(rows, team, |row| row.hash(layout)), team))
 }
 
 fn map<T: Clone + Default + Send>(

@@ -4,7 +4,7 @@
 use std::mem::MaybeUninit;
 use std::{ptr, slice};
 
-use firesteel_types::{Column, Datum, Native, Result, ShortString, match_repr, prefetch};
+use firesteel_types::{Batch, Column, Datum, Native, Result, ShortString, match_repr, prefetch};
 
 use super::layout::{Offset, Text};
 use super::{Heap, RowField, RowLayout, transpose};
@@ -103,6 +103,12 @@ impl Row {
     pub fn bytes<'a>(self, text: Offset<Text>) -> &'a [u8] {
         let (bytes, length) = self.bytes_with_rest(text);
         &bytes[..length]
+    }
+
+    /// The length of the strings in `texts` together.
+    #[inline]
+    pub fn length_of(self, texts: &[Offset<Text>]) -> usize {
+        texts.iter().map(|text| self.bytes_with_rest(*text).1).sum()
     }
 
     /// Starts to load the string into the cache.
@@ -263,8 +269,47 @@ impl<'a> RowSlice<'a> {
         }
     }
 
+    /// The rows of `slices`, in portions that end once they have `most_rows` or strings of `most_bytes`.
+    pub(crate) fn portions(
+        slices: impl IntoIterator<Item = Self>,
+        most_rows: usize,
+        most_bytes: usize,
+    ) -> Vec<Vec<Self>> {
+        let mut slices = slices.into_iter().peekable();
+        let strings = slices.peek().into_iter().flat_map(|first| first.layout.string_fields());
+        let strings = Vec::from_iter(strings.map(RowField::text));
+        let (mut portions, mut portion) = (Vec::new(), Vec::new());
+        let (mut rows, mut bytes) = (0, 0);
+        for mut slice in slices {
+            while !slice.is_empty() {
+                let mut taken = slice.len().min(most_rows - rows);
+                if !strings.is_empty() {
+                    let fills = |row: Row| {
+                        bytes += row.length_of(&strings);
+                        bytes >= most_bytes
+                    };
+                    taken = slice.iter().take(taken).position(fills).map_or(taken, |last| last + 1);
+                }
+                portion.push(slice.slice(0, taken));
+                slice = slice.slice(taken, slice.len() - taken);
+                rows += taken;
+                if rows == most_rows || bytes >= most_bytes.max(1) {
+                    portions.push(std::mem::take(&mut portion));
+                    (rows, bytes) = (0, 0);
+                }
+            }
+        }
+        portions.extend((rows > 0).then_some(portion));
+        portions
+    }
+
+    pub(crate) fn batch_of(slices: &[Self]) -> Result<Batch> {
+        let rows = slices.iter().map(|slice| slice.len).sum();
+        Ok(Batch { columns: Self::columns_of(slices)?, rows })
+    }
+
     /// All fields of all the rows of `slices`, which have one layout.
-    pub(crate) fn columns_of(slices: &[Self]) -> Result<Vec<Column>> {
+    fn columns_of(slices: &[Self]) -> Result<Vec<Column>> {
         let Some(layout) = slices.first().map(|slice| slice.layout) else { return Ok(vec![]) };
         assert!(slices.iter().all(|slice| ptr::eq(slice.layout, layout)));
         if let [only] = slices {

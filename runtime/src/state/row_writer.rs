@@ -8,7 +8,7 @@ use firesteel_types::{Column, Result, prefetch};
 
 use super::row::Row;
 use super::{RowField, RowLayout, RowSlice, transpose};
-use crate::hash::{hash_columns, leading_to, partition_of};
+use crate::hash::{hash_columns, leading_to, partition_of, scrambled};
 use crate::memory::{MemoryPool, Page};
 
 /// Pages grow from the first size to the last, so that many small partitions waste little.
@@ -115,7 +115,8 @@ impl RowWriter {
         Ok(())
     }
 
-    /// Adds copies of `rows`, which have this layout, and of the strings of the `chosen` fields.
+    /// Adds copies of `rows`, which have this layout, and of the strings of the `chosen` fields. Rows
+    /// of one partition of a shuffle spread over all partitions here, by their keys.
     pub(crate) fn copy_in(
         &mut self,
         rows: RowSlice<'_>,
@@ -124,13 +125,23 @@ impl RowWriter {
         let layout = rows.layout();
         assert!(ptr::eq(layout, &*self.layout));
         for row in rows.iter() {
-            let copy = self.new_row(0)?;
+            let hash = if self.partitions() > 1 { scrambled(row.hash(layout)) } else { 0 };
+            let copy = self.new_row(hash)?;
             copy.copy_from(row, layout);
             for field in layout.string_fields().filter(|field| chosen(field)) {
                 copy.keep(field.text(), row.bytes(field.text()), &mut self.heap)?;
             }
         }
         Ok(())
+    }
+
+    /// Moves all rows to another writer. The cursors stay where they are, so compiled code can go on.
+    pub(crate) fn take(&mut self) -> Self {
+        let mut taken = Self::new(&self.layout, self.partitions(), self.pool());
+        taken.cursors.swap_with_slice(&mut self.cursors);
+        std::mem::swap(&mut taken.pages, &mut self.pages);
+        std::mem::swap(&mut taken.heap, &mut self.heap);
+        taken
     }
 
     pub fn layout(&self) -> &Arc<RowLayout> {

@@ -2,23 +2,23 @@
 //! no addresses.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use firesteel_plan::Facts;
 use firesteel_plan::stages::Slot;
 use firesteel_types::column_bytes::{ColumnReader, write_column};
 use firesteel_types::{DataType, Repr, Result};
 
+use super::layout::{Offset, Text};
 use super::row::Row;
 use super::{RowBlock, RowField, RowLayout, RowSlice, RowWriter, transpose};
 use crate::MemoryPool;
 use crate::hash::leading_to;
-use crate::spill_file::{Extent, SpillFile};
+use crate::spill_file::{Extent, SpillSpace};
 
 /// Small enough to load many at once, and large enough to compress well.
-pub(super) const SEGMENT_ROWS: usize = 4096;
+pub(super) const SEGMENT_BYTES: usize = 256 << 10;
 
-/// At most [`SEGMENT_ROWS`] rows in a spill file.
+/// Rows that lie together in a spill file.
 #[derive(Debug)]
 pub(super) struct Segment {
     pub rows: usize,
@@ -94,20 +94,19 @@ impl RowCodec {
 /// Moves rows of one layout to a spill file and back.
 #[derive(Debug)]
 pub(crate) struct Spiller {
-    file: Arc<SpillFile>,
+    pub(super) space: SpillSpace,
     codec: RowCodec,
-    written: AtomicU64,
 }
 
 impl Spiller {
-    pub fn new(file: &Arc<SpillFile>, layout: &Arc<RowLayout>, keeps_resident: bool) -> Arc<Self> {
-        let codec = RowCodec::new(layout, keeps_resident);
-        Arc::new(Self { file: Arc::clone(file), codec, written: 0.into() })
+    pub fn new(space: &SpillSpace, layout: &Arc<RowLayout>, keeps_resident: bool) -> Arc<Self> {
+        Arc::new(Self { space: space.clone(), codec: RowCodec::new(layout, keeps_resident) })
     }
 
-    /// The bytes that this spiller has written to the file, which others also write to.
-    pub fn bytes_written(&self) -> u64 {
-        self.written.load(Relaxed)
+    /// The fields whose strings go to the file.
+    pub(super) fn stored_strings(&self) -> Vec<Offset<Text>> {
+        let strings = self.codec.fields.iter().filter(|field| field.repr == Repr::Bytes);
+        strings.map(RowField::text).collect()
     }
 
     /// Whether the strings of `field` stay where they are.
@@ -118,14 +117,13 @@ impl Spiller {
 
     pub(super) fn write(&self, rows: &[Row]) -> Result<Segment> {
         let bytes = self.codec.encode_each(rows.iter().copied())?;
-        let extent = self.file.write(&bytes)?;
-        self.written.fetch_add(extent.stored_len() as u64, Relaxed);
+        let extent = self.space.file.write(&bytes)?;
         Ok(Segment { rows: rows.len(), extent })
     }
 
     pub(super) fn read(&self, segment: &Segment, pool: &Arc<MemoryPool>) -> Result<RowBlock> {
         let mut writer = RowWriter::new(&self.codec.layout, 1, pool);
-        self.codec.decode(&self.file.read(&segment.extent)?, segment.rows, &mut writer, 0)?;
+        self.codec.decode(&self.space.file.read(&segment.extent)?, segment.rows, &mut writer, 0)?;
         Ok(writer.seal())
     }
 }

@@ -8,7 +8,7 @@ use firesteel_types::{DataType, Datum, Result, Value, compare_datums};
 
 use super::row::Row;
 use super::sort_prefix::{Entry, PrefixFormat, sort_by_prefix};
-use super::{RowLayout, RowSlice, RowWriter, transpose};
+use super::{RowField, RowLayout, RowSlice, RowWriter, transpose};
 use crate::column_sort::sorted_positions;
 
 /// Up to this many rows with one prefix are compared with each other, and more are sorted as columns.
@@ -17,7 +17,7 @@ const FEW_TIES: usize = 16;
 #[derive(Debug)]
 pub(crate) struct SortOrder {
     pub(super) layout: Arc<RowLayout>,
-    keys: Vec<SortKey<usize>>,
+    pub(super) keys: Vec<SortKey<usize>>,
     format: PrefixFormat,
 }
 
@@ -28,6 +28,10 @@ impl SortOrder {
             keys: keys.to_vec(),
             format: PrefixFormat::new(layout, keys),
         }
+    }
+
+    pub(super) fn is_key(&self, field: &RowField) -> bool {
+        self.keys.iter().any(|key| self.layout.fields[key.value].offset == field.offset)
     }
 
     pub(super) fn entries(&self, rows: impl Iterator<Item = Row>) -> Vec<Entry> {

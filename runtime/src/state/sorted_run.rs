@@ -10,18 +10,22 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
-use firesteel_types::Result;
 use firesteel_types::wire::Blob;
+use firesteel_types::{Datum, Result};
 use serde::{Deserialize, Serialize};
 
-use super::segment::{SEGMENT_ROWS, Segment};
+use super::row::Row;
+use super::segment::{SEGMENT_BYTES, Segment};
 use super::sort_prefix::Entry;
-use super::{RowBlock, RowCodec, RowSlice, RowWriter, SortOrder, Spiller};
+use super::streaming_merge::{Portions, StreamingMerge};
+use super::{RowBlock, RowCodec, RowField, RowSlice, RowWriter, SortOrder, Spiller};
 use crate::memory::{MemoryPool, Reservation};
 
 const SAMPLES_FOR_EACH_PARTITION: usize = 64;
 /// The rows that are merged at a time.
 const WINDOW_ROWS: usize = 8192;
+/// The keys of each segment's first row stay in memory, so a segment is to be so many times as large.
+const SEGMENT_TO_KEYS: usize = 64;
 
 /// The number of a run, and a position in it.
 type RunPosition = (usize, usize);
@@ -30,13 +34,21 @@ const AFTER_TIES: RunPosition = (usize::MAX, 0);
 
 #[derive(Debug)]
 pub(crate) struct SortedRun {
-    /// All rows; or, once they are spilled, the first of each segment.
+    /// All rows; or, once they are spilled, the keys of the first of each segment, unless they are long.
     rows: RowBlock,
     entries: Vec<Entry>,
-    spilled: Option<(Arc<Spiller>, Vec<Segment>)>,
+    spilled: Option<Spilled>,
     len: usize,
     byte_size: usize,
     _reservation: Reservation,
+}
+
+#[derive(Debug)]
+struct Spilled {
+    spiller: Arc<Spiller>,
+    segments: Vec<Segment>,
+    /// The position of each segment's first row.
+    starts: Vec<usize>,
 }
 
 impl SortedRun {
@@ -57,34 +69,72 @@ impl SortedRun {
         })
     }
 
-    pub fn spill(
-        &self,
-        order: &SortOrder,
-        spiller: &Arc<Spiller>,
-        pool: &Arc<MemoryPool>,
-    ) -> Result<Self> {
-        let write = |entries: &[Entry]| {
-            spiller.write(&entries.iter().map(|entry| entry.row).collect::<Vec<_>>())
+    pub fn spill(&self, order: &SortOrder, spiller: &Arc<Spiller>) -> Result<Self> {
+        let keys = order.layout.string_fields().filter(|field| order.is_key(field));
+        let keys = Vec::from_iter(keys.map(RowField::text));
+        let largest = (spiller.space.budget as usize / 4).max(SEGMENT_BYTES);
+        let wanted = |first: Row| SEGMENT_TO_KEYS * first.length_of(&keys);
+        let mut starts =
+            self.starts_of_segments(spiller, &|it| wanted(it).clamp(SEGMENT_BYTES, largest));
+        let all_wanted: usize = starts.iter().map(|start| wanted(self.entries[*start].row)).sum();
+        let has_long_keys = all_wanted > starts.len() * largest;
+        if has_long_keys {
+            starts = self.starts_of_segments(spiller, &|_| SEGMENT_BYTES);
+        }
+        let ends = starts.iter().copied().skip(1).chain([self.len]);
+        let write = |(start, end): (&usize, usize)| {
+            spiller.write(&Vec::from_iter(self.entries[*start..end].iter().map(|entry| entry.row)))
         };
-        let segments = self.entries.chunks(SEGMENT_ROWS).map(write).collect::<Result<_>>()?;
-        let firsts = Self::copy_of(order, self.entries.iter().step_by(SEGMENT_ROWS), pool)?;
-        Ok(Self {
-            spilled: Some((Arc::clone(spiller), segments)),
-            len: self.len,
-            byte_size: self.byte_size,
-            ..firsts
-        })
+        let segments = starts.iter().zip(ends).map(write).collect::<Result<_>>()?;
+        let firsts = starts.iter().filter(|_| !has_long_keys).map(|start| &self.entries[*start]);
+        let firsts = Self::keys_of(order, firsts, &spiller.space.memory)?;
+        let spilled = Some(Spilled { spiller: Arc::clone(spiller), segments, starts });
+        Ok(Self { spilled, len: self.len, byte_size: self.byte_size, ..firsts })
     }
 
-    /// A run that owns copies of `entries`, which are in order.
-    fn copy_of<'a>(
+    /// Bounds are chosen among the segments' first rows. So that those of many runs do not all fall
+    /// on the same few keys, the first segment has a random size.
+    fn starts_of_segments(&self, spiller: &Spiller, size: &dyn Fn(Row) -> usize) -> Vec<usize> {
+        let (width, strings) = (self.rows.layout().width, spiller.stored_strings());
+        let (mut starts, mut room) = (Vec::new(), 0_usize);
+        for (position, Entry { row, .. }) in self.entries.iter().enumerate() {
+            if room == 0 {
+                room = size(*row);
+                room = if position == 0 { fastrand::usize(1..=room) } else { room };
+                starts.push(position);
+            }
+            let bytes = width + Self::BYTES_FOR_EACH_ROW + row.length_of(&strings);
+            room = room.saturating_sub(bytes);
+        }
+        starts
+    }
+
+    /// A run that owns copies of `entries`, which are in order. Strings that are no keys are empty.
+    fn keys_of<'a>(
         order: &SortOrder,
         entries: impl Iterator<Item = &'a Entry>,
         pool: &Arc<MemoryPool>,
     ) -> Result<Self> {
         let mut writer = RowWriter::of_rows(&order.layout, entries.map(|entry| entry.row), pool)?;
+        for field in order.layout.string_fields().filter(|field| !order.is_key(field)) {
+            writer.rows().for_each(|row| row.set(field, Datum::Bytes(&[])));
+        }
         writer.adopt_strings(|_| true)?;
         Self::new(order, writer, usize::MAX)
+    }
+
+    /// Into how many partitions `runs` must be cut, so that merging one takes no more than `budget`.
+    pub fn partitions_to_merge(runs: &[&Self], budget: u64) -> u64 {
+        let bytes: usize = runs.iter().map(|run| run.bytes_to_merge()).sum();
+        (bytes as u64).div_ceil(budget).max(1)
+    }
+
+    fn has_long_keys(&self) -> bool {
+        self.entries.is_empty() && self.len > 0
+    }
+
+    fn bytes_to_merge(&self) -> usize {
+        self.byte_size + self.len * Self::BYTES_FOR_EACH_ROW
     }
 
     pub fn len(&self) -> usize {
@@ -102,7 +152,7 @@ impl SortedRun {
     pub fn is_damaged(&self) -> bool {
         self.spilled
             .iter()
-            .flat_map(|(_, segments)| segments)
+            .flat_map(|spilled| &spilled.segments)
             .any(|segment| segment.extent.is_damaged())
     }
 
@@ -116,14 +166,17 @@ impl SortedRun {
             by_ties.entry(ties.len()).or_default().push(ties[0]);
         }
         let sample = |(ties, entries): (usize, Vec<&Entry>)| {
-            Ok((KeyRows::of(order, entries.into_iter())?, ties * step * self.stride()))
+            Ok((
+                KeyRows::of(order, entries.into_iter())?,
+                ties * step * self.len / self.entries.len(),
+            ))
         };
         by_ties.into_iter().map(sample).collect()
     }
 
-    /// How many rows each of `entries` stands for.
-    fn stride(&self) -> usize {
-        if self.spilled.is_some() { SEGMENT_ROWS } else { 1 }
+    /// The position of the row that the one of `entries` at `index` is, or has the keys of.
+    fn position_of(&self, index: usize) -> usize {
+        self.spilled.as_ref().map_or(index, |spilled| spilled.starts[index])
     }
 }
 
@@ -245,15 +298,21 @@ impl RangeBounds {
         runs: &[&'a SortedRun],
         partitions: usize,
     ) -> Vec<(&'a Entry, RunPosition)> {
+        if runs.iter().any(|run| run.has_long_keys()) {
+            return vec![];
+        }
         let rows: usize = runs.iter().map(|run| run.len).sum();
-        let step = match runs.iter().map(|run| run.stride()).max() {
-            Some(SEGMENT_ROWS) => SEGMENT_ROWS,
-            _ => (rows / (partitions * SAMPLES_FOR_EACH_PARTITION)).max(1),
+        let spilled = || runs.iter().filter(|run| run.spilled.is_some());
+        // The rows in memory are sampled as densely as those on disk.
+        let step = match spilled().map(|run| run.entries.len()).sum() {
+            0 => rows / (partitions * SAMPLES_FOR_EACH_PARTITION),
+            segments => spilled().map(|run| run.len).sum::<usize>() / segments,
         };
         let mut sample = Vec::new();
         for (number, &run) in runs.iter().enumerate().filter(|_| partitions > 1) {
-            let entries = run.entries.iter().step_by(step / run.stride());
-            sample.extend(entries.enumerate().map(|(at, entry)| (entry, (number, at * step))));
+            let step = if run.spilled.is_some() { 1 } else { step.max(1) };
+            let entries = run.entries.iter().enumerate().step_by(step);
+            sample.extend(entries.map(|(at, entry)| (entry, (number, run.position_of(at)))));
         }
         sample.sort_by(|a, b| order.compare(a.0, b.0));
         sample
@@ -264,7 +323,7 @@ impl RangeBounds {
         bounds: &[(&Entry, RunPosition)],
         pool: &Arc<MemoryPool>,
     ) -> Result<Self> {
-        let firsts = SortedRun::copy_of(&order, bounds.iter().map(|(entry, _)| *entry), pool)?;
+        let firsts = SortedRun::keys_of(&order, bounds.iter().map(|(entry, _)| *entry), pool)?;
         Ok(Self { order, firsts, places: bounds.iter().map(|(_, place)| *place).collect() })
     }
 
@@ -278,24 +337,51 @@ impl RangeBounds {
         self.places.len() + 1
     }
 
-    /// How many of `entries` come before `partition`. They are the rows of `run` from position
-    /// `first` on, `stride` apart.
+    /// How many of `entries` come before `partition`. They are rows of `run`, and `before` tells how
+    /// many of them come before a position there.
     fn count_before(
         &self,
         partition: usize,
         entries: &[Entry],
         run: usize,
-        first: usize,
-        stride: usize,
+        before: &dyn Fn(usize) -> usize,
     ) -> usize {
         let Some(bound) = partition.checked_sub(1) else { return 0 };
         let Some((bound_run, position)) = self.places.get(bound) else { return entries.len() };
         let compare = |entry: &Entry| self.order.compare(entry, &self.firsts.entries[bound]);
         match run.cmp(bound_run) {
             Ordering::Less => entries.partition_point(|entry| compare(entry).is_le()),
-            Ordering::Equal => position.saturating_sub(first).div_ceil(stride).min(entries.len()),
+            Ordering::Equal => before(*position).min(entries.len()),
             Ordering::Greater => entries.partition_point(|entry| compare(entry).is_lt()),
         }
+    }
+
+    /// Those of `entries` that are in `partition`, as for `count_before`.
+    fn within(
+        &self,
+        partition: usize,
+        entries: &[Entry],
+        run: usize,
+        before: &dyn Fn(usize) -> usize,
+    ) -> Range<usize> {
+        self.count_before(partition, entries, run, before)
+            ..self.count_before(partition + 1, entries, run, before)
+    }
+
+    /// The rows of `partition` in the `run` with this `number`, found by reading all its segments.
+    fn portions<'a>(&'a self, run: &'a SortedRun, number: usize, partition: usize) -> Portions<'a> {
+        let own = move |entries: &[Entry], first: usize| {
+            let before = |position: usize| position.saturating_sub(first);
+            entries[self.within(partition, entries, number, &before)].to_vec()
+        };
+        let Some(Spilled { spiller, segments, starts }) = &run.spilled else {
+            return Box::new(std::iter::once(Ok((own(&run.entries, 0), None))));
+        };
+        Box::new(segments.iter().zip(starts).map(move |(segment, start)| {
+            let block = spiller.read(segment, &spiller.space.memory)?;
+            let entries = self.order.entries(block.all_slices().flat_map(RowSlice::iter));
+            Ok((own(&entries, *start), Some(block)))
+        }))
     }
 
     /// Hands the first `limit` rows of `partition` to `read` in order, and tells how many they are.
@@ -307,23 +393,33 @@ impl RangeBounds {
         pool: &Arc<MemoryPool>,
         read: &mut dyn FnMut(RowSlice<'_>) -> Result<()>,
     ) -> Result<usize> {
+        if let Some(long) = runs.iter().find(|run| run.has_long_keys())
+            && let Some(Spilled { spiller, .. }) = &long.spilled
+        {
+            let segments = runs.iter().flat_map(|run| &run.spilled).flat_map(|it| &it.segments);
+            let largest_segment = segments.map(|it| it.extent.len()).max().unwrap_or(0);
+            let portions =
+                runs.iter().enumerate().map(|(at, run)| self.portions(run, at, partition));
+            let merge = StreamingMerge { order: &self.order, spiller, largest_segment, limit };
+            return merge.run(portions.collect(), read);
+        }
         let (mut pieces, mut loaded) = (Vec::<Cow<[Entry]>>::new(), Vec::new());
         for (number, run) in runs.iter().enumerate() {
-            let within = |entries: &[Entry], first: usize, stride: usize| {
-                let [start, end] = [partition, partition + 1]
-                    .map(|at| self.count_before(at, entries, number, first, stride));
-                start..end
+            let within = |entries: &[Entry], before: &dyn Fn(usize) -> usize| {
+                self.within(partition, entries, number, before)
             };
-            let range = within(&run.entries, 0, run.stride());
-            let Some((spiller, segments)) = &run.spilled else {
-                pieces.push(run.entries[range].into());
+            let Some(Spilled { spiller, segments, starts }) = &run.spilled else {
+                pieces.push(run.entries[within(&run.entries, &|position| position)].into());
                 continue;
             };
+            let range =
+                within(&run.entries, &|position| starts.partition_point(|it| *it < position));
             let mut merged = Vec::new();
             for at in range.start.saturating_sub(1)..range.end {
                 let block = spiller.read(&segments[at], pool)?;
                 let entries = self.order.entries(block.all_slices().flat_map(RowSlice::iter));
-                let mine = &entries[within(&entries, at * SEGMENT_ROWS, 1)];
+                let mine =
+                    &entries[within(&entries, &|position| position.saturating_sub(starts[at]))];
                 if mine.len() == entries.len() {
                     merged.extend_from_slice(mine);
                     loaded.push(block);
@@ -347,7 +443,7 @@ impl RangeBounds {
             self.order.merge(&mut window);
             window.truncate(limit - count);
             count += window.len();
-            for entries in window.chunks(4 * SEGMENT_ROWS) {
+            for entries in window.chunks(2 * WINDOW_ROWS) {
                 let rows = entries.iter().map(|entry| entry.row);
                 let rows = RowWriter::of_rows(&self.order.layout, rows, pool)?;
                 rows.seal().all_slices().try_for_each(&mut *read)?;

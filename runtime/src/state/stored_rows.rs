@@ -5,10 +5,12 @@ use std::sync::Arc;
 
 use firesteel_types::Result;
 
-use super::segment::{SEGMENT_ROWS, Segment};
-use super::{RowBlock, RowSlice, RowWriter, Spiller};
+use super::segment::{SEGMENT_BYTES, Segment};
+use super::{RowBlock, RowSlice, Spiller};
 use crate::MemoryPool;
-use crate::hash::MULTIPLIER;
+
+/// A narrower row counts as this wide, since coding a segment takes memory for each row.
+const NARROWEST_ROW: usize = 64;
 
 #[derive(Debug)]
 pub(crate) struct StoredRows(Storage);
@@ -20,22 +22,6 @@ enum Storage {
     Disk(Arc<Spiller>, Vec<Vec<Segment>>),
 }
 
-/// One of `count` subsets into which the keys of a partition fall, for when it is too large.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct KeySubset {
-    pub index: u64,
-    pub count: u64,
-}
-
-impl KeySubset {
-    pub const ALL: Self = Self { index: 0, count: 1 };
-
-    fn holds(self, hash: u64) -> bool {
-        // Scrambled, so that a share's keys still spread over a hash table.
-        ((hash.wrapping_mul(MULTIPLIER) >> 32) * self.count) >> 32 == self.index
-    }
-}
-
 impl From<RowBlock> for StoredRows {
     fn from(rows: RowBlock) -> Self {
         Self(Storage::Memory(rows))
@@ -44,11 +30,22 @@ impl From<RowBlock> for StoredRows {
 
 impl StoredRows {
     pub fn spill(rows: &RowBlock, spiller: &Arc<Spiller>) -> Result<Self> {
+        let (width, strings) = (rows.layout().width, spiller.stored_strings());
         let write = |partition| {
-            let mut rows = rows.slices(partition).flat_map(RowSlice::iter);
-            let runs =
-                std::iter::repeat_with(|| rows.by_ref().take(SEGMENT_ROWS).collect::<Vec<_>>());
-            runs.take_while(|run| !run.is_empty()).map(|run| spiller.write(&run)).collect()
+            let (mut segments, mut waiting, mut bytes) = (Vec::new(), Vec::new(), 0);
+            for row in rows.slices(partition).flat_map(RowSlice::iter) {
+                waiting.push(row);
+                bytes += width.max(NARROWEST_ROW) + row.length_of(&strings);
+                if bytes >= SEGMENT_BYTES {
+                    segments.push(spiller.write(&waiting)?);
+                    waiting.clear();
+                    bytes = 0;
+                }
+            }
+            if !waiting.is_empty() {
+                segments.push(spiller.write(&waiting)?);
+            }
+            Ok(segments)
         };
         Ok(Self(Storage::Disk(
             Arc::clone(spiller),
@@ -115,28 +112,32 @@ impl StoredRows {
                 if start < end { read(rows.slice(start, end - start)) } else { Ok(()) }
             })
         };
-        if let Some(block) = self.in_memory() {
-            return read_block(block, 0);
+        let (spiller, segments) = match &self.0 {
+            Storage::Memory(block) => return read_block(block, 0),
+            Storage::Disk(spiller, partitions) => (spiller, &partitions[0]),
+        };
+        let mut first = 0;
+        for segment in segments {
+            if first < wanted.end && wanted.start < first + segment.rows {
+                read_block(&spiller.read(segment, pool)?, first)?;
+            }
+            first += segment.rows;
         }
-        let end = wanted.end.div_ceil(SEGMENT_ROWS).min(self.segments().end);
-        (wanted.start / SEGMENT_ROWS..end)
-            .try_for_each(|at| read_block(&self.load(at, pool)?, at * SEGMENT_ROWS))
+        Ok(())
     }
 
-    /// Hands those rows of `partitions` that are in `subset` to `read`, while it returns true. Tells
-    /// whether it got to the end.
+    /// Hands the rows of `partitions` to `read`, while it returns true. Tells whether it got to the end.
     pub fn read(
         &self,
         partitions: Range<usize>,
-        subset: KeySubset,
         pool: &Arc<MemoryPool>,
         read: &mut dyn FnMut(RowSlice<'_>) -> Result<bool>,
     ) -> Result<bool> {
         match &self.0 {
-            Storage::Memory(block) => read_subset(block, partitions, subset, pool, read),
+            Storage::Memory(block) => read_block(block, partitions, read),
             Storage::Disk(spiller, segments) => {
                 for segment in segments[partitions].iter().flatten() {
-                    if !read_subset(&spiller.read(segment, pool)?, 0..1, subset, pool, read)? {
+                    if !read_block(&spiller.read(segment, pool)?, 0..1, read)? {
                         return Ok(false);
                     }
                 }
@@ -147,22 +148,13 @@ impl StoredRows {
 }
 
 /// As [`StoredRows::read`], for rows in memory.
-fn read_subset(
+fn read_block(
     block: &RowBlock,
     partitions: Range<usize>,
-    subset: KeySubset,
-    pool: &Arc<MemoryPool>,
     read: &mut dyn FnMut(RowSlice<'_>) -> Result<bool>,
 ) -> Result<bool> {
     for slice in partitions.flat_map(|partition| block.slices(partition)) {
-        let goes_on = if subset == KeySubset::ALL {
-            read(slice)?
-        } else {
-            let kept = slice.iter().filter(|row| subset.holds(row.hash(block.layout())));
-            let kept = RowWriter::of_rows(block.layout(), kept, pool)?.seal();
-            read_subset(&kept, 0..1, KeySubset::ALL, pool, read)?
-        };
-        if !goes_on {
+        if !read(slice)? {
             return Ok(false);
         }
     }

@@ -1,10 +1,9 @@
-//! Aggregates over frames.
+//! Aggregates over frames, a column at a time.
 //!
-//! A frame that extends the one before it goes on from that one's state. Any other is put together
-//! from its loose rows and the summaries of whole blocks, which form a segment tree. Only integers
-//! are ever subtracted, so floats lose no digits and an infinity does not outlast its frames.
+//! Only integers are ever subtracted, so floats lose no digits and an infinity does not outlast its
+//! frames.
 
-use std::ops::{Add, Range, Sub};
+use std::ops::{Add, Sub};
 
 use firesteel_functions::{Accumulator, AggregateState, Aggregator, Bump};
 use firesteel_plan::stages::Slot;
@@ -14,13 +13,9 @@ use firesteel_types::{
 
 use super::WindowPass;
 use super::frames::Rows;
+use super::slider::{Fold, Slider, Summaries};
 use crate::program::custom_aggregator;
 use crate::state::sum_overflow;
-
-/// A block has 2<sup>4</sup> rows, or as many blocks of the level below.
-const BLOCK_BITS: usize = 4;
-/// Up to this many rows are added one by one, so that floats round as they do in Spark.
-const SHORT_FRAME: usize = 64;
 
 #[derive(Clone, Copy)]
 pub(super) struct Input<'a> {
@@ -34,37 +29,27 @@ impl Input<'_> {
     }
 }
 
-/// The result of `accumulator`, which is not `AnyValue`, for each of `frames`.
+/// The result of `accumulator`, which is not `AnyValue`, for each of `frames`. `None` if those are
+/// too large.
 pub(super) fn accumulate<'a>(
     pass: &WindowPass<'_>,
     accumulator: &Accumulator,
     input: Input<'a>,
     frames: &[Rows],
     slot: &Slot,
-) -> Result<Column> {
+) -> Result<Option<Column>> {
     let value = |row| if input.passes(row) { input.args[0].get(row) } else { Datum::Null };
-    let add = |a: Datum<'a>, b: Datum<'a>| match (a, b) {
-        (Datum::Int(a), Datum::Int(b)) if *accumulator == Accumulator::WrappingSum => {
-            Ok(Datum::Int(a.wrapping_add(b)))
-        }
-        (Datum::Int(a), Datum::Int(b)) => a.checked_add(b).map(Datum::Int).ok_or_else(sum_overflow),
-        _ => Ok(Datum::Float(a.as_f64() + b.as_f64())),
-    };
     match accumulator {
-        Accumulator::Count => Ok(count(input, frames).into()),
+        Accumulator::Count => Ok(Some(count(input, frames).into())),
         Accumulator::Sum
             if slot.repr().is_integer() && input.args[0].values.repr() <= Repr::I64 =>
         {
-            integer_sums(input, frames, slot)
+            integer_sums(input, frames, slot).map(Some)
         }
         Accumulator::Sum | Accumulator::WrappingSum => {
-            let limit = IntRange::of_repr(slot.repr()).filter(|_| *accumulator == Accumulator::Sum);
-            // A sum starts at zero, so that negative zeros alone give a positive one.
-            let value = |row| match value(row) {
-                Datum::Float(float) => Datum::Float(float + 0.0),
-                other => other,
-            };
-            over_frames(pass, &Combine { value, combine: add, limit }, frames, slot)
+            let value = |row| without_negative_zero(value(row));
+            let (combine, limit) = (|a, b| add(accumulator, a, b), limit_of_sum(accumulator, slot));
+            over_frames(pass, &Combine { value, combine, limit }, frames, slot)
         }
         Accumulator::Custom { name, args, mode } => {
             let aggregator = custom_aggregator(name, args, *mode, pass.environment)?;
@@ -72,14 +57,50 @@ pub(super) fn accumulate<'a>(
         }
         _ => {
             let combine = |kept: Datum<'a>, other: Datum<'a>| {
-                let order = compare_datums(other, kept, &slot.data_type);
-                let wins =
-                    if *accumulator == Accumulator::Min { order.is_lt() } else { order.is_gt() };
-                Ok(if wins { other } else { kept })
+                Ok(if is_more_extreme(accumulator, other, kept, slot) { other } else { kept })
             };
             over_frames(pass, &Combine { value, combine, limit: None }, frames, slot)
         }
     }
+}
+
+#[inline]
+pub(super) fn add(accumulator: &Accumulator, a: Datum<'_>, b: Datum<'_>) -> Result<Datum<'static>> {
+    match (a, b) {
+        (Datum::Int(a), Datum::Int(b)) if matches!(accumulator, Accumulator::WrappingSum) => {
+            Ok(Datum::Int(a.wrapping_add(b)))
+        }
+        (Datum::Int(a), Datum::Int(b)) => a.checked_add(b).map(Datum::Int).ok_or_else(sum_overflow),
+        _ => Ok(Datum::Float(a.as_f64() + b.as_f64())),
+    }
+}
+
+/// A sum starts at zero, so that negative zeros alone give a positive one.
+#[inline]
+pub(super) fn without_negative_zero(term: Datum<'_>) -> Datum<'_> {
+    if let Datum::Float(float) = term { Datum::Float(float + 0.0) } else { term }
+}
+
+/// The range that an integer result must not leave.
+pub(super) fn limit_of_sum(accumulator: &Accumulator, slot: &Slot) -> Option<IntRange> {
+    IntRange::of_repr(slot.repr()).filter(|_| *accumulator == Accumulator::Sum)
+}
+
+#[inline]
+pub(super) fn check_sum(sum: Datum<'_>, limit: Option<IntRange>) -> Result<Datum<'_>> {
+    let fits = limit.is_none_or(|limit| limit.contains(sum.as_i128()));
+    if fits { Ok(sum) } else { Err(sum_overflow()) }
+}
+
+#[inline]
+pub(super) fn is_more_extreme(
+    accumulator: &Accumulator,
+    value: Datum<'_>,
+    kept: Datum<'_>,
+    slot: &Slot,
+) -> bool {
+    let order = compare_datums(value, kept, &slot.data_type);
+    if matches!(accumulator, Accumulator::Min) { order.is_lt() } else { order.is_gt() }
 }
 
 /// For each row, whether it passes the filter and has no NULL argument; `None` if all do.
@@ -129,81 +150,29 @@ fn integer_sums(input: Input<'_>, frames: &[Rows], slot: &Slot) -> Result<Column
     })
 }
 
-/// An aggregate that gets its rows in order, singly or summarized.
-trait Fold {
-    type State;
-    type Summary;
-
-    fn start(&self) -> Self::State;
-    fn add_row(&self, state: &mut Self::State, row: usize) -> Result<()>;
-    fn add_summary(&self, state: &mut Self::State, summary: &Self::Summary) -> Result<()>;
-    fn summarize(&self, state: Self::State) -> Self::Summary;
-    fn finish(&self, state: &mut Self::State, results: &mut ColumnBuilder) -> Result<()>;
-}
-
 fn over_frames<F: Fold>(
     pass: &WindowPass<'_>,
     fold: &F,
     frames: &[Rows],
     slot: &Slot,
-) -> Result<Column> {
-    let mut tree = Tree { fold, levels: Vec::new() };
+) -> Result<Option<Column>> {
+    let mut slider = Slider::new(fold, Summaries::All(Vec::new()));
     let (mut results, mut picks) = (ColumnBuilder::new(slot.repr(), 0), Vec::new());
-    let (mut state, mut covered) = (fold.start(), 0..0);
+    let mut bytes = 0;
     for (index, run) in frames.chunk_by(|a, b| a == b).enumerate() {
         if index.is_multiple_of(BATCH_ROWS) {
             pass.stop.check()?;
         }
-        let frame = run[0].start as usize..run[0].end as usize;
-        if frame.start != covered.start || frame.end < covered.end {
-            (state, covered) = (fold.start(), frame.start..frame.start);
-            // The first frame of a partition is the only one that may be long and never slide.
-            let slides =
-                picks.len().checked_sub(1).is_some_and(|row| frames[row].end > run[0].start);
-            if slides && frame.len() > SHORT_FRAME {
-                tree.add_rows(&mut state, frame.clone())?;
-                covered.end = frame.end;
-            }
+        if bytes > pass.room_for_results() {
+            return Ok(None);
         }
-        (covered.end..frame.end).try_for_each(|row| fold.add_row(&mut state, row))?;
-        covered = frame;
-        fold.finish(&mut state, &mut results)?;
+        fold.finish(slider.move_to(fold, &run[0])?, |result| {
+            bytes += result.as_bytes().len();
+            results.push(result);
+        })?;
         picks.resize(picks.len() + run.len(), index as u32);
     }
-    Ok(results.finish()?.take(&picks))
-}
-
-/// The summaries of aligned blocks, each made when it is first needed.
-struct Tree<'a, F: Fold> {
-    fold: &'a F,
-    levels: Vec<Vec<Option<F::Summary>>>,
-}
-
-impl<F: Fold> Tree<'_, F> {
-    fn add_rows(&mut self, state: &mut F::State, mut rows: Range<usize>) -> Result<()> {
-        while !rows.is_empty() {
-            let level = rows.start.trailing_zeros().min(rows.len().ilog2()) as usize / BLOCK_BITS;
-            self.add_block(state, level, rows.start >> (level * BLOCK_BITS))?;
-            rows.start += 1 << (level * BLOCK_BITS);
-        }
-        Ok(())
-    }
-
-    /// A block of level 0 is a row.
-    fn add_block(&mut self, state: &mut F::State, level: usize, index: usize) -> Result<()> {
-        let Some(below) = level.checked_sub(1) else { return self.fold.add_row(state, index) };
-        if let Some(Some(summary)) = self.levels.get(below).and_then(|known| known.get(index)) {
-            return self.fold.add_summary(state, summary);
-        }
-        let mut block = self.fold.start();
-        for part in index << BLOCK_BITS..(index + 1) << BLOCK_BITS {
-            self.add_block(&mut block, below, part)?;
-        }
-        self.levels.resize_with(self.levels.len().max(level), Vec::new);
-        let known = &mut self.levels[below];
-        known.resize_with(known.len().max(index + 1), || None);
-        self.fold.add_summary(state, known[index].insert(self.fold.summarize(block)))
-    }
+    Ok(Some(results.finish()?.take(&picks)))
 }
 
 /// An accumulator whose state is one value, which is NULL until it meets one that is not.
@@ -241,12 +210,8 @@ where
         state
     }
 
-    fn finish(&self, state: &mut Datum<'a>, results: &mut ColumnBuilder) -> Result<()> {
-        if self.limit.is_some_and(|limit| !limit.covers(IntRange::point(state.as_i128()))) {
-            return Err(sum_overflow());
-        }
-        results.push(*state);
-        Ok(())
+    fn finish<T>(&self, state: &mut Datum<'a>, read: impl FnOnce(Datum<'_>) -> T) -> Result<T> {
+        check_sum(*state, self.limit).map(read)
     }
 }
 
@@ -281,8 +246,7 @@ impl Fold for Custom<'_> {
         summary
     }
 
-    fn finish(&self, state: &mut Self::State, results: &mut ColumnBuilder) -> Result<()> {
-        results.push(state.finish(&Bump::new())?);
-        Ok(())
+    fn finish<T>(&self, state: &mut Self::State, read: impl FnOnce(Datum<'_>) -> T) -> Result<T> {
+        state.finish(&Bump::new()).map(read)
     }
 }

@@ -6,7 +6,7 @@ use std::ops::Range;
 use firesteel_functions::WindowFunction;
 use firesteel_plan::logical::SortKey;
 use firesteel_plan::{FrameEdge, Window, WindowCall};
-use firesteel_types::{Column, DataType, Datum, compare_datums, match_ints};
+use firesteel_types::{Batch, Column, DataType, Datum, Value, compare_datums, match_ints};
 
 use crate::selection::positions;
 use crate::state::{RowLayout, compare_by_key};
@@ -35,19 +35,67 @@ pub(super) struct Position {
 
 impl Position {
     /// The row at `offset`, or the nearer end of the partition.
-    fn moved(&self, offset: i64) -> u32 {
+    pub fn moved(&self, offset: i64) -> u32 {
         (i64::from(self.row) + offset)
             .max(self.partition.start.into())
             .min(self.partition.end.into()) as u32
     }
 
-    pub fn before(&self) -> u32 {
-        self.row - self.partition.start
+    pub fn row_number(&self) -> i32 {
+        (self.row - self.partition.start) as i32 + 1
     }
 
-    pub fn before_peers(&self) -> u32 {
-        self.peers.start - self.partition.start
+    pub fn rank(&self) -> i32 {
+        (self.peers.start - self.partition.start) as i32 + 1
     }
+
+    pub fn dense_rank(&self) -> i32 {
+        self.group as i32 + 1
+    }
+
+    pub fn percent_rank(&self) -> f64 {
+        f64::from(self.rank() - 1) / (self.partition.len() - 1).max(1) as f64
+    }
+
+    pub fn cume_dist(&self) -> f64 {
+        f64::from(self.peers.end - self.partition.start) / self.partition.len() as f64
+    }
+
+    pub fn ntile(&self, buckets: u32) -> i32 {
+        let (before, rows) = (self.row - self.partition.start, self.partition.len() as u32);
+        let (size, larger) = (rows / buckets, rows % buckets);
+        let from_zero = match before.checked_sub(larger * (size + 1)) {
+            Some(rest) => larger + rest / size,
+            None => before / (size + 1),
+        };
+        from_zero as i32 + 1
+    }
+
+    /// The first row of a frame, or the one after its last, unless the sort key's values decide it.
+    pub fn edge(&self, edge: &FrameEdge<usize>, is_end: bool) -> Option<u32> {
+        let of = |rows: &Rows| if is_end { rows.end } else { rows.start };
+        match edge {
+            FrameEdge::Unbounded => Some(of(&self.partition)),
+            FrameEdge::Peers => Some(of(&self.peers)),
+            FrameEdge::Rows(offset) => Some(self.moved(offset + i64::from(is_end))),
+            FrameEdge::Key(_) | FrameEdge::KeyPlus(_) => None,
+        }
+    }
+}
+
+/// The limit of a frame's edge that the sort key decides, given the column that the edge reads.
+pub(super) fn limit_of<'a>(edge: &FrameEdge<usize>, value: Datum<'a>) -> Datum<'a> {
+    match (edge, value) {
+        (FrameEdge::KeyPlus(distance), Datum::Int(key)) => {
+            Datum::Int(key.saturating_add(*distance))
+        }
+        _ => value,
+    }
+}
+
+/// Whether a row is at such an edge or after it, given how its key compares with the limit.
+pub(super) fn reaches_edge(order: Ordering, is_end: bool) -> bool {
+    order.is_gt() || order.is_eq() && !is_end
 }
 
 impl<'a> Partitions<'a> {
@@ -70,9 +118,15 @@ impl<'a> Partitions<'a> {
             positions(rows + 1, |row| is_bound[row])
         };
         let bounds = split_by(&mut window.partition_by.iter().copied());
-        let ordered = window.order_by.iter().filter(|_| window.calls.iter().any(tells_peers_apart));
-        let peer_bounds = split_by(&mut ordered.map(|key| key.value));
+        let peer_bounds = split_by(&mut keys_of_peers(window));
         Self { columns, rows, layout, order_by: &window.order_by, bounds, peer_bounds }
+    }
+
+    /// Where two partitions meet, if there are several.
+    pub fn bound_near_middle(&self) -> Option<usize> {
+        let inner =
+            self.bounds.iter().map(|it| *it as usize).filter(|it| (1..self.rows).contains(it));
+        inner.min_by_key(|bound| bound.abs_diff(self.rows / 2))
     }
 
     /// A value for each row, in order.
@@ -117,30 +171,47 @@ impl<'a> Partitions<'a> {
 
     /// The first row of a frame, or the one after its last. Neither lies before the `previous`.
     fn edge(&self, edge: &FrameEdge<usize>, is_end: bool, at: &Position, previous: u32) -> u32 {
-        let Range { start, end } = at.partition;
-        let own_key = || self.columns[self.order_by[0].value].get(at.row as usize);
-        let limit = match edge {
-            FrameEdge::Unbounded => return if is_end { end } else { start },
-            FrameEdge::Peers => return if is_end { at.peers.end } else { at.peers.start },
-            FrameEdge::Rows(offset) => return at.moved(offset + i64::from(is_end)),
-            FrameEdge::Key(limits) => self.columns[*limits].get(at.row as usize),
-            FrameEdge::KeyPlus(distance) => match own_key() {
-                Datum::Int(key) => Datum::Int(key.saturating_add(*distance)),
-                null => null,
-            },
-        };
-        let key = &self.order_by[0];
-        let (keys, field) = (&self.columns[key.value], &self.layout.fields[key.value]);
-        let is_past = |row: &u32| match compare_by_key(
-            key,
-            keys.get(*row as usize),
-            limit,
-            &field.slot.data_type,
-        ) {
-            Ordering::Equal => !is_end,
-            order => order.is_gt(),
-        };
-        (previous.max(start)..end).find(is_past).unwrap_or(end)
+        if let Some(row) = at.edge(edge, is_end) {
+            return row;
+        }
+        let (Range { start, end }, key) = (at.partition.clone(), &self.order_by[0]);
+        let (keys, data_type) =
+            (&self.columns[key.value], &self.layout.fields[key.value].slot.data_type);
+        let limits = if let FrameEdge::Key(limits) = edge { &self.columns[*limits] } else { keys };
+        let limit = limit_of(edge, limits.get(at.row as usize));
+        let order = |row: &u32| compare_by_key(key, keys.get(*row as usize), limit, data_type);
+        (previous.max(start)..end).find(|row| reaches_edge(order(row), is_end)).unwrap_or(end)
+    }
+}
+
+/// The sort keys, if any call has to know which rows tie in them.
+pub(super) fn keys_of_peers(window: &Window<usize>) -> impl Iterator<Item = usize> {
+    let are_needed = window.calls.iter().any(tells_peers_apart);
+    window.order_by.iter().filter(move |_| are_needed).map(|key| key.value)
+}
+
+/// Finds where some keys change, in rows that come a batch at a time.
+pub(super) struct KeyChanges {
+    /// The position of each key, and its value in the last row.
+    keys: Vec<(usize, Option<Value>)>,
+}
+
+impl KeyChanges {
+    pub fn new(keys: impl Iterator<Item = usize>) -> Self {
+        Self { keys: keys.map(|key| (key, None)).collect() }
+    }
+
+    /// For each row of `batch`, which has some, whether it differs from a row before it.
+    pub fn find(&mut self, batch: &Batch, layout: &RowLayout) -> Vec<bool> {
+        let mut changes = vec![false; batch.rows];
+        for (key, last) in &mut self.keys {
+            let (column, data_type) = (&batch.columns[*key], &layout.fields[*key].slot.data_type);
+            mark_changes(column, data_type, &mut changes[1..]);
+            if let Some(before) = last.replace(column.get(batch.rows - 1).to_value()) {
+                changes[0] |= compare_datums(before.datum(), column.get(0), data_type).is_ne();
+            }
+        }
+        changes
     }
 }
 

@@ -3,8 +3,11 @@
 mod first_rows;
 mod fold;
 mod frames;
-
-use std::sync::Arc;
+mod row_by_row;
+mod slider;
+mod spilled;
+mod stored_fold;
+mod stored_partition;
 
 use firesteel_functions::{Accumulator, Environment, WindowFunction};
 use firesteel_plan::logical::SortKey;
@@ -13,65 +16,110 @@ use firesteel_plan::{Window, WindowCall};
 use firesteel_types::{Batch, Column, ColumnBuilder, Error, Result};
 
 pub(crate) use self::first_rows::first_rows;
-use self::frames::{Partitions, Rows};
+use self::frames::{Partitions, Position, Rows};
+use self::stored_partition::StoredPartition;
+use crate::Stop;
 use crate::column_sort::sorted_positions;
-use crate::state::{RowBlock, SortedRun};
-use crate::{MemoryPool, Reservation, Stop};
+use crate::spill_file::SpillSpace;
+use crate::state::{RowBlock, RowLayout, SortedRun};
 
 /// For each row: its frame, its place among partitions and peers, and a result in the making.
 const SCRATCH_BYTES: usize = 32;
 
+/// However much memory there is, a column of results stays below this.
+const LARGEST_RESULTS: u64 = 256 << 20;
+
+/// Takes sorted rows with a column for each call after theirs, and tells whether it needs more.
+pub(crate) type Emit<'a> = &'a mut dyn FnMut(Batch) -> Result<bool>;
+
+/// The order in which `window` needs its rows.
+pub(crate) fn sort_keys(window: &Window<usize>) -> Vec<SortKey<usize>> {
+    let partition_by = window.partition_by.iter().copied().map(SortKey::ascending);
+    partition_by.chain(window.order_by.clone()).collect()
+}
+
+fn check_row_count(rows: usize) -> Result<()> {
+    let message = "A partition of a window has more rows than an \"INT\" can count.";
+    i32::try_from(rows).map(drop).map_err(|_| Error::new("COLLECTION_SIZE_LIMIT_EXCEEDED", message))
+}
+
 pub(crate) struct WindowPass<'a> {
     pub window: &'a Window<usize>,
     pub results: &'a [Slot],
+    pub layout: &'a RowLayout,
     pub environment: &'a Environment,
-    pub memory: &'a Arc<MemoryPool>,
+    pub space: &'a SpillSpace,
     pub stop: &'a Stop,
 }
 
 impl WindowPass<'_> {
-    /// The sorted `rows` as columns, with a column for each call after them.
-    pub fn run(&self, rows: RowBlock) -> Result<(Batch, Vec<Reservation>)> {
-        let (layout, count) = (Arc::clone(rows.layout()), rows.len());
-        if i32::try_from(count).is_err() {
-            let message = "A partition of a window has more rows than an \"INT\" can count.";
-            return Err(Error::new("COLLECTION_SIZE_LIMIT_EXCEEDED", message));
-        }
-        let Window { partition_by, order_by, calls } = self.window;
-        let keys = partition_by.iter().copied().map(SortKey::ascending).chain(order_by.clone());
-        let mut reserved = vec![self.memory.reserve(rows.byte_size())?];
-        let _scratch =
-            self.memory.reserve(count * SortedRun::BYTES_FOR_EACH_ROW.max(SCRATCH_BYTES))?;
+    pub fn run(&self, rows: RowBlock, emit: Emit<'_>) -> Result<()> {
+        let (memory, count) = (&self.space.memory, rows.len());
+        check_row_count(count)?;
+        let _columns = memory.reserve(rows.byte_size())?;
         let mut columns = rows.columns()?;
         drop(rows);
-        let keys =
-            keys.map(|key| key.of((&columns[key.value], &layout.fields[key.value].slot.data_type)));
+        let scratch = memory.reserve(count * SortedRun::BYTES_FOR_EACH_ROW)?;
+        let keys = sort_keys(self.window).into_iter().map(|key| {
+            key.of((&columns[key.value], &self.layout.fields[key.value].slot.data_type))
+        });
         let positions = sorted_positions(&Vec::from_iter(keys), count);
         if !positions.is_sorted() {
             columns.iter_mut().for_each(|column| *column = column.take(&positions));
         }
-        drop(positions);
-
-        let partitions = Partitions::new(self.window, &columns, &layout, count);
-        let mut results = Vec::new();
-        for (call, slot) in calls.iter().zip(self.results) {
-            self.stop.check()?;
-            let result =
-                self.evaluate(call, slot, &partitions).map_err(|error| error.at(call.span))?;
-            let strings = result.values.strings().map_or(0, |strings| strings.data().len());
-            reserved.push(self.memory.reserve(count * slot.repr().width() + strings)?);
-            results.push(result);
-        }
-        columns.extend(results);
-        Ok((Batch { columns, rows: count }, reserved))
+        drop((positions, scratch));
+        self.run_sorted(Batch { columns, rows: count }, emit).map(drop)
     }
 
+    /// For whole partitions. Tells whether `emit` needs more.
+    fn run_sorted(&self, mut sorted: Batch, emit: Emit<'_>) -> Result<bool> {
+        let (memory, count) = (&self.space.memory, sorted.rows);
+        let scratch = memory.reserve(count * SCRATCH_BYTES)?;
+        let partitions = Partitions::new(self.window, &sorted.columns, self.layout, count);
+        let (mut results, mut reserved) = (Vec::new(), Vec::new());
+        for (call, slot) in self.window.calls.iter().zip(self.results) {
+            self.stop.check()?;
+            let result = self.evaluate(call, slot, &partitions).map_err(|it| it.at(call.span))?;
+            let Some(result) = result else {
+                let middle = partitions.bound_near_middle();
+                drop((partitions, results, reserved, scratch));
+                return self.run_in_halves(&sorted, middle, emit);
+            };
+            // Picked strings share the bytes of their argument.
+            let strings = match call.function {
+                WindowFunction::Accumulate(_) => result.values.strings(),
+                _ => None,
+            };
+            let strings = strings.map_or(0, |strings| strings.data().len());
+            reserved.push(memory.reserve(count * slot.repr().width() + strings)?);
+            results.push(result);
+        }
+        drop((partitions, scratch));
+        sorted.columns.extend(results);
+        emit(sorted)
+    }
+
+    /// For rows whose results are too large to hold. Partitions meet at `middle`, if there are several.
+    fn run_in_halves(&self, sorted: &Batch, middle: Option<usize>, emit: Emit<'_>) -> Result<bool> {
+        let Some(middle) = middle else {
+            return self.run_row_by_row(&StoredPartition::in_memory(self, sorted), emit);
+        };
+        Ok(self.run_sorted(sorted.slice(0, middle), emit)?
+            && self.run_sorted(sorted.slice(middle, sorted.rows - middle), emit)?)
+    }
+
+    /// The bytes that the results of one call may take at once.
+    fn room_for_results(&self) -> usize {
+        self.space.budget.min(LARGEST_RESULTS) as usize
+    }
+
+    /// `None` if the results are too large.
     fn evaluate(
         &self,
         call: &WindowCall<usize>,
         slot: &Slot,
         partitions: &Partitions<'_>,
-    ) -> Result<Column> {
+    ) -> Result<Option<Column>> {
         let args: Vec<_> = call.args.iter().map(|arg| &partitions.columns[*arg]).collect();
         let filter = call.filter.map(|filter| &partitions.columns[filter]);
         let passes = |row: usize| filter.is_none_or(|filter| filter.get(row).as_bool());
@@ -85,20 +133,13 @@ impl WindowPass<'_> {
             let (counted, frames) = (counted(skips_nulls), partitions.frames(&call.frame));
             Ok(args[0].pick(frames.into_iter().map(|frame| counted.nth(frame, index))))
         };
-        match call.function {
-            WindowFunction::RowNumber => Ok(partitions.map(|at| at.before() as i32 + 1).into()),
-            WindowFunction::Rank => Ok(partitions.map(|at| at.before_peers() as i32 + 1).into()),
-            WindowFunction::DenseRank => Ok(partitions.map(|at| at.group as i32 + 1).into()),
-            WindowFunction::PercentRank => {
-                let others = |partition: &Rows| (partition.len() - 1).max(1) as f64;
-                Ok(partitions.map(|at| f64::from(at.before_peers()) / others(&at.partition)).into())
-            }
-            WindowFunction::CumeDist => Ok(partitions
-                .map(|at| f64::from(at.peers.end - at.partition.start) / at.partition.len() as f64)
-                .into()),
-            WindowFunction::Ntile(buckets) => Ok(partitions
-                .map(|at| bucket(at.before(), at.partition.len() as u32, buckets) as i32 + 1)
-                .into()),
+        let result = match call.function {
+            WindowFunction::RowNumber => Ok(partitions.map(Position::row_number).into()),
+            WindowFunction::Rank => Ok(partitions.map(Position::rank).into()),
+            WindowFunction::DenseRank => Ok(partitions.map(Position::dense_rank).into()),
+            WindowFunction::PercentRank => Ok(partitions.map(Position::percent_rank).into()),
+            WindowFunction::CumeDist => Ok(partitions.map(Position::cume_dist).into()),
+            WindowFunction::Ntile(buckets) => Ok(partitions.map(|at| at.ntile(buckets)).into()),
             WindowFunction::Shift { offset, skips_nulls } => {
                 let counted = counted(skips_nulls);
                 let sources = partitions.map(|at| match offset {
@@ -108,7 +149,7 @@ impl WindowPass<'_> {
                 });
                 let is_given = |default: &&&Column| default.valid.iter().all(|it| it.contains(&1));
                 let Some(default) = args.get(1).filter(is_given) else {
-                    return Ok(args[0].pick(sources.into_iter()));
+                    return Ok(Some(args[0].pick(sources.into_iter())));
                 };
                 let values = sources.into_iter().enumerate().map(|(row, source)| match source {
                     Some(source) => args[0].get(source as usize),
@@ -120,24 +161,11 @@ impl WindowPass<'_> {
             WindowFunction::Accumulate(Accumulator::AnyValue) => nth(0, true),
             WindowFunction::Accumulate(ref accumulator) => {
                 let frames = partitions.frames(&call.frame);
-                fold::accumulate(
-                    self,
-                    accumulator,
-                    fold::Input { args: &args, filter },
-                    &frames,
-                    slot,
-                )
+                let input = fold::Input { args: &args, filter };
+                return fold::accumulate(self, accumulator, input, &frames, slot);
             }
-        }
-    }
-}
-
-/// The bucket, from 0, of the row at `position` among `rows`.
-fn bucket(position: u32, rows: u32, buckets: u32) -> u32 {
-    let (size, larger) = (rows / buckets, rows % buckets);
-    match position.checked_sub(larger * (size + 1)) {
-        Some(rest) => larger + rest / size,
-        None => position / (size + 1),
+        };
+        result.map(Some)
     }
 }
 

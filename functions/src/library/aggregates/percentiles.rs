@@ -10,7 +10,7 @@ use super::state;
 use super::within_group::{WithinGroup, missing_within_group};
 use crate::interval::{DAY_TO_SECOND, YEAR_TO_MONTH};
 use crate::library::shorthands::array_of;
-use crate::{AggregateOverload, AggregateState, Function, Request};
+use crate::{AggregateOverload, AggregateState, Function, OrderedState, Request, ValueCounts};
 
 pub(super) fn declare() -> Vec<Function> {
     vec![
@@ -164,6 +164,21 @@ impl Question {
         })
     }
 
+    /// Among `total` values: the ascending ranks, from 0, of the two that `fraction` lies between,
+    /// and how far it is from the first to the second.
+    fn ranks(&self, fraction: f64, total: i64) -> ([i64; 2], f64) {
+        let last = total - 1;
+        let position = match self.interpolates {
+            true => fraction * last as f64,
+            false => (fraction * total as f64).ceil() - 1.0,
+        };
+        let ranks = [position.floor(), position.ceil()].map(|rank| {
+            let rank = (rank as i64).clamp(0, last);
+            if self.descending { last - rank } else { rank }
+        });
+        (ranks, position - position.floor())
+    }
+
     fn overload(self, mut parameters: Vec<DataType>) -> AggregateOverload {
         parameters[self.index] = self.given.0.clone();
         let result = self.fractions.result_type(&self.result);
@@ -244,10 +259,8 @@ impl AggregateState for Values {
             return Ok(Datum::Null);
         }
         self.compact();
-        let (question, last) = (&*self.question, self.total - 1);
-        let at_rank = |rank: f64| {
-            let rank = (rank as i64).clamp(0, last);
-            let mut before = if question.descending { last - rank } else { rank };
+        let question = &*self.question;
+        let at_rank = |mut before: i64| {
             let found = self.counts.iter().find(|(_, count)| {
                 before -= count;
                 before < 0
@@ -255,14 +268,10 @@ impl AggregateState for Values {
             found.map_or(f64::NAN, |(value, _)| *value)
         };
         let value_at = |fraction: f64| {
-            if !question.interpolates {
-                return at_rank((fraction * self.total as f64).ceil() - 1.0);
-            }
-            let position = fraction * last as f64;
-            let (below, above) = (position.floor(), position.ceil());
-            match (at_rank(below), at_rank(above)) {
-                (low, high) if compare_floats(low, high).is_eq() => low,
-                (low, high) => low + (position - below) * (high - low),
+            let (ranks, share) = question.ranks(fraction, self.total);
+            match ranks.map(at_rank) {
+                [low, high] if compare_floats(low, high).is_eq() => low,
+                [low, high] => low + share * (high - low),
             }
         };
         question.fractions.answer(&question.result, value_at, arena)
@@ -270,5 +279,58 @@ impl AggregateState for Values {
 
     fn size(&self) -> usize {
         size_of::<Self>() + self.counts.capacity() * size_of::<(f64, i64)>()
+    }
+
+    fn value_counts(&self) -> Option<&dyn ValueCounts> {
+        Some(self)
+    }
+}
+
+impl ValueCounts for Values {
+    fn value_type(&self) -> DataType {
+        DataType::Double
+    }
+
+    fn counts(&self) -> Box<dyn Iterator<Item = (Datum<'_>, i64)> + '_> {
+        Box::new(self.counts.iter().map(|&(value, count)| (value.into(), count)))
+    }
+
+    fn in_order(&self, total: i64) -> Box<dyn OrderedState> {
+        let question = Arc::clone(&self.question);
+        let fractions = question.fractions.values.iter().filter(|_| total > 0);
+        let mut wanted = Vec::from_iter(fractions.flat_map(|it| question.ranks(*it, total).0));
+        wanted.sort_unstable_by(|a, b| b.cmp(a));
+        Box::new(WantedValues { kept: Values { question, counts: vec![], total: 0 }, wanted })
+    }
+}
+
+/// Counts a value whose ranks nobody asks for as the one before it.
+struct WantedValues {
+    kept: Values,
+    /// The ranks that are still to come, descending.
+    wanted: Vec<i64>,
+}
+
+impl OrderedState for WantedValues {
+    fn add(&mut self, value: Datum<'_>, count: i64) -> Result<()> {
+        let Values { counts, total, .. } = &mut self.kept;
+        *total += count;
+        let mut is_wanted = false;
+        while self.wanted.pop_if(|rank| *rank < *total).is_some() {
+            is_wanted = true;
+        }
+        match counts.last_mut() {
+            Some((_, of_last)) if !is_wanted => *of_last += count,
+            _ => counts.push((value.as_f64(), count)),
+        }
+        Ok(())
+    }
+
+    fn finish<'a>(mut self: Box<Self>, arena: &'a Bump) -> Result<Datum<'a>> {
+        self.kept.finish(arena)
+    }
+
+    fn size(&self) -> usize {
+        self.kept.size()
     }
 }

@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use bumpalo::Bump;
-use firesteel_types::{DataType, Datum, Error, Result, Sequence, compare_datums};
+use firesteel_types::{
+    DataType, Datum, Error, Repr, Result, Sequence, SequenceBuilder, Value, compare_datums,
+};
 
 use super::counts::Counts;
 use super::lists::respects_nulls;
@@ -11,7 +13,8 @@ use super::state;
 use super::within_group::{WithinGroup, missing_within_group, wrong_keys};
 use crate::library::nested::normalize;
 use crate::library::shorthands::{array_of, copy_into};
-use crate::{AggregateOverload, AggregateState, Function, Request};
+use crate::typed::Output;
+use crate::{AggregateOverload, AggregateState, Function, OrderedState, Request, ValueCounts};
 
 pub(super) fn declare() -> Vec<Function> {
     vec![
@@ -156,5 +159,76 @@ impl AggregateState for Tally {
 
     fn size(&self) -> usize {
         size_of::<Self>() + self.counts.heap_size()
+    }
+
+    fn value_counts(&self) -> Option<&dyn ValueCounts> {
+        Some(self)
+    }
+}
+
+impl ValueCounts for Tally {
+    fn value_type(&self) -> DataType {
+        self.question.element.clone()
+    }
+
+    fn counts(&self) -> Box<dyn Iterator<Item = (Datum<'_>, i64)> + '_> {
+        Box::new(self.counts.iter())
+    }
+
+    fn in_order(&self, _: i64) -> Box<dyn OrderedState> {
+        let repr = self.question.element.repr();
+        match self.question.goal {
+            Goal::Mode { descending } => {
+                Box::new(MostFrequent { descending, value: Value::Null, count: 0 })
+            }
+            _ => Box::new(AllValues { repr, array: SequenceBuilder::default(), size: 0 }),
+        }
+    }
+}
+
+struct MostFrequent {
+    descending: bool,
+    value: Value,
+    count: i64,
+}
+
+impl OrderedState for MostFrequent {
+    fn add(&mut self, value: Datum<'_>, count: i64) -> Result<()> {
+        if count > self.count || count == self.count && self.descending {
+            (self.value, self.count) = (value.to_value(), count);
+        }
+        Ok(())
+    }
+
+    fn finish<'a>(self: Box<Self>, arena: &'a Bump) -> Result<Datum<'a>> {
+        Ok(copy_into(self.value.datum(), arena))
+    }
+
+    fn size(&self) -> usize {
+        state::heap_size(&self.value)
+    }
+}
+
+struct AllValues {
+    repr: Repr,
+    array: SequenceBuilder,
+    size: usize,
+}
+
+impl OrderedState for AllValues {
+    fn add(&mut self, value: Datum<'_>, _: i64) -> Result<()> {
+        self.array.push(value, self.repr);
+        let bytes =
+            if self.repr == Repr::Bytes { value.as_bytes().len() } else { self.repr.width() };
+        self.size += bytes + size_of::<u32>();
+        Ok(())
+    }
+
+    fn finish<'a>(self: Box<Self>, arena: &'a Bump) -> Result<Datum<'a>> {
+        self.array.finish().write(arena)
+    }
+
+    fn size(&self) -> usize {
+        self.size
     }
 }

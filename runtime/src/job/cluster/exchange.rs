@@ -9,10 +9,10 @@ use serde::{Deserialize, Serialize};
 
 use super::protocol::{BlockRange, Want, Written};
 use crate::job::block::{Block, BlockEntry};
+use crate::job::output::SMALLEST_SPILL;
 use crate::job::run::Run;
-use crate::job::runner::SMALLEST_SPILL;
 use crate::state::{
-    KeySubset, RangeBounds, RowBlock, RowCodec, RowSlice, RowWriter, SortedRun, Spiller, StoredRows,
+    RangeBounds, RowBlock, RowCodec, RowSlice, RowWriter, SortedRun, Spiller, StoredRows,
 };
 
 /// A transfer is cut into messages of about this size, so that it needs little memory.
@@ -133,7 +133,7 @@ fn read_block_range(
                 for at in
                     (0..partitions_of(run, buffer)).filter(|at| wanted.contains(&(*at as u64)))
                 {
-                    stored.read(at..at + 1, KeySubset::ALL, memory, &mut |rows| {
+                    stored.read(at..at + 1, memory, &mut |rows| {
                         read(at as u32, rows).map(|()| true)
                     })?;
                 }
@@ -190,13 +190,13 @@ fn store(run: &Run, buffer: BufferId, writer: RowWriter) -> Result<BlockEntry> {
     let spiller = |rows: &RowBlock| {
         run.keep_resident_copies(rows);
         let is_short = rows.byte_size() as u64 > SMALLEST_SPILL && !run.has_room_for_blocks();
-        is_short.then(|| Spiller::new(&run.spill_file, &layout, run.trusts_resident_strings()))
+        is_short.then(|| Spiller::new(&run.spill_space(), &layout, run.trusts_resident_strings()))
     };
     Ok(match run.prepared.order(buffer) {
         Some(order) => {
             let sorted = SortedRun::new(&order, writer, usize::MAX)?;
             let spilled = spiller(sorted.rows_in_memory());
-            let spilled = spilled.map(|spiller| sorted.spill(&order, &spiller, &run.memory));
+            let spilled = spilled.map(|spiller| sorted.spill(&order, &spiller));
             BlockEntry::Sorted(spilled.transpose()?.unwrap_or(sorted))
         }
         None => {

@@ -174,8 +174,8 @@ impl Worker {
                 return rows().collect::<Result<_>>().map(|it| report.batches = it);
             }
             Destination::Cache(table) => {
-                let (fields, folder) = (prepared.job.output.clone(), prepared.spill_folder());
-                let shard = CachedTable::load("", fields, rows(), None, &self.runtime, folder)?;
+                let (fields, folders) = (prepared.job.output.clone(), prepared.spill_folders());
+                let shard = CachedTable::load("", fields, rows(), None, &self.runtime, folders)?;
                 let summary = wire::encode(&ShardSummary::of(shard.statistics()))?;
                 report.stats.spilled_bytes += shard.spilled_bytes();
                 let mut holdings = self.holdings.lock();
