@@ -1,10 +1,13 @@
 //! XML's entry in the list of formats, and how its records are written.
 
+use std::sync::Arc;
+
 use encoding_rs::UTF_8;
 use firesteel_formats::xml::{XmlWriter, declared_encoding, row_tag};
 use firesteel_types::{Datum, Error, Field, Result};
 
 use super::XmlFormat;
+use crate::files::{FileSet, OpenRequest};
 use crate::format::{FileFormat, OutputRequest, StoredColumns};
 use crate::text::{RECORD_OPTIONS, TEXT_OPTIONS, TextFile, TextFiles, character_set};
 use crate::write::{RecordWriter, TextEncoder, refuse_types};
@@ -20,15 +23,20 @@ pub static FORMAT: FileFormat = FileFormat {
     options: &[TEXT_OPTIONS, RECORD_OPTIONS, OPTIONS],
     columns: StoredColumns::ByName,
     numbers_rows: false,
-    open: |request| {
-        let mut files = TextFile::all(request)?;
-        files.iter_mut().for_each(|file| file.heed_declaration(declared_encoding, request.options));
-        let format = XmlFormat::open(&files, request)?;
-        Ok(TextFiles::of(files, format))
-    },
+    open,
     require_storable: |request| require_storable(request.fields),
     output: TextEncoder::<XmlRecords>::output,
 };
+
+fn open(request: &OpenRequest) -> Result<Arc<dyn FileSet>> {
+    let mut files = TextFile::all(request)?;
+    // Where each line is a record, a declaration belongs to its line and not to the file.
+    if request.options.flag("multiLine")? != Some(false) {
+        files.iter_mut().for_each(|file| file.heed_declaration(declared_encoding, request.options));
+    }
+    let format = XmlFormat::open(&files, request)?;
+    Ok(TextFiles::of(files, format))
+}
 
 fn require_storable(fields: &[Field]) -> Result<()> {
     refuse_types("XML", fields, |of| !XmlWriter::takes(of))

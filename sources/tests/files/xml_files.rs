@@ -77,6 +77,8 @@ fn rows_may_straddle_the_reads_of_a_large_file() {
 
 #[test]
 fn records_may_be_lines_or_variants() {
+    let declared = "<?xml version='1.0' encoding='latin1'?><x>é</x>";
+    assert_eq!(read("xml", "f", declared, &[ROWS, ("multiLine", "false")]), "_VALUE string\né");
     let text = "<x><a>1</a></x>\n\n<r k='v'/>\n";
     assert_eq!(
         read("xml", "f", text, &[ROWS, ("multiLine", "false")]),

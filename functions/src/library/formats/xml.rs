@@ -8,7 +8,7 @@ use firesteel_types::{DataType, Datum, Error, Result};
 use super::{Malformed, as_sql, row};
 use crate::library::shorthands::text;
 use crate::typed::Output;
-use crate::{Function, Nulls, Overload, Request};
+use crate::{Bump, Function, Nulls, Overload, Request};
 
 pub(super) fn declare() -> Vec<Function> {
     vec![
@@ -61,12 +61,16 @@ fn from_xml(call: &Request<'_>) -> Result<Overload> {
             return Ok(Datum::Null);
         }
         let record = text(args[0], arena);
-        let element = parse_record(record, arena);
+        // The tree is larger than its text, and would stay in the arena for a whole batch.
+        let tree_arena = &Bump::new();
+        let element = parse_record(record, tree_arena);
         let Some(fields) = &fields else {
-            let variant = element.and_then(|element| converter.variant(element, arena));
-            return variant.or_else(|_| malformed.handle(record, &mut []).map(|()| Datum::Null));
+            return match element.and_then(|element| converter.variant(element, tree_arena)) {
+                Ok(variant) => Ok(Datum::Bytes(arena.alloc_slice_copy(variant.as_bytes()))),
+                Err(_) => malformed.handle(record, &mut []).map(|()| Datum::Null),
+            };
         };
-        let (values, flaw) = converter.convert(element, &|_| true, arena)?;
+        let (values, flaw) = converter.convert(element, &|_| true, tree_arena)?;
         if flaw.is_some() {
             malformed.handle(record, values)?;
         }
