@@ -131,9 +131,10 @@ impl Translator<'_> {
             let json = JsonStrings::new(options, engine.scope("").settings)?;
             let fields =
                 schema.map_or_else(|| json.fields([json.survey(records.iter().cloned())?]), Ok)?;
+            let plain = fields.iter().map(|it| it.with_type(it.data_type.without_collations()));
             let batches = records
                 .chunks(SPLIT_ROWS)
-                .map(json.decoder(fields.clone())?)
+                .map(json.decoder(plain.collect())?)
                 .collect::<Result<_>>()?;
             return rows_of(engine, fields.into_iter().map(Into::into).collect(), batches);
         }
