@@ -25,9 +25,9 @@ pub struct Builder {
 }
 
 #[derive(Clone, Copy)]
-struct Child {
-    key_id: u32,
-    start: u32,
+pub(super) struct Child {
+    pub key_id: u32,
+    pub start: u32,
 }
 
 impl Builder {
@@ -174,7 +174,12 @@ impl Builder {
     }
 }
 
-fn write_header(out: &mut Vec<u8>, kind: u8, children: &[Child], data: std::ops::Range<usize>) {
+pub(super) fn write_header(
+    out: &mut Vec<u8>,
+    kind: u8,
+    children: &[Child],
+    data: std::ops::Range<usize>,
+) {
     let (is_large, offset_width) = (children.len() > 0xFF, width_of(data.len()));
     let ids = children.iter().map(|child| child.key_id as usize);
     let id_width = width_of(ids.clone().max().unwrap_or(0));

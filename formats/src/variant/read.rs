@@ -5,6 +5,7 @@ use std::cmp::Ordering;
 use firesteel_types::variant::{malformed, split, unsigned};
 use firesteel_types::{Result, with_stack};
 
+use super::builder::{Child, write_header};
 use super::{ARRAY, FIRST_REORDERED_BYTE, MAX_DEPTH, OBJECT, Scalar, too_deep};
 
 /// Smaller objects are searched from the start, as by Spark, so their keys may be in any order.
@@ -113,6 +114,11 @@ impl<'a> Variant<'a> {
         self.bytes == [0]
     }
 
+    /// Its encoding, in which keys are ids in the metadata.
+    pub fn value_bytes(self) -> &'a [u8] {
+        self.bytes
+    }
+
     /// The encoding of a scalar, which needs no metadata.
     pub fn scalar_bytes(self) -> Option<&'a [u8]> {
         (!matches!(self.bytes[0] & 3, OBJECT | ARRAY)).then_some(self.bytes)
@@ -204,10 +210,35 @@ impl<'a> Object<'a> {
         Ok(None)
     }
 
+    /// The [`Variant::value_bytes`] of an object of the members that are not `taken`, if there are any.
+    pub fn without(
+        self,
+        mut taken: impl FnMut(&[u8], Variant<'a>) -> bool,
+    ) -> Result<Option<Vec<u8>>> {
+        let (mut children, mut values) = (Vec::new(), Vec::new());
+        for (index, member) in self.iter().enumerate() {
+            let (key, value) = member?;
+            if !taken(key, value) {
+                let key_id = self.key_id(index).ok_or_else(malformed)? as u32;
+                children.push(Child { key_id, start: values.len() as u32 });
+                values.extend_from_slice(value.bytes);
+            }
+        }
+        Ok((!children.is_empty()).then(|| {
+            let mut encoded = Vec::new();
+            write_header(&mut encoded, OBJECT, &children, 0..values.len());
+            [encoded, values].concat()
+        }))
+    }
+
+    #[inline]
+    fn key_id(self, index: usize) -> Option<usize> {
+        let Container { whole, header } = self.0;
+        unsigned(whole.bytes, header.ids_start + index * header.id_width, header.id_width)
+    }
+
     #[inline]
     fn key(self, index: usize) -> Result<&'a [u8]> {
-        let Container { whole, header } = self.0;
-        let id = unsigned(whole.bytes, header.ids_start + index * header.id_width, header.id_width);
-        id.and_then(|id| whole.key(id)).ok_or_else(malformed)
+        self.key_id(index).and_then(|id| self.0.whole.key(id)).ok_or_else(malformed)
     }
 }

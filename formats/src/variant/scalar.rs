@@ -66,6 +66,25 @@ impl<'a> Scalar<'a> {
         })
     }
 
+    /// The reverse of [`Self::of`]. A UUID has no such value, and is NULL.
+    pub fn sql_value(self) -> (Datum<'a>, DataType) {
+        match self {
+            Self::Null | Self::Uuid(_) => (Datum::Null, DataType::Null),
+            Self::Boolean(truth) => (truth.into(), DataType::Boolean),
+            Self::Long(number) => (number.into(), DataType::Long),
+            Self::Float(number) => (number.into(), DataType::Float),
+            Self::Double(number) => (number.into(), DataType::Double),
+            Self::Decimal { unscaled, scale } => {
+                (unscaled.into(), DataType::decimal(precision(unscaled, scale), scale))
+            }
+            Self::Date(days) => (days.into(), DataType::Date),
+            Self::Timestamp(micros) => (micros.into(), DataType::Timestamp),
+            Self::TimestampNtz(micros) => (micros.into(), DataType::TimestampNtz),
+            Self::Binary(bytes) => (Datum::Bytes(bytes), DataType::Binary),
+            Self::String(text) => (Datum::Bytes(text), DataType::String),
+        }
+    }
+
     /// The bytes of the scalar that `bytes` start with.
     #[inline]
     pub(super) fn size(header: u8, bytes: &[u8]) -> Result<usize> {

@@ -113,18 +113,7 @@ impl XmlWriter {
         let (value, data_type) = match scalar {
             Scalar::Binary(bytes) => return Ok(Some(BASE64.encode(bytes).into())),
             Scalar::Uuid(bytes) => return Ok(Some(uuid_text(bytes).into())),
-            Scalar::Null => (Datum::Null, DataType::Null),
-            Scalar::Boolean(truth) => (truth.into(), DataType::Boolean),
-            Scalar::Long(number) => (number.into(), DataType::Long),
-            Scalar::Float(number) => (number.into(), DataType::Float),
-            Scalar::Double(number) => (number.into(), DataType::Double),
-            Scalar::Decimal { unscaled, scale } => {
-                (unscaled.into(), DataType::decimal(DataType::MAX_PRECISION, scale))
-            }
-            Scalar::Date(days) => (days.into(), DataType::Date),
-            Scalar::Timestamp(micros) => (micros.into(), DataType::Timestamp),
-            Scalar::TimestampNtz(micros) => (micros.into(), DataType::TimestampNtz),
-            Scalar::String(text) => (Datum::Bytes(text), DataType::String),
+            other => other.sql_value(),
         };
         self.text(value, &data_type)
     }

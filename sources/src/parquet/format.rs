@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use firesteel_types::settings::PARQUET_MERGE_SCHEMA;
 
-use super::write::ParquetOutput;
+use super::write::{ParquetOutput, with_shredding};
 use super::{ParquetFiles, require_types};
 use crate::format::{FileFormat, StoredColumns};
 
@@ -17,5 +17,5 @@ pub static FORMAT: FileFormat = FileFormat {
     numbers_rows: true,
     open: |request| Ok(Arc::new(ParquetFiles::open(request)?)),
     require_storable: |request| require_types(request.fields),
-    output: |request| Ok(Box::new(ParquetOutput::new(request.fields, request.options)?)),
+    output: |request| with_shredding(ParquetOutput::new(request.fields, request.options)?, request),
 };

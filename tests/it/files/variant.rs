@@ -111,6 +111,68 @@ fn written_variants_have_the_logical_type_unless_a_setting_says_no() {
     }
 }
 
+/// The paths of the leaves of each Parquet file in `folder`, with `t` for `typed_value`.
+fn leaves(folder: &TempDir) -> Vec<String> {
+    let files = fs::read_dir(folder.path()).unwrap().map(|entry| entry.unwrap().path());
+    let mut files =
+        Vec::from_iter(files.filter(|it| it.extension().is_some_and(|it| it == "parquet")));
+    files.sort();
+    let of_file = |path| {
+        let reader = SerializedFileReader::new(File::open(path).unwrap()).unwrap();
+        let columns = reader.metadata().file_metadata().schema_descr().columns().iter();
+        Vec::from_iter(columns.map(|it| it.path().string().replace("typed_value", "t"))).join(" ")
+    };
+    files.into_iter().map(of_file).collect()
+}
+
+#[test]
+fn each_file_shreds_what_its_variants_share() {
+    let texts = [
+        r#"{"A":true,"a":1,"l":[{"x":"s"},null,{}],"mixed":1}"#,
+        r#"{"a":2.5,"l":[],"mixed":"x"}"#,
+        r#"{"a":null}"#,
+        "7",
+        "null",
+        "8",
+    ];
+    let rows = texts.iter().enumerate().map(|(id, text)| format!("({id}, '{text}')"));
+    let rows = Vec::from_iter(rows).join(", ");
+    for engine in BACK_ENDS {
+        let (session, folder) = (session(engine), TempDir::new().unwrap());
+        let path = folder.path().display();
+        let write = format!(
+            "INSERT OVERWRITE DIRECTORY '{path}' USING parquet OPTIONS (maxRecordsPerFile 3)
+             SELECT id, struct(parse_json(j) AS v) AS s FROM VALUES {rows}, (6, NULL) AS t(id, j) ORDER BY id"
+        );
+        let whole = "id s.v.metadata s.v.value";
+        run(&session, &write);
+        let objects = format!(
+            "{whole} s.v.t.A.value s.v.t.A.t s.v.t.a.value s.v.t.a.t s.v.t.l.value \
+             s.v.t.l.t.list.element.value s.v.t.l.t.list.element.t.x.value \
+             s.v.t.l.t.list.element.t.x.t s.v.t.mixed.value"
+        );
+        assert_eq!(leaves(&folder), [objects, format!("{whole} s.v.t"), whole.to_owned()]);
+        let read = format!("SELECT to_json(s.v) FROM parquet.`{path}` ORDER BY id");
+        assert_eq!(run(&session, &read), texts.join("; ") + "; NULL");
+        run(&session, "SET spark.sql.variant.writeShredding.enabled = false");
+        run(&session, &write);
+        assert_eq!(leaves(&folder), [whole; 3]);
+    }
+}
+
+#[test]
+fn rare_keys_and_values_after_the_sample_stay_encoded() {
+    let (session, folder) = (session(Engine::Auto), TempDir::new().unwrap());
+    let path = folder.path().display();
+    let text = r#"CASE WHEN id < 4096 THEN concat('{"k', id % 50, '":[0],"n":', id, '}')
+        ELSE element_at(array('{"n":0.5}', '{"n":"x"}', '[1]'), int(id % 3) + 1) END"#;
+    let query = format!("SELECT id, parse_json({text}) AS v FROM range(4200) ORDER BY id");
+    run(&session, &format!("INSERT OVERWRITE DIRECTORY '{path}' USING parquet {query}"));
+    assert_eq!(leaves(&folder), ["id v.metadata v.value v.t.n.value v.t.n.t"]);
+    let same = format!("SELECT count_if(to_json(v) = {text}) FROM parquet.`{path}`");
+    assert_eq!(run(&session, &same), "4200");
+}
+
 #[test]
 fn each_record_of_json_can_be_one_variant() {
     let (session, folder) = (session(Engine::Jit), TempDir::new().unwrap());

@@ -177,6 +177,14 @@ honoured! {
     PARQUET_IGNORES_VARIANTS: bool = row("spark.sql.parquet.ignoreVariantAnnotation", Flag, "false").captured();
     /// With `false`, a variant is written to Parquet without its logical type, as by Spark 4.0.
     PARQUET_MARKS_VARIANTS: bool = row("spark.sql.parquet.variant.annotateLogicalType.enabled", Flag, "true");
+    /// With `false`, variants are written to Parquet whole.
+    WRITES_SHREDDED_VARIANTS: bool = row("spark.sql.variant.writeShredding.enabled", Flag, "true");
+    /// With `false`, no shredding is inferred, so variants are written to Parquet whole.
+    INFERS_SHREDDING: bool = row("spark.sql.variant.inferShreddingSchema", Flag, "true");
+    /// The most columns that the variants of a Parquet file are shredded into.
+    SHREDDING_WIDTH: i64 = row("spark.sql.variant.shredding.maxSchemaWidth", INT, "300");
+    /// The most levels of a variant that are shredded. firesteel stops at about 30.
+    SHREDDING_DEPTH: i64 = row("spark.sql.variant.shredding.maxSchemaDepth", INT, "50");
     /// With `false`, reading a shredded variant of Parquet fails.
     READS_SHREDDED_VARIANTS: bool = row("spark.sql.variant.allowReadingShredded", Flag, "true").captured();
     /// With `true`, the last of equal keys counts where JSON becomes a variant. Else they are an error.
@@ -474,6 +482,7 @@ pub(super) const GROUPS: &[Group] = &[
         row("spark.sql.legacy.parquet.returnNullStructIfAllFieldsMissing", Flag, "false"),
         row("spark.sql.legacy.postgres.datetimeMapping.enabled", Flag, "false"),
         row("spark.sql.legacy.respectNullabilityInTextDatasetConversion", Flag, "false"),
+        row("spark.sql.legacy.useLegacyXMLParser", Flag, "false"),
         row("spark.sql.parquet.fieldId.read.enabled", Flag, "false"),
         row("spark.sql.parquet.inferTimestampNTZ.enabled", Flag, "true"),
         row("spark.sql.parquet.int96AsTimestamp", Flag, "true"),
@@ -481,6 +490,7 @@ pub(super) const GROUPS: &[Group] = &[
         row("spark.sql.parquet.reader.respectUnknownTypeAnnotation.enabled", Flag, "false"),
         row("spark.sql.sources.binaryFile.maxLength", INT, "2147483647"),
         row("spark.sql.sources.validatePartitionColumns", Flag, "true"),
+        row("spark.sql.xml.variant.respectInferSchema", Flag, "true"),
     ]),
     refused("They change where tables are found, how they are made, or what is written.", &[
         row("spark.sql.avro.schemaUrlAllowedSchemes", Text, ""),
@@ -521,6 +531,7 @@ pub(super) const GROUPS: &[Group] = &[
         row("spark.sql.optimizer.disableHints", Flag, "false"),
         row("spark.sql.parquet.fieldId.write.enabled", Flag, "true"),
         row("spark.sql.streaming.fileStreamSink.ignoreMetadata", Flag, "false"),
+        row("spark.sql.variant.forceShreddingSchemaForTest", Text, ""),
     ]),
     refused("They change the text of statements and of what is shown.", &[
         row("spark.sql.binaryOutputStyle", Choice(&["UTF-8", "BASIC", "BASE64", "HEX", "HEX_DISCRETE"]), "").or(&["HEX_DISCRETE"]),
@@ -791,21 +802,14 @@ pub(super) const GROUPS: &[Group] = &[
         row("spark.sql.legacy.mssqlserver.numericMapping.enabled", Flag, "false"),
         row("spark.sql.legacy.observeMetricsAggregateAllAttempts", Flag, "false"),
         row("spark.sql.legacy.oracle.timestampMapping.enabled", Flag, "false"),
-        row("spark.sql.legacy.useLegacyXMLParser", Flag, "false"),
         row("spark.sql.parquet.fieldId.read.ignoreMissing", Flag, "false"),
         row("spark.sql.protobuf.descriptorCacheSize", COUNT, "8"),
         row("spark.sql.timeTravel.atSyntax.enabled", Flag, "true"),
         row("spark.sql.tvf.allowMultipleTableArguments.enabled", Flag, "false"),
-        row("spark.sql.variant.forceShreddingSchemaForTest", Text, ""),
-        row("spark.sql.variant.inferShreddingSchema", Flag, "true"),
         row("spark.sql.variant.pushVariantIntoScan", Flag, "true"),
         row("spark.sql.variant.pushVariantIntoScan.deferCastError", Flag, "false"),
         row("spark.sql.variant.pushVariantIntoScan.pullOutExtractions", Flag, "true"),
-        row("spark.sql.variant.shredding.maxSchemaDepth", INT, "50"),
-        row("spark.sql.variant.shredding.maxSchemaWidth", INT, "300"),
-        row("spark.sql.variant.writeShredding.enabled", Flag, "true"),
         row("spark.sql.xml.schemaInference.incrementalTypeCasting.enabled", Flag, "true"),
-        row("spark.sql.xml.variant.respectInferSchema", Flag, "true"),
     ]),
     harmless("They make Spark run a query that it would reject, or the reverse. firesteel gives the same rows, or an error.", &[
         row("spark.sql.analyzer.allowSubqueryExpressionsInLambdasOrHigherOrderFunctions", Flag, "false"),

@@ -11,8 +11,8 @@ use parquet::basic::LogicalType;
 use parquet::schema::types::Type;
 
 const METADATA: &str = "metadata";
-const VALUE: &str = "value";
-const TYPED_VALUE: &str = "typed_value";
+pub const VALUE: &str = "value";
+pub const TYPED_VALUE: &str = "typed_value";
 
 /// In the metadata of Arrow's field for a leaf within a group of the logical type VARIANT.
 pub const ANNOTATED_KEY: &str = "parquet.variant";

@@ -13,6 +13,7 @@ mod runs;
 mod schema;
 mod shred;
 mod summary;
+mod variants;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -31,6 +32,7 @@ use self::row_group::{Layout, RowGroup};
 pub use self::schema::{Annotations, require_types};
 use self::schema::{StoredTypes, TimestampType};
 pub use self::summary::{FileSummary, LeafSummary};
+pub use self::variants::with_shredding;
 use super::calendar::Calendar;
 use super::schema::SPARK_SCHEMA_KEY;
 use crate::options::Options;

@@ -10,6 +10,7 @@ use super::codec::Codec;
 use super::convert::ValueConverter;
 use super::leaf::LeafEncoder;
 use super::shred::shred;
+use super::variants::ColumnShredding;
 use crate::write::{FileChunk, Means};
 
 /// A batch with more bytes than about this is encoded in pieces, so that pages can end in it.
@@ -18,6 +19,8 @@ const PIECE_BYTES: usize = 8 << 20;
 /// What all row groups of a file have in common.
 pub struct Layout {
     columns: Vec<(DataType, Vec<ColumnDescPtr>)>,
+    /// Of the whole row, as a struct.
+    variants: ColumnShredding,
     converter: ValueConverter,
     codec: Codec,
 }
@@ -29,13 +32,30 @@ impl Layout {
         converter: ValueConverter,
         codec: Codec,
     ) -> Self {
-        let mut columns =
-            Vec::from_iter(fields.iter().map(|it| (it.data_type.clone(), Vec::new())));
+        let columns = Vec::from_iter(fields.iter().map(|it| (it.data_type.clone(), Vec::new())));
+        let mut layout = Self { columns, variants: ColumnShredding::None, converter, codec };
+        layout.find_leaves(schema);
+        layout
+    }
+
+    /// From now on variants are shredded like this. It gives the schema that `whole` then becomes.
+    pub fn shred_variants(
+        &mut self,
+        variants: ColumnShredding,
+        whole: &TypePtr,
+    ) -> Result<TypePtr> {
+        let schema = variants.schema(whole, self.converter.types).map_err(Error::internal)?;
+        self.variants = variants;
+        self.find_leaves(&schema);
+        Ok(schema)
+    }
+
+    fn find_leaves(&mut self, schema: &TypePtr) {
+        self.columns.iter_mut().for_each(|(_, leaves)| leaves.clear());
         let schema = SchemaDescriptor::new(schema.clone());
         for (at, leaf) in schema.columns().iter().enumerate() {
-            columns[schema.get_column_root_idx(at)].1.push(leaf.clone());
+            self.columns[schema.get_column_root_idx(at)].1.push(leaf.clone());
         }
-        Self { columns, converter, codec }
     }
 }
 
@@ -83,11 +103,16 @@ fn add_column(
         for first in (0..batch.rows).step_by(piece_rows) {
             let (rows, mut leaves) = (piece_rows.min(batch.rows - first), leaves.iter_mut());
             let piece = batch.columns[at].slice(first, rows);
-            shred(&piece, &layout.columns[at].0, &mut |levels, values, data_type| {
-                let leaf = leaves.next().ok_or_else(|| Error::internal("a leaf is missing"))?;
-                leaf.add(rows, levels, &layout.converter.convert(values, data_type)?)
-                    .map_err(cannot_encode)
-            })?;
+            shred(
+                &piece,
+                &layout.columns[at].0,
+                layout.variants.field(at),
+                &mut |levels, values, data_type| {
+                    let leaf = leaves.next().ok_or_else(|| Error::internal("a leaf is missing"))?;
+                    leaf.add(rows, levels, &layout.converter.convert(values, data_type)?)
+                        .map_err(cannot_encode)
+                },
+            )?;
         }
     }
     Ok(())

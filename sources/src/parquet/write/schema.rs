@@ -87,6 +87,11 @@ impl StoredTypes {
         })
     }
 
+    pub fn optional_leaf(self, name: &str, data_type: &DataType) -> Result<Type, ParquetError> {
+        let builder = SchemaBuilder { types: self, annotations: &Annotations::default() };
+        builder.leaf(name, data_type, Repetition::OPTIONAL, None)
+    }
+
     /// The schema of a file with these columns.
     pub fn message(self, fields: &[Field], annotations: &Annotations) -> Result<TypePtr> {
         let root = SchemaBuilder { types: self, annotations }.members(fields).and_then(|members| {

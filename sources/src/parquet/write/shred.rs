@@ -1,6 +1,9 @@
 //! Takes a column apart into the levels and the values of its leaves.
 
+use firesteel_formats::variant::Variant;
 use firesteel_types::{ByteStrings, Column, DataType, Result, Values, variant};
+
+use super::variants::ColumnShredding;
 
 /// Those of some rows, down to one part of their column. Outside any list there are no repetitions.
 #[derive(Clone)]
@@ -16,62 +19,90 @@ pub struct Levels {
 /// Is given each leaf in turn: its levels, its values without NULLs, and their type.
 pub type TakeLeaf<'a> = &'a mut dyn FnMut(&Levels, Values, &DataType) -> Result<()>;
 
-pub fn shred(column: &Column, data_type: &DataType, take: TakeLeaf) -> Result<()> {
+pub fn shred(
+    column: &Column,
+    data_type: &DataType,
+    variants: &ColumnShredding,
+    take: TakeLeaf,
+) -> Result<()> {
     let levels =
         Levels { definitions: vec![0; column.len()], repetitions: vec![], reached: 0, lists: 0 };
-    optional(levels, column, data_type, take)
+    optional(levels, column, data_type, variants, take)
+}
+
+pub fn optional_leaf(
+    levels: Levels,
+    column: &Column,
+    flat: &DataType,
+    take: TakeLeaf,
+) -> Result<()> {
+    optional(levels, column, flat, &ColumnShredding::None, take)
 }
 
 /// `column` has a row wherever the `levels` have reached it.
 fn optional(
-    mut levels: Levels,
+    levels: Levels,
     column: &Column,
     data_type: &DataType,
+    variants: &ColumnShredding,
     take: TakeLeaf,
 ) -> Result<()> {
-    let reached = levels.reached;
-    levels.reached += 1;
     let Some(valid) = column.valid.as_ref().filter(|valid| valid.contains(&0)) else {
-        levels.definitions.iter_mut().for_each(|level| *level += u8::from(*level == reached));
-        return required(levels, column.values.clone(), data_type, take);
+        return required(levels.within(&[]), column.values.clone(), data_type, variants, take);
     };
-    let (mut row, last) = (0, valid.len() - 1);
-    for level in &mut levels.definitions {
-        let has_row = *level == reached;
-        *level += u8::from(has_row & (valid[row.min(last)] != 0));
-        row += usize::from(has_row);
-    }
     let (mut rows, mut count) = (vec![0; valid.len()], 0);
     for (row, valid) in valid.iter().enumerate() {
         rows[count] = row as u32;
         count += usize::from(*valid != 0);
     }
-    required(levels, column.values.take(&rows[..count]), data_type, take)
+    required(levels.within(valid), column.values.take(&rows[..count]), data_type, variants, take)
 }
 
-fn required(levels: Levels, values: Values, data_type: &DataType, take: TakeLeaf) -> Result<()> {
+fn required(
+    levels: Levels,
+    values: Values,
+    data_type: &DataType,
+    variants: &ColumnShredding,
+    take: TakeLeaf,
+) -> Result<()> {
     match data_type {
         DataType::Struct(fields) => {
             let structs = Column::from(values);
             fields.iter().enumerate().try_for_each(|(at, field)| {
                 let data_type = &field.data_type;
-                optional(levels.clone(), &structs.field(at, data_type.repr()), data_type, take)
+                optional(
+                    levels.clone(),
+                    &structs.field(at, data_type.repr()),
+                    data_type,
+                    variants.field(at),
+                    take,
+                )
             })
         }
         DataType::Array(element) => {
             let list = Column::from(values).list(data_type)?.dense();
-            optional(levels.of_items(list.lengths().collect()), &list.items()[0], element, take)
+            optional(
+                levels.of_items(list.lengths().collect()),
+                &list.items()[0],
+                element,
+                variants,
+                take,
+            )
         }
         DataType::Map(key, value) => {
             let list = Column::from(values).list(data_type)?.dense();
             let levels = levels.of_items(list.lengths().collect());
-            required(levels.clone(), list.items()[0].values.clone(), key, take)?;
-            optional(levels, &list.items()[1], value, take)
+            required(levels.clone(), list.items()[0].values.clone(), key, variants, take)?;
+            optional(levels, &list.items()[1], value, variants, take)
         }
         DataType::Variant => {
             let [metadata, value] = parts_of_variants(values.packed())?;
             take(&levels, Values::Bytes(metadata), &DataType::Binary)?;
-            take(&levels, Values::Bytes(value), &DataType::Binary)
+            let ColumnShredding::Variant(shredding) = variants else {
+                return take(&levels, Values::Bytes(value), &DataType::Binary);
+            };
+            let whole = values.packed().iter().map(|bytes| Variant::new(bytes).map(Some));
+            shredding.shred(&levels, &whole.collect::<Result<Vec<_>>>()?, take)
         }
         flat => take(&levels, values, flat),
     }
@@ -90,8 +121,25 @@ fn parts_of_variants(variants: &ByteStrings) -> Result<[ByteStrings; 2]> {
 }
 
 impl Levels {
+    /// Those of an optional part, which is there where `valid` is not 0; or everywhere, if that is empty.
+    pub fn within(mut self, valid: &[i8]) -> Self {
+        let reached = self.reached;
+        self.reached += 1;
+        let Some(last) = valid.len().checked_sub(1) else {
+            self.definitions.iter_mut().for_each(|level| *level += u8::from(*level == reached));
+            return self;
+        };
+        let mut row = 0;
+        for level in &mut self.definitions {
+            let has_row = *level == reached;
+            *level += u8::from(has_row & (valid[row.min(last)] != 0));
+            row += usize::from(has_row);
+        }
+        self
+    }
+
     /// A list has a level for each item, or one if it has none.
-    fn of_items(mut self, mut lengths: Vec<u32>) -> Self {
+    pub fn of_items(mut self, mut lengths: Vec<u32>) -> Self {
         let added: usize = lengths.iter().map(|length| length.saturating_sub(1) as usize).sum();
         let (count, reached, lists) =
             (self.definitions.len() + added, self.reached + 1, self.lists + 1);
