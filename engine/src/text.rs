@@ -42,7 +42,9 @@ impl Writer {
     fn new(data_type: &DataType, binary: BinaryStyle, environment: &Environment) -> Result<Self> {
         Ok(match data_type {
             DataType::Binary if binary == BinaryStyle::Hex => Self::Hex,
-            DataType::Null | DataType::String | DataType::Binary => Self::Verbatim,
+            DataType::Null | DataType::String | DataType::DeclaredString(_) | DataType::Binary => {
+                Self::Verbatim
+            }
             _ => {
                 let from = Argument::of(data_type.clone());
                 Self::Cast(cast::bind(&from, &DataType::String, environment.mode, environment)?)

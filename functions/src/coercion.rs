@@ -133,6 +133,11 @@ pub(crate) fn operand_type(operand: &Argument, other: &DataType) -> DataType {
     }
 }
 
+/// Like `==`, where a string may or may not name `UTF8_BINARY`.
+pub(crate) fn is_same_type(a: &DataType, b: &DataType) -> bool {
+    same_but_for_names(a, b) && a.without_collations() == b.without_collations()
+}
+
 pub(crate) fn same_but_for_names(a: &DataType, b: &DataType) -> bool {
     parts_all(a, b, &same_but_for_names).unwrap_or(a == b || are_same_strings(a, b))
 }

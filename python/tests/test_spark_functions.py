@@ -101,6 +101,19 @@ def test_groups_and_batches(spark, numbers):
     assert values(numbers.coalesce(1).mapInPandas(lengths, "rows int")) == [1, 2, 2, 2]
 
 
+def test_groups_and_schemas_follow_a_collation(spark):
+    words = spark.createDataFrame([("a",), ("B",), ("A",)], "word string collate UTF8_LCASE")
+    assert words.schema["word"].dataType.collation == "UTF8_LCASE"
+    assert values(words.select(F.collation(F.collate("word", "de"))).distinct()) == [
+        "SYSTEM.BUILTIN.de"
+    ]
+
+    def size(rows: pd.DataFrame) -> pd.DataFrame:
+        return pd.DataFrame({"rows": [len(rows)]})
+
+    assert values(words.groupBy("word").applyInPandas(size, "rows int")) == [1, 2]
+
+
 def test_table_functions(spark, numbers):
     @F.udtf(returnType="n int")
     class UpTo:

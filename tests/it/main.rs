@@ -11,6 +11,7 @@ mod classes_of_errors;
 #[cfg(all(feature = "cli", unix))]
 mod cli;
 mod cluster;
+mod collations;
 #[cfg(feature = "sqlite")]
 mod databases;
 mod delta;

@@ -4,9 +4,10 @@ use std::mem::take;
 use std::sync::Arc;
 
 use firesteel_engine::result_schema::ArrowColumns;
+use firesteel_functions::collation::compare_collated;
 use firesteel_types::{
     Batch, BatchOperator, ColumnBuilder, DataType, Emit, Field, OpenOperator, Repr, Result,
-    TaskContext, Value, compare_datums, receipt_batch,
+    TaskContext, Value, receipt_batch,
 };
 
 use super::task::{Running, Task};
@@ -27,6 +28,8 @@ pub enum Lease {
 pub struct PythonOperator {
     task: Task,
     inputs: Arc<[Field]>,
+    /// Those of the inputs, with their collations.
+    value_types: Arc<[DataType]>,
     lease: Lease,
     /// The positions of the columns whose values are the same throughout a group.
     group_keys: Option<Vec<usize>>,
@@ -34,9 +37,11 @@ pub struct PythonOperator {
 
 impl PythonOperator {
     pub fn new(task: Task, inputs: impl IntoIterator<Item = Field>, lease: Lease) -> Self {
+        let inputs = Vec::from_iter(inputs);
         Self {
             task,
-            inputs: inputs.into_iter().map(|field| field.plain()).collect(),
+            inputs: inputs.iter().map(Field::plain).collect(),
+            value_types: inputs.iter().map(|field| field.data_type.value_type()).collect(),
             lease,
             group_keys: None,
         }
@@ -89,8 +94,7 @@ impl Open {
                 } else {
                     column.get(row - 1)
                 };
-                compare_datums(before, column.get(row), &self.operator.inputs[*key].data_type)
-                    .is_ne()
+                compare_collated(before, column.get(row), &self.operator.value_types[*key]).is_ne()
             }),
         };
         let marks =

@@ -3,7 +3,7 @@
 use firesteel_planner::Query;
 use firesteel_planner::single_row::{cast_to, is_constant};
 use firesteel_planner::unresolved::Expression;
-use firesteel_types::{DataType, Span, Value};
+use firesteel_types::{Collation, DataType, Span, Value};
 
 use crate::catalog::Reads;
 use crate::planning::{Analysis, Scope};
@@ -45,7 +45,8 @@ pub fn identifier_text(scope: &Scope, argument: &Expression, reads: &mut Reads) 
     if !is_constant(plan) {
         return Err(not_constant());
     }
-    if !plan.output().iter().map(|column| &column.data_type).eq([&DataType::String]) {
+    if !matches!(plan.output(), [only] if only.data_type.collation().is_some_and(Collation::is_binary))
+    {
         return Err(refusal("NOT_A_CONSTANT_STRING.WRONG_TYPE", "has another type"));
     }
     if analysis.reads.has_unknown_variable() {

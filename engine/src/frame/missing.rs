@@ -86,7 +86,8 @@ fn filled(field: &Field, column: Expression, value: &Constant) -> Expression {
 }
 
 fn is_of_kind((_, given): &Constant, field: &Field) -> bool {
-    *given == field.data_type || given.is_numeric() && field.data_type.is_numeric()
+    *given == field.data_type.without_collations()
+        || given.is_numeric() && field.data_type.is_numeric()
 }
 
 fn null_for_nan(field: &Field, column: Expression) -> Expression {

@@ -115,7 +115,7 @@ fn literal_text((value, data_type): &(Value, DataType)) -> Option<String> {
     match (value, data_type) {
         (Value::Null, _) => None,
         (Value::Int(number), DataType::Int) => Some(number.to_string()),
-        (_, DataType::String) => {
+        (_, string) if string.is_string() => {
             let text = value.datum().as_str().ok()?.replace('\\', "\\\\").replace('\'', "\\'");
             Some(format!("'{text}'"))
         }
@@ -136,9 +136,12 @@ fn constants(scope: &Scope, row: &Query) -> Result<Vec<(Value, DataType)>> {
 
 fn text_of(scope: &Scope, text: &Expression) -> Result<String> {
     let row = Query::row(vec![text.clone()]);
-    let (mut value, data_type) = constants(scope, &row)?.remove(0);
+    let (mut value, mut data_type) = constants(scope, &row)?.remove(0);
     if scope.session.only_checks() && scope.analyze(&row)?.reads.has_unknown_variable() {
         value = Value::Null;
+    }
+    if data_type.non_binary_collation().is_none() {
+        data_type = data_type.without_collations();
     }
     let (class, message) = match (value, data_type) {
         (Value::Null, DataType::String) => {

@@ -64,7 +64,7 @@ fn scalar(call: &CollatedCall<'_>, bind: &Bind<Overload>) -> Result<Overload> {
     let mut overload = bind(&call.plain)?;
     let parameters = call.parameters(&overload.parameters);
     if let Usage::Searches(subject) = call.usage
-        && let Some(collation) = parameters[subject].non_binary_collation()
+        && let Some(collation) = searched_collation(&parameters, subject)
     {
         let is_supported = match collation {
             Collation::Indeterminate => !takes_pattern(call.name),
@@ -77,6 +77,14 @@ fn scalar(call: &CollatedCall<'_>, bind: &Bind<Overload>) -> Result<Overload> {
         overload = collated::bind(call.name, &call.plain, Collator::of(collation)?, bind)?;
     }
     Ok(Overload { result: call.result(&overload.result, &parameters), parameters, ..overload })
+}
+
+/// Beside a string, a binary subject is searched as one.
+fn searched_collation(parameters: &[DataType], subject: usize) -> Option<&Collation> {
+    match &parameters[subject] {
+        DataType::Binary => parameters.iter().find_map(DataType::non_binary_collation),
+        other => other.non_binary_collation(),
+    }
 }
 
 fn aggregate(call: &CollatedCall<'_>, bind: &Bind<AggregateOverload>) -> Result<AggregateOverload> {

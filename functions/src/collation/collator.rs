@@ -10,6 +10,9 @@ use icu_collator::CollatorBorrowed;
 use icu_collator::options::{CaseLevel, CollatorOptions, Strength};
 use icu_locale_core::LanguageIdentifier;
 
+/// The languages whose rules are not in ICU4X's data, where it would take those of `UNICODE`.
+const MISSING_LANGUAGES: [&str; 8] = ["bo", "haw", "kl", "lkt", "ln", "se", "smn", "yi"];
+
 /// ICU's collator for a locale, with the key that it gives to the empty string.
 struct LocaleOrder {
     collator: CollatorBorrowed<'static>,
@@ -28,7 +31,8 @@ pub(crate) struct Collator {
 
 impl LocaleOrder {
     fn new(rules: CollationRules) -> Option<Self> {
-        let language: LanguageIdentifier = rules.language_tag()?.parse().ok()?;
+        let tag = rules.language_tag().filter(|tag| !MISSING_LANGUAGES.contains(tag))?;
+        let language: LanguageIdentifier = tag.parse().ok()?;
         let mut options = CollatorOptions::default();
         options.strength = Some(match (rules.ignores_accents, rules.ignores_case) {
             (true, _) => Strength::Primary,
@@ -126,6 +130,10 @@ mod tests {
             "Ch", "cz", "côte", "coté", "ı", "İ", "ß", "ss", "ς", "Σ", "й", "あ", "ア", "中", "한",
         ];
         for rules in CollationRules::all().into_iter().filter(|it| !it.ignores_trailing_spaces) {
+            if rules.language_tag().is_some_and(|tag| MISSING_LANGUAGES.contains(&tag)) {
+                assert_eq!(Collator::with_rules(rules).err().unwrap().class(), "NOT_IMPLEMENTED");
+                continue;
+            }
             let collator = Collator::with_rules(rules).unwrap();
             let mut sorted = texts.map(|text| (collator.key(text.as_bytes()), text));
             sorted.sort();

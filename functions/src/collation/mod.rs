@@ -12,5 +12,5 @@ mod values;
 pub(crate) use binding::with_collations;
 pub(crate) use collator::Collator;
 pub use usage::{AggregateInput, KeyedAggregate, SharedCollation, Usage};
-pub use values::key_type;
-pub(crate) use values::{compare_collated, key_of, require_comparable_strings};
+pub use values::{compare_collated, key_type};
+pub(crate) use values::{key_of, require_comparable_strings};

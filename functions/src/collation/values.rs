@@ -15,10 +15,10 @@ pub(crate) fn require_comparable_strings(data_type: &DataType) -> Result<()> {
     data_type.collations().into_iter().try_for_each(|collation| Collator::of(collation).map(drop))
 }
 
-/// Like [`compare_datums`], under the collations of a type that has passed
-/// [`require_comparable_strings`].
+/// Like [`compare_datums`], under the collations of a type that
+/// [`require_order`](crate::compare::require_order) has accepted.
 #[inline]
-pub(crate) fn compare_collated(a: Datum<'_>, b: Datum<'_>, data_type: &DataType) -> Ordering {
+pub fn compare_collated(a: Datum<'_>, b: Datum<'_>, data_type: &DataType) -> Ordering {
     match (a, b) {
         (Datum::Bytes(a), Datum::Bytes(b)) if *data_type != DataType::String => {
             compare_bytes(a, b, data_type)
@@ -56,7 +56,10 @@ pub(crate) fn key_of<'a>(
     data_type: &DataType,
     arena: &'a Bump,
 ) -> Result<Datum<'a>> {
-    let Datum::Bytes(bytes) = value else { return Ok(value) };
+    let bytes = match value {
+        Datum::Bytes(bytes) if *data_type != DataType::String => bytes,
+        _ => return Ok(value),
+    };
     let Some(collation) = data_type.non_binary_collation() else { return Ok(value) };
     if !data_type.is_nested() {
         return Ok(Datum::Bytes(arena.alloc_slice_copy(&Collator::of(collation)?.key(bytes))));

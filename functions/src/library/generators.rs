@@ -2,6 +2,7 @@
 
 use firesteel_types::{CompareOp, DataType, Datum, Error, Field, IntRange, Result, Sequence};
 
+use crate::coercion::is_same_type;
 use crate::{Access, Function, Generator, Missing, Nulls, Overload, Request, Term};
 
 pub(super) fn declare() -> Vec<Function> {
@@ -135,7 +136,7 @@ fn stack(call: &Request<'_>) -> Result<Generator> {
         let mut types =
             cells.iter().map(|at| call.type_of(*at)).filter(|of| **of != DataType::Null);
         let data_type = types.next().unwrap_or(&DataType::Null);
-        if let Some(other) = types.find(|other| *other != data_type) {
+        if let Some(other) = types.find(|other| !is_same_type(other, data_type)) {
             let (first, other) = (data_type.quoted(), other.quoted());
             let message = format!("Column {column} of `stack` has both {first} and {other}.");
             return Err(Error::new("DATATYPE_MISMATCH.STACK_COLUMN_DIFF_TYPES", message));

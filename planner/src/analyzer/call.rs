@@ -290,8 +290,8 @@ impl Analyzer<'_> {
 
     pub(super) fn arguments(&self, name: &str, args: &[Expr]) -> Vec<Argument> {
         // Operators need no constants, and a long chain of them would be folded again and again.
-        if ARITHMETIC.contains(&name) || name == "concat" || !name.starts_with(char::is_alphabetic)
-        {
+        let is_operator = !name.starts_with(char::is_alphabetic) && name != "$to_char";
+        if ARITHMETIC.contains(&name) || name == "concat" || is_operator {
             return args.iter().map(as_written).collect();
         }
         args.iter().map(|arg| as_written(&self.folded(arg.clone()))).collect()

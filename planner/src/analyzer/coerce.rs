@@ -94,18 +94,19 @@ impl Analyzer<'_> {
 
     /// Gives the parameters among `operands` a type that suits the others.
     pub(super) fn infer_from_others(&mut self, operands: &mut [Expr]) {
-        if operands.iter().any(|operand| untyped_parameter(operand).is_some())
-            && let Some(common) =
-                common_type_of(operands.iter().map(|of| &of.data_type), self.mode())
-        {
+        if operands.iter().all(|operand| untyped_parameter(operand).is_none()) {
+            return;
+        }
+        let types = Vec::from_iter(operands.iter().map(|of| of.data_type.without_collations()));
+        if let Some(common) = common_type_of(&types, self.mode()) {
             operands.iter_mut().for_each(|operand| self.infer(operand, &widened(&common)));
         }
     }
 
     /// The values in their common type; `what` says whose they are.
     pub(super) fn unify(&mut self, mut values: Vec<Expr>, what: &str) -> Result<Vec<Expr>> {
-        self.share_collations(&mut values)?;
         self.infer_from_others(&mut values);
+        self.share_collations(&mut values)?;
         let types = values.iter().map(|value| &value.data_type);
         let common = common_type_of(types.clone(), self.mode()).ok_or_else(|| {
             let message =
@@ -147,8 +148,8 @@ impl Analyzer<'_> {
             Op::Compare(order) => (order, order.symbol()),
             _ => (CompareOp::Eq, "<=>"),
         };
-        self.share_determinate_collations(&mut operands, symbol)?;
         self.infer_from_others(&mut operands);
+        self.share_determinate_collations(&mut operands, symbol)?;
         let [left, right] = match self.context.environment.settings.get(LITERALS_HAVE_OWN_DIGITS) {
             true => operands.each_ref().map(as_written),
             false => operands.each_ref().map(|operand| Argument::of(operand.data_type.clone())),
@@ -173,9 +174,9 @@ impl Analyzer<'_> {
 
     /// Whether the first of `operands` is among the others.
     pub(super) fn membership(&mut self, mut operands: Vec<Expr>) -> Result<Expr> {
+        self.infer_from_others(&mut operands);
         self.pad_chars(&mut operands)?;
         self.share_determinate_collations(&mut operands, "IN")?;
-        self.infer_from_others(&mut operands);
         let types: Vec<_> = operands.iter().map(|operand| &operand.data_type).collect();
         let common = self.common_by_position(&types).ok_or_else(|| {
             let message = format!("The values of IN have no common type: {}.", type_list(types));

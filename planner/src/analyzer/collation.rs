@@ -1,5 +1,6 @@
 //! Which collation wins where strings meet.
 
+use firesteel_functions::EvalMode;
 use firesteel_functions::collation::{SharedCollation, Usage};
 use firesteel_plan::logical::{Node, Plan};
 use firesteel_plan::{ColumnId, Expr, Op};
@@ -25,6 +26,15 @@ type Claims<'e> = Vec<(&'e Collation, Strength)>;
 
 fn is_collated(value: &Expr) -> bool {
     value.data_type.non_binary_collation().is_some()
+}
+
+/// The same value, which holds to its collations as a column does.
+pub fn with_implicit_collations(value: Expr) -> Expr {
+    if !value.data_type.has_collations() {
+        return value;
+    }
+    let (data_type, span) = (value.data_type.clone(), value.span);
+    Expr::new(Op::Cast(EvalMode::Ansi), [value], data_type).at(span)
 }
 
 impl Analyzer<'_> {
@@ -201,7 +211,7 @@ impl Analyzer<'_> {
     }
 
     /// What a column stands for, if it is the held operand or the aggregate of this expression.
-    fn sources_of_column(&self, id: ColumnId) -> Option<Vec<&Expr>> {
+    pub(super) fn sources_of_column(&self, id: ColumnId) -> Option<Vec<&Expr>> {
         if let Some(((_, held), _)) = self.held_ids.iter().find(|(_, held)| **held == id) {
             return Some(vec![held]);
         }

@@ -4,6 +4,7 @@ mod aggregate;
 mod avro_schemas;
 mod call;
 mod coerce;
+mod collated_literals;
 mod collation;
 mod dataframe;
 mod declared;

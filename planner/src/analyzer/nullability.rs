@@ -327,8 +327,11 @@ fn cast_is_nullable(from: &DataType, to: &DataType) -> bool {
     match (from, to) {
         _ if from == to => false,
         (Variant, _) => true,
-        (Null, _) | (String, Binary) | (_, String) | (Timestamp, Date) | (Date, Timestamp) => false,
-        (String, _) | (_, Date) | (Date, _) | (Float | Double, Timestamp) => true,
+        (Null, _) | (String | DeclaredString(_), Binary) | (_, String | DeclaredString(_)) => false,
+        (Timestamp, Date) | (Date, Timestamp) => false,
+        (String | DeclaredString(_), _) | (_, Date) | (Date, _) | (Float | Double, Timestamp) => {
+            true
+        }
         (Timestamp, Byte | Short | Int) | (_, CalendarInterval) => true,
         (_, Decimal { precision, scale }) => whole_digits(from).is_none_or(|digits| {
             // Rounding may add a digit.

@@ -97,7 +97,8 @@ impl Analyzer<'_> {
         if let Some(position) = untyped_parameter(expr) {
             let known = &mut self.parameters.seen[position].0.data_type;
             if *known == DataType::Null {
-                *known = wanted.clone();
+                // Like a literal, it takes a collation wherever it is used.
+                *known = wanted.without_collations();
             }
             expr.data_type = known.clone();
         }

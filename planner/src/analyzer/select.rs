@@ -197,7 +197,8 @@ impl Analyzer<'_> {
             }
             _ => {
                 let value = self.expression(item)?;
-                vec![(item_name(&self.with_fields_spelt(item), &value), value)]
+                let spelt = self.with_collations_spelt(self.with_fields_spelt(item), &value);
+                vec![(item_name(&spelt, &value), value)]
             }
         };
         let span = self.place(item.span);

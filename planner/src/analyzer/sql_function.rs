@@ -11,6 +11,7 @@ use firesteel_types::{Error, Result, Span};
 
 use super::Analyzer;
 use super::call::holding;
+use super::collation::with_implicit_collations;
 use super::named_arguments::{Given, in_parameter_order};
 use super::names::{Clause, Level};
 use super::origin::OwnSettings;
@@ -98,7 +99,7 @@ impl Analyzer<'_> {
             let feature = "An argument that is not deterministic, for a function with a subquery,";
             return Err(Error::not_implemented(feature));
         }
-        Ok(holding(held, settings.apply_to(body), span))
+        Ok(with_implicit_collations(holding(held, settings.apply_to(body), span)))
     }
 
     /// A call in `FROM`: the function's query, for the one row of its arguments.
@@ -188,6 +189,7 @@ impl Analyzer<'_> {
                 }
             };
             let value = self.cast(value, &parameter.data_type, self.mode())?.at(span);
+            let value = with_implicit_collations(value);
             let id = match value.is_deterministic() {
                 true => self.held_id(position, &value),
                 false => self.context.new_column(),

@@ -12,9 +12,6 @@ use crate::files::folder_environment;
 use crate::format::OutputRequest;
 use crate::options::Options;
 
-/// Their files can say which collation a string has.
-const FORMATS_WITH_COLLATIONS: [&str; 2] = ["orc", "parquet"];
-
 #[derive(Serialize, Deserialize)]
 pub struct Encoding {
     format: Format,
@@ -55,7 +52,8 @@ impl Encoding {
             require_layout(request.fields, &partition_by, folder, request.settings.name_case())?;
         }
         let as_stored = |field: &Field| {
-            let can_name = FORMATS_WITH_COLLATIONS.contains(&format.name);
+            // As in Spark, only Parquet files say which collation a string has.
+            let can_name = format.name == "parquet";
             field.with_type(field.data_type.map_collations(&|_, own| {
                 if can_name && !own.is_binary() { own.clone() } else { Collation::Plain }
             }))

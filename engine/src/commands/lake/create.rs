@@ -14,10 +14,10 @@ use super::Target;
 use super::write::LakeWrite;
 use crate::catalog::lake::{Lake, as_path};
 use crate::catalog::{Key, not_found, quoted};
-use crate::commands::Output;
 use crate::commands::tables::{Claim, Vacancy, given_location, too_many_parts};
 use crate::commands::views::take_path;
 use crate::commands::write::Execution;
+use crate::commands::{Output, collations, databases};
 use crate::field_names::{positions, require_distinct_names};
 use crate::planning::{Analysis, Scope};
 use crate::{Error, Result};
@@ -301,6 +301,11 @@ fn make_from(
     replaces: bool,
     execution: Execution,
 ) -> Result<Output> {
+    if let Some(database) = target.key.as_ref().and_then(|key| key.database())
+        && let Some((_, home)) = databases::find(scope, &Name::new(database))?
+    {
+        given.default_collation = collations::default_in(scope, &home, &given.default_collation)?;
+    }
     let rows = given.query.as_ref().map(|query: &Query| scope.analyze_closed(query)).transpose()?;
     let fields = match &rows {
         Some(rows) if given.columns.is_none() && given.partition_columns.is_empty() => {

@@ -6,7 +6,7 @@
 mod erase;
 mod keys;
 
-use firesteel_plan::logical::Plan;
+use firesteel_plan::logical::{Node, Plan};
 use firesteel_plan::{Expr, Op};
 use firesteel_types::{Result, with_stack};
 
@@ -25,7 +25,10 @@ fn has_collations(plan: &Plan) -> bool {
         _ => expr.data_type.has_collations(),
     };
     plan.any(&mut |node| {
-        node.output().iter().any(|column| column.data_type.has_collations())
+        // The types of any other columns are those of expressions, or of columns below.
+        let is_source =
+            matches!(node.node(), Node::Scan { .. } | Node::Values { .. } | Node::Apply { .. });
+        is_source && node.output().iter().any(|column| column.data_type.has_collations())
             || node.expressions().into_iter().any(|expr| expr.any(&mut is_collated))
     })
 }

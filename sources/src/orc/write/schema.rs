@@ -38,7 +38,7 @@ fn parts_of(data_type: &DataType) -> Vec<&DataType> {
 /// Adds `data_type` and then those within it, each with ORC's `Type`.
 pub fn list_types(data_type: &DataType, out: &mut Vec<(DataType, Message)>) {
     let (own, mut children) = (out.len(), Vec::new());
-    out.push((data_type.without_collations(), Message::default()));
+    out.push((data_type.clone(), Message::default()));
     for part in parts_of(data_type) {
         children.push(out.len() as u64);
         list_types(part, out);
@@ -52,8 +52,7 @@ pub fn list_types(data_type: &DataType, out: &mut Vec<(DataType, Message)>) {
         DataType::Time(_)
         | DataType::TimestampNtz
         | DataType::YearMonthInterval(..)
-        | DataType::DayTimeInterval(..)
-        | DataType::DeclaredString(_) => {
+        | DataType::DayTimeInterval(..) => {
             let key = Message::default().bytes(1, "spark.sql.catalyst.type");
             message.bytes(7, key.bytes(2, data_type.to_string()))
         }
@@ -69,7 +68,7 @@ fn kind(data_type: &DataType) -> u64 {
         DataType::Int | DataType::YearMonthInterval(..) => 3,
         DataType::Float => 5,
         DataType::Double => 6,
-        DataType::String | DataType::DeclaredString(_) => 7,
+        DataType::String => 7,
         DataType::Binary => 8,
         DataType::Timestamp => 9,
         DataType::Array(_) => 10,

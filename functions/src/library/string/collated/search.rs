@@ -34,8 +34,7 @@ pub(super) fn bind(
 ) -> Result<Overload> {
     let searcher = Searcher::new(collator)?;
     let body: Body = match name {
-        // Beside a binary value a string is one too, and spaces are trimmed by their bytes.
-        _ if plain.parameters.contains(&DataType::Binary) => return Ok(plain),
+        // Spaces are trimmed by their bytes.
         "trim" | "btrim" | "ltrim" | "rtrim" if call.args.len() == 1 => return Ok(plain),
         "str_to_map" => return str_to_map(call, collator, plain),
         "contains" => |row| row.has_part(|_, _| true),
