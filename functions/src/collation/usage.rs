@@ -41,7 +41,8 @@ const MOVE: &str = "$bytes $cast $check_not_null $collated_max $collated_min $co
     posexplode_outer right shuffle slice stack struct transform transform_values typeof \
     zeroifnull zip_with";
 
-const COMPARE: &str = "$element $greatest $least array_contains array_distinct array_except \
+const COMPARE: &str = "$element $greatest $least approx_top_k approx_top_k_accumulate \
+    approx_top_k_combine approx_top_k_estimate array_contains array_distinct array_except \
     array_intersect array_max array_min array_position array_remove array_sort array_union \
     arrays_overlap element_at map map_concat map_from_arrays map_from_entries map_zip_with \
     sort_array transform_keys try_element_at";
@@ -158,6 +159,7 @@ impl KeyedAggregate {
         let function = find_function(name).ok_or_else(refusal)?.names[0];
         let keys = match function {
             "collect_list" | "first" | "last" | "listagg" => return Ok(None),
+            _ if is_among(function, COMPARE) => return Ok(None),
             "mode" => return keyed("$collated_mode", vec![Value(0), Key(0)]),
             "$mode_within_group" => {
                 return keyed("$collated_mode", vec![Value(0), Key(0), Value(1)]);

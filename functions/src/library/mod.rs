@@ -8,11 +8,13 @@ mod format;
 mod formats;
 mod generators;
 mod hash;
+mod java;
 mod math;
 mod misc;
 mod nested;
 mod regexp;
 mod shorthands;
+mod sketches;
 mod string;
 mod syntax;
 mod variant;
@@ -37,6 +39,7 @@ const FAMILIES: &[&[Declarations]] = &[
     misc::FILES,
     nested::FILES,
     regexp::FILES,
+    sketches::FILES,
     string::FILES,
     variant::FILES,
     &[generators::declare, syntax::declare, windows::declare],

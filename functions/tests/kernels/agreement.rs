@@ -122,10 +122,20 @@ fn is_unfit_for_random_calls(name: &str) -> bool {
         ["width_bucket", "to_number", "try_to_number", "from_avro", "schema_of_avro", "collate"];
     let of_the_task = ["monotonically_increasing_id", "spark_partition_id", "input_file_name"];
     let nested = ["size", "get", "slice", "flatten", "sequence", "shuffle", "sort_array"];
-    let families = ["vector_", "time_to_", "time_bucket", "make_timestamp_", "xml", "xpath"];
+    let families = [
+        "vector_",
+        "time_to_",
+        "time_bucket",
+        "make_timestamp_",
+        "xml",
+        "xpath",
+        "protobuf",
+        "input_file_block_",
+    ];
+    let sketches = ["hll_", "kll_", "theta_", "tuple_", "approx_top_k"];
     let nested_families = ["array_", "arrays_", "map_", "element_at", "json", "csv", "variant"];
     [&sized[..], &particular, &of_the_task, &nested].concat().contains(&name)
-        || families.iter().chain(&nested_families).any(|family| name.contains(family))
+        || [&families[..], &nested_families, &sketches].concat().iter().any(|it| name.contains(it))
 }
 
 #[test]

@@ -1,4 +1,6 @@
-//! Approximate distinct counts by HyperLogLog, with Spark's hash and registers.
+//! Approximate distinct counts by HyperLogLog++, with Spark's hash and registers.
+
+use std::sync::LazyLock;
 
 use bumpalo::Bump;
 use firesteel_types::{DataType, Datum, Error, Result};
@@ -51,10 +53,31 @@ struct Registers {
     ranks: Vec<u8>,
 }
 
-/// What the share of empty registers adds to the harmonic sum, which removes the bias of small
-/// counts (Ertl, "New cardinality estimation algorithms for HyperLogLog sketches").
-fn weight_of_empty(share: f64) -> f64 {
-    share + (1..20).map(|k| share.powi(1 << k) * f64::from(1 << (k - 1))).sum::<f64>()
+/// For each number of index bits from 4, the count up to which the empty registers give the better
+/// estimate. The paper has 11,500 for 14 bits, where Spark has 15,500.
+const LINEAR_COUNTING_LIMITS: [u32; 15] =
+    [10, 20, 40, 80, 220, 400, 900, 1800, 3100, 6500, 15_500, 20_000, 50_000, 120_000, 350_000];
+
+/// The lines of `cardinality_bias.txt`.
+static MEASUREMENTS: LazyLock<Vec<Vec<f64>>> = LazyLock::new(|| {
+    let lines = include_str!("cardinality_bias.txt").lines().filter(|line| !line.starts_with('#'));
+    lines.map(|line| line.split(' ').flat_map(str::parse).collect()).collect()
+});
+
+/// The mean bias at the measurements that are nearest to the `raw` estimate; 0 if there are none.
+fn bias(raw: f64, index_bits: u32) -> f64 {
+    const NEIGHBOURS: usize = 6;
+    let Some([estimates, biases]) = MEASUREMENTS.as_chunks().0.get(index_bits as usize - 4) else {
+        return 0.0;
+    };
+    let distance = |at: usize| (estimates[at] - raw).abs();
+    let above = estimates.partition_point(|estimate| *estimate < raw);
+    let mut first = (above + 1).saturating_sub(NEIGHBOURS);
+    while first + NEIGHBOURS < estimates.len() && distance(first + NEIGHBOURS) < distance(first) {
+        first += 1;
+    }
+    let nearest = &biases[first..biases.len().min(first + NEIGHBOURS)];
+    nearest.iter().sum::<f64>() / nearest.len() as f64
 }
 
 impl AggregateState for Registers {
@@ -91,13 +114,15 @@ impl AggregateState for Registers {
             6 => 0.709,
             _ => 0.7213 / (1.0 + 1.079 / count),
         };
-        let estimate = match alpha * count * count / sum {
-            few if few <= 2.5 * count && empty > 0.0 => count * (count / empty).ln(),
-            // Here Spark subtracts a bias from a table of measurements.
-            some if some < 5.0 * count => {
-                some * sum / (sum - empty + count * weight_of_empty(empty / count))
-            }
-            many => many,
+        let (raw, linear) = (alpha * count * count / sum, count * (count / empty).ln());
+        let limit = LINEAR_COUNTING_LIMITS.get(self.index_bits as usize - 4);
+        let are_few = raw <= 2.5 * count || limit.is_some_and(|limit| linear <= f64::from(*limit));
+        let estimate = if empty > 0.0 && are_few {
+            linear
+        } else if raw < 5.0 * count {
+            raw - bias(raw, self.index_bits)
+        } else {
+            raw
         };
         Ok((estimate.round() as i64).into())
     }

@@ -5,6 +5,7 @@ use firesteel_types::{DataType, Datum, Field, Repr, Result, SequenceBuilder, com
 
 use super::quantity::Quantity;
 use super::state;
+use crate::library::java::JavaRandom;
 use crate::library::shorthands::array_of;
 use crate::{AggregateOverload, AggregateState, Function};
 
@@ -41,27 +42,6 @@ pub(super) fn declare() -> Vec<Function> {
 
 /// Spark picks among equally close pairs of bins at random, from this seed.
 const TIE_SEED: u64 = 31_183;
-
-/// The generator that `java.util.Random` is specified to be.
-#[derive(Clone)]
-struct JavaRandom(u64);
-
-impl JavaRandom {
-    const MULTIPLIER: u64 = 0x5_DEEC_E66D;
-
-    fn new(seed: u64) -> Self {
-        Self(seed ^ Self::MULTIPLIER)
-    }
-
-    fn bits(&mut self, count: u32) -> u64 {
-        self.0 = self.0.wrapping_mul(Self::MULTIPLIER).wrapping_add(11) % (1 << 48);
-        self.0 >> (48 - count)
-    }
-
-    fn fraction(&mut self) -> f64 {
-        (self.bits(26) << 27 | self.bits(27)) as f64 / (1_u64 << 53) as f64
-    }
-}
 
 #[derive(Clone)]
 struct Histogram {

@@ -17,7 +17,7 @@ mod quantity;
 mod regression;
 mod sets;
 mod shape;
-mod state;
+pub(super) mod state;
 mod sums;
 mod vectors;
 mod within_group;

@@ -7,7 +7,7 @@ use firesteel_types::{DataType, Datum, Value};
 use crate::{AggregateOverload, Aggregator};
 
 impl AggregateOverload {
-    pub(super) fn of(
+    pub(in crate::library) fn of(
         parameters: Vec<DataType>,
         result: DataType,
         empty: impl Aggregator + 'static,
@@ -23,7 +23,10 @@ const FLOAT: u8 = 3;
 const BYTES: u8 = 4;
 
 /// Appends values of any types, for [`read`] to give back.
-pub(super) fn write<'a>(out: &mut Vec<u8>, values: impl IntoIterator<Item = Datum<'a>>) {
+pub(in crate::library) fn write<'a>(
+    out: &mut Vec<u8>,
+    values: impl IntoIterator<Item = Datum<'a>>,
+) {
     for value in values {
         let (tag, word, rest): (_, _, &[u8]) = match value {
             Datum::Null => (NULL, 0, &[]),
@@ -43,7 +46,7 @@ pub(super) fn write<'a>(out: &mut Vec<u8>, values: impl IntoIterator<Item = Datu
     }
 }
 
-pub(super) fn read(mut bytes: &[u8]) -> impl Iterator<Item = Datum<'_>> {
+pub(in crate::library) fn read(mut bytes: &[u8]) -> impl Iterator<Item = Datum<'_>> {
     std::iter::from_fn(move || {
         let tag = *bytes.split_off_first()?;
         let word = u64::from_le_bytes(bytes.split_off(..8)?.try_into().ok()?);
@@ -61,7 +64,9 @@ pub(super) fn read(mut bytes: &[u8]) -> impl Iterator<Item = Datum<'_>> {
 }
 
 /// Like [`read`], for values that were written `N` at a time.
-pub(super) fn read_rows<const N: usize>(bytes: &[u8]) -> impl Iterator<Item = [Datum<'_>; N]> {
+pub(in crate::library) fn read_rows<const N: usize>(
+    bytes: &[u8],
+) -> impl Iterator<Item = [Datum<'_>; N]> {
     let mut values = read(bytes).peekable();
     std::iter::from_fn(move || {
         values.peek()?;

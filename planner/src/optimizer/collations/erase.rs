@@ -52,6 +52,11 @@ fn declared_types(node: &mut Node) -> Vec<&mut DataType> {
 
 fn argument_types(accumulator: &mut Accumulator) -> Vec<&mut DataType> {
     match accumulator {
+        Accumulator::Custom { name, args, .. }
+            if Usage::of(name, args.len()) == Usage::Compares =>
+        {
+            vec![]
+        }
         Accumulator::Custom { args, .. } => args.iter_mut().map(|it| &mut it.data_type).collect(),
         _ => vec![],
     }
