@@ -67,6 +67,7 @@ fixed_width! {
     i8: Byte, |datum| datum.as_i32() as i8, |value| value;
     i32: Int, |datum| datum.as_i32(), |value| value;
     i64: Long, |datum| datum.as_i64(), |value| value;
+    f32: Float, |datum| datum.as_f64() as f32, |value| value;
     f64: Double, |datum| datum.as_f64(), |value| value;
     Date: Date, |datum| Date(datum.as_i32()), |value| value.0;
 }

@@ -12,6 +12,7 @@ mod java;
 mod math;
 mod misc;
 mod nested;
+mod reflect;
 mod regexp;
 mod shorthands;
 mod sketches;
@@ -38,6 +39,7 @@ const FAMILIES: &[&[Declarations]] = &[
     math::FILES,
     misc::FILES,
     nested::FILES,
+    reflect::FILES,
     regexp::FILES,
     sketches::FILES,
     string::FILES,

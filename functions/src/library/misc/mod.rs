@@ -4,7 +4,7 @@ mod draws;
 mod places;
 mod random;
 mod session;
-mod url;
+pub(super) mod url;
 
 pub(super) const FILES: &[super::Declarations] =
     &[places::declare, random::declare, session::declare, url::declare];

@@ -40,14 +40,17 @@ pub(super) fn declare() -> Vec<Function> {
     ]
 }
 
+/// Whether a form leaves the byte as it is.
+pub(in crate::library) fn is_unreserved(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || b"*-._".contains(&byte)
+}
+
 fn encode(plain: &str) -> String {
     let mut encoded = String::with_capacity(plain.len());
     for byte in plain.bytes() {
         match byte {
             b' ' => encoded.push('+'),
-            _ if byte.is_ascii_alphanumeric() || b"*-._".contains(&byte) => {
-                encoded.push(byte.into())
-            }
+            _ if is_unreserved(byte) => encoded.push(byte.into()),
             _ => _ = write!(encoded, "%{byte:02X}"),
         }
     }
@@ -69,7 +72,7 @@ fn decode(encoded: &str) -> Result<String> {
 }
 
 /// The byte that the first two characters after a `%` stand for.
-fn escaped_byte(after: &str) -> Option<u8> {
+pub(in crate::library) fn escaped_byte(after: &str) -> Option<u8> {
     let mut byte = [0];
     HEXLOWER_PERMISSIVE.decode_mut(after.as_bytes().get(..2)?, &mut byte).ok().map(|_| byte[0])
 }

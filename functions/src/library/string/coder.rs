@@ -31,13 +31,16 @@ const STANDARD: [(Charset, &[&str]); 7] = [
 ];
 
 #[derive(Clone, Copy)]
-pub(super) struct Coder {
+pub(in crate::library) struct Coder {
     has_more_charsets: bool,
     /// Whether what cannot be coded is replaced, and is no error.
     replaces: bool,
 }
 
 impl Coder {
+    /// As the methods of Java's `String` code.
+    pub const LIKE_JAVA: Self = Self { has_more_charsets: true, replaces: true };
+
     pub fn of(call: &Request<'_>) -> Self {
         Self {
             has_more_charsets: call.setting(MORE_CHARSETS),

@@ -15,6 +15,7 @@ mod substring;
 mod words;
 
 pub(super) use build::{checked_length, joined_with};
+pub(super) use coder::Coder;
 
 pub(super) const FILES: &[super::Declarations] = &[
     basic::declare,
