@@ -5,6 +5,7 @@ pub(super) use regex_syntax::hir::ClassUnicode as Class;
 use regex_syntax::hir::{self, ClassUnicodeRange, HirKind};
 
 use super::syntax::{Flags, Parser};
+use super::unicode::block_named;
 
 const MAX_NESTING: usize = 64;
 
@@ -130,8 +131,8 @@ impl Parser<'_> {
             'w' => self.posix("Word"),
             'h' => look_up(r"[\p{Zs}\t\x{180E}]"),
             'v' => look_up(r"[\n-\r\x{85}\x{2028}\x{2029}]"),
-            'p' if self.eat("{") => self.take_until('}').and_then(|name| self.property(name))?,
-            'p' => self.take().and_then(|name| self.property(&name.to_string()))?,
+            'p' if self.eat("{") => self.take_until('}').map(|name| self.property(name))?,
+            'p' => self.take().map(|name| self.property(&name.to_string()))?,
             _ => return self.escaped_char(letter).map(Member::One),
         };
         let mut class = class.ok_or_else(|| self.invalid("it names an unknown property"))?;
@@ -163,7 +164,11 @@ impl Parser<'_> {
                 }
                 code => code,
             },
-            'N' => return Err(Error::not_implemented(r"`\N{name}` in a pattern")),
+            'N' if self.eat("{") => {
+                let name = self.take_until('}')?;
+                let unknown = || self.invalid(format!("no character has the name `{name}`"));
+                return unicode_names2::character(name.trim()).ok_or_else(unknown);
+            }
             _ => (!letter.is_ascii_alphanumeric()).then_some(letter.into()),
         };
         match code {
@@ -194,9 +199,13 @@ impl Parser<'_> {
         }
     }
 
-    fn property(&self, name: &str) -> Result<Option<Class>> {
-        if ["In", "blk=", "block="].iter().any(|block| name.starts_with(block)) {
-            return Err(Error::not_implemented("A Unicode block in a pattern"));
+    fn property(&self, name: &str) -> Option<Class> {
+        let block = match name.split_once('=') {
+            Some((key, block)) => matches!(&*key.to_lowercase(), "blk" | "block").then_some(block),
+            None => name.strip_prefix("In"),
+        };
+        if let Some(block) = block {
+            return block_named(block);
         }
         let bare = name.strip_prefix("Is").or(name.strip_prefix("java"));
         let unicode = match bare.unwrap_or(name) {
@@ -215,13 +224,13 @@ impl Parser<'_> {
             "L1" => r"[\x00-\xFF]",
             "all" => r"\p{Any}",
             other => match POSIX.iter().find(|(posix, _)| *posix == other) {
-                Some(_) if bare.is_none() => return Ok(self.posix(name)),
+                Some(_) if bare.is_none() => return self.posix(name),
                 Some((_, unicode)) => *unicode,
                 // Only a general category may go without a prefix.
-                None if bare.is_none() && name.len() > 2 && !name.contains('=') => return Ok(None),
+                None if bare.is_none() && name.len() > 2 && !name.contains('=') => return None,
                 None => &format!(r"\p{{{other}}}"),
             },
         };
-        Ok(look_up(unicode))
+        look_up(unicode)
     }
 }

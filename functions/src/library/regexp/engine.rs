@@ -25,6 +25,9 @@ pub(in crate::library) struct Regex {
     plain: Copies,
     /// The pattern for text that ends in a line terminator, if it differs.
     exact: Option<Copies>,
+    /// For a pattern with `\G`, the one that goes on after an empty match. It has to search from
+    /// there for `\G` to be right, but must not match there again.
+    after_empty_match: Option<Copies>,
     /// The plain pattern, if it is simple.
     steps: Option<Steps>,
     /// The name of each group, if it has one, from group 1 on.
@@ -79,6 +82,8 @@ impl Regex {
         let (plain, exact) = (translate(source, false)?, translate(source, true)?);
         let regex = Self {
             source: source.to_owned(),
+            after_empty_match: (exact.refers_to_last_match)
+                .then(|| Copies::new(format!(r"(?!\G)(?:{})", exact.pattern))),
             exact: (exact.pattern != plain.pattern).then(|| Copies::new(exact.pattern)),
             steps: Steps::new(&plain.pattern).filter(|_| !exact.backtracks),
             plain: Copies::new(plain.pattern),
@@ -134,18 +139,33 @@ impl Regex {
         text: &'t str,
         with_groups: bool,
     ) -> impl Iterator<Item = Result<Match<'t>>> {
-        let mut next = Some(0);
+        let (mut has_ended, mut last) = (false, None::<Range<usize>>);
         std::iter::from_fn(move || {
-            let found = self.find(text, next.take()?, with_groups).transpose()?;
             // An empty match may follow another match directly, but not another empty one.
-            next = found.as_ref().ok().and_then(|Match { range, .. }| match range.is_empty() {
-                true => {
-                    text[range.end..].chars().next().map(|skipped| range.end + skipped.len_utf8())
-                }
-                false => Some(range.end),
-            });
-            Some(found)
+            let found = match &last {
+                _ if has_ended => return None,
+                None => self.find(text, 0, with_groups),
+                Some(last) if last.is_empty() => self.find_after(text, last.end, with_groups),
+                Some(last) => self.find(text, last.end, with_groups),
+            };
+            last = found.as_ref().ok().and_then(|found| Some(found.as_ref()?.range.clone()));
+            has_ended = last.is_none();
+            found.transpose()
         })
+    }
+
+    /// The next match after an empty one at `at`.
+    fn find_after<'t>(
+        &self,
+        text: &'t str,
+        at: usize,
+        with_groups: bool,
+    ) -> Result<Option<Match<'t>>> {
+        match (text[at..].chars().next(), &self.after_empty_match) {
+            (None, _) => Ok(None),
+            (_, Some(own)) => self.find_by_automaton(own.get(&self.source)?, text, at, with_groups),
+            (Some(skipped), None) => self.find(text, at + skipped.len_utf8(), with_groups),
+        }
     }
 
     #[inline]
@@ -154,17 +174,17 @@ impl Regex {
             Some(found) => Ok(found.and_then(|groups| {
                 Some(Match { range: groups.get(0)?, text, groups: Groups::OfSteps(groups) })
             })),
-            None => self.find_by_automaton(text, from, with_groups),
+            None => self.find_by_automaton(self.for_text(text)?, text, from, with_groups),
         }
     }
 
     fn find_by_automaton<'t>(
         &self,
+        regex: &fancy_regex::Regex,
         text: &'t str,
         from: usize,
         with_groups: bool,
     ) -> Result<Option<Match<'t>>> {
-        let regex = self.for_text(text)?;
         let found = match with_groups {
             true => regex
                 .captures_from_pos(text, from)

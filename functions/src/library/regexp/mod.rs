@@ -6,6 +6,7 @@ mod functions;
 mod replacement;
 mod steps;
 mod syntax;
+mod unicode;
 
 pub(super) use engine::Regex;
 

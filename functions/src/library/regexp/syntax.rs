@@ -8,8 +8,10 @@ use std::fmt::Write;
 use firesteel_types::{Error, Result};
 
 use super::class::{self, Class};
+use super::unicode::{grapheme_boundary, grapheme_cluster};
 
 const TERMINATORS: &str = r"\n\r\x{85}\x{2028}\x{2029}";
+const NO_CHARACTER: &str = r"[^\x{0}-\x{10FFFF}]";
 const NOT_INSIDE_CRLF: &str = r"(?!(?<=\r)\n)";
 
 #[derive(Clone, Copy, Default)]
@@ -30,6 +32,8 @@ pub(super) struct Translation {
     pub groups: Vec<Option<String>>,
     /// Whether it needs more than a finite automaton.
     pub backtracks: bool,
+    /// Whether it has `\G`.
+    pub refers_to_last_match: bool,
 }
 
 /// Unless `exact_end`, the result is right only for text that does not end in a line terminator.
@@ -151,7 +155,7 @@ impl<'a> Parser<'a> {
     fn write_class(&mut self, class: &Class) {
         let out = &mut self.out.pattern;
         match class.ranges() {
-            [] => out.push_str(r"[^\x{0}-\x{10FFFF}]"),
+            [] => out.push_str(NO_CHARACTER),
             [only] if only.start() == only.end() => write_char(out, only.start()),
             ranges => {
                 out.push('[');
@@ -273,14 +277,16 @@ impl<'a> Parser<'a> {
             'A' => self.write(r"\A"),
             'z' => self.write(r"\z"),
             'Z' => self.line_end(false),
-            'b' if self.rest.starts_with("{g}") => {
-                return Err(Error::not_implemented(r"`\b{g}` in a pattern"));
-            }
+            'b' if self.eat("{g}") => self.write_backtracking(&grapheme_boundary()),
             'b' => self.write_backtracking(r"(?:\b)"),
             'B' => self.write_backtracking(r"(?:\B)"),
             'R' => self.write(&format!(r"(?:\r\n|[{TERMINATORS}\x0B\x0C])")),
-            letter @ ('G' | 'X') => {
-                return Err(Error::not_implemented(format!("`\\{letter}` in a pattern")));
+            'X' => self.write_backtracking(&grapheme_cluster()),
+            'G' => {
+                self.out.refers_to_last_match = true;
+                // Outside of a choice, `fancy_regex` ends the search at the first place where it
+                // fails, even in a lookbehind.
+                self.write_backtracking(&format!(r"(?:\G|{NO_CHARACTER})"));
             }
             'k' if self.eat("<") => {
                 let name = Some(self.group_name()?);
