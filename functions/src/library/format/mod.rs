@@ -4,6 +4,7 @@ mod decimal_format;
 mod figures;
 mod picture;
 mod printf;
+mod printf_time;
 
 pub(super) const FILES: &[super::Declarations] =
     &[decimal_format::declare, picture::declare, printf::declare];

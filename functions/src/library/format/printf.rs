@@ -3,7 +3,10 @@
 use firesteel_types::{DataType, Datum, Error, Result};
 
 use super::figures::{Figures, grouped};
+use super::printf_time::{self, time_field};
 use crate::cast::to_text;
+use crate::library::hash::murmur3;
+use crate::library::java::{hash_of_decimal, hash_of_primitive};
 use crate::library::shorthands::text;
 use crate::library::string::checked_length;
 use crate::typed::Output;
@@ -68,9 +71,6 @@ fn print(
         let piece = match conversion.letter {
             '%' => "%".to_owned(),
             'n' => "\n".to_owned(),
-            'a' | 'h' | 't' => {
-                return Err(Error::not_implemented(format!("The conversion %{written}")));
-            }
             _ => {
                 last = match conversion.argument {
                     _ if conversion.has('<') => last,
@@ -88,6 +88,10 @@ fn print(
                 checked_length(
                     out.len() + conversion.width.max(conversion.precision.unwrap_or(0)),
                 )?;
+                if conversion.letter == 'h' && hash_code(values[index], &types[index]).is_none() {
+                    let of = types[index].quoted();
+                    return Err(Error::not_implemented(format!("The conversion %h of {of}")));
+                }
                 let piece = conversion.apply(values[index], &types[index], environment);
                 piece.ok_or_else(|| {
                     invalid(&format!("%{written} cannot show this {}", types[index].quoted()))
@@ -116,6 +120,8 @@ struct Conversion<'a> {
     /// In lower case.
     letter: char,
     upper_case: bool,
+    /// The letter after `%t`.
+    time_field: Option<char>,
 }
 
 /// The number that `text` starts with, if it does, and what follows.
@@ -145,7 +151,8 @@ impl<'a> Conversion<'a> {
             'n' if width.is_none() => ("", false),
             'd' => ("-+ 0,(<", false),
             'o' | 'x' | 'X' => ("-#0<", false),
-            'e' | 'E' | 'a' | 'A' => ("-#+ 0(<", true),
+            'e' | 'E' => ("-#+ 0(<", true),
+            'a' | 'A' => ("-#+ 0<", true),
             'f' => ("-#+ 0,(<", true),
             'g' | 'G' => ("-+ 0,(<", true),
             _ => return None,
@@ -158,12 +165,16 @@ impl<'a> Conversion<'a> {
                 && !both('-', '0')
                 && !both('+', ' ');
         let (letter, upper_case) = (written.to_ascii_lowercase(), written.is_ascii_uppercase());
-        is_valid.then(|| {
-            (
-                Self { argument, flags, width: width.unwrap_or(0), precision, letter, upper_case },
-                &rest[1..],
-            )
-        })
+        let (time_field, rest) = match letter {
+            't' => {
+                let is_field = |field: &char| printf_time::FIELDS.contains(*field);
+                (Some(rest.chars().nth(1).filter(is_field)?), &rest[2..])
+            }
+            _ => (None, &rest[1..]),
+        };
+        let width = width.unwrap_or(0);
+        let conversion = Self { argument, flags, width, precision, letter, upper_case, time_field };
+        is_valid.then_some((conversion, rest))
     }
 
     fn has(&self, flag: char) -> bool {
@@ -186,6 +197,11 @@ impl<'a> Conversion<'a> {
             _ if value.is_null() => cut("null"),
             's' | 'b' => cut(&to_text(value, data_type, environment)),
             'e' | 'f' | 'g' if data_type.is_floating() => Some(self.double(value.as_f64())),
+            'a' if data_type.is_floating() => Some(self.hexadecimal(value.as_f64())),
+            'h' => cut(&format!("{:x}", hash_code(value, data_type)?)),
+            't' if *data_type == DataType::Long => {
+                time_field(self.time_field?, integer, &environment.time_zone)
+            }
             _ if !data_type.is_integral() => None,
             'c' if bits <= 32 => char::from_u32(integer.try_into().ok()?).map(String::from),
             'd' => {
@@ -228,6 +244,14 @@ impl<'a> Conversion<'a> {
         [before, &"0".repeat(if self.has('0') { missing } else { 0 }), digits, after].concat()
     }
 
+    fn hexadecimal(&self, value: f64) -> String {
+        if !value.is_finite() {
+            return self.double(value);
+        }
+        let prefix = format!("{}0x", self.sign(value.is_sign_negative())[0]);
+        self.zero_filled([&prefix, ""], &hexadecimal_digits(value.abs(), self.precision))
+    }
+
     /// Java rounds the shortest digits of a double, with ties going up.
     fn double(&self, value: f64) -> String {
         if !value.is_finite() {
@@ -257,5 +281,41 @@ impl<'a> Conversion<'a> {
             value.is_sign_negative(),
             &[&self.grouped(&whole), point, &fraction, &suffix].concat(),
         )
+    }
+}
+
+/// Such as `1.8p-3`, with `precision` digits after the point or as many as it takes.
+fn hexadecimal_digits(magnitude: f64, precision: Option<usize>) -> String {
+    const DIGITS: usize = 13;
+    const ONE: u64 = 1 << (4 * DIGITS);
+    let bits = magnitude.to_bits();
+    let (mut mantissa, mut exponent) = match (bits / ONE) as i32 {
+        0 if bits == 0 => (0, 0),
+        0 => (bits, -1022),
+        biased => (ONE + bits % ONE, biased - 1023),
+    };
+    if let Some(kept) = precision.filter(|kept| *kept < DIGITS && bits != 0) {
+        let shift = mantissa.leading_zeros() - ONE.leading_zeros();
+        let unit = 1_u64 << (4 * (DIGITS - kept.max(1)));
+        mantissa = ((mantissa << shift) as f64 / unit as f64).round_ties_even() as u64 * unit;
+        exponent -= shift as i32;
+        if mantissa == 2 * ONE {
+            (mantissa, exponent) = (ONE, exponent + 1);
+        }
+    }
+    let fraction = format!("{:013x}", mantissa % ONE);
+    let fraction = fraction.trim_end_matches('0');
+    let zeros = "0".repeat(precision.unwrap_or(0).max(1).saturating_sub(fraction.len()));
+    format!("{}.{fraction}{zeros}p{exponent}", mantissa / ONE)
+}
+
+/// The `hashCode` of the object that Spark holds a number, a boolean or a string in.
+fn hash_code(value: Datum<'_>, data_type: &DataType) -> Option<i32> {
+    match data_type {
+        _ if value.is_null() => Some(0),
+        DataType::String => Some(murmur3(value.as_bytes(), 42)),
+        DataType::Decimal { scale, .. } => Some(hash_of_decimal(value.as_i128(), *scale)),
+        DataType::Boolean => Some(hash_of_primitive(value, data_type)),
+        _ => data_type.is_numeric().then(|| hash_of_primitive(value, data_type)),
     }
 }
