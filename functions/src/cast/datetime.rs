@@ -2,6 +2,7 @@
 
 use arrow_buffer::i256;
 use firesteel_types::{DataType, Datum};
+use jiff::tz::TimeZone;
 
 use super::{Cast, invalid_input};
 use crate::coercion::{has_date, is_ansi_interval};
@@ -29,6 +30,8 @@ impl Cast<'_> {
             (Date, _) if legacy && (to.is_numeric() || *to == Boolean) => {
                 self.rows(|_, _| Ok(Datum::Null)).infallible().with_nulls(Nulls::PropagateOrNull)
             }
+            (Timestamp | TimestampNtz, Time(digits)) => self.time_of_day(*digits),
+            (Time(_), Timestamp | TimestampNtz) => self.on_current_date(),
             (Time(_), Time(digits)) => {
                 self.truncated_to(power_of_ten(9_u8.saturating_sub(*digits)))
             }
@@ -78,6 +81,29 @@ impl Cast<'_> {
                 _ => clock.total_micros(),
             })
         })
+    }
+
+    fn time_of_day(self, digits: u8) -> Overload {
+        let has_zone = self.from.data_type == DataType::Timestamp;
+        let zone = if has_zone { self.environment.time_zone.clone() } else { TimeZone::UTC };
+        let unit = power_of_ten(9_u8.saturating_sub(digits)) as i64;
+        self.rows(move |timestamp, _| {
+            let nanos = WallClock::at(timestamp.as_i64(), &zone).micros * 1000;
+            Ok((nanos - nanos % unit).into())
+        })
+        .infallible()
+    }
+
+    /// Like the cast of `'today'`, it reads the clock when it is evaluated.
+    fn on_current_date(self) -> Overload {
+        let (zone, has_zone) =
+            (self.environment.time_zone.clone(), *self.to == DataType::Timestamp);
+        self.rows(move |time, _| {
+            let clock =
+                WallClock { days: WallClock::now(&zone).days, micros: time.as_i64() / 1000 };
+            Ok(if has_zone { clock.instant(&zone) } else { clock.total_micros() }.into())
+        })
+        .infallible()
     }
 
     /// The seconds of a value that is held with `scale` digits of them; they never wrap around.

@@ -131,11 +131,6 @@ impl Cast<'_> {
             (DataType::Struct(_) | DataType::Map(..), DataType::Variant) => {
                 ("DATATYPE_MISMATCH.CAST_WITHOUT_SUGGESTION", " Use `to_variant_object`.")
             }
-            (DataType::Time(_), other) | (other, DataType::Time(_))
-                if matches!(other, DataType::Timestamp | DataType::TimestampNtz) =>
-            {
-                return Error::not_implemented(format!("The cast of {from} to {to}"));
-            }
             (DataType::Date, number) if number.is_numeric() => {
                 ("DATATYPE_MISMATCH.CAST_WITH_FUNC_SUGGESTION", " Use `unix_date`.")
             }

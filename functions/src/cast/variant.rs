@@ -67,7 +67,12 @@ pub(crate) struct VariantCast {
 impl VariantCast {
     /// `None` for a type that no variant can be cast to.
     pub fn new(to: &DataType, fails: bool, environment: &Environment) -> Option<Self> {
-        Builder::takes(to)
+        // No variant holds a time, but a string or a timestamp in one can be cast to it.
+        let without_times = to.map_flat(&|flat| match flat {
+            DataType::Time(_) => DataType::TimestampNtz,
+            other => other.clone(),
+        });
+        Builder::takes(&without_times)
             .then(|| Self::of_part(&to.plain(), fails, &Arc::new(environment.clone())))
     }
 

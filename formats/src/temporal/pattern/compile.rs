@@ -20,6 +20,11 @@ impl Parser {
         reserve_digits(&mut items);
         Ok(Self(items))
     }
+
+    /// For a time or a timestamp without a zone. Spark 2 had neither, so no error is about it.
+    pub fn of_zoneless(pattern: &str) -> Result<Self> {
+        Self::new(pattern).map_err(|error| Error::new(INVALID, error.message()))
+    }
 }
 
 pub(super) enum Token {

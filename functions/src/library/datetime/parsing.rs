@@ -156,7 +156,8 @@ fn parse_corrected(
     mode: EvalMode,
     legacy: Option<Interpreted<LegacyPattern>>,
 ) -> Overload {
-    let parser = (parameters.len() == 2).then(|| Interpreted::new(call, 1, Parser::new));
+    let compile = if result == DataType::Timestamp { Parser::new } else { Parser::of_zoneless };
+    let parser = (parameters.len() == 2).then(|| Interpreted::new(call, 1, compile));
     let zone = call.environment.time_zone.clone();
     Overload::rows(parameters, result.clone(), move |args, _| {
         let text = String::from_utf8_lossy(args[0].as_bytes());

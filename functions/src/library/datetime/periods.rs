@@ -154,12 +154,16 @@ fn whole_months(start: WallClock, end: WallClock) -> i64 {
 }
 
 fn timestamp_difference(call: &Request<'_>) -> Result<Overload> {
-    let parameters =
-        call.accept_all(&[DataType::String, DataType::Timestamp, DataType::Timestamp])?;
+    let are_times = [1, 2].iter().all(|side| matches!(call.type_of(*side), DataType::Time(_)));
+    let operand = |side| if are_times { call.type_of(side).clone() } else { DataType::Timestamp };
+    let parameters = call.accept_all(&[DataType::String, operand(1), operand(2)])?;
     let (unit, zone) = (Interpreted::new(call, 0, unit_named), call.environment.time_zone.clone());
     let limit = Limit::new(DataType::Long, TOO_FAR);
     Ok(Overload::rows(parameters, DataType::Long, move |args, _| {
-        let [start, end] = [1, 2].map(|side| WallClock::at(args[side].as_i64(), &zone));
+        let [start, end] = [1, 2].map(|side| match are_times {
+            true => WallClock { days: 0, micros: args[side].as_i64() / 1000 },
+            false => WallClock::at(args[side].as_i64(), &zone),
+        });
         let micros = end.total_micros() - start.total_micros();
         limit.apply(Some(match *unit.get(args)? {
             Period::Micros(size) => micros / i128::from(size),
