@@ -1,4 +1,4 @@
-//! Functions of JSON, CSV, XML and Avro.
+//! Functions of JSON, CSV, XML, Avro and Protobuf.
 //!
 //! Where a function of JSON, CSV or XML takes a schema, the analyzer has made that a NULL of the type that it names.
 
@@ -6,6 +6,7 @@ mod avro;
 mod csv;
 mod json;
 mod json_paths;
+mod protobuf;
 mod xml;
 mod xpath;
 
@@ -24,6 +25,7 @@ pub(super) const FILES: &[super::Declarations] = &[
     csv::declare,
     json::declare,
     json_paths::declare,
+    protobuf::declare,
     xml::declare,
     xpath::declare,
 ];
