@@ -15,6 +15,7 @@ use super::aggregate::Modifiers;
 use super::coerce::{UNEXPECTED_TYPE, as_written};
 use super::expression::is_foldable;
 use super::generator::misplaced_generator;
+use super::missing_functions::missing_function;
 use super::named_arguments::positional;
 use super::parameters::{untyped_parameter, widened};
 use super::suggest::suggestion;
@@ -39,9 +40,6 @@ const ARITHMETIC: [&str; 13] = [
     "try_mod",
 ];
 
-/// The names of Spark's functions, which tell one that is missing here from a misspelt one.
-const SPARK_FUNCTIONS: &str = include_str!("spark_functions.txt");
-
 /// What a term is built from.
 pub struct Expansion<'a> {
     pub args: &'a [Expr],
@@ -53,8 +51,8 @@ pub struct Expansion<'a> {
 
 pub fn function_named(name: &str) -> Result<&'static Function> {
     find_function(name).ok_or_else(|| {
-        if SPARK_FUNCTIONS.split_whitespace().any(|known| known == name) {
-            return Error::not_implemented(format!("The function `{name}`"));
+        if let Some(error) = missing_function(name) {
+            return error;
         }
         let names = all_functions().iter().flat_map(|function| function.names);
         let names = names.filter(|name| name.starts_with(char::is_alphabetic));

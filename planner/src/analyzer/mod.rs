@@ -19,6 +19,7 @@ mod item_name;
 mod join;
 mod kept_columns;
 mod lambda;
+mod missing_functions;
 mod named_arguments;
 mod names;
 mod nullability;

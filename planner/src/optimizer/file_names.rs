@@ -1,4 +1,4 @@
-//! Replaces `input_file_name()` by a column that the scan below it adds.
+//! Replaces `input_file_name()` and its like by a column that the scan below it adds.
 
 use firesteel_plan::logical::{Attribute, JoinKind, Node, Plan};
 use firesteel_plan::{Expr, Op, Subquery};
@@ -6,30 +6,64 @@ use firesteel_types::{DataType, Error, FILE_URL_FIELD, Result, Value, with_stack
 
 use crate::QueryContext;
 
-const FUNCTION: &str = "input_file_name";
+/// A function that tells something of a row's file.
+struct FileFunction {
+    name: &'static str,
+    /// The field of the scan that has its value.
+    field: &'static str,
+    data_type: DataType,
+}
 
-pub fn apply(plan: Plan, context: &mut QueryContext) -> Result<Plan> {
-    let mut names = FileNames { context, is_ambiguous: false };
-    let plan = names.rewrite(&plan).unwrap_or(plan);
-    if names.is_ambiguous {
-        let message =
-            "input_file_name() is ambiguous above a join of files. Select it before the join.";
-        return Err(Error::new("MULTI_SOURCES_UNSUPPORTED_FOR_EXPRESSION", message));
+static FUNCTIONS: [FileFunction; 3] = [
+    FileFunction { name: "input_file_name", field: FILE_URL_FIELD, data_type: DataType::String },
+    FileFunction {
+        name: "input_file_block_start",
+        field: "_metadata.file_block_start",
+        data_type: DataType::Long,
+    },
+    FileFunction {
+        name: "input_file_block_length",
+        field: "_metadata.file_block_length",
+        data_type: DataType::Long,
+    },
+];
+
+pub fn apply(mut plan: Plan, context: &mut QueryContext) -> Result<Plan> {
+    // The walk for each function notes which others are called, so most queries need only one.
+    let mut called = vec![&FUNCTIONS[0]];
+    let mut next = 0;
+    while let Some(&function) = called.get(next) {
+        let mut names = FileNames { context, function, called: &mut called, is_ambiguous: false };
+        plan = names.rewrite(&plan).unwrap_or(plan);
+        if names.is_ambiguous {
+            let name = function.name;
+            let message =
+                format!("{name}() is ambiguous above a join of files. Select it before the join.");
+            return Err(Error::new("MULTI_SOURCES_UNSUPPORTED_FOR_EXPRESSION", message));
+        }
+        next += 1;
     }
     Ok(plan)
 }
 
 struct FileNames<'a> {
     context: &'a mut QueryContext,
+    function: &'static FileFunction,
+    called: &'a mut Vec<&'static FileFunction>,
     is_ambiguous: bool,
 }
 
-fn is_call(expr: &Expr) -> bool {
-    matches!(&expr.op, Op::Call(call) if *call.name == *FUNCTION)
-}
+impl FileFunction {
+    fn is_called_by(&self, expr: &Expr) -> bool {
+        matches!(&expr.op, Op::Call(call) if *call.name == *self.name)
+    }
 
-fn no_name() -> Expr {
-    Expr::literal(Value::new(""), DataType::String)
+    /// Its value for a row that is from no file.
+    fn without_file(&self) -> Expr {
+        let value =
+            if self.data_type == DataType::String { Value::new("") } else { Value::new(-1) };
+        Expr::literal(value, self.data_type.clone())
+    }
 }
 
 impl FileNames<'_> {
@@ -49,12 +83,29 @@ impl FileNames<'_> {
     }
 
     fn replace_calls(&mut self, node: &Plan) -> Option<Plan> {
-        node.expressions().into_iter().find(|expr| expr.any(&mut is_call))?;
+        let (function, mut is_called) = (self.function, false);
+        for expr in node.expressions() {
+            expr.any(&mut |part| {
+                let Some(found) = FUNCTIONS.iter().find(|it| it.is_called_by(part)) else {
+                    return false;
+                };
+                is_called |= found.name == function.name;
+                if self.called.iter().all(|known| known.name != found.name) {
+                    self.called.push(found);
+                }
+                false
+            });
+        }
+        if !is_called {
+            return None;
+        }
         let (widened, name) = self.with_name_in_inputs(node, usize::MAX)?;
         // An outer join may have made it NULL.
-        let name = Expr::new(Op::Coalesce, [name.expr(), no_name()], DataType::String);
-        let mut replace =
-            |expr: &Expr| expr.replace(&mut |part| is_call(part).then(|| name.clone()));
+        let name =
+            Expr::new(Op::Coalesce, [name.expr(), function.without_file()], name.data_type.clone());
+        let mut replace = |expr: &Expr| {
+            expr.replace(&mut |part| function.is_called_by(part).then(|| name.clone()))
+        };
         Some(widened.map_expressions(&mut replace)?.select(node.output()))
     }
 
@@ -77,9 +128,11 @@ impl FileNames<'_> {
             Node::Apply { .. } => None,
             Node::Scan { table, name, columns } => {
                 let source = self.context.resources.table(*table).with_metadata()?;
-                let at =
-                    source.fields().iter().rposition(|field| *field.name == *FILE_URL_FIELD)?;
-                // An earlier call, or `_metadata`, may have added the URL already.
+                let at = source
+                    .fields()
+                    .iter()
+                    .rposition(|field| *field.name == *self.function.field)?;
+                // An earlier call, or `_metadata`, may have added the field already.
                 if let Some((_, name)) = columns.iter().find(|(field, _)| *field == at) {
                     return Some((plan.clone(), name.clone()));
                 }
@@ -106,8 +159,10 @@ impl FileNames<'_> {
             Node::Union { columns, inputs } => {
                 let widen = |input: &Plan| {
                     let widened = with_stack(|| self.with_name(input));
-                    let (rows, name) =
-                        widened.map_or((input.clone(), no_name()), |it| (it.0, it.1.expr()));
+                    let (rows, name) = widened
+                        .map_or((input.clone(), self.function.without_file()), |it| {
+                            (it.0, it.1.expr())
+                        });
                     let kept = input.output().iter().map(Attribute::passed_through);
                     rows.project(kept.chain([self.new_name().defined_as(name)]).collect())
                 };
@@ -124,7 +179,7 @@ impl FileNames<'_> {
     }
 
     fn new_name(&self) -> Attribute {
-        let (id, name) = (self.context.new_column(), format!("{FUNCTION}()").into());
-        Attribute { id, name, data_type: DataType::String, nullable: true }
+        let (id, name) = (self.context.new_column(), format!("{}()", self.function.name).into());
+        Attribute { id, name, data_type: self.function.data_type.clone(), nullable: true }
     }
 }

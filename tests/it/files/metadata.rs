@@ -66,6 +66,11 @@ fn metadata_is_hidden_and_passes_through_selects_but_not_groups_or_views() {
                 "2 false; 3 true",
             ),
             ("SELECT DISTINCT endswith(input_file_name(), _metadata.file_name) FROM t", "true"),
+            (
+                "SELECT DISTINCT input_file_block_start(), length(input_file_name()) > 0 FROM t",
+                "0 true",
+            ),
+            ("SELECT DISTINCT input_file_block_length() = _metadata.file_size FROM t", "true"),
             ("SELECT _metadata, __metadata.row_index FROM own", "7 0"),
             ("SELECT * FROM w", "0; 0; 1"),
         ] {

@@ -1,10 +1,11 @@
 //! Functions that fit no other family.
 
 mod draws;
+mod keywords;
 mod places;
 mod random;
 mod session;
 pub(super) mod url;
 
 pub(super) const FILES: &[super::Declarations] =
-    &[places::declare, random::declare, session::declare, url::declare];
+    &[keywords::declare, places::declare, random::declare, session::declare, url::declare];

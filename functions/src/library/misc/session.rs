@@ -23,6 +23,14 @@ pub(super) fn declare() -> Vec<Function> {
                 // The optimizer puts a column of the scan in its place, if there is a scan of files.
                 Ok(Overload::rows(vec![], DataType::String, |_, _| Ok("".into())).infallible())
             }),
+        Function::named(&["input_file_block_start"])
+            .doc("Where the row's block starts in its file, which is one block; -1 without a file.")
+            .example("input_file_block_start()", "-1")
+            .scalar(0, |_| Ok(without_block())),
+        Function::named(&["input_file_block_length"])
+            .doc("The bytes of the row's block, which is its whole file; -1 without a file.")
+            .example("input_file_block_length()", "-1")
+            .scalar(0, |_| Ok(without_block())),
         Function::named(&["raise_error"])
             .doc("Ends the query with an error that has the given message.")
             .example("if(1 < 2, 'fine', raise_error('never'))", "fine")
@@ -54,4 +62,9 @@ pub(super) fn declare() -> Vec<Function> {
                 Ok(holds.choose(Term::null(DataType::Null), Term::call("raise_error", [message])))
             }),
     ]
+}
+
+/// As with `input_file_name`, the optimizer puts a column in its place.
+fn without_block() -> Overload {
+    Overload::rows(vec![], DataType::Long, |_, _| Ok((-1).into())).infallible()
 }
