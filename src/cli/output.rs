@@ -148,7 +148,7 @@ fn write_delimited(
     while let Some(batch) = next {
         let columns = text.render(&batch)?;
         for row in 0..batch.rows {
-            let is_text = |at: usize| stream.fields()[at].data_type == DataType::String;
+            let is_text = |at: usize| stream.fields()[at].data_type.is_string();
             format.write_line(out, columns.iter().map(|column| cell(column, row)), is_text)?;
         }
         out.flush()?;
