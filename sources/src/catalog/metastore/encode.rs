@@ -32,7 +32,6 @@ fn is_unknown_to_hive(column: &&Field) -> bool {
             true
         }
         Variant => true,
-        DeclaredString(_) => part.non_binary_collation().is_some(),
         _ => false,
     })
 }
@@ -54,6 +53,7 @@ fn hive_classes(table: &Table) -> Result<Option<&'static HiveClasses>> {
     }
 }
 
+/// Hive gets plain strings, and only Spark's copy of the schema has their collations.
 fn column_list(columns: &[Field]) -> Vec<Struct> {
     let described = |it: &Field| {
         (Struct::default()
