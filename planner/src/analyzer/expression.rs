@@ -36,6 +36,9 @@ impl Analyzer<'_> {
     pub(super) fn expression(&mut self, expression: &Expression) -> Result<Expr> {
         let span = self.place(expression.span);
         let expr = with_stack(|| self.resolve(expression, span)).map_err(|error| error.at(span))?;
+        if let Some(parts) = &mut self.level_mut().resolved_parts {
+            parts.insert(expression, expr.clone());
+        }
         Ok(match self.level_mut().aggregation.subquery_key(expression) {
             Some(key) => key.resolved.get_or_insert(expr).clone().at(span),
             None => expr.at(span),

@@ -15,7 +15,7 @@ pub enum Given<'a, D> {
     Default(D),
 }
 
-fn is_named(argument: &Expression) -> bool {
+pub fn is_named(argument: &Expression) -> bool {
     matches!(argument.kind, Kind::NamedArgument(_))
 }
 

@@ -14,6 +14,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::Analyzer;
 use super::aggregate::Aggregation;
 use super::generator::Generate;
+use super::item_name::ResolvedParts;
 use super::scope::{Found, Scope, ScopeColumn};
 use super::suggest::{did_you_mean, nearest, suggestion};
 use super::window::Windows;
@@ -29,6 +30,11 @@ const BARE_FUNCTIONS: [&str; 7] = [
     "session_user",
     "user",
 ];
+
+pub fn is_bare_function(name: &Name) -> bool {
+    name.qualifier().is_empty()
+        && BARE_FUNCTIONS.iter().any(|it| it.eq_ignore_ascii_case(name.last()))
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Clause {
@@ -59,6 +65,8 @@ pub struct Level {
     pub generators: Vec<Generate>,
     /// The column of the scope that `window` or `session_window` has added.
     pub time_window: Option<Expr>,
+    /// While an item is resolved whose name is to be made up.
+    pub resolved_parts: Option<ResolvedParts>,
 }
 
 pub struct Item {
@@ -81,6 +89,7 @@ impl Level {
             windows,
             generators,
             time_window: None,
+            resolved_parts: None,
         }
     }
 
@@ -89,6 +98,10 @@ impl Level {
             self.items_by_name.entry(self.name_case.key(&item.column.name)).or_default();
         positions.push(self.items.len());
         self.items.push(item);
+    }
+
+    pub fn has_alias(&self, name: &str) -> bool {
+        matches!(self.item_named(name), Ok(Some(_)))
     }
 
     /// Whether an item has the name of a column from which a grouping key is computed.
@@ -261,7 +274,7 @@ impl Analyzer<'_> {
             return Ok(column);
         }
         let word = name.to_string().to_lowercase();
-        if BARE_FUNCTIONS.contains(&word.as_str()) {
+        if is_bare_function(name) {
             return self.call(&word, vec![], self.mode());
         }
         if word == "grouping__id" {

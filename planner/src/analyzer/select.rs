@@ -13,7 +13,6 @@ use super::Analyzer;
 use super::generator::Generate;
 use super::grouping::{Sets, subquery_keys};
 use super::hints::{as_column_if_text, result_hint};
-use super::item_name::item_name;
 use super::names::{Clause, Item, Level, unresolved_column};
 use super::pipe;
 use super::scope::{Resolved, ScopeColumn};
@@ -195,11 +194,7 @@ impl Analyzer<'_> {
                 let message = "Only a generator function takes several aliases.";
                 return Err(Error::new("MULTI_ALIAS_WITHOUT_GENERATOR", message));
             }
-            _ => {
-                let value = self.expression(item)?;
-                let spelt = self.with_collations_spelt(self.with_fields_spelt(item), &value);
-                vec![(item_name(&spelt, &value), value)]
-            }
+            _ => vec![self.named_value(item)?],
         };
         let span = self.place(item.span);
         for (name, value) in values {

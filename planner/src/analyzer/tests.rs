@@ -58,6 +58,37 @@ fn columns_have_sparks_names_and_types() {
 }
 
 #[test]
+fn a_name_shows_what_the_parts_of_its_item_have_turned_out_to_be() {
+    for (item, expected) in [
+        ("1 + day", "date_add(day, 1)"),
+        ("day - a", "date_sub(day, a)"),
+        ("day - INTERVAL 2 DAY", "date_add(day, (- extractansiintervaldays(INTERVAL '2' DAY)))"),
+        ("INTERVAL 1 YEAR + day", "day + INTERVAL '1' YEAR"),
+        ("a * INTERVAL 1 YEAR", "(INTERVAL '1' YEAR * a)"),
+        ("a > -1.5 OR 1.5 > a OR price > 1.5", "(((a > -2) OR (2 > a)) OR (price > 1.5))"),
+        ("TIMESTAMP '2020-1-2'", "TIMESTAMP '2020-01-02 00:00:00'"),
+        ("to_char(day, 'y')", "date_format(day, y)"),
+        ("p['x'] + p.x + t.a", "((p.x + p.x) + a)"),
+        ("struct(p.*)", "struct(p.x AS x, p.y AS y)"),
+        ("hash(* EXCEPT (price, day, p))", "hash(a, b, s)"),
+        ("mask(s, lowerChar => 'q')", "mask(s, X, q, n, NULL)"),
+        ("s NOT LIKE ANY ('a', 'b')", "notlikeany(s)"),
+        ("upper(earlier)", "upper(lateralAliasReference(earlier))"),
+        ("(SELECT max(c) FROM u WHERE c = b)", "scalarsubquery(b)"),
+        ("CAST(array(a) AS ARRAY<STRING>)", "array(a)"),
+        ("0.00000012", "1.2E-7"),
+        (
+            "count(*) OVER w",
+            "count(1) OVER (PARTITION BY a ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING)",
+        ),
+    ] {
+        let sql = format!("SELECT s AS earlier, {item} FROM t WINDOW w AS (PARTITION BY t.a)");
+        let found = columns(&sql);
+        assert!(found.starts_with(&format!("earlier string; {expected} ")), "{found}");
+    }
+}
+
+#[test]
 fn every_column_that_a_plan_uses_is_defined_below() {
     for sql in [
         "SELECT a + 1 AS k, sum(b) total, total + k FROM t GROUP BY k HAVING total > 0 ORDER BY max(s)",

@@ -166,7 +166,7 @@ impl Analyzer<'_> {
         self.term(&term, &Expansion { args: &args, mode, span, modifiers: Some(&modifiers) })
     }
 
-    fn window_definition<'w>(
+    pub(super) fn window_definition<'w>(
         &'w self,
         mut window: &'w unresolved::Window,
     ) -> Result<Specification> {

@@ -139,7 +139,7 @@ impl Parser<'_> {
         let has_three = || self.own_tokens().filter(|text| *text == ",").count() == 2;
         let call = match name {
             "struct" => ("struct", self.list_or_empty(Self::named_expression)?),
-            "position" if has("IN") && !has(",") => ("position", self.keyword_arguments(&["IN"])?),
+            "position" if has("IN") && !has(",") => ("locate", self.keyword_arguments(&["IN"])?),
             "substring" | "substr" if has("FROM") || has("FOR") => {
                 ("substring", self.keyword_arguments(&["FROM", "FOR"])?)
             }

@@ -10,14 +10,15 @@ use super::display::{Text, joined, list};
 use super::{Callee, Expression, ExpressionKind, FrameBound, FunctionCall, Ordering, Window};
 
 const IN_CAPITALS: &str = "acos acosh asin asinh atan atan2 atanh cbrt cos cosh cot csc degrees \
-    dense_rank e exp expm1 hypot log log10 log1p log2 percent_rank pi power radians rank regexp \
+    e exp expm1 hypot log log10 log1p log2 pi power radians regexp \
     regexp_like rlike sec signum sin sinh spark_partition_id sqrt tan tanh";
 /// They are casts, which leave no trace in a name.
 const CASTS: &str =
     "bigint binary boolean date decimal double float int smallint string timestamp tinyint";
 /// Their options and flags are left out.
-const WITH_FIRST_ARGUMENT_ONLY: &str = "any_value first first_value from_csv from_json last last_value \
-    from_xml schema_of_csv schema_of_json schema_of_xml to_csv to_json to_xml";
+const WITH_FIRST_ARGUMENT_ONLY: &str = "any_value approx_count_distinct first first_value from_csv \
+    from_json from_xml last last_value schema_of_csv schema_of_json schema_of_xml shuffle to_csv \
+    to_json to_xml";
 /// Their frame is of rows, up to the current one.
 const RANKING: &str = "counter_diff dense_rank ntile percent_rank rank row_number";
 
@@ -40,6 +41,16 @@ pub(super) fn write_call_name(
             write_whole(f, "count", call, &[1], args)
         }
         ("extract", [field, source]) => write!(f, "extract({field} FROM {source})"),
+        ("datepart", [field, source]) => write!(f, "datepart({field} FROM {source})"),
+        ("like", [text, pattern]) => write!(f, "{text} LIKE {pattern}"),
+        ("div", [dividend, divisor]) => write!(f, "({dividend} div {divisor})"),
+        ("convert_timezone", [_, _]) => {
+            write!(f, "convert_timezone(current_timezone(), {})", list(args))
+        }
+        ("window" | "session_window", _) => f.write_str(&name),
+        ("rank" | "dense_rank" | "percent_rank", _) => {
+            write_whole(f, name.to_uppercase(), call, &args[..0], args)
+        }
         ("if", _) => write!(f, "(IF({}))", list(args)),
         ("trim", [unwanted, text]) => write!(f, "TRIM(BOTH {unwanted} FROM {text})"),
         ("ltrim", [unwanted, text]) => write!(f, "TRIM(LEADING {unwanted} FROM {text})"),
@@ -83,6 +94,7 @@ fn spelling(name: &str, call: &FunctionCall) -> String {
         "dateadd" => "date_add".to_owned(),
         "localtime" => "current_time".to_owned(),
         "random" => "rand".to_owned(),
+        "string_agg" if !call.within_group.is_empty() => "listagg".to_owned(),
         "to_varchar" => "to_char".to_owned(),
         _ if is_among(name, IN_CAPITALS) => name.to_uppercase(),
         _ if name.bytes().eq(call.name.last().bytes()) || find_function(name).is_some() => {
@@ -120,6 +132,13 @@ fn write_whole(
 ) -> fmt::Result {
     let function = call.name.last().to_lowercase();
     write!(f, "{name}({}{})", if call.distinct { "DISTINCT " } else { "" }, list(shown))?;
+    match (function.as_str(), call.ignore_nulls) {
+        ("nth_value", Some(true)) => f.write_str(" ignore nulls")?,
+        ("array_agg" | "collect_list" | "collect_set", Some(false)) => {
+            f.write_str(" RESPECT NULLS")?
+        }
+        _ => {}
+    }
     match &call.within_group[..] {
         [] => {}
         [key] if function == "mode" || function.starts_with("percentile_") => {

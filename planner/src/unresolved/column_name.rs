@@ -7,15 +7,25 @@ use firesteel_types::{CompareOp, DataType, Value};
 
 use super::call_name::write_call_name;
 use super::display::{Text, joined, list, write_branches, write_expression};
-use super::{Expression, ExpressionKind, PathStep};
+use super::{Expression, ExpressionKind, PathStep, Quantifier};
 
 /// How any variable of a lambda stands in a name.
-pub(super) const LAMBDA_VARIABLE: &str = "namedlambdavariable()";
+pub(crate) const LAMBDA_VARIABLE: &str = "namedlambdavariable()";
 
 impl Expression {
     /// The name that Spark gives a column with this value.
     pub fn column_name(&self) -> Arc<str> {
-        match &self.kind {
+        self.given_name().unwrap_or_else(|| self.name_part().into())
+    }
+
+    /// How it stands in the name of an expression around it.
+    pub(crate) fn name_part(&self) -> String {
+        Text::name_of(self).to_string()
+    }
+
+    /// Its name, unless that has to be made up from its parts.
+    pub(crate) fn given_name(&self) -> Option<Arc<str>> {
+        Some(match &self.kind {
             ExpressionKind::Alias(names) => Arc::clone(&names[0]),
             ExpressionKind::Column(name) => Arc::clone(name.last()),
             ExpressionKind::Call(call)
@@ -25,8 +35,8 @@ impl Expression {
             }
             ExpressionKind::Path(steps) if let Some(name) = last_name(steps) => Arc::clone(name),
             ExpressionKind::Cast { .. } if self.casts_a_column() => self.args[0].column_name(),
-            _ => Text::name_of(self).to_string().into(),
-        }
+            _ => return None,
+        })
     }
 
     fn casts_a_column(&self) -> bool {
@@ -79,11 +89,19 @@ pub(super) fn write_name(
             };
             write!(f, "named_struct({})", list(&Vec::from_iter(args.iter().enumerate().map(field))))
         }
-        Infix(symbol @ ("+" | "-")) if is_interval(&args[1]) && !is_interval(&args[0]) => {
-            write!(f, "{} {symbol} {}", args[0], args[1])
+        Literal(value, of @ DataType::Decimal { .. }) if !value.is_null() => f.write_str(
+            &like_big_decimal(Expression::literal(value.datum(), of.clone()).to_string()),
+        ),
+        Match { function: "ilike", .. } if args.len() == 2 => write!(f, "ilike({})", list(args)),
+        Match { function, quantifier, .. } if args.len() > 2 => {
+            write_quantified(f, function, *quantifier, args, false)
         }
-        Match { function: "ilike", escape: None, .. } if args.len() == 2 => {
-            write!(f, "ilike({})", list(args))
+        // The parser has turned `NOT LIKE ANY` into `NOT` of `LIKE ALL`.
+        Not if let Match { function, quantifier, .. } = args[0].expression.kind
+            && args[0].expression.args.len() > 2 =>
+        {
+            let operands = Vec::from_iter(args[0].expression.args.iter().map(Text::name_of));
+            write_quantified(f, function, quantifier, &operands, true)
         }
         Path(steps) => match last_name(steps) {
             Some(name) => {
@@ -112,6 +130,34 @@ pub(super) fn write_name(
     }
 }
 
+fn write_quantified(
+    f: &mut Formatter<'_>,
+    function: &str,
+    quantifier: Quantifier,
+    args: &[Text<'_>],
+    is_negated: bool,
+) -> fmt::Result {
+    let negation = if is_negated { "not" } else { "" };
+    let quantifier = if (quantifier == Quantifier::Any) != is_negated { "any" } else { "all" };
+    match function {
+        "ilike" => write!(f, "{negation}like{quantifier}(lower({}))", args[0]),
+        _ => write!(f, "{negation}like{quantifier}({})", args[0]),
+    }
+}
+
+/// Java writes a decimal with an exponent if more than five zeros follow its point.
+fn like_big_decimal(plain: String) -> String {
+    let (sign, unsigned) = plain.split_at(usize::from(plain.starts_with('-')));
+    let Some(fraction) =
+        unsigned.strip_prefix("0.").filter(|it| it.len() > 6 && it.starts_with("000000"))
+    else {
+        return plain;
+    };
+    let zeros = fraction.bytes().take_while(|digit| *digit == b'0').count().min(fraction.len() - 1);
+    let (first, rest) = fraction[zeros..].split_at(1);
+    format!("{sign}{first}{}{rest}E-{}", if rest.is_empty() { "" } else { "." }, zeros + 1)
+}
+
 fn last_name(steps: &[PathStep]) -> Option<&Arc<str>> {
     steps.iter().rev().find_map(|step| match step {
         PathStep::Name(name) | PathStep::QuotedName(name) => Some(name),
@@ -121,12 +167,4 @@ fn last_name(steps: &[PathStep]) -> Option<&Arc<str>> {
 
 fn literal_keyword(of: &DataType) -> String {
     if let DataType::Time(_) = of { "TIME".to_owned() } else { of.to_string().to_uppercase() }
-}
-
-fn is_interval(value: &Text<'_>) -> bool {
-    use DataType::{CalendarInterval, DayTimeInterval, YearMonthInterval};
-    matches!(
-        value.expression.kind,
-        ExpressionKind::Literal(_, DayTimeInterval(..) | YearMonthInterval(..) | CalendarInterval)
-    )
 }

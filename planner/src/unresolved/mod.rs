@@ -12,6 +12,7 @@ mod script;
 mod statement;
 mod table;
 
+pub(crate) use column_name::LAMBDA_VARIABLE;
 pub(crate) use display::joined;
 pub(crate) use display::key_position;
 pub use expression::{

@@ -163,8 +163,8 @@ impl Analyzer<'_> {
             self.at_level(Level::new(&input.scope, Clause::GroupBy, self.name_case()), |this| {
                 let mut items = vec![];
                 for key in keys {
-                    let value = this.expression(key)?;
-                    items.push(this.define(&key.column_name(), value));
+                    let (name, value) = this.named_value(key)?;
+                    items.push(this.define(&name, value));
                 }
                 let elements: Vec<_> = keys.iter().cloned().map(GroupingElement::Key).collect();
                 this.grouping(&elements)?;
