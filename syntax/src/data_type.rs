@@ -61,8 +61,13 @@ fn type_named<'a>(cursor: &mut impl Cursor<'a>, name: &str, depth: usize) -> Res
         "BINARY" => DataType::Binary,
         "DATE" => DataType::Date,
         "TIME" => time_type(cursor)?,
-        "TIMESTAMP" | "TIMESTAMP_LTZ" | "TIMESTAMP_NTZ" if cursor.at("(") => {
-            return Err(Error::not_implemented("A timestamp with a precision"));
+        "TIMESTAMP" | "TIMESTAMP_LTZ" | "TIMESTAMP_NTZ"
+            if cursor.at("(") && !cursor.eat("( 6 )") =>
+        {
+            let is_finer = cursor.ahead(1).is_any(&["7", "8", "9"]);
+            let class =
+                if is_finer { "FEATURE_NOT_ENABLED" } else { "INVALID_TIMESTAMP_PRECISION" };
+            return Err(Error::new(class, "A timestamp has microseconds, so its precision is 6."));
         }
         "TIMESTAMP" if cursor.eat("WITHOUT TIME ZONE") => DataType::TimestampNtz,
         "TIMESTAMP" if !cursor.at("WITH LOCAL TIME ZONE") => cursor.timestamp_type(),

@@ -135,8 +135,7 @@ pub struct Catalog {
 impl Catalog {
     /// Where `name` is filed if it exists. A temporary view hides a table of the same name.
     pub fn key_of(&self, name: &Name, current: &Namespace, settings: &Settings) -> Option<Key> {
-        let view =
-            name.qualifier().is_empty().then(|| Key::of_view(name.last(), settings.name_case()));
+        let view = name.may_be_temporary().then(|| Key::of_view(name.last(), settings.name_case()));
         view.filter(|key| self.objects.contains_key(key))
             .or_else(|| Key::of_table(name, current, settings))
     }

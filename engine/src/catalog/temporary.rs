@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use firesteel_planner::Name;
-use firesteel_planner::unresolved::Expression;
+use firesteel_planner::unresolved::{Expression, is_of_session};
 use firesteel_types::{DataType, Value};
 
 #[derive(Clone)]
@@ -23,9 +23,7 @@ pub type Temporaries<T> = BTreeMap<String, Arc<T>>;
 /// The key for `parts`; `None` unless the qualifier is absent, `session` or `system.session`.
 pub fn temporary_key(parts: &[Arc<str>]) -> Option<String> {
     let (name, qualifier) = parts.split_last()?;
-    let mut pairs = qualifier.iter().rev().zip(["session", "system"]);
-    let is_temporary = qualifier.len() <= 2 && pairs.all(|(a, b)| a.eq_ignore_ascii_case(b));
-    is_temporary.then(|| name.to_lowercase())
+    is_of_session(qualifier).then(|| name.to_lowercase())
 }
 
 pub fn find_temporary<'a, T>(among: &'a Temporaries<T>, name: &Name) -> Option<&'a Arc<T>> {

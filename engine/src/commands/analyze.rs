@@ -94,16 +94,28 @@ fn count_rows(
     Ok(counts)
 }
 
-/// Of a view, and of a table whose log has its statistics, it only checks the names.
+/// Like [`positions`], with the class that the statements about statistics have for a missing one.
+pub fn named_columns(fields: &[Field], names: &[String]) -> Result<Vec<usize>> {
+    positions(fields, names).map_err(|error| match error.class() {
+        "COLUMN_ALREADY_EXISTS" => error,
+        _ => Error::new("COLUMN_NOT_FOUND", error.message()),
+    })
+}
+
+/// Of a temporary view, and of a table whose log has its statistics, it only checks the names.
 pub fn analyze(scope: &Scope, name: &Name, measured: &Measured) -> Result<()> {
-    let (_, object) = require(scope, name)?;
+    let (key, object) = require(scope, name)?;
+    if object.is_view() && !key.is_temporary() {
+        let message = format!("`{name}` is a view, which has no statistics.");
+        return Err(Error::new("UNSUPPORTED_FEATURE.ANALYZE_VIEW", message));
+    }
     let fields = fields_of(&scope.analyze(&Query::table(name.clone()))?.plan);
     let is_flat = |field: &&Field| !field.data_type.is_nested() && field.data_type.is_orderable();
     let columns: Vec<&Field> = match measured {
         Measured::Bytes | Measured::Rows => Vec::new(),
         Measured::AllColumns => fields.iter().filter(is_flat).collect(),
         Measured::Columns(names) => {
-            positions(&fields, names)?.iter().map(|at| &fields[*at]).collect()
+            named_columns(&fields, names)?.iter().map(|at| &fields[*at]).collect()
         }
     };
     if let Some(Field { name, data_type, .. }) = columns.iter().find(|field| !is_flat(field)) {

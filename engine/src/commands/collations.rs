@@ -4,7 +4,7 @@ use firesteel_sources::catalog::{Database, Table};
 use firesteel_types::settings::{COLLATED_MAP_KEYS, DATABASE_COLLATIONS};
 use firesteel_types::{Collation, CollationRules, DataType, Field};
 
-use super::{Output, matches_pattern};
+use super::{Output, name_filter};
 use crate::planning::Scope;
 use crate::{Error, Result};
 
@@ -12,7 +12,8 @@ use crate::{Error, Result};
 const DATABASE_PROPERTY: &str = "collation";
 
 pub fn show(pattern: Option<&str>) -> Result<Output> {
-    let is_wanted = |it: &CollationRules| matches_pattern(pattern, &it.to_string().to_lowercase());
+    let matches = name_filter(pattern);
+    let is_wanted = |it: &CollationRules| matches(&it.to_string());
     let wanted = CollationRules::all().into_iter().filter(is_wanted);
     let rows = Vec::from_iter(wanted.map(CollationRules::description));
     let columns = CollationRules::DESCRIPTION.map(|name| (name, DataType::String));

@@ -12,7 +12,7 @@ use firesteel_sources::{
 use firesteel_types::settings::{
     CTAS_TAKES_DEFAULT_FORMAT, DEFAULT_FORMAT, HIVE_TABLES_BY_DEFAULT,
 };
-use firesteel_types::{Collation, ColumnRule, Existing, Field, NameCase, PartitionTerm, Transform};
+use firesteel_types::{Buckets, Collation, ColumnRule, Existing, Field, NameCase, Transform};
 
 use super::alter_columns::set_clustering;
 use super::buckets::settle_buckets;
@@ -70,7 +70,7 @@ pub fn describe(
     if definition.only_replaces && vacancy.old.is_none() {
         return Err(not_found(claim.name));
     }
-    refuse_lake_clauses(&definition)?;
+    settle_lake_clauses(&mut definition)?;
     let model = definition.like.as_ref().map(|name| model_of(scope, name)).transpose()?;
     let mut storage = storage_of(scope, vacancy, &mut definition, model.as_ref())?;
     let default = match &model {
@@ -126,20 +126,27 @@ pub fn describe(
     Ok((vacancy.for_table(scope, described)?, rows))
 }
 
-/// Only Delta and Iceberg tables have these.
-fn refuse_lake_clauses(definition: &TableDefinition) -> Result<()> {
-    let is_column =
-        |it: &PartitionTerm| it.transform == Transform::Identity && it.column.len() == 1;
+/// Only Delta and Iceberg tables have these. A partition term `bucket(n, column)` becomes buckets.
+fn settle_lake_clauses(definition: &mut TableDefinition) -> Result<()> {
     let is_default = |(_, rule): &(String, ColumnRule)| matches!(rule, ColumnRule::Default(_));
-    let clauses = [
-        (!definition.rules.iter().all(is_default), "A generated column"),
-        (!definition.constraints.is_empty(), "A constraint"),
-        (!definition.partitioned_by.iter().all(is_column), "Partitioning by a function or a field"),
-    ];
-    let given = clauses.into_iter().find(|(is_given, _)| *is_given);
-    given.map_or(Ok(()), |(_, clause)| {
-        Err(Error::not_implemented(format!("{clause}, in a table of files,")))
-    })
+    if !definition.rules.iter().all(is_default) || !definition.constraints.is_empty() {
+        let message = "Only a Delta table has generated columns or constraints.";
+        return Err(Error::new("UNSUPPORTED_FEATURE.TABLE_OPERATION", message));
+    }
+    for term in std::mem::take(&mut definition.partitioned_by) {
+        match (term.transform, term.column.len()) {
+            (Transform::Identity, 1) => definition.partitioned_by.push(term),
+            (Transform::Bucket(count), 1) if definition.buckets.is_none() => {
+                definition.buckets =
+                    Some(Buckets { count, columns: term.column, sorted_by: vec![] });
+            }
+            _ => {
+                let message = format!("Only an Iceberg table can be partitioned by {term}.");
+                return Err(Error::new("UNSUPPORTED_PARTITION_TRANSFORM", message));
+            }
+        }
+    }
+    Ok(())
 }
 
 /// The table after `LIKE`. A view gives only its columns.

@@ -1,22 +1,23 @@
 //! `DESCRIBE` and `SHOW` of what is known about one table, view or database.
 
 use firesteel_lakehouse::Definition;
-use firesteel_planner::unresolved::{PartitionValues, SchemaBinding};
+use firesteel_planner::unresolved::{Expression, PartitionValues, Relation, SchemaBinding, Select};
 use firesteel_planner::{Name, Query};
-use firesteel_sources::catalog::{Content, StoredTable, location};
+use firesteel_sources::catalog::{Content, Properties, StoredTable, location};
 use firesteel_sources::redact::shown_value;
 use firesteel_syntax::ddl::default_of;
-use firesteel_types::{ColumnRule, DataType, Datum, Field};
+use firesteel_types::{ColumnRule, DataType, Datum, Field, Span};
 use serde_json::json;
 
 use super::alter::require_partitions;
 use super::alter_columns::clustering_of;
+use super::analyze::named_columns;
 pub(super) use super::details::listed;
 use super::details::{Details, partition_values};
+use super::single_row::single_row;
 use super::tables::{require, require_table};
 use super::{Output, databases, lake};
 use crate::catalog;
-use crate::field_names::positions;
 use crate::frame::schema_tree;
 use crate::planning::Scope;
 use crate::{Error, Result};
@@ -104,10 +105,16 @@ fn section(title: &str, columns: Vec<&Field>) -> Vec<Row> {
 }
 
 fn clustering_section(fields: &[Field], paths: &[Vec<String>]) -> Vec<Row> {
-    let column = |path: &Vec<String>| {
-        fields.iter().find(|it| Some(&*it.name) == path.first().map(|it| &**it))
+    let field_at = |path: &Vec<String>| {
+        let whole = Field::new("", DataType::Struct(fields.into()));
+        let found = path.iter().try_fold(&whole, |of, name| match &of.data_type {
+            DataType::Struct(members) => members.iter().find(|it| *it.name == **name),
+            _ => None,
+        })?;
+        Some(Field { name: path.join(".").into(), ..found.clone() })
     };
-    section("# Clustering Information", paths.iter().filter_map(column).collect())
+    let found = Vec::from_iter(paths.iter().filter_map(field_at));
+    section("# Clustering Information", found.iter().collect())
 }
 
 fn detail_rows(details: &Details) -> impl Iterator<Item = Row> {
@@ -223,7 +230,7 @@ pub fn column(scope: &Scope, name: &Name, path: &Name, extended: bool) -> Result
     let of_table = path.parts.iter().position(|part| part.eq_ignore_ascii_case(name.last()));
     let of_table = of_table.filter(|at| !is_column(&path.parts[0]) && at + 1 < path.parts.len());
     let parts = &path.parts[of_table.map_or(0, |at| at + 1)..];
-    let column = &columns[positions(&columns, &[parts[0].to_string()])?[0]];
+    let column = &columns[named_columns(&columns, &[parts[0].to_string()])?[0]];
     if parts.len() > 1 {
         let message = format!("Only a whole column can be described, and `{path}` is a field.");
         return Err(Error::new("_LEGACY_ERROR_TEMP_1060", message).at(path.span));
@@ -234,9 +241,13 @@ pub fn column(scope: &Scope, name: &Name, path: &Name, extended: bool) -> Result
         let summary = statistics.and_then(|all| all.columns.get(&*column.name));
         let (summary, text) =
             (summary.cloned().unwrap_or_default(), |it: Option<u64>| it.map(|it| it.to_string()));
+        let bound = |text: String| match column.data_type {
+            DataType::Timestamp => shown_instant(&text, scope).unwrap_or(text),
+            _ => text,
+        };
         rows.extend([
-            ("min", summary.min),
-            ("max", summary.max),
+            ("min", summary.min.map(bound)),
+            ("max", summary.max.map(bound)),
             ("num_nulls", text(summary.nulls)),
             ("distinct_count", text(summary.distinct)),
             ("avg_col_len", text(summary.mean_length)),
@@ -248,6 +259,23 @@ pub fn column(scope: &Scope, name: &Name, path: &Name, extended: bool) -> Result
     let rows =
         rows.into_iter().map(|(key, value)| (key, value.unwrap_or_else(|| "NULL".to_owned())));
     pairs(["info_name", "info_value"], rows)
+}
+
+/// As Spark shows the bounds of a timestamp: with six digits of fraction, and the zone's offset.
+fn shown_instant(text: &str, scope: &Scope) -> Option<String> {
+    let instant = Expression::text(text).cast(&DataType::Timestamp);
+    let shown = Expression::call(
+        "date_format",
+        [instant, Expression::text("yyyy-MM-dd HH:mm:ss.SSSSSS Z")],
+    );
+    let query = Select::plain(vec![shown], Relation::OneRow.into()).into();
+    let row = single_row(
+        scope,
+        scope.analyze_closed(&query).ok()?,
+        &[&DataType::String],
+        Span::default(),
+    );
+    Some(row.ok()?[0].datum().as_str().ok()?.to_owned())
 }
 
 pub fn database(scope: &Scope, name: &Name, extended: bool) -> Result<Output> {
@@ -267,14 +295,19 @@ pub fn database(scope: &Scope, name: &Name, extended: bool) -> Result<Output> {
     pairs(["info_name", "info_value"], rows)
 }
 
+/// A table's properties, and as in Spark the options of one that is made with `USING`.
+fn with_options(StoredTable { table, .. }: &StoredTable) -> Properties {
+    let options =
+        table.storage().filter(|storage| !storage.hive).into_iter().flat_map(|it| &it.options);
+    let options =
+        options.map(|(key, value)| (format!("option.{key}"), shown_value(key, value).to_owned()));
+    table.properties.clone().into_iter().chain(options).collect()
+}
+
 pub fn properties(scope: &Scope, name: &Name, key: Option<String>) -> Result<Output> {
     let all = match lake::description(scope, name)? {
         Some(lake) => lake.definition.properties,
-        None => require(scope, name)?
-            .1
-            .stored()
-            .map(|it| it.table.properties.clone())
-            .unwrap_or_default(),
+        None => require(scope, name)?.1.stored().map(with_options).unwrap_or_default(),
     };
     let key_of_table = scope.session.catalog().key_of(name, &scope.namespace, &scope.settings);
     let key = key.filter(|_| !key_of_table.as_ref().is_some_and(catalog::Key::is_temporary));

@@ -35,7 +35,7 @@ use firesteel_types::{Batch, ColumnBuilder, DataType, Datum, Field};
 
 pub use self::cache::reload_caches;
 pub use self::defaults::with_exists_defaults;
-pub use self::show::{listed, matches_pattern};
+pub use self::show::{listed, name_filter};
 pub use self::single_row::{identifier_text, single_row};
 use self::tables::Claim;
 pub use self::views::take_path;
@@ -194,8 +194,8 @@ pub fn run(scope: &Scope, statement: Statement) -> Result<Output> {
         Statement::Show { kind, database, pattern } => {
             show::objects(scope, kind, database.as_ref(), pattern.as_deref())
         }
-        Statement::ShowTablesAsJson { database, pattern } => {
-            show::tables_as_json(scope, database.as_ref(), pattern.as_deref())
+        Statement::ShowTablesAsJson { database, pattern, extended } => {
+            show::tables_as_json(scope, database.as_ref(), pattern.as_deref(), extended)
         }
         Statement::ShowTableExtended { database, pattern, partition } => {
             show::tables_extended(scope, database.as_ref(), pattern.as_deref(), &partition)
@@ -262,8 +262,15 @@ fn explain_statement(scope: &Scope, statement: Statement, mode: ExplainMode) -> 
             let Explanation { text, stats } = explain(scope, query, mode)?;
             return Ok(Output { stats, ..Output::list("plan", [&*text])? });
         }
-        Statement::MultiInsert(_) => {
-            return Err(Error::not_implemented("Explaining several inserts at once"));
+        Statement::MultiInsert(inserts) => {
+            let mut plans = Vec::new();
+            for insert in inserts {
+                let rows = explain_statement(scope, insert.clone(), mode)?.rows;
+                plans.extend(rows.map(|rows| {
+                    String::from_utf8_lossy(rows.columns[0].get(0).as_bytes()).into_owned()
+                }));
+            }
+            return Output::list("plan", [&*plans.join("\n")]);
         }
         Statement::Insert(_, query) | Statement::InsertDirectory { query, .. } => {
             Some(query.clone())
@@ -274,8 +281,12 @@ fn explain_statement(scope: &Scope, statement: Statement, mode: ExplainMode) -> 
         }
         _ => None,
     };
-    let query =
-        written.ok_or_else(|| Error::not_implemented("Explaining a command without a query"))?;
+    let Some(query) = written else {
+        return Output::list(
+            "plan",
+            ["== Physical Plan ==\nExecute a command that runs no query\n"],
+        );
+    };
     run_write(scope, statement, Execution { explain: Some((mode, &query)), ..Execution::plain() })
 }
 

@@ -6,13 +6,14 @@ use firesteel_functions::all_functions;
 use firesteel_planner::unresolved::{GLOBAL_TEMP, PartitionValues};
 use firesteel_planner::{Name, Namespace, ObjectKind};
 use firesteel_types::{DataType, Datum};
+use regex::Regex;
 use serde_json::json;
 
 use super::lake::namespaces::OutsideNamespace;
-use super::tables::require_table;
+use super::tables::{require, require_table};
 use super::{Output, databases, describe_table};
 use crate::Result;
-use crate::catalog::{Key, database_name};
+use crate::catalog::{Key, database_name, is_catalog};
 use crate::planning::Scope;
 
 pub fn objects(
@@ -26,14 +27,17 @@ pub fn objects(
         let mut names = match OutsideNamespace::find(scope, Some(database.unwrap_or(&of_catalog)))?
         {
             Some(outside) => outside.children()?,
+            // A database has no others in it.
+            None if database.is_some_and(|it| !is_catalog(&it.to_string(), &scope.settings)) => {
+                database.map(|name| databases::require(scope, name)).transpose()?;
+                Vec::new()
+            }
             None => scope.store()?.databases()?,
         };
+        let is_wanted = name_filter(pattern);
         names.sort();
         names.dedup();
-        return Output::list(
-            "namespace",
-            names.iter().map(|it| &**it).filter(|it| matches_pattern(pattern, it)),
-        );
+        return Output::list("namespace", names.iter().map(|it| &**it).filter(|it| is_wanted(it)));
     }
     let keys = listed(scope, kind, database, pattern)?;
     let name_column = if kind == ObjectKind::View { "viewName" } else { "tableName" };
@@ -61,14 +65,26 @@ pub fn tables_as_json(
     scope: &Scope,
     database: Option<&Name>,
     pattern: Option<&str>,
+    extended: bool,
 ) -> Result<Output> {
-    let table = |key: &Key| {
+    let table = |key: &Key| -> Result<String> {
         let levels = key.namespace.iter().flat_map(|it| &it.levels).map(|level| &**level);
         let (name, namespace) = (json!(key.name), json!(Vec::from_iter(levels)));
-        format!(r#"{{"name":{name},"namespace":{namespace},"isTemporary":{}}}"#, key.is_temporary())
+        let mut members = format!(r#""namespace":{namespace}"#);
+        if extended {
+            let catalog = key.namespace.as_ref().unwrap_or(&scope.namespace).catalog.clone();
+            let object = require(scope, &key.full_name())?.1;
+            let kind = match object.stored().map(|it| it.table.managed_folder()) {
+                _ if object.is_view() => "VIEW",
+                Some(Some(_)) => "MANAGED",
+                _ => "EXTERNAL",
+            };
+            members = format!(r#""catalog":{},{members},"type":"{kind}""#, json!(*catalog));
+        }
+        Ok(format!(r#"{{"name":{name},{members},"isTemporary":{}}}"#, key.is_temporary()))
     };
-    let tables =
-        Vec::from_iter(listed(scope, ObjectKind::Table, database, pattern)?.iter().map(table));
+    let keys = listed(scope, ObjectKind::Table, database, pattern)?;
+    let tables = keys.iter().map(table).collect::<Result<Vec<_>>>()?;
     Output::json(&format!(r#"{{"tables":[{}]}}"#, tables.join(",")))
 }
 
@@ -123,7 +139,8 @@ pub fn listed(
         }
     };
     keys.extend(scope.session.catalog().visible_from(&namespace).cloned());
-    keys.retain(|key| matches_pattern(pattern, &key.name.to_lowercase()));
+    let is_wanted = name_filter(pattern);
+    keys.retain(|key| is_wanted(&key.name));
     keys.sort_by_key(|key| (key.namespace.is_none(), key.name.clone()));
     Ok(keys)
 }
@@ -140,11 +157,11 @@ pub fn functions(
     database: Option<&Name>,
     pattern: Option<&str>,
 ) -> Result<Output> {
-    let catalog = scope.session.catalog();
+    let (catalog, is_wanted) = (scope.session.catalog(), name_filter(pattern));
     let names = all_functions().iter().flat_map(|function| function.names).copied();
     let names = names.filter(|name| built_in && !name.starts_with('$'));
     let names = names.chain(catalog.functions.keys().filter(|_| user_defined).map(String::as_str));
-    let names = names.filter(|name| matches_pattern(pattern, name));
+    let names = names.filter(|name| is_wanted(name));
     let mut names = Vec::from_iter(names.map(str::to_owned));
     let namespace = match database {
         Some(name) => databases::require_namespace(scope, name)?.0,
@@ -152,7 +169,7 @@ pub fn functions(
     };
     if let Some(database) = namespace.database().filter(|_| user_defined) {
         let stored = scope.store()?.functions(database)?;
-        let stored = stored.iter().filter(|name| matches_pattern(pattern, name));
+        let stored = stored.iter().filter(|name| is_wanted(name));
         names.extend(stored.map(|name| format!("{namespace}.{name}")));
     }
     names.sort_unstable();
@@ -160,14 +177,10 @@ pub fn functions(
     Output::list("function", names.iter().map(String::as_str))
 }
 
-/// In `pattern`, `*` is any text, `|` separates alternatives, and case does not count.
-pub fn matches_pattern(pattern: Option<&str>, name: &str) -> bool {
-    let alternative_matches = |alternative: &str| {
-        let Some((before, last)) = alternative.rsplit_once('*') else { return alternative == name };
-        let mut pieces = before.split('*');
-        let rest = pieces.next().and_then(|first| name.strip_prefix(first)?.strip_suffix(last));
-        rest.and_then(|rest| pieces.try_fold(rest, |rest, piece| Some(rest.split_once(piece)?.1)))
-            .is_some()
-    };
-    pattern.is_none_or(|pattern| pattern.trim().to_lowercase().split('|').any(alternative_matches))
+/// Tests names against `pattern`. As in Spark, `|` separates regular expressions in which `*` is any
+/// text and case does not count, and one that is invalid matches nothing.
+pub fn name_filter(pattern: Option<&str>) -> impl Fn(&str) -> bool + use<> {
+    let compile = |it: &str| Regex::new(&format!("(?i)^(?:{})$", it.replace('*', ".*"))).ok();
+    let alternatives = pattern.map(|it| Vec::from_iter(it.trim().split('|').filter_map(compile)));
+    move |name| alternatives.as_ref().is_none_or(|all| all.iter().any(|it| it.is_match(name)))
 }

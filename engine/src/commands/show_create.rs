@@ -24,7 +24,7 @@ pub fn table(scope: &Scope, name: &Name, as_serde: bool) -> Result<Output> {
     let (_, object) = require(scope, name)?;
     let stored = object.stored().ok_or_else(|| {
         let message = format!("`{name}` is a temporary view, whose statement is not kept.");
-        Error::new("UNSUPPORTED_SHOW_CREATE_TABLE.ON_TEMPORARY_VIEW", message).at(name.span)
+        Error::new("EXPECT_PERMANENT_VIEW_NOT_TEMP", message).at(name.span)
     })?;
     let text = match stored.table.storage().filter(|_| as_serde) {
         Some(storage) if !storage.hive => return Err(has_no_serde(name)),
@@ -69,7 +69,9 @@ fn statement(StoredTable { name, table, .. }: &StoredTable, settings: &Settings)
     let name = format!("{}.{}", identifier(name.database()), identifier(name.table()));
     let comment = table.comment.as_ref().map(|it| format!("COMMENT {}", string(it)));
     let collation = table.collation.as_ref().map(|name| format!("DEFAULT COLLATION {name}"));
-    let properties = pairs("TBLPROPERTIES", &table.properties);
+    let mut properties = table.properties.clone();
+    properties.retain(|key, _| table.storage().is_none_or(|it| !it.options.contains_key(key)));
+    let properties = pairs("TBLPROPERTIES", &properties);
     let clauses = match &table.content {
         Content::View(view) => {
             let columns =

@@ -135,7 +135,7 @@ impl Vacancy<'_> {
     }
 }
 
-/// As in Spark, `DROP TABLE` also drops a temporary view. There is no trash, so only an Iceberg
+/// As in Spark, `DROP TABLE` also drops a view. There is no trash, so only an Iceberg
 /// catalog does more if it `purges`.
 pub fn drop(
     scope: &Scope,
@@ -156,7 +156,9 @@ pub fn drop(
     let Some(table) = object.stored() else {
         return change_catalog(scope, |catalog| Ok(catalog.objects.remove(&key))).map(|_| ());
     };
-    require_kind(object.is_view(), kind, name, "WRONG_COMMAND_FOR_OBJECT_TYPE")?;
+    if kind == ObjectKind::View {
+        require_kind(object.is_view(), kind, name, "WRONG_COMMAND_FOR_OBJECT_TYPE")?;
+    }
     scope.session.stores().forget(&key);
     let outcome = table.in_turn(|now| now.store.drop_table(&now.name, &now.table));
     outcome.or_else(|error| {

@@ -30,6 +30,9 @@ pub(super) fn declare() -> Vec<Function> {
         Function::named(&["current_database", "current_schema"])
             .doc("The name of the database in use.")
             .example("current_database()", "default"),
+        Function::named(&["current_path"])
+            .doc("The namespaces in which a function or a table is looked for, in order.")
+            .example("current_path()", "system.builtin,system.session,spark_catalog.default"),
         Function::named(&["current_catalog"])
             .doc("The name of the one catalog.")
             .example("current_catalog()", "spark_catalog"),

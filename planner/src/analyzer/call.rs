@@ -155,6 +155,9 @@ impl Analyzer<'_> {
             ("current_database" | "current_schema", 0) => {
                 text(&self.catalog.current_namespace().text())
             }
+            ("current_path", 0) => {
+                text(&format!("system.builtin,system.session,{}", self.catalog.current_namespace()))
+            }
             ("current_catalog", 0) => text(&self.catalog.current_namespace().catalog),
             ("range", _) => {
                 let message = "`range` gives a table, so it belongs in FROM.";

@@ -129,6 +129,7 @@ impl Analyzer<'_> {
         outer: bool,
         span: Span,
     ) -> Result<Generate> {
+        args.iter().try_for_each(|arg| self.refuse_stored_functions(arg, "a generator"))?;
         let Definition::Generator(bind) = &function_named(name)?.definition else {
             let message = format!("`{name}` is no generator.");
             return Err(Error::new("UNSUPPORTED_GENERATOR.NOT_GENERATOR", message));

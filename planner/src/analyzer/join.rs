@@ -71,6 +71,7 @@ impl Analyzer<'_> {
         both: &Rc<Scope>,
         written: &Expression,
     ) -> Result<Expr> {
+        self.refuse_stored_subqueries(written)?;
         let condition = self.within(both, Clause::Other, |this| this.expression(written))?;
         if !condition.is_deterministic() {
             let message = "A join's condition must be deterministic; select the value first.";

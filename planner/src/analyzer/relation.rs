@@ -252,6 +252,7 @@ impl Analyzer<'_> {
     }
 
     fn row_count(&mut self, written: &Expression, clause: &str) -> Result<RowCount> {
+        self.refuse_stored_functions(written, clause)?;
         let mut count = self.expression(written)?;
         self.infer(&mut count, &DataType::Long);
         let (class, fault) = match count.op {

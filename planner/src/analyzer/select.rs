@@ -61,14 +61,23 @@ impl Arrangement {
 impl Analyzer<'_> {
     pub(super) fn select(&mut self, select: &Select, order: Order<'_>) -> Result<Resolved> {
         let enclosing = self.named_windows.len();
-        self.named_windows.extend_from_slice(&select.windows);
-        let resolved = self.select_with_windows(select, order);
+        // The subqueries in `FROM` see the windows too, but the operators before a `|>` do not.
+        if select.pipe.is_none() {
+            self.named_windows.extend_from_slice(&select.windows);
+        }
+        let input = self.hinted_input(&select.hints, &select.input);
+        self.named_windows.splice(enclosing.., select.windows.iter().cloned());
+        let resolved = input.and_then(|input| self.select_from(select, input, order));
         self.named_windows.truncate(enclosing);
         resolved
     }
 
-    fn select_with_windows(&mut self, select: &Select, order: Order<'_>) -> Result<Resolved> {
-        let input = self.hinted_input(&select.hints, &select.input)?;
+    fn select_from(
+        &mut self,
+        select: &Select,
+        input: Resolved,
+        order: Order<'_>,
+    ) -> Result<Resolved> {
         let select = &*pipe::with_named_keys(select, &input.scope)?;
         let (input, time_window) = self.with_time_window(select, input)?;
         let mut level = Level::new(&input.scope, Clause::Select, self.name_case());
@@ -279,7 +288,10 @@ impl Analyzer<'_> {
                 None if order.keys.len() == 1 && level.is_all(value) => {
                     level.items.iter().map(|item| item.column.column()).collect()
                 }
-                None => vec![self.expression(value)?],
+                None => {
+                    self.refuse_stored_functions(value, "ORDER BY")?;
+                    vec![self.expression(value)?]
+                }
             };
             for value in values {
                 compare::require_order("ORDER BY", &value.data_type)

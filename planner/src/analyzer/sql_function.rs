@@ -17,7 +17,7 @@ use super::names::{Clause, Level};
 use super::origin::OwnSettings;
 use super::scope::{Resolved, Scope, ScopeColumn};
 use crate::subqueries::has_subquery;
-use crate::unresolved::{Expression, ExpressionKind as Kind, SqlFunction};
+use crate::unresolved::{Callee, Expression, ExpressionKind as Kind, SqlFunction};
 use crate::{Name, Origin, Routine};
 
 /// Functions that each call another twice grow exponentially.
@@ -73,6 +73,55 @@ impl Analyzer<'_> {
         let namespace = kept.cloned().unwrap_or_else(|| self.catalog.current_namespace());
         let parts = namespace.qualify(name, &|first| self.catalog.is_catalog(first));
         self.catalog.stored_function(&Name { parts, span: name.span })
+    }
+
+    /// As in Spark, a function that is stored in a database cannot be called in `clause`.
+    pub(super) fn refuse_stored_functions(&self, written: &Expression, clause: &str) -> Result<()> {
+        self.stored_call(written, |_| true).map_or(Ok(()), |span| {
+            let message =
+                format!("A stored function cannot be called in {clause}. Select its value first.");
+            Err(self.error("UNSUPPORTED_SQL_UDF_USAGE", message, span))
+        })
+    }
+
+    /// Nor can one that has a subquery be called in a join's condition.
+    pub(super) fn refuse_stored_subqueries(&self, condition: &Expression) -> Result<()> {
+        let mut is_subquery = |part: &Expression| matches!(part.kind, Kind::ScalarSubquery(_));
+        let has_subquery = |function: &SqlFunction| {
+            !function.parameters.is_empty() && function.body.contains(&mut is_subquery)
+        };
+        self.stored_call(condition, has_subquery).map_or(Ok(()), |span| {
+            let class =
+                "UNSUPPORTED_SUBQUERY_EXPRESSION_CATEGORY.UNSUPPORTED_CORRELATED_SCALAR_SUBQUERY";
+            Err(self.error(
+                class,
+                "A join cannot call a stored function that has a subquery.",
+                span,
+            ))
+        })
+    }
+
+    /// Where `written` first calls a stored function that passes `test`.
+    fn stored_call(
+        &self,
+        written: &Expression,
+        mut test: impl FnMut(&SqlFunction) -> bool,
+    ) -> Option<Span> {
+        let mut found = None;
+        written.contains(&mut |part| {
+            // A function that cannot be loaded is reported when its call is resolved.
+            if let Kind::Call(call) = &part.kind
+                && matches!(call.callee, Callee::Named)
+                && let Ok(Some(routine)) = self.routine(&call.name)
+                && let Routine::Sql(function, origin) = &*routine
+                && origin.namespace.is_some()
+                && test(function)
+            {
+                found = Some(part.span);
+            }
+            found.is_some()
+        });
+        found
     }
 
     pub(super) fn inline(

@@ -79,9 +79,15 @@ impl Parser<'_> {
             return Err(self.expected("TABLE, COLUMN or DATABASE"));
         }
         let name = self.name()?;
-        self.expect("IS")?;
-        let comment = if self.eat("NULL") { None } else { Some(self.string()?) };
         let kind = ObjectKind::Table;
+        if object.is("TABLE") && self.eat("COLUMN") {
+            let changes = self.list(|parser| {
+                let (column, comment) = (parser.field_path()?, parser.comment()?);
+                Ok(TableChange::SetColumnComment { column, comment: comment.unwrap_or_default() })
+            })?;
+            return Ok(Statement::Alter { kind, name, change: Alteration::Change(changes) });
+        }
+        let comment = self.comment()?;
         if object.is("TABLE") {
             return Ok(Statement::Alter { kind, name, change: Alteration::Comment(comment) });
         }
@@ -98,6 +104,11 @@ impl Parser<'_> {
         let change = Alteration::Change(vec![TableChange::SetColumnComment { column, comment }]);
         let name = Name { parts: name.qualifier().to_vec(), span: name.span };
         Ok(Statement::Alter { kind, name, change })
+    }
+
+    fn comment(&mut self) -> Result<Option<String>> {
+        self.expect("IS")?;
+        (!self.eat("NULL")).then(|| self.string()).transpose()
     }
 
     fn view_alteration(&mut self) -> Result<Alteration> {
@@ -163,8 +174,8 @@ impl Parser<'_> {
             self.eat("PURGE");
             return Ok(Alteration::DropPartitions { partitions, if_exists });
         }
-        let known = ["ADD CHECK", "ADD FOREIGN", "ADD PRIMARY", "ADD UNIQUE"];
-        Err(self.other_form("ALTER TABLE ...", &known, "ADD, DROP, RENAME or SET"))
+        self.refuse_constraint(&["ADD CHECK", "ADD FOREIGN", "ADD PRIMARY", "ADD UNIQUE"])?;
+        Err(self.expected("ADD, DROP, RENAME or SET"))
     }
 
     pub(super) fn repair(&mut self) -> Result<Statement> {

@@ -31,17 +31,26 @@ impl Parser<'_> {
             table.constraints.push(self.named_check()?);
             return Ok(None);
         }
-        self.refuse(&["PRIMARY KEY", "FOREIGN KEY", "CHECK (", "UNIQUE ("])?;
+        self.refuse_constraint(&["PRIMARY KEY", "FOREIGN KEY", "CHECK (", "UNIQUE ("])?;
         let name = self.identifier()?;
         let (column, rule) = self.column_declaration(name)?;
         table.rules.extend(rule.map(|rule| (column.name.to_string(), rule)));
         Ok(Some(column))
     }
 
+    /// None of Spark's own tables, Delta's or Iceberg's takes one that starts with these `phrases`.
+    pub(super) fn refuse_constraint(&self, phrases: &[&str]) -> Result<()> {
+        if !phrases.iter().any(|phrase| self.at(phrase)) {
+            return Ok(());
+        }
+        let message = "No table has keys. A Delta table takes CONSTRAINT name CHECK (condition).";
+        Err(Error::new("UNSUPPORTED_FEATURE.TABLE_OPERATION", message).at(self.peek().span()))
+    }
+
     /// `name CHECK (condition)`, with the condition as it is written.
     pub(super) fn named_check(&mut self) -> Result<(String, String)> {
         let name = self.identifier()?.to_string();
-        self.refuse(&["PRIMARY KEY", "FOREIGN KEY", "UNIQUE"])?;
+        self.refuse_constraint(&["PRIMARY KEY", "FOREIGN KEY", "UNIQUE"])?;
         self.expect("CHECK")?;
         let condition = self.parenthesized(Self::expression_text)?;
         self.eat("ENFORCED");
@@ -55,14 +64,33 @@ impl Parser<'_> {
     ) -> Result<(Field, Option<ColumnRule>)> {
         let (mut column, mut rule) = (Field::new(name, self.declared_type()?), None);
         loop {
-            self.refuse(&["CONSTRAINT", "PRIMARY KEY", "UNIQUE", "CHECK", "REFERENCES"])?;
+            self.refuse_constraint(&[
+                "CONSTRAINT",
+                "PRIMARY KEY",
+                "UNIQUE",
+                "CHECK",
+                "REFERENCES",
+            ])?;
+            let given = [
+                ("NOT NULL", !column.nullable),
+                ("COMMENT", column.comment().is_some()),
+                ("DEFAULT", rule.is_some()),
+                ("GENERATED", rule.is_some()),
+            ];
+            if let Some((words, _)) =
+                given.iter().find(|(words, is_given)| *is_given && self.at(words))
+            {
+                let message = format!("`{}` already has {words} or the like.", column.name);
+                return Err(Error::new("CREATE_TABLE_COLUMN_DESCRIPTOR_DUPLICATE", message)
+                    .at(self.peek().span()));
+            }
             if self.eat("NOT NULL") {
                 column.nullable = false;
             } else if self.eat("COMMENT") {
                 column.set_comment(Some(self.string()?));
-            } else if rule.is_none() && self.eat("DEFAULT") {
+            } else if self.eat("DEFAULT") {
                 rule = Some(ColumnRule::Default(self.default_text()?));
-            } else if rule.is_none() && self.eat("GENERATED") {
+            } else if self.eat("GENERATED") {
                 rule = Some(self.generation()?);
             } else {
                 return Ok((column, rule));

@@ -6,7 +6,8 @@ use firesteel_types::{Collation, Error, Result};
 
 use super::Parser;
 use crate::unresolved::{
-    GLOBAL_TEMP, ObjectKind, Options, SchemaBinding, Statement, TableDefinition, ViewDefinition,
+    GLOBAL_TEMP, Name, ObjectKind, Options, SchemaBinding, Statement, TableDefinition,
+    ViewDefinition,
 };
 
 impl Parser<'_> {
@@ -38,19 +39,20 @@ impl Parser<'_> {
             return self.create_database();
         }
         if self.eat("VIEW") {
-            let (if_not_exists, name) = (!replace && self.eat("IF NOT EXISTS"), self.name()?);
+            let (if_not_exists, name) = (self.eat("IF NOT EXISTS"), self.name()?);
+            if replace && if_not_exists {
+                let message = "A view takes either OR REPLACE or IF NOT EXISTS.";
+                return Err(
+                    Error::new("CREATE_VIEW_WITH_IF_NOT_EXISTS_AND_REPLACE", message).at(name.span)
+                );
+            }
             let definition = self.view_definition()?;
             return Ok(Statement::CreatePermanentView { name, replace, if_not_exists, definition });
         }
-        let known = [
-            "TEMPORARY TABLE",
-            "TEMP TABLE",
-            "INDEX",
-            "MATERIALIZED VIEW",
-            "STREAMING TABLE",
-            "PROCEDURE",
-        ];
-        Err(self.other_form("CREATE", &known, "VIEW, TABLE, FUNCTION or DATABASE"))
+        if self.eat_any(&["TEMPORARY TABLE", "TEMP TABLE"]) {
+            return self.create_temporary_table(replace);
+        }
+        Err(self.other_form("CREATE", &["PROCEDURE"], "VIEW, TABLE, FUNCTION or DATABASE"))
     }
 
     pub(super) fn replace_table(&mut self) -> Result<Statement> {
@@ -61,15 +63,39 @@ impl Parser<'_> {
         Ok(Statement::CreateTable { name, replace: true, if_not_exists: false, definition })
     }
 
-    fn create_view(&mut self, replace: bool, is_global: bool) -> Result<Statement> {
+    /// Without `session` or `system.session` before it.
+    fn temporary_view_name(&mut self) -> Result<Name> {
         if self.at("IF NOT EXISTS") {
-            return Err(self.expected("a name, as a temporary view takes no IF NOT EXISTS"));
+            let message = "A temporary view takes no IF NOT EXISTS.";
+            return Err(Error::new("_LEGACY_ERROR_TEMP_0053", message).at(self.peek().span()));
         }
-        let mut name = self.name()?;
-        if !name.qualifier().is_empty() {
+        let name = self.name()?;
+        if !name.may_be_temporary() {
             let message = format!("A temporary view is in no database, and `{name}` is.");
-            return Err(Error::new("TEMP_VIEW_NAME_TOO_MANY_NAME_PARTS", message).at(name.span));
+            return Err(Error::new("INVALID_TEMP_OBJ_QUALIFIER", message).at(name.span));
         }
+        Ok(Name { parts: vec![name.last().clone()], ..name })
+    }
+
+    /// The older spelling of `CREATE TEMPORARY VIEW ... USING`.
+    fn create_temporary_table(&mut self, replace: bool) -> Result<Statement> {
+        let (name, table) = (self.temporary_view_name()?, self.table_definition(false)?);
+        let refusal = |class| {
+            let message = "A temporary table has USING, and at most columns, options and a location. \
+                           For the rows of a query, use CREATE TEMPORARY VIEW.";
+            Error::new(class, message).at(name.span)
+        };
+        if table.query.is_some() || !table.partitioned_by.is_empty() || table.buckets.is_some() {
+            return Err(refusal("_LEGACY_ERROR_TEMP_0035"));
+        }
+        let format = table.format.ok_or_else(|| refusal("_LEGACY_ERROR_TEMP_0046"))?;
+        let mut options = table.options;
+        options.extend(table.location.map(|path| ("path".to_owned(), path)));
+        Ok(Statement::CreateViewUsing { name, replace, schema: table.columns, format, options })
+    }
+
+    fn create_view(&mut self, replace: bool, is_global: bool) -> Result<Statement> {
+        let mut name = self.temporary_view_name()?;
         if is_global {
             name.parts.insert(0, GLOBAL_TEMP.into());
         }
@@ -223,8 +249,11 @@ impl Parser<'_> {
             ("NAMESPACE", ObjectKind::Database),
         ];
         let Some(kind) = self.choose(&kinds) else {
-            let known = ["INDEX", "PROCEDURE"];
-            return Err(self.other_form("DROP", &known, "TABLE, VIEW, FUNCTION or DATABASE"));
+            return Err(self.other_form(
+                "DROP",
+                &["PROCEDURE"],
+                "TABLE, VIEW, FUNCTION or DATABASE",
+            ));
         };
         let (if_exists, name) = (self.eat("IF EXISTS"), self.name()?);
         let cascade = match kind {

@@ -22,6 +22,7 @@ mod relation;
 mod row_changes;
 mod sample;
 mod scripting;
+mod settings;
 mod show;
 mod statement;
 mod table;

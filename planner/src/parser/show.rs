@@ -28,8 +28,8 @@ impl Parser<'_> {
             let database = self.database()?;
             self.expect("LIKE")?;
             let (pattern, partition) = (Some(self.string()?), self.optional_partition()?);
-            if self.at("AS JSON") {
-                return Err(self.unsupported("SHOW TABLE EXTENDED as JSON"));
+            if partition.is_empty() && self.eat("AS JSON") {
+                return Ok(Statement::ShowTablesAsJson { database, pattern, extended: true });
             }
             return Ok(Statement::ShowTableExtended { database, pattern, partition });
         }
@@ -53,12 +53,11 @@ impl Parser<'_> {
             ("NAMESPACES", ObjectKind::Database),
         ];
         let Some(kind) = self.choose(&kinds) else {
-            let known = ["PROCEDURES"];
-            return Err(self.other_form("SHOW", &known, "TABLES, VIEWS, COLUMNS or FUNCTIONS"));
+            return Err(self.expected("TABLES, VIEWS, COLUMNS or FUNCTIONS"));
         };
         let (database, pattern) = (self.database()?, self.pattern()?);
         if kind == ObjectKind::Table && self.eat("AS JSON") {
-            return Ok(Statement::ShowTablesAsJson { database, pattern });
+            return Ok(Statement::ShowTablesAsJson { database, pattern, extended: false });
         }
         Ok(Statement::Show { kind, database, pattern })
     }

@@ -10,7 +10,7 @@ use crate::unresolved::{ExplainMode, Measured, RowChanges, Statement};
 const UNSUPPORTED: [&str; 7] = ["CONVERT", "FSCK", "GENERATE", "LIST", "MAP", "REDUCE", "REORG"];
 
 /// Hive's statements that Spark knows and does not allow.
-const ONLY_IN_HIVE: [&str; 25] = [
+const ONLY_IN_HIVE: [&str; 26] = [
     "COMMIT",
     "CREATE ROLE",
     "CREATE TEMPORARY MACRO",
@@ -24,6 +24,7 @@ const ONLY_IN_HIVE: [&str; 25] = [
     "LOCK TABLE",
     "REVOKE",
     "ROLLBACK",
+    "SET ROLE",
     "SHOW COMPACTIONS",
     "SHOW CURRENT ROLES",
     "SHOW GRANT",
@@ -38,11 +39,39 @@ const ONLY_IN_HIVE: [&str; 25] = [
     "UNLOCK TABLE",
 ];
 
+const IN_A_PIPELINE: &str = "UNSUPPORTED_FEATURE.CREATE_PIPELINE_DATASET_QUERY_EXECUTION";
+
+/// Statements that Spark runs only in a declarative pipeline, or with another catalog than its own.
+const NEEDING_MORE: [(&str, &str, &str); 5] = [
+    (
+        "CREATE MATERIALIZED VIEW",
+        IN_A_PIPELINE,
+        "Only a pipeline has materialized views. Use CREATE TABLE.",
+    ),
+    (
+        "CREATE STREAMING TABLE",
+        IN_A_PIPELINE,
+        "Only a pipeline has streaming tables. Use CREATE TABLE.",
+    ),
+    ("CREATE INDEX", "_LEGACY_ERROR_TEMP_1332", "No table has indexes."),
+    ("DROP INDEX", "_LEGACY_ERROR_TEMP_1332", "No table has indexes."),
+    ("SHOW PROCEDURES", "MISSING_CATALOG_ABILITY.PROCEDURES", "No catalog lists its procedures."),
+];
+
+const STORAGE_LEVELS: &str = "NONE DISK_ONLY DISK_ONLY_2 DISK_ONLY_3 MEMORY_ONLY MEMORY_ONLY_2 \
+    MEMORY_ONLY_SER MEMORY_ONLY_SER_2 MEMORY_AND_DISK MEMORY_AND_DISK_2 MEMORY_AND_DISK_SER \
+    MEMORY_AND_DISK_SER_2 OFF_HEAP";
+
 impl Parser<'_> {
     pub(super) fn statement(&mut self) -> Result<Statement> {
         let start = self.start();
         self.refuse(&UNSUPPORTED)?;
-        self.forbid(&ONLY_IN_HIVE)?;
+        if !self.at("SET ROLE =") {
+            self.forbid(&ONLY_IN_HIVE)?;
+        }
+        if let Some((_, class, reason)) = NEEDING_MORE.iter().find(|(start, ..)| self.at(start)) {
+            return Err(Error::new(class, *reason).at(self.peek().span()));
+        }
         if self.at("INSERT") {
             return self.insert(None, None, start);
         }
@@ -85,7 +114,7 @@ impl Parser<'_> {
             "REPAIR" => Self::repair,
             "REPLACE" => Self::replace_table,
             "RESTORE" => Self::restore,
-            "RESET" => |parser| Ok(Statement::Reset { key: parser.rest().map(unquoted) }),
+            "RESET" => Self::reset,
             "SET" => Self::set,
             "SHOW" => Self::show,
             "TRUNCATE" => Self::truncate,
@@ -143,8 +172,20 @@ impl Parser<'_> {
         self.expect("TABLE")?;
         let name = self.name()?;
         // The one option is a storage level, which cannot change an answer.
-        self.after("OPTIONS", Self::options)?;
+        for (key, level) in self.after("OPTIONS", Self::options)?.unwrap_or_default() {
+            let is_known =
+                STORAGE_LEVELS.split_whitespace().any(|it| it.eq_ignore_ascii_case(&level));
+            if key.eq_ignore_ascii_case("storageLevel") && !is_known {
+                let message = format!("There is no storage level '{level}'.");
+                return Err(Error::new("INVALID_OPTIONS", message).at(name.span));
+            }
+        }
         let query = (self.eat("AS") || !self.at_end()).then(|| self.query()).transpose()?;
+        if query.is_some() && !name.qualifier().is_empty() {
+            let message =
+                "With a query, CACHE TABLE makes a temporary view, which is in no database.";
+            return Err(Error::new("_LEGACY_ERROR_TEMP_0037", message).at(name.span));
+        }
         Ok(Statement::Cache { name, lazy, query })
     }
 
@@ -218,49 +259,10 @@ impl Parser<'_> {
         Some(&self.sql[start..self.peek().start]).filter(|text| !text.is_empty())
     }
 
-    fn set(&mut self) -> Result<Statement> {
-        if self.eat("TIME ZONE") {
-            return self.time_zone().map(Statement::SetTimeZone);
-        }
-        if (self.ahead(1).is_identifier() || self.ahead(1).kind == TokenKind::String)
-            && self.eat("CATALOG")
-        {
-            return self.string_or_name().map(Statement::UseCatalog);
-        }
-        if !self.peek().is("-") && (self.ahead(1).is_identifier() || self.ahead(1).is("(")) {
-            if self.eat_any(&["VAR", "VARIABLE"]) {
-                return self.set_variables();
-            }
-            let known = ["ROLE", "PATH"];
-            return Err(self.other_form("SET", &known, "a key and `=`"));
-        }
-        let rest = self.rest();
-        Ok(match rest.and_then(|rest| rest.split_once('=')) {
-            Some((key, value)) => Statement::Set { key: unquoted(key), value: unquoted(value) },
-            None => Statement::ShowSettings { key: rest.map(unquoted) },
-        })
-    }
-
-    fn time_zone(&mut self) -> Result<Option<String>> {
-        if self.eat("LOCAL") {
-            return Ok(None);
-        }
-        if self.at_interval() {
-            return self.zone_offset().map(Some);
-        }
-        self.string().map(Some)
-    }
-
     pub(super) fn string_or_name(&mut self) -> Result<String> {
         match self.peek().kind {
             TokenKind::String => self.string(),
             _ => Ok(self.name()?.to_string()),
         }
     }
-}
-
-fn unquoted(text: &str) -> String {
-    let text = text.trim();
-    let quoted = text.strip_prefix('`').and_then(|text| text.strip_suffix('`'));
-    quoted.map_or_else(|| text.to_owned(), |inside| inside.replace("``", "`"))
 }

@@ -50,7 +50,8 @@ impl Parser<'_> {
 
     /// False if none comes next.
     fn table_clause(&mut self, table: &mut TableDefinition) -> Result<bool> {
-        self.refuse(&["SHALLOW CLONE", "DEEP CLONE", "CLONE", "SKEWED BY"])?;
+        self.refuse(&["SHALLOW CLONE", "DEEP CLONE", "CLONE"])?;
+        self.forbid(&["SKEWED BY"])?;
         if self.eat("USING") {
             table.format = Some(self.name()?.to_string());
         } else if self.eat("OPTIONS") {
@@ -102,7 +103,7 @@ impl Parser<'_> {
 
     /// `ROW FORMAT` or `STORED AS`; false if neither comes next.
     pub(super) fn hive_clause(&mut self, format: &mut Option<HiveFormat>) -> Result<bool> {
-        self.refuse(&["STORED BY"])?;
+        self.forbid(&["STORED BY"])?;
         if !self.at("ROW FORMAT") && !self.at("STORED AS") {
             return Ok(false);
         }

@@ -28,6 +28,17 @@ impl Name {
     pub fn qualifier(&self) -> &[Arc<str>] {
         &self.parts[..self.parts.len() - 1]
     }
+
+    /// Whether its qualifier is absent, `session` or `system.session`.
+    pub fn may_be_temporary(&self) -> bool {
+        is_of_session(self.qualifier())
+    }
+}
+
+/// Whether a temporary view, function or variable can have `qualifier`.
+pub fn is_of_session(qualifier: &[Arc<str>]) -> bool {
+    let mut pairs = qualifier.iter().rev().zip(["session", "system"]);
+    qualifier.len() <= 2 && pairs.all(|(a, b)| a.eq_ignore_ascii_case(b))
 }
 
 /// An immutable tree that is cheap to clone.

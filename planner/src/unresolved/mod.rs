@@ -17,7 +17,7 @@ pub(crate) use display::joined;
 pub(crate) use display::key_position;
 pub use expression::{
     Callee, Expression, ExpressionKind, FrameBound, FunctionCall, Name, Ordering, Parameter,
-    PathStep, Quantifier, Star, TableArgument, TableLayout, Window, WindowFrame,
+    PathStep, Quantifier, Star, TableArgument, TableLayout, Window, WindowFrame, is_of_session,
 };
 pub use frame::{DataFrameCall, FrameColumn, FrameExpression, FrameId, Passing, Step};
 pub use query::{

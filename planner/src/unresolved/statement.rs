@@ -190,6 +190,7 @@ pub enum Statement {
     ShowTablesAsJson {
         database: Option<Name>,
         pattern: Option<String>,
+        extended: bool,
     },
     ShowTableExtended {
         database: Option<Name>,

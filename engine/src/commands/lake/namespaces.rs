@@ -10,7 +10,7 @@ use firesteel_types::DataType;
 
 use crate::catalog::lake::{default_namespace, levels, no_such_catalog, outside_catalog};
 use crate::catalog::{Key, catalog_names, is_catalog};
-use crate::commands::{Output, matches_pattern};
+use crate::commands::{Output, name_filter};
 use crate::planning::Scope;
 use crate::{Error, Result};
 
@@ -134,7 +134,8 @@ pub fn choose_catalog(scope: &Scope, name: &str) -> Result<()> {
 
 pub fn show_catalogs(scope: &Scope, pattern: Option<&str>) -> Result<Output> {
     let names = catalog_names(&scope.settings).into_iter();
-    Output::list("catalog", names.filter(|name| matches_pattern(pattern, &name.to_lowercase())))
+    let is_wanted = name_filter(pattern);
+    Output::list("catalog", names.filter(|name| is_wanted(name)))
 }
 
 pub fn show_current(scope: &Scope) -> Result<Output> {
