@@ -7,6 +7,7 @@ use crate::Report;
 use crate::generate::{Chooser, Database, Query};
 use crate::outcome::{Outcome, Verdict};
 use crate::reference::Reference;
+use crate::route::Route;
 use crate::sessions::Sessions;
 use crate::shrink::Case;
 use crate::variant::{BackEnd, Storage, Variant};
@@ -127,13 +128,18 @@ impl Differential {
         report
     }
 
-    fn rivals(&self, random: &mut Rng) -> Vec<Rival> {
+    fn rivals(&self, query: &Query, random: &mut Rng) -> Vec<Rival> {
         let mut variants: Vec<_> = (0..self.variants)
             .map(|_| Variant::random(random.f64() < self.compiled, random))
             .collect();
         if self.wrong_statistics {
             let storage = Storage::ParquetWithWrongStatistics;
             variants.push(Variant { storage, ..Variant::random(true, random) });
+        }
+        for variant in &mut variants {
+            if query.traits.is_sorted && !variant.route.runs_query_last() {
+                variant.route = Route::ExecuteImmediate;
+            }
         }
         let reference = self.reference.is_some().then_some(Rival::Reference);
         variants.into_iter().map(Rival::Variant).chain(reference).collect()
@@ -155,7 +161,7 @@ impl Differential {
             Outcome::Rows { .. } => "queries with rows".to_owned(),
             Outcome::Failed { class, .. } => format!("queries that fail with {class}"),
         });
-        for rival in self.rivals(random) {
+        for rival in self.rivals(&query, random) {
             let comparison = arena.compare(&query, &baseline, rival);
             count(&comparison, rival, report);
             if comparison.verdict.is_finding()

@@ -8,6 +8,7 @@ pub mod parquet_file;
 mod parsers;
 mod reference;
 mod report;
+mod route;
 mod sessions;
 mod shrink;
 mod soak;

@@ -8,6 +8,7 @@ use tempfile::TempDir;
 
 use crate::generate::Database;
 use crate::outcome::{Outcome, read_rows};
+use crate::route::Route;
 use crate::variant::{BackEnd, Storage, Variant};
 use crate::{parquet_file, watchdog};
 
@@ -62,9 +63,13 @@ impl<'a> Sessions<'a> {
             session.set(key, value).unwrap();
         }
         let run = || {
-            let frame = session.sql(&sql)?;
+            let mut statements = variant.route.statements(&sql);
+            let last = statements.pop().expect("a route has a statement");
+            statements.iter().try_for_each(|statement| session.sql(statement).map(drop))?;
+            let frame = session.sql(&last)?;
+            let is_query = !matches!(variant.route, Route::ExecuteImmediate | Route::Script);
             let (rows, stats) = read_rows(match variant.back_end {
-                BackEnd::Prepared => session.prepare(&sql)?.stream(&Parameters::new())?,
+                BackEnd::Prepared if is_query => session.prepare(&last)?.stream(&Parameters::new())?,
                 _ => frame.stream()?,
             })?;
             let types = frame.dtypes().into_iter().map(|(_, name)| name).collect();

@@ -109,7 +109,7 @@ impl Case {
         let settings = variant.settings(self.database.is_large()).into_iter();
         let changed = settings.filter(|setting| !usual.contains(setting));
         statements.extend(changed.map(|(key, value)| format!("SET {key}={value}")));
-        statements.push(variant.text_of(&self.query.sql));
+        statements.extend(variant.route.statements(&variant.text_of(&self.query.sql)));
         format!(
             "-- {:?} with seed {} against {name}\n{};\n-- baseline: {baseline}\n-- rival:    {actual}",
             self.verdict,

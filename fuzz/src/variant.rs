@@ -4,6 +4,8 @@ use std::fmt;
 
 use fastrand::Rng;
 
+use crate::route::Route;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum BackEnd {
     Interpreted,
@@ -44,6 +46,7 @@ pub struct Variant {
     /// Has many tasks and partitions.
     pub is_divided: bool,
     pub spills: bool,
+    pub route: Route,
 }
 
 /// The rules that others build on the most.
@@ -66,6 +69,7 @@ impl Variant {
         joins: Joins::Broadcast,
         is_divided: false,
         spills: false,
+        route: Route::Direct,
     };
 
     /// Any but the baseline.
@@ -85,14 +89,16 @@ impl Variant {
             joins: [Joins::Broadcast, Joins::Shuffled, Joins::Hinted][random.usize(..3)],
             is_divided: random.u8(..3) == 0,
             spills: random.u8(..4) == 0,
+            route: Route::random(random),
         };
         if variant == Self::BASELINE { Self::random(is_compiled, random) } else { variant }
     }
 
     /// Copies that are like the baseline in one more way.
     pub fn simplifications(self) -> impl Iterator<Item = Self> {
-        let Self { back_end, storage, rules, joins, is_divided, spills } = Self::BASELINE;
+        let Self { back_end, storage, rules, joins, is_divided, spills, route } = Self::BASELINE;
         let simpler = [
+            Self { route, ..self },
             Self { spills, ..self },
             Self { is_divided, ..self },
             Self { joins, ..self },
@@ -141,6 +147,7 @@ impl Variant {
             format!("back end: {:?}", self.back_end),
             format!("storage: {:?}", self.storage),
             format!("joins: {:?}", self.joins),
+            format!("route: {:?}", self.route),
         ];
         let rules = match self.rules {
             Rules::All => "rules: all",

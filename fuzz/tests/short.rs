@@ -26,13 +26,14 @@ fn generated_queries_agree() {
     {
         assert!(report.count(label) > 15, "{report}");
     }
+    assert!(report.count("runs, route: Direct") < 130, "{report}");
 }
 
 #[test]
 fn damaged_input_is_accepted_or_refused() {
     let report = Parsers { seed: 0, count: 60, target: Vec::new() }.run();
     assert!(report.findings.is_empty(), "{report}");
-    for target in ["Sql", "Calls", "Casts", "Patterns", "Csv", "Json", "Parquet", "Orc", "Avro"] {
+    for target in ["Sql", "Calls", "Casts", "Patterns", "Csv", "Json", "Xml", "Parquet", "Orc", "Avro"] {
         assert!(report.count(&format!("{target}: accepted")) > 0, "{report}");
     }
 }

@@ -288,6 +288,14 @@ functions! {
     ///
     /// In SQL, `coalesce(NULL, 2, 3)` is `2`.
     coalesce(values: list);
+    /// collate(text, name) or text COLLATE name: the string under that collation.
+    ///
+    /// In SQL, `collate('Flint', 'UTF8_LCASE') = 'FLINT'` is `true`.
+    collate(value1, value2);
+    /// The full name of the string's collation.
+    ///
+    /// In SQL, `collation('a' COLLATE de_ci)` is `SYSTEM.BUILTIN.de_CI`.
+    collation(value);
     /// An array of the values, without NULLs unless RESPECT NULLS follows.
     ///
     /// In SQL, `collect_list(x) FROM VALUES (2), (NULL), (1), (2) AS t(x)` is `[2, 1, 2]`.
@@ -384,6 +392,10 @@ functions! {
     ///
     /// In SQL, `current_date() = date(now())` is `true`.
     current_date();
+    /// The namespaces in which a function or a table is looked for, in order.
+    ///
+    /// In SQL, `current_path()` is `system.builtin,system.session,spark_catalog.default`.
+    current_path();
     /// The name of the database in use.
     ///
     /// In SQL, `current_database()` is `default`.
@@ -612,6 +624,10 @@ functions! {
     ///
     /// In SQL, `from_utc_timestamp('2024-07-01 12:00:00', 'Europe/Paris')` is `2024-07-01 14:00:00`. A string for `zone` is text.
     from_utc_timestamp(timestamp, zone: text);
+    /// `from_xml(xml, schema[, options])`: the struct or variant that an element holds, with NULL from the first field on that does not fit.
+    ///
+    /// In SQL, `from_xml('<r id="7"><tag>x</tag><tag>y</tag></r>', '_id INT, tag ARRAY<STRING>')` is `{7, [x, y]}`.
+    from_xml(values: list);
     /// The element of an array at a position from 0, or NULL if there is none.
     ///
     /// In SQL, `get(array('a', 'b'), 1)` is `b`.
@@ -1268,6 +1284,10 @@ functions! {
     ///
     /// In SQL, `schema_of_variant_agg(parse_json(j)) FROM VALUES ('[]'), ('[1e0]'), ('[2]') t(j)` is `ARRAY<DOUBLE>`.
     schema_of_variant_agg(value);
+    /// `schema_of_xml(xml[, options])`: the type of a constant element, as SQL writes it.
+    ///
+    /// In SQL, `schema_of_xml('<r id="7"><n>1</n><n>2.5</n></r>')` is `STRUCT<_id: BIGINT, n: ARRAY<DOUBLE>>`.
+    schema_of_xml(value);
     /// 1 / cos(x).
     ///
     /// In SQL, `sec(pi())` is `-1.0`.
@@ -1580,6 +1600,10 @@ functions! {
     ///
     /// In SQL, `to_variant_object(named_struct('b', 1, 'a', map('k', true)))` is `{"a":{"k":true},"b":1}`.
     to_variant_object(value);
+    /// `to_xml(value[, options])`: a struct or variant as an element, without NULL fields.
+    ///
+    /// In SQL, `to_xml(named_struct('_id', 7, '_VALUE', 'x'))` is `<ROW id="7">x</ROW>`.
+    to_xml(value);
     /// `transform(array, (element[, index]) -> value)`: an array of the values.
     ///
     /// In SQL, `transform(array(10, 20), (x, i) -> x + i)` is `[10, 21]`.
@@ -1868,6 +1892,42 @@ functions! {
     ///
     /// In SQL, `window_time(window) FROM range(1) GROUP BY window(timestamp(id), '1 hour')` is `1970-01-01 00:59:59.999999`.
     window_time(window);
+    /// `xpath(xml, path)`: the values of the nodes that the path selects. That of an element is NULL.
+    ///
+    /// In SQL, `xpath('<a><b>x</b><b>y</b></a>', 'a/b/text()')` is `[x, y]`.
+    xpath(value1, value2);
+    /// `xpath_boolean(xml, path)`: whether the path is true, or selects a node.
+    ///
+    /// In SQL, `xpath_boolean('<a><b>3</b></a>', 'a[b > 2]')` is `true`.
+    xpath_boolean(value1, value2);
+    /// `xpath_double(xml, path)`: the path's value as a number, or else NaN.
+    ///
+    /// In SQL, `xpath_double('<a><b>1.5</b><b>2</b></a>', 'sum(a/b)')` is `3.5`.
+    xpath_double(value1, value2);
+    /// `xpath_float(xml, path)`: the path's value as a float, or else NaN.
+    ///
+    /// In SQL, `xpath_float('<a>1.5</a>', 'a * 3')` is `4.5`.
+    xpath_float(value1, value2);
+    /// `xpath_int(xml, path)`: the whole part of the path's value, or else 0.
+    ///
+    /// In SQL, `xpath_int('<a><b/><b/></a>', 'count(//b)')` is `2`.
+    xpath_int(value1, value2);
+    /// `xpath_long(xml, path)`: the whole part of the path's value, or else 0.
+    ///
+    /// In SQL, `xpath_long('<a>7.9</a>', 'a')` is `7`.
+    xpath_long(value1, value2);
+    /// `xpath_double(xml, path)`: the path's value as a number, or else NaN.
+    ///
+    /// In SQL, `xpath_double('<a><b>1.5</b><b>2</b></a>', 'sum(a/b)')` is `3.5`.
+    xpath_number(value1, value2);
+    /// `xpath_short(xml, path)`: the lowest 16 bits of what `xpath_int` gives.
+    ///
+    /// In SQL, `xpath_short('<a>x</a>', 'a')` is `0`.
+    xpath_short(value1, value2);
+    /// `xpath_string(xml, path)`: the text of the first node that the path selects.
+    ///
+    /// In SQL, `xpath_string('<a><b id="7">x</b></a>', '//b[@id = 7]')` is `x`.
+    xpath_string(value1, value2);
     /// The 64-bit xxHash of the arguments, the same as Spark's.
     ///
     /// In SQL, `xxhash64(1Y, 1S, 1, 1L, true)` is `4171734311349655106`.

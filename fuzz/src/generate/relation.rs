@@ -147,6 +147,10 @@ impl Generator {
                 let term = if depth == 0 { this.term(kind, scope) } else { None };
                 term.unwrap_or_else(|| this.value(kind, scope, depth))
             });
+            if kind == Kind::String && this.chooser.one_in(3) {
+                let collation = this.rule("collation", kind, &Scope::default(), 0);
+                return format!("({left}) COLLATE {collation} {operator} {right}");
+            }
             format!("{left} {operator} {right}")
         })
     }

@@ -121,7 +121,7 @@ fn use_of_pattern(random: &mut Rng) -> String {
     call.replace('?', &literal(&mutated_text(pattern, donor, random)))
 }
 
-fn literal(text: &str) -> String {
+pub(crate) fn literal(text: &str) -> String {
     format!("'{}'", text.replace('\\', r"\\").replace('\'', r"\'"))
 }
 
