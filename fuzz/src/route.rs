@@ -85,6 +85,9 @@ impl Route {
             ],
         };
         let format = if let Self::Table(format) = self { format } else { "" };
-        templates.iter().map(|it| it.replace("{format}", format).replace("{query}", query)).collect()
+        templates
+            .iter()
+            .map(|it| it.replace("{format}", format).replace("{query}", query))
+            .collect()
     }
 }

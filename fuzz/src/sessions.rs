@@ -69,7 +69,9 @@ impl<'a> Sessions<'a> {
             let frame = session.sql(&last)?;
             let is_query = !matches!(variant.route, Route::ExecuteImmediate | Route::Script);
             let (rows, stats) = read_rows(match variant.back_end {
-                BackEnd::Prepared if is_query => session.prepare(&last)?.stream(&Parameters::new())?,
+                BackEnd::Prepared if is_query => {
+                    session.prepare(&last)?.stream(&Parameters::new())?
+                }
                 _ => frame.stream()?,
             })?;
             let types = frame.dtypes().into_iter().map(|(_, name)| name).collect();

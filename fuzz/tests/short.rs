@@ -33,7 +33,9 @@ fn generated_queries_agree() {
 fn damaged_input_is_accepted_or_refused() {
     let report = Parsers { seed: 0, count: 60, target: Vec::new() }.run();
     assert!(report.findings.is_empty(), "{report}");
-    for target in ["Sql", "Calls", "Casts", "Patterns", "Csv", "Json", "Xml", "Parquet", "Orc", "Avro"] {
+    for target in
+        ["Sql", "Calls", "Casts", "Patterns", "Csv", "Json", "Xml", "Parquet", "Orc", "Avro"]
+    {
         assert!(report.count(&format!("{target}: accepted")) > 0, "{report}");
     }
 }

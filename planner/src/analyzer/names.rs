@@ -18,7 +18,7 @@ use super::item_name::ResolvedParts;
 use super::scope::{Found, Scope, ScopeColumn};
 use super::suggest::{did_you_mean, nearest, suggestion};
 use super::window::Windows;
-use crate::unresolved::{Name, joined};
+use crate::unresolved::{FunctionCall, Name, joined};
 
 /// Functions that may be written without parentheses, where no column has their name.
 const BARE_FUNCTIONS: [&str; 7] = [
@@ -275,7 +275,12 @@ impl Analyzer<'_> {
         }
         let word = name.to_string().to_lowercase();
         if is_bare_function(name) {
-            return self.call(&word, vec![], self.mode());
+            let parts = ["system", "builtin", &word].map(Arc::from).into();
+            return self.function(
+                &FunctionCall::plain(Name { parts, span: name.span }),
+                &[],
+                self.place(name.span),
+            );
         }
         if word == "grouping__id" {
             return self.grouping_call(vec![], self.grouping_id_type());

@@ -53,7 +53,7 @@ pub fn check_aggregates(select: &Select, level: &Level) -> Result<()> {
                 items.skip(keys).find(|it| !level.aggregation.is_used_by(it) && !uses_earlier(it)),
             )
         }
-        None => return Ok(()),
+        Some(Pipe::Select) | None => return Ok(()),
     };
     culprit.map_or(Ok(()), |item| Err(Error::new(class, message).at(item.span)))
 }

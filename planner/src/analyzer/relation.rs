@@ -13,6 +13,7 @@ use super::Analyzer;
 use super::call::built_in_name;
 use super::expression::is_foldable;
 use super::generator::is_generator;
+use super::missing_functions::missing_function;
 use super::names::Clause;
 use super::scope::{Resolved, ScopeColumn};
 use super::select::Order;
@@ -26,9 +27,6 @@ const MOST_RANGE_PARTITIONS: i64 = 1 << 20;
 /// Limits on a query once its views and common tables are written out.
 const MAX_DEPTH: usize = 4096;
 const MAX_OPERATORS: usize = 1_000_000;
-
-/// Spark's table-valued functions that are missing here.
-const MISSING_FUNCTIONS: [&str; 1] = ["sql_keywords"];
 
 impl Analyzer<'_> {
     /// The plan whose output is the query's result.
@@ -176,8 +174,8 @@ impl Analyzer<'_> {
         if name == "collations" {
             return self.all_collations(args);
         }
-        if MISSING_FUNCTIONS.contains(&name.as_str()) {
-            return Err(Error::not_implemented(format!("The table function `{name}`")));
+        if let Some(error) = missing_function(&name) {
+            return Err(error);
         }
         if name != "range" && find_function(&name).is_some() {
             let message = format!("`{name}` gives a value, not a table.");

@@ -74,7 +74,10 @@ impl Parser<'_> {
 
     fn one_operator(&mut self, input: Query, start: u32) -> Result<Query> {
         if self.at("SELECT") {
-            self.select(Some(input))
+            let query = self.select(Some(input))?;
+            let Relation::Select(select) = query.relation() else { return Ok(query) };
+            let select = Select { pipe: Some(Pipe::Select), ..Select::clone(select) };
+            Ok(Query::new(Relation::Select(Box::new(select)), query.span))
         } else if let Some((operator, all)) = self.set_operator() {
             let inputs = vec![input, self.query_primary()?];
             Ok(self.relation_node(Relation::SetOperation { operator, all, inputs }, start))

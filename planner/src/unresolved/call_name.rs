@@ -70,6 +70,7 @@ pub(super) fn write_call_name(
         ("variant_get" | "try_variant_get", [_, _, _]) => {
             write_whole(f, &name, call, &args[..2], args)
         }
+        ("measure", _) => write_whole(f, "measure", call, args, args),
         ("mode", _) => write_whole(f, "mode", call, first, args),
         ("ceil" | "floor", [_]) => write_whole(f, name.to_uppercase(), call, args, args),
         (name, [value]) if is_among(name, CASTS) => value.fmt(f),

@@ -120,10 +120,13 @@ pub struct Select {
 /// The pipe operator that a select stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Pipe {
+    Select,
     /// `EXTEND`, `SET` or `DROP`, which keep the keys that `USING` has hidden.
     Columns,
     /// The first items are its keys.
-    Aggregate { keys: usize },
+    Aggregate {
+        keys: usize,
+    },
 }
 
 #[derive(Clone, Debug)]
