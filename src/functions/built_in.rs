@@ -52,6 +52,22 @@ functions! {
     ///
     /// In SQL, `percentile_approx(x, 0.5) FROM VALUES (1.5), (9.0), (2.5), (3.0) AS t(x)` is `2.5`.
     approx_percentile(value, fraction);
+    /// `approx_top_k(x[, k[, maxItemsTracked]])`: the k (by default 5) most frequent values with their counts, which are exact for up to maxItemsTracked (by default 10000) distinct values.
+    ///
+    /// In SQL, `approx_top_k(least(id, 2), 1) FROM range(6)` is `[{2, 4}]`.
+    approx_top_k(value);
+    /// `approx_top_k_accumulate(x[, maxItemsTracked])`: the state of `approx_top_k`, to be stored or combined.
+    ///
+    /// In SQL, `approx_top_k_accumulate(id, 50).maxItemsTracked FROM range(6)` is `50`.
+    approx_top_k_accumulate(value);
+    /// `approx_top_k_combine(state[, maxItemsTracked])`: the union of states, which without a size must all have the same.
+    ///
+    /// In SQL, `approx_top_k_estimate(approx_top_k_combine(s), 1) FROM (SELECT approx_top_k_accumulate(least(id, 2)) AS s FROM range(6) GROUP BY id % 2)` is `[{2, 4}]`.
+    approx_top_k_combine(value);
+    /// `approx_top_k_estimate(state[, k])`: the k most frequent values of a state.
+    ///
+    /// In SQL, `approx_top_k_estimate(approx_top_k_accumulate(id > 0)) FROM range(6)` is `[{true, 5}, {false, 1}]`.
+    approx_top_k_estimate(value);
     /// An array of the arguments.
     ///
     /// In SQL, `array(1, 2.5, NULL)` is `[1.0, 2.5, null]`.
@@ -352,6 +368,10 @@ functions! {
     ///
     /// In SQL, `count_if(x > 1) FROM VALUES (1), (2), (NULL) AS t(x)` is `1`.
     count_if(condition);
+    /// `count_min_sketch(column, epsilon, confidence, seed)`: a Count-Min sketch, whose counts are, with that confidence, too high by at most epsilon times the total.
+    ///
+    /// In SQL, `length(count_min_sketch(id, 0.5D, 0.5D, 1)) FROM range(9)` is `60`.
+    count_min_sketch();
     /// `counter_diff(x[, start_time])`: by how much a counter has grown since its last value; NULL where it was reset, as a fall or a later start time shows.
     ///
     /// In SQL, `counter_diff(x) OVER (ORDER BY x) FROM VALUES (7), (9) AS t(x) QUALIFY x = 9` is `2`.
@@ -616,6 +636,10 @@ functions! {
     ///
     /// In SQL, `from_json('{"id": 7, "tags": ["x"]}', 'tags ARRAY<STRING>, id INT')` is `{[x], 7}`. A string for `schema` is text.
     from_json(string, schema: text);
+    /// `from_protobuf(bytes, message, descriptors[, options])`: the message as a struct. The descriptors are the bytes of a `FileDescriptorSet`.
+    ///
+    /// In SQL, `from_protobuf(X'0807', 'M', X'0A130A016D220E0A014D12090A016E180120012805').n` is `7`.
+    from_protobuf(value1, value2);
     /// `from_unixtime(seconds[, pattern])`: the time that many seconds after 1970 UTC, as text.
     ///
     /// In SQL, `from_unixtime(86461)` is `1970-01-02 00:01:01`.
@@ -664,6 +688,22 @@ functions! {
     ///
     /// In SQL, `histogram_numeric(x, 2) FROM VALUES (1), (20), (3) AS t(x)` is `[{2, 2.0}, {20, 1.0}]`.
     histogram_numeric(value, bins);
+    /// `hll_sketch_agg(x[, lgConfigK])`: an HLL sketch of the distinct values, with 2 to the power of lgConfigK (4 to 21, by default 12) registers.
+    ///
+    /// In SQL, `hll_sketch_estimate(hll_sketch_agg(id % 40)) FROM range(100)` is `40`.
+    hll_sketch_agg(value);
+    /// The number of distinct values that an HLL sketch has seen, as an estimate.
+    ///
+    /// In SQL, `hll_sketch_estimate(hll_sketch_agg(x)) FROM VALUES ('a'), ('a') AS t(x)` is `1`.
+    hll_sketch_estimate(value);
+    /// `hll_union(a, b[, allowDifferentLgConfigK])`: the union of two HLL sketches, which by default must be of one size.
+    ///
+    /// In SQL, `hll_sketch_estimate(hll_union(hll_sketch_agg(id), hll_sketch_agg(id + 3))) FROM range(5)` is `8`.
+    hll_union(value1, value2);
+    /// `hll_union_agg(sketch[, allowDifferentLgConfigK])`: the union of HLL sketches, which by default must be of one size.
+    ///
+    /// In SQL, `hll_sketch_estimate(hll_union_agg(s)) FROM (SELECT hll_sketch_agg(id % 40) AS s FROM range(100) GROUP BY id % 3)` is `40`.
+    hll_union_agg(value);
     /// `hmac(key, message[, algorithm])`: the keyed digest, with SHA-256 or another SHA or MD5.
     ///
     /// In SQL, `hex(hmac('key', 'm', 'MD5'))` is `BE199E98EA123ABD6D50B67091A4E2B5`.
@@ -700,6 +740,14 @@ functions! {
     ///
     /// In SQL, `count(*) FROM inline_outer(CAST(NULL AS ARRAY<STRUCT<a: INT>>))` is `1`.
     inline_outer(array);
+    /// The bytes of the row's block, which is its whole file; -1 without a file.
+    ///
+    /// In SQL, `input_file_block_length()` is `-1`.
+    input_file_block_length();
+    /// Where the row's block starts in its file, which is one block; -1 without a file.
+    ///
+    /// In SQL, `input_file_block_start()` is `-1`.
+    input_file_block_start();
     /// The URL of the file that the row is read from; empty if it is from none.
     ///
     /// In SQL, `input_file_name() = ''` is `true`.
@@ -740,6 +788,10 @@ functions! {
     ///
     /// In SQL, `jaro_winkler_similarity('abcdefgh', 'abcdefgx')` is `0.95`.
     jaro_winkler_similarity(left, right);
+    /// `reflect(class, method, ...)`: the result of a static Java method as a string. It knows those of UUID, URLEncoder and URLDecoder, and the usual ones of Math, Integer, Long and String.
+    ///
+    /// In SQL, `reflect('java.lang.Integer', 'toHexString', 255)` is `ff`.
+    java_method(values: list);
     /// The number of elements of a JSON array; NULL for any other text.
     ///
     /// In SQL, `json_array_length('[1, [2, 3], null]')` is `3`.
@@ -752,6 +804,90 @@ functions! {
     ///
     /// In SQL, `c1 FROM json_tuple('{"x": 1, "y": [2]}', 'x', 'y')` is `[2]`. A string for `fields` is text.
     json_tuple(json, fields: texts);
+    /// `kll_merge_agg_bigint(sketch[, k])`: the union of KLL sketches, by default with the k of the first.
+    ///
+    /// In SQL, `kll_sketch_get_n_bigint(kll_merge_agg_bigint(s)) FROM (SELECT kll_sketch_agg_bigint(bigint(id)) AS s FROM range(8) GROUP BY id % 3)` is `8`.
+    kll_merge_agg_bigint(value);
+    /// `kll_merge_agg_double(sketch[, k])`: the union of KLL sketches, by default with the k of the first.
+    ///
+    /// In SQL, `kll_sketch_get_n_double(kll_merge_agg_double(s)) FROM (SELECT kll_sketch_agg_double(double(id)) AS s FROM range(8) GROUP BY id % 3)` is `8`.
+    kll_merge_agg_double(value);
+    /// `kll_merge_agg_float(sketch[, k])`: the union of KLL sketches, by default with the k of the first.
+    ///
+    /// In SQL, `kll_sketch_get_n_float(kll_merge_agg_float(s)) FROM (SELECT kll_sketch_agg_float(float(id)) AS s FROM range(8) GROUP BY id % 3)` is `8`.
+    kll_merge_agg_float(value);
+    /// `kll_sketch_agg_bigint(x[, k])`: a KLL sketch of the numbers. A larger k (8 to 65535, by default 200) makes it more exact.
+    ///
+    /// In SQL, `kll_sketch_get_n_bigint(kll_sketch_agg_bigint(bigint(id))) FROM range(8)` is `8`.
+    kll_sketch_agg_bigint(value);
+    /// `kll_sketch_agg_double(x[, k])`: a KLL sketch of the numbers. A larger k (8 to 65535, by default 200) makes it more exact.
+    ///
+    /// In SQL, `kll_sketch_get_n_double(kll_sketch_agg_double(double(id))) FROM range(8)` is `8`.
+    kll_sketch_agg_double(value);
+    /// `kll_sketch_agg_float(x[, k])`: a KLL sketch of the numbers. A larger k (8 to 65535, by default 200) makes it more exact.
+    ///
+    /// In SQL, `kll_sketch_get_n_float(kll_sketch_agg_float(float(id))) FROM range(8)` is `8`.
+    kll_sketch_agg_float(value);
+    /// The number of values that a KLL sketch has seen.
+    ///
+    /// In SQL, `kll_sketch_get_n_bigint(kll_sketch_agg_bigint(bigint(id))) FROM range(8)` is `8`.
+    kll_sketch_get_n_bigint(value);
+    /// The number of values that a KLL sketch has seen.
+    ///
+    /// In SQL, `kll_sketch_get_n_double(kll_sketch_agg_double(double(id))) FROM range(8)` is `8`.
+    kll_sketch_get_n_double(value);
+    /// The number of values that a KLL sketch has seen.
+    ///
+    /// In SQL, `kll_sketch_get_n_float(kll_sketch_agg_float(float(id))) FROM range(8)` is `8`.
+    kll_sketch_get_n_float(value);
+    /// `kll_sketch_get_quantile_bigint(sketch, rank)`: the value at a constant rank from 0 to 1, or the values at an array of them.
+    ///
+    /// In SQL, `kll_sketch_get_quantile_bigint(kll_sketch_agg_bigint(bigint(id)), 0.5) FROM range(8)` is `3`.
+    kll_sketch_get_quantile_bigint(value1, value2);
+    /// `kll_sketch_get_quantile_double(sketch, rank)`: the value at a constant rank from 0 to 1, or the values at an array of them.
+    ///
+    /// In SQL, `kll_sketch_get_quantile_double(kll_sketch_agg_double(double(id)), 0.5) FROM range(8)` is `3.0`.
+    kll_sketch_get_quantile_double(value1, value2);
+    /// `kll_sketch_get_quantile_float(sketch, rank)`: the value at a constant rank from 0 to 1, or the values at an array of them.
+    ///
+    /// In SQL, `kll_sketch_get_quantile_float(kll_sketch_agg_float(float(id)), 0.5) FROM range(8)` is `3.0`.
+    kll_sketch_get_quantile_float(value1, value2);
+    /// `kll_sketch_get_rank_bigint(sketch, x)`: the share of the values that are at most a constant, or the shares for an array of them.
+    ///
+    /// In SQL, `kll_sketch_get_rank_bigint(kll_sketch_agg_bigint(bigint(id)), array(1, 9)) FROM range(8)` is `[0.25, 1.0]`.
+    kll_sketch_get_rank_bigint(value1, value2);
+    /// `kll_sketch_get_rank_double(sketch, x)`: the share of the values that are at most a constant, or the shares for an array of them.
+    ///
+    /// In SQL, `kll_sketch_get_rank_double(kll_sketch_agg_double(double(id)), array(1, 9)) FROM range(8)` is `[0.25, 1.0]`.
+    kll_sketch_get_rank_double(value1, value2);
+    /// `kll_sketch_get_rank_float(sketch, x)`: the share of the values that are at most a constant, or the shares for an array of them.
+    ///
+    /// In SQL, `kll_sketch_get_rank_float(kll_sketch_agg_float(float(id)), array(1, 9)) FROM range(8)` is `[0.25, 1.0]`.
+    kll_sketch_get_rank_float(value1, value2);
+    /// The union of two KLL sketches, with the k of the first.
+    ///
+    /// In SQL, `kll_sketch_get_n_bigint(kll_sketch_merge_bigint(s, s)) FROM (SELECT kll_sketch_agg_bigint(bigint(id)) AS s FROM range(8))` is `16`.
+    kll_sketch_merge_bigint(value1, value2);
+    /// The union of two KLL sketches, with the k of the first.
+    ///
+    /// In SQL, `kll_sketch_get_n_double(kll_sketch_merge_double(s, s)) FROM (SELECT kll_sketch_agg_double(double(id)) AS s FROM range(8))` is `16`.
+    kll_sketch_merge_double(value1, value2);
+    /// The union of two KLL sketches, with the k of the first.
+    ///
+    /// In SQL, `kll_sketch_get_n_float(kll_sketch_merge_float(s, s)) FROM (SELECT kll_sketch_agg_float(float(id)) AS s FROM range(8))` is `16`.
+    kll_sketch_merge_float(value1, value2);
+    /// A description of a KLL sketch, in lines.
+    ///
+    /// In SQL, `kll_sketch_to_string_bigint(kll_sketch_agg_bigint(bigint(id))) RLIKE ' N +: 8' FROM range(8)` is `true`.
+    kll_sketch_to_string_bigint(value);
+    /// A description of a KLL sketch, in lines.
+    ///
+    /// In SQL, `kll_sketch_to_string_double(kll_sketch_agg_double(double(id))) RLIKE ' N +: 8' FROM range(8)` is `true`.
+    kll_sketch_to_string_double(value);
+    /// A description of a KLL sketch, in lines.
+    ///
+    /// In SQL, `kll_sketch_to_string_float(kll_sketch_agg_float(float(id))) RLIKE ' N +: 8' FROM range(8)` is `true`.
+    kll_sketch_to_string_float(value);
     /// How much heavier a population's tails are than normal ones; NULL if it does not vary.
     ///
     /// In SQL, `kurtosis(x) FROM VALUES (1), (5) AS t(x)` is `-2.0`.
@@ -1156,6 +1292,10 @@ functions! {
     ///
     /// In SQL, `aggregate(array(1, 2, 3), 0, (n, digit) -> n * 10 + digit)` is `123`.
     reduce(array, start, merge: binary);
+    /// `reflect(class, method, ...)`: the result of a static Java method as a string. It knows those of UUID, URLEncoder and URLDecoder, and the usual ones of Math, Integer, Long and String.
+    ///
+    /// In SQL, `reflect('java.lang.Integer', 'toHexString', 255)` is `ff`.
+    reflect(values: list);
     /// Whether a Java regular expression matches some part of the string.
     ///
     /// In SQL, `'tinder42' RLIKE '[a-z]+[0-9]'` is `true`. A string for `pattern` is text.
@@ -1400,6 +1540,10 @@ functions! {
     ///
     /// In SQL, `split_part('a::b::c', '::', 2)` is `b`. A string for `delimiter` is text.
     split_part(string, delimiter: text, number);
+    /// A row for each `keyword` of Spark SQL, with whether it is `reserved`.
+    ///
+    /// In SQL, `reserved FROM sql_keywords() WHERE keyword = 'SELECT'` is `false`.
+    sql_keywords();
     /// The square root, as a double; NaN for a negative number.
     ///
     /// In SQL, `sqrt(6.25)` is `2.5`.
@@ -1468,6 +1612,34 @@ functions! {
     ///
     /// In SQL, `tanh(100)` is `1.0`.
     tanh(value);
+    /// A theta sketch of the values that are in the first and not in the second.
+    ///
+    /// In SQL, `theta_sketch_estimate(theta_difference(theta_sketch_agg(id), theta_sketch_agg(id + 3))) FROM range(5)` is `3`.
+    theta_difference(value1, value2);
+    /// The intersection of two theta sketches.
+    ///
+    /// In SQL, `theta_sketch_estimate(theta_intersection(theta_sketch_agg(id), theta_sketch_agg(id + 3))) FROM range(5)` is `2`.
+    theta_intersection(value1, value2);
+    /// The intersection of theta sketches.
+    ///
+    /// In SQL, `theta_sketch_estimate(theta_intersection_agg(s)) FROM (SELECT theta_sketch_agg(id % 4) AS s FROM range(6) GROUP BY id < 3)` is `2`.
+    theta_intersection_agg(value);
+    /// `theta_sketch_agg(x[, lgNomEntries])`: a theta sketch of the distinct values, with up to 2 to the power of lgNomEntries (4 to 26, by default 12) hashes.
+    ///
+    /// In SQL, `theta_sketch_estimate(theta_sketch_agg(id % 40)) FROM range(100)` is `40`.
+    theta_sketch_agg(value);
+    /// The number of distinct values that a theta sketch stands for, as an estimate.
+    ///
+    /// In SQL, `theta_sketch_estimate(theta_sketch_agg(id / 2)) FROM range(7)` is `7`.
+    theta_sketch_estimate(value);
+    /// `theta_union(a, b[, lgNomEntries])`: the union of two theta sketches.
+    ///
+    /// In SQL, `theta_sketch_estimate(theta_union(theta_sketch_agg(id), theta_sketch_agg(id + 3))) FROM range(5)` is `8`.
+    theta_union(value1, value2);
+    /// `theta_union_agg(sketch[, lgNomEntries])`: the union of theta sketches.
+    ///
+    /// In SQL, `theta_sketch_estimate(theta_union_agg(s)) FROM (SELECT theta_sketch_agg(id % 4) AS s FROM range(6) GROUP BY id < 3)` is `4`.
+    theta_union_agg(value);
     /// Casts the value to a time of day.
     ///
     /// In SQL, `time('7:05')` is `07:05:00`.
@@ -1568,6 +1740,10 @@ functions! {
     ///
     /// In SQL, `to_number('$1,250.5-', '$9,999.99S')` is `-1250.50`. A string for `format` is text.
     to_number(value, format: text);
+    /// `to_protobuf(struct, message, descriptors)`: the reverse of `from_protobuf`.
+    ///
+    /// In SQL, `hex(to_protobuf(struct(7 AS n), 'M', X'0A130A016D220E0A014D12090A016E180120012805'))` is `0807`.
+    to_protobuf(value1, value2);
     /// `to_time(text[, pattern])`: the time of day that a Java datetime pattern, or else a cast, reads.
     ///
     /// In SQL, `to_time('7:30 pm', 'h:mm a')` is `19:30:00`.
@@ -1680,6 +1856,10 @@ functions! {
     ///
     /// In SQL, `try_parse_url('https://example.org/a b', 'PATH') IS NULL` is `true`. A string for `part` is text.
     try_parse_url(url, part: text);
+    /// Like `reflect`, but NULL where the method throws an exception.
+    ///
+    /// In SQL, `try_reflect('java.net.URLDecoder', 'decode', '100%') IS NULL` is `true`.
+    try_reflect(values: list);
     /// Like `-`, but NULL on overflow.
     ///
     /// In SQL, `try_subtract(5, 7)` is `-2`.
@@ -1732,6 +1912,102 @@ functions! {
     ///
     /// In SQL, `try_variant_set(parse_json('[1]'), '$.a', 2) IS NULL` is `true`.
     try_variant_set(value1, value2, value3);
+    /// A tuple sketch without the keys that are in another.
+    ///
+    /// In SQL, `tuple_sketch_estimate_double(tuple_difference_double(tuple_sketch_agg_double(id, 1), tuple_sketch_agg_double(id + 3, 1))) FROM range(5)` is `3.0`.
+    tuple_difference_double(value1, value2);
+    /// A tuple sketch without the keys that are in another.
+    ///
+    /// In SQL, `tuple_sketch_estimate_integer(tuple_difference_integer(tuple_sketch_agg_integer(id, 1), tuple_sketch_agg_integer(id + 3, 1))) FROM range(5)` is `3.0`.
+    tuple_difference_integer(value1, value2);
+    /// A tuple sketch without the keys that are in a theta sketch.
+    ///
+    /// In SQL, `tuple_sketch_estimate_double(tuple_difference_theta_double(tuple_sketch_agg_double(id, 1), theta_sketch_agg(id + 3))) FROM range(5)` is `3.0`.
+    tuple_difference_theta_double(value1, value2);
+    /// A tuple sketch without the keys that are in a theta sketch.
+    ///
+    /// In SQL, `tuple_sketch_estimate_integer(tuple_difference_theta_integer(tuple_sketch_agg_integer(id, 1), theta_sketch_agg(id + 3))) FROM range(5)` is `3.0`.
+    tuple_difference_theta_integer(value1, value2);
+    /// `tuple_intersection_agg_double(sketch[, mode])`: the intersection of tuple sketches.
+    ///
+    /// In SQL, `tuple_sketch_estimate_double(tuple_intersection_agg_double(s)) FROM (SELECT tuple_sketch_agg_double(id % 4, 1) AS s FROM range(6) GROUP BY id < 3)` is `2.0`.
+    tuple_intersection_agg_double(value);
+    /// `tuple_intersection_agg_integer(sketch[, mode])`: the intersection of tuple sketches.
+    ///
+    /// In SQL, `tuple_sketch_estimate_integer(tuple_intersection_agg_integer(s)) FROM (SELECT tuple_sketch_agg_integer(id % 4, 1) AS s FROM range(6) GROUP BY id < 3)` is `2.0`.
+    tuple_intersection_agg_integer(value);
+    /// `tuple_intersection_double(a, b[, mode])`: the intersection of two tuple sketches.
+    ///
+    /// In SQL, `tuple_sketch_estimate_double(tuple_intersection_double(tuple_sketch_agg_double(id, 1), tuple_sketch_agg_double(id + 3, 1))) FROM range(5)` is `2.0`.
+    tuple_intersection_double(value1, value2);
+    /// `tuple_intersection_integer(a, b[, mode])`: the intersection of two tuple sketches.
+    ///
+    /// In SQL, `tuple_sketch_estimate_integer(tuple_intersection_integer(tuple_sketch_agg_integer(id, 1), tuple_sketch_agg_integer(id + 3, 1))) FROM range(5)` is `2.0`.
+    tuple_intersection_integer(value1, value2);
+    /// `tuple_intersection_theta_double(a, b[, mode])`: the intersection of a tuple sketch and a theta sketch.
+    ///
+    /// In SQL, `tuple_sketch_estimate_double(tuple_intersection_theta_double(tuple_sketch_agg_double(id, 1), theta_sketch_agg(id + 3))) FROM range(5)` is `2.0`.
+    tuple_intersection_theta_double(value1, value2);
+    /// `tuple_intersection_theta_integer(a, b[, mode])`: the intersection of a tuple sketch and a theta sketch.
+    ///
+    /// In SQL, `tuple_sketch_estimate_integer(tuple_intersection_theta_integer(tuple_sketch_agg_integer(id, 1), theta_sketch_agg(id + 3))) FROM range(5)` is `2.0`.
+    tuple_intersection_theta_integer(value1, value2);
+    /// `tuple_sketch_agg_double(key, summary[, lgNomEntries[, mode]])`: a tuple sketch of the distinct keys. The mode, 'sum', 'min', 'max' or 'alwaysone', combines the numbers of a key.
+    ///
+    /// In SQL, `tuple_sketch_estimate_double(tuple_sketch_agg_double(id % 3, id)) FROM range(9)` is `3.0`.
+    tuple_sketch_agg_double();
+    /// `tuple_sketch_agg_integer(key, summary[, lgNomEntries[, mode]])`: a tuple sketch of the distinct keys. The mode, 'sum', 'min', 'max' or 'alwaysone', combines the numbers of a key.
+    ///
+    /// In SQL, `tuple_sketch_estimate_integer(tuple_sketch_agg_integer(id % 3, id)) FROM range(9)` is `3.0`.
+    tuple_sketch_agg_integer();
+    /// The number of distinct keys that a tuple sketch stands for, as an estimate.
+    ///
+    /// In SQL, `tuple_sketch_estimate_double(tuple_sketch_agg_double('a', 1)) FROM range(9)` is `1.0`.
+    tuple_sketch_estimate_double(value);
+    /// The number of distinct keys that a tuple sketch stands for, as an estimate.
+    ///
+    /// In SQL, `tuple_sketch_estimate_integer(tuple_sketch_agg_integer('a', 1)) FROM range(9)` is `1.0`.
+    tuple_sketch_estimate_integer(value);
+    /// `tuple_sketch_summary_double(sketch[, mode])`: the sum, the least, the greatest or the count of the numbers that a tuple sketch has kept.
+    ///
+    /// In SQL, `tuple_sketch_summary_double(tuple_sketch_agg_double(id % 3, id), 'max') FROM range(6)` is `7.0`.
+    tuple_sketch_summary_double(value);
+    /// `tuple_sketch_summary_integer(sketch[, mode])`: the sum, the least, the greatest or the count of the numbers that a tuple sketch has kept.
+    ///
+    /// In SQL, `tuple_sketch_summary_integer(tuple_sketch_agg_integer(id % 3, id), 'max') FROM range(6)` is `7`.
+    tuple_sketch_summary_integer(value);
+    /// The share of all keys that a tuple sketch has kept.
+    ///
+    /// In SQL, `tuple_sketch_theta_double(tuple_sketch_agg_double(id, 1)) FROM range(9)` is `1.0`.
+    tuple_sketch_theta_double(value);
+    /// The share of all keys that a tuple sketch has kept.
+    ///
+    /// In SQL, `tuple_sketch_theta_integer(tuple_sketch_agg_integer(id, 1)) FROM range(9)` is `1.0`.
+    tuple_sketch_theta_integer(value);
+    /// `tuple_union_agg_double(child[, lgNomEntries[, mode]])`: the union of tuple sketches.
+    ///
+    /// In SQL, `tuple_sketch_estimate_double(tuple_union_agg_double(s)) FROM (SELECT tuple_sketch_agg_double(id % 4, 1) AS s FROM range(6) GROUP BY id < 3)` is `4.0`.
+    tuple_union_agg_double();
+    /// `tuple_union_agg_integer(child[, lgNomEntries[, mode]])`: the union of tuple sketches.
+    ///
+    /// In SQL, `tuple_sketch_estimate_integer(tuple_union_agg_integer(s)) FROM (SELECT tuple_sketch_agg_integer(id % 4, 1) AS s FROM range(6) GROUP BY id < 3)` is `4.0`.
+    tuple_union_agg_integer();
+    /// `tuple_union_double(first, second[, lgNomEntries[, mode]])`: the union of two tuple sketches.
+    ///
+    /// In SQL, `tuple_sketch_estimate_double(tuple_union_double(tuple_sketch_agg_double(id, 1), tuple_sketch_agg_double(id + 3, 1))) FROM range(5)` is `8.0`.
+    tuple_union_double();
+    /// `tuple_union_integer(first, second[, lgNomEntries[, mode]])`: the union of two tuple sketches.
+    ///
+    /// In SQL, `tuple_sketch_estimate_integer(tuple_union_integer(tuple_sketch_agg_integer(id, 1), tuple_sketch_agg_integer(id + 3, 1))) FROM range(5)` is `8.0`.
+    tuple_union_integer();
+    /// `tuple_union_theta_double(first, second[, lgNomEntries[, mode]])`: the union of a tuple sketch and a theta sketch.
+    ///
+    /// In SQL, `tuple_sketch_estimate_double(tuple_union_theta_double(tuple_sketch_agg_double(id, 1), theta_sketch_agg(id + 3))) FROM range(5)` is `8.0`.
+    tuple_union_theta_double();
+    /// `tuple_union_theta_integer(first, second[, lgNomEntries[, mode]])`: the union of a tuple sketch and a theta sketch.
+    ///
+    /// In SQL, `tuple_sketch_estimate_integer(tuple_union_theta_integer(tuple_sketch_agg_integer(id, 1), theta_sketch_agg(id + 3))) FROM range(5)` is `8.0`.
+    tuple_union_theta_integer();
     /// The name of the value's type.
     ///
     /// In SQL, `typeof(1.50)` is `decimal(3,2)`.
