@@ -9,12 +9,14 @@ use parquet::arrow::{ProjectionMask, parquet_to_arrow_field_levels};
 use parquet::basic::Encoding;
 use parquet::errors::ParquetError;
 use parquet::file::metadata::ColumnChunkMetaData;
+use parquet::schema::types::SchemaDescriptor;
 
 use super::chunks::Chunks;
 use super::flat::FlatDecoder;
 use super::nested::{NestedDecoder, Shape};
 use super::pages::Pages;
 use super::scan::RowGroupSplit;
+use super::unchecked_text::{as_bytes, without_text};
 use super::values;
 
 const BATCH_ROWS: usize = 8192;
@@ -74,19 +76,20 @@ impl Decoders {
         if others.is_empty() {
             return Ok(Self { columns, general: None, batch_rows });
         }
-        let hint = |(root, field): (usize, &FieldRef)| match field.data_type() {
-            strings @ (ArrowType::Utf8 | ArrowType::Binary)
-                if is_all_dictionary(chunk_of(root)) =>
-            {
-                let coded = ArrowType::Dictionary(ArrowType::Int32.into(), strings.clone().into());
+        let hint = |(root, field): (usize, FieldRef)| match field.data_type() {
+            ArrowType::Binary if is_all_dictionary(chunk_of(root)) => {
+                let coded =
+                    ArrowType::Dictionary(ArrowType::Int32.into(), ArrowType::Binary.into());
                 Arc::new(field.as_ref().clone().with_data_type(coded))
             }
-            _ => Arc::clone(field),
+            _ => field,
         };
-        let hints: Fields = footer.arrow_fields.iter().enumerate().map(hint).collect();
+        let hints: Fields =
+            footer.arrow_fields.iter().map(as_bytes).enumerate().map(hint).collect();
         let mask =
             ProjectionMask::leaves(group.schema_descr(), left.into_iter().flat_map(leaves_at));
-        let levels = parquet_to_arrow_field_levels(group.schema_descr(), mask, Some(&hints))?;
+        let schema = SchemaDescriptor::new(without_text(&group.schema_descr().root_schema_ptr())?);
+        let levels = parquet_to_arrow_field_levels(&schema, mask, Some(&hints))?;
         let general = ParquetRecordBatchReader::try_new_with_row_groups(
             &levels, chunks, batch_rows, selection,
         )?;

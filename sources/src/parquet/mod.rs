@@ -19,6 +19,7 @@ mod scan;
 mod schema;
 mod snappy;
 mod strings;
+mod unchecked_text;
 mod values;
 mod variant;
 mod write;

@@ -1,20 +1,19 @@
 //! Decodes strings as slices of their page or dictionary, which are copied only where pages meet.
+//! As in Spark, text need not be UTF-8.
 
 use std::mem::take;
 use std::sync::Arc;
 
 use arrow_buffer::Buffer;
-use firesteel_types::{ByteStrings, Column, Repr, Result, Values, as_text, prefetch};
+use firesteel_types::{ByteStrings, Column, Repr, Result, Values, prefetch};
 use parquet::basic::Encoding;
 
 use super::hybrid::Wanted;
-use super::pages::damaged;
 use super::values::{
     Convert, PageValues, ValueDecoder, cut_short, misfit, second_dictionary, spread,
 };
 
 pub struct StringDecoder {
-    is_text: bool,
     dictionary: Arc<ByteStrings>,
     /// The positions of the dictionary, in order.
     all_codes: Vec<u32>,
@@ -25,9 +24,8 @@ pub struct StringDecoder {
 }
 
 impl StringDecoder {
-    pub fn new(is_text: bool) -> Self {
+    pub fn new() -> Self {
         Self {
-            is_text,
             dictionary: Arc::new(ByteStrings::repeat(&[], 0)),
             all_codes: Vec::new(),
             page: PageValues::empty(),
@@ -48,7 +46,7 @@ impl ValueDecoder for StringDecoder {
         if !self.dictionary.is_empty() {
             return Err(second_dictionary());
         }
-        self.dictionary = Arc::new(plain(&mut bytes, Wanted::new(count, None), self.is_text)?);
+        self.dictionary = Arc::new(plain(&mut bytes, Wanted::new(count, None))?);
         self.all_codes = Vec::from_iter(0..count as u32);
         Ok(())
     }
@@ -63,7 +61,7 @@ impl ValueDecoder for StringDecoder {
             PageValues::Coded(runs) => {
                 return runs.read(wanted, &self.all_codes, &mut self.codes).ok_or_else(misfit);
             }
-            PageValues::Plain(rest) => plain(rest, wanted, self.is_text)?,
+            PageValues::Plain(rest) => plain(rest, wanted)?,
         };
         if !piece.is_empty() {
             self.end_codes();
@@ -91,36 +89,28 @@ impl ValueDecoder for StringDecoder {
 }
 
 /// Takes strings off `rest`, in which each follows its length.
-fn plain(rest: &mut Buffer, wanted: Wanted, is_text: bool) -> Result<ByteStrings> {
+fn plain(rest: &mut Buffer, wanted: Wanted) -> Result<ByteStrings> {
     /// Each length tells where the next is, so the processor cannot load ahead by itself.
     const PREFETCHED_BYTES: usize = 1024;
     let bytes = rest.as_slice();
     if wanted.rows > bytes.len() / 4 {
         return Err(cut_short());
     }
-    let (mut limits, mut end, mut length_bits) = (vec![0; wanted.rows + 1], 0, 0);
+    let (mut limits, mut end) = (vec![0; wanted.rows + 1], 0);
     for limit in &mut limits[1..] {
         let length = bytes.get(end..end + 4).and_then(<[u8]>::first_chunk).ok_or_else(cut_short)?;
         let length = u32::from_le_bytes(*length);
         prefetch(bytes.as_ptr().wrapping_add(end + PREFETCHED_BYTES));
-        (end, length_bits) = (end + 4 + length as usize, length_bits | length);
+        end += 4 + length as usize;
         *limit = end as u32;
     }
-    let passed = bytes.get(..end).ok_or_else(cut_short)?;
+    if end > bytes.len() {
+        return Err(cut_short());
+    }
     let (mut starts, mut ends) = (Vec::new(), Vec::new());
     wanted.copy(&limits, &mut starts, |limit| limit + 4);
     wanted.copy(&limits[1..], &mut ends, |limit| limit);
     let strings = ByteStrings::new(starts.into(), ends.into(), rest.clone());
-    let is_valid = match 4 * wanted.count() >= wanted.rows {
-        _ if !is_text => true,
-        true if are_ascii_lengths(length_bits) => as_text(passed).is_some(),
-        _ => strings.iter().all(|string| as_text(string).is_some()),
-    };
     rest.advance(end);
-    if is_valid { Ok(strings) } else { Err(damaged("a string is not valid UTF-8")) }
-}
-
-/// If so, strings with their lengths between them are UTF-8 as a whole just if each is.
-pub fn are_ascii_lengths(all_bits: u32) -> bool {
-    all_bits & 0x8080_8080 == 0
+    Ok(strings)
 }

@@ -49,7 +49,7 @@ pub fn decoder(chunk: &ColumnChunkMetaData, stored: &ArrowType) -> Option<Box<dy
             Some(Box::new(NumberDecoder::<u64>::new(stored)))
         }
         (PhysicalType::BYTE_ARRAY, ArrowType::Utf8 | ArrowType::Binary, _) => {
-            Some(Box::new(StringDecoder::new(*stored == ArrowType::Utf8)))
+            Some(Box::new(StringDecoder::new()))
         }
         (PhysicalType::BOOLEAN, ArrowType::Boolean, _) => Some(Box::new(FlagDecoder {
             page: Runs::of_bits(Buffer::default()),

@@ -111,14 +111,17 @@ fn only_values_that_repeat_get_a_dictionary_and_each_page_has_its_bounds() {
 }
 
 #[test]
-fn text_that_is_not_utf8_is_written_with_replacements() {
+fn text_that_is_not_utf8_keeps_its_bytes() {
     let (session, folder) = (one_thread(), TempDir::new().unwrap());
     for (name, ending) in [("coded", "''"), ("plain", "string(id)")] {
         let path = folder.path().join(name);
-        let sql = format!("SELECT string(X'61FF') || {ending} AS text FROM range(10)");
+        let sql = format!("SELECT string(X'61FF') || {ending} AS text, id FROM range(50000)");
         session.sql(&sql).unwrap().write().parquet(&path).unwrap();
         session.register_path("t", path.to_str().unwrap()).unwrap();
-        assert_eq!(run(&session, "SELECT DISTINCT hex(left(text, 2)) FROM t"), "61EFBFBD");
+        assert_eq!(run(&session, "SELECT DISTINCT hex(left(text, 2)) FROM t"), "61FF");
+        // Where a page index rules pages out, another decoder reads the rest.
+        let sql = "SELECT hex(left(text, 2)) FROM t WHERE id = 49999 AND text > string(X'61F0')";
+        assert_eq!(run(&session, sql), "61FF");
     }
 }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use firesteel_types::{ByteStrings, Codes, Column, ShortString, Values, prefetch};
 use rustc_hash::FxBuildHasher;
 
-use super::plain::{Form, write_string, write_text};
+use super::plain::{Form, write_string};
 
 const NO_CODE: u16 = u16::MAX;
 /// It takes no more values once it has so many bytes.
@@ -170,8 +170,7 @@ impl Dictionary {
     fn code_of_string<'s>(&mut self, key: u128, string: impl Fn() -> &'s [u8]) -> u16 {
         let found = self.find(key, |code| !is_hash(key) || self.entry(code)[4..] == *string());
         found.unwrap_or_else(|slot| {
-            let write = if self.form == Form::Text { write_text } else { write_string };
-            write(string(), &mut self.plain);
+            write_string(string(), &mut self.plain);
             self.register_in(slot, key)
         })
     }

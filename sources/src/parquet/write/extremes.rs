@@ -21,12 +21,12 @@ pub enum Extremes {
 }
 
 impl Extremes {
-    /// Of values in the plain encoding. For strings it also gives the bits of all their lengths.
-    pub fn of(plain: &[u8], form: Form) -> (Self, u32) {
+    /// Of values in the plain encoding.
+    pub fn of(plain: &[u8], form: Form) -> Self {
         let ints = |(min, max): (i128, i128)| Self::Ints(min, max);
-        let extremes = match form {
+        match form {
             _ if plain.is_empty() => Self::Empty,
-            Form::Binary | Form::Text | Form::Fixed => return of_strings(plain),
+            Form::Binary | Form::Text | Form::Fixed => of_strings(plain),
             Form::Int96 => Self::Unknown,
             Form::Flag => ints(of_ints(plain, u8::from_le_bytes)),
             Form::Number(Repr::I32) => ints(of_ints(plain, i32::from_le_bytes)),
@@ -34,8 +34,7 @@ impl Extremes {
             Form::Number(Repr::F32) => of_floats(plain, |bytes| f32::from_le_bytes(bytes).into()),
             Form::Number(_) => of_floats(plain, f64::from_le_bytes),
             Form::Decimal(width) => ints(of_decimals(plain, width)),
-        };
-        (extremes, 0)
+        }
     }
 
     pub fn include(&mut self, other: Self) {
@@ -185,14 +184,13 @@ impl Prefix {
     }
 }
 
-fn of_strings(plain: &[u8]) -> (Extremes, u32) {
+fn of_strings(plain: &[u8]) -> Extremes {
     let mut strings = strings_of(plain);
-    let Some((rest, length)) = strings.next() else { return (Extremes::Empty, 0) };
+    let Some((rest, length)) = strings.next() else { return Extremes::Empty };
     let first = (Prefix::new(rest, length), &rest[..length]);
-    let (mut min, mut max, mut length_bits) = (first, first, length);
+    let (mut min, mut max) = (first, first);
     for (rest, length) in strings {
         let (prefix, string) = (Prefix::new(rest, length), &rest[..length]);
-        length_bits |= length;
         if !min.0.is_below(prefix) && string < min.1 {
             min = (prefix, string);
         }
@@ -200,7 +198,7 @@ fn of_strings(plain: &[u8]) -> (Extremes, u32) {
             max = (prefix, string);
         }
     }
-    (Extremes::Strings(min.1.to_vec(), max.1.to_vec()), length_bits as u32)
+    Extremes::Strings(min.1.to_vec(), max.1.to_vec())
 }
 
 fn lower_bound(string: &[u8], form: Form) -> &[u8] {
@@ -233,7 +231,7 @@ mod tests {
     fn bounds_of(strings: &[&[u8]], form: Form) -> [Vec<u8>; 2] {
         let mut plain = Vec::new();
         strings.iter().for_each(|string| write_string(string, &mut plain));
-        Extremes::of(&plain, form).0.bounds(form).unwrap()
+        Extremes::of(&plain, form).bounds(form).unwrap()
     }
 
     #[test]
@@ -270,7 +268,7 @@ mod tests {
         let bounds = |floats: &[f64]| {
             let (plain, form) =
                 (floats.iter().flat_map(|it| it.to_le_bytes()), Form::Number(Repr::F64));
-            Extremes::of(&Vec::from_iter(plain), form).0.bounds(form)
+            Extremes::of(&Vec::from_iter(plain), form).bounds(form)
         };
         let stored = |floats: [f64; 2]| Some(floats.map(|it| it.to_le_bytes().to_vec()));
         assert_eq!(bounds(&[0.0]), stored([-0.0, 0.0]));

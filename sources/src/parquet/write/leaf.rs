@@ -10,7 +10,7 @@ use super::chunk::{Chunk, EncodedChunk, PageSummary};
 use super::codec::Codec;
 use super::dictionary::Dictionary;
 use super::extremes::Extremes;
-use super::plain::{Form, repair_text, without_lengths};
+use super::plain::{Form, without_lengths};
 use super::runs::{write_bits, write_runs};
 use super::shred::Levels;
 use crate::parquet::pages::level_width;
@@ -134,7 +134,7 @@ impl LeafEncoder {
         codes.iter().for_each(|code| is_used[usize::from(*code)] = true);
         let used = (0..is_used.len()).filter(|code| is_used[*code]);
         used.for_each(|code| plain.extend_from_slice(self.dictionary.entry(code)));
-        let (extremes, _) = Extremes::of(plain, self.form);
+        let extremes = Extremes::of(plain, self.form);
         let width = (self.dictionary.len() - 1).max(1).ilog2() as u8 + 1;
         plain.clear();
         plain.push(width);
@@ -145,13 +145,11 @@ impl LeafEncoder {
     /// Likewise.
     fn finish_plain(&mut self) -> Extremes {
         let plain = &mut self.page.plain;
-        let (extremes, length_bits) = Extremes::of(plain, self.form);
+        let extremes = Extremes::of(plain, self.form);
         if self.form == Form::Flag {
             write_bits(&take(plain), plain);
         } else if self.form == Form::Fixed {
             *plain = without_lengths(plain);
-        } else if self.form == Form::Text && repair_text(plain, length_bits) {
-            return Extremes::of(plain, self.form).0;
         }
         extremes
     }

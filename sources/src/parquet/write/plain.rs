@@ -3,11 +3,9 @@
 use std::iter;
 
 use arrow_buffer::ToByteSlice;
-use firesteel_types::{ByteStrings, Repr, Values, as_text, match_values};
+use firesteel_types::{ByteStrings, Repr, Values, match_values};
 use parquet::basic::{ConvertedType, LogicalType, Type as Physical};
 use parquet::schema::types::ColumnDescriptor;
-
-use crate::parquet::strings::are_ascii_lengths;
 
 /// How the values of a leaf are stored.
 #[derive(Clone, Copy, PartialEq)]
@@ -61,7 +59,7 @@ impl Form {
         }
     }
 
-    /// `values` are in its [`repr`](Self::repr). Text is not yet checked.
+    /// `values` are in its [`repr`](Self::repr).
     pub fn write(self, values: &Values, out: &mut Vec<u8>) {
         match values {
             Values::I128(ints) => {
@@ -99,11 +97,6 @@ pub fn write_string(string: &[u8], out: &mut Vec<u8>) {
     out.extend_from_slice(string);
 }
 
-/// With a replacement character for what is not UTF-8, on which other readers would fail.
-pub fn write_text(string: &[u8], out: &mut Vec<u8>) {
-    write_string(String::from_utf8_lossy(string).as_bytes(), out);
-}
-
 /// For each string of `plain`, the bytes from its start on, and its length.
 pub fn strings_of(mut plain: &[u8]) -> impl Iterator<Item = (&[u8], usize)> {
     iter::from_fn(move || {
@@ -118,19 +111,4 @@ pub fn without_lengths(plain: &[u8]) -> Vec<u8> {
     let mut bytes = Vec::with_capacity(plain.len());
     strings_of(plain).for_each(|(rest, length)| bytes.extend_from_slice(&rest[..length]));
     bytes
-}
-
-/// Leaves `plain` as [`write_text`] would have written it, and tells whether that changed it.
-/// `length_bits` are those of all its lengths.
-pub fn repair_text(plain: &mut Vec<u8>, length_bits: u32) -> bool {
-    let is_valid = match are_ascii_lengths(length_bits) {
-        true => as_text(plain).is_some(),
-        false => strings_of(plain).all(|(rest, length)| as_text(&rest[..length]).is_some()),
-    };
-    if !is_valid {
-        let mut repaired = Vec::with_capacity(plain.len());
-        strings_of(plain).for_each(|(rest, length)| write_text(&rest[..length], &mut repaired));
-        *plain = repaired;
-    }
-    !is_valid
 }
