@@ -21,6 +21,12 @@ pub trait BatchOperator: Debug + Send + Sync {
     fn recipe(&self) -> Result<OperatorRecipe> {
         Err(Error::cannot_travel(self.describe()))
     }
+
+    /// Whether two attempts of one task are known to be harmless side by side, so that a cluster
+    /// may start a slow task a second time without being asked to.
+    fn allows_concurrent_attempts(&self) -> bool {
+        false
+    }
 }
 
 /// Hands a batch to the next pipeline.

@@ -141,6 +141,10 @@ impl BatchOperator for Writer {
         }
         Ok(OperatorRecipe { kind: Self::KIND.to_owned(), state: wire::encode(&self.job)? })
     }
+
+    fn allows_concurrent_attempts(&self) -> bool {
+        true
+    }
 }
 
 struct OpenWriter {

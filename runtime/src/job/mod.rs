@@ -70,8 +70,8 @@ pub struct PreparedJob {
     task_rows: Option<u64>,
     task_memory: Option<u64>,
     spill_folders: Vec<PathBuf>,
-    /// For the workers of a cluster, if there is one: the job and its settings, encoded.
-    description: Vec<u8>,
+    /// For a cluster, if there is one.
+    description: cluster::Description,
     layouts: Vec<Arc<RowLayout>>,
     /// The bound pipelines, by stage and then by position.
     programs: Vec<Vec<Program>>,
@@ -102,7 +102,7 @@ impl PreparedJob {
         let (engine, faults) = (settings.get(ENGINE), FaultPolicy::new(settings));
         let description = match runtime.cluster {
             Some(_) => cluster::describe(&job, &resources, &environment, settings)?,
-            None => Vec::new(),
+            None => cluster::Description::default(),
         };
         let mut prepared = Self {
             description,

@@ -96,7 +96,7 @@ impl RunRecord {
         ending: Ending,
         on_cluster: bool,
     ) {
-        let Attempt { number, started, worker, measures } = attempt;
+        let Attempt { number, started, worker, measures, .. } = attempt;
         let span = started..Instant::now();
         self.stages[task_id.dataset].add(task_id.partition, number, &span, measures, ending);
         if self.attempts.len() == MOST_ATTEMPTS_OF_A_RUN {

@@ -9,6 +9,8 @@ use serde::{Deserialize, Serialize};
 pub(crate) struct Attempt {
     /// From 0.
     pub number: u32,
+    /// Attempts that have the same one read the same blocks, so they can share what follows from those.
+    pub inputs_id: u64,
     pub started: Instant,
     /// The machine that did the work, unless it is this one.
     pub worker: Option<String>,
@@ -16,8 +18,9 @@ pub(crate) struct Attempt {
 }
 
 impl Attempt {
-    pub(super) fn begin(number: u32) -> Self {
-        Self { number, started: Instant::now(), worker: None, measures: Measures::default() }
+    pub(super) fn begin(number: u32, inputs_id: u64) -> Self {
+        let (started, measures) = (Instant::now(), Measures::default());
+        Self { number, inputs_id, started, worker: None, measures }
     }
 }
 

@@ -13,17 +13,15 @@ use firesteel_types::{CancelToken, Error, Result};
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use super::schedule::{Outcome, Schedule, Work};
-use super::{Attempt, Counters, Ending, FaultPolicy, Lineage, TaskId, Workers};
+use super::{Attempt, Counters, Ending, FaultPolicy, Helpers, Lineage, TaskId};
 
-/// Gaps between stages are mostly shorter than this, and shorter than waking a sleeping thread.
-const IDLE_SPIN: Duration = Duration::from_micros(300);
 /// A caller that waits for other threads' tasks checks this often whether it was cancelled.
 const CANCEL_POLL: Duration = Duration::from_millis(20);
 
 pub(crate) struct Executor<L: Lineage> {
     lineage: Arc<L>,
     faults: FaultPolicy,
-    workers: Arc<Workers>,
+    workers: Arc<dyn Helpers>,
     /// Stops all tasks: when the user cancels, and after a failure.
     cancel: CancelToken,
     state: Mutex<State<L>>,
@@ -38,6 +36,8 @@ struct State<L: Lineage> {
     queued_helpers: usize,
     /// The threads that are waiting for blocks.
     callers: usize,
+    /// The helpers and callers that are doing a task.
+    busy: usize,
     failure: Option<Error>,
 }
 
@@ -47,11 +47,12 @@ impl<L: Lineage> Executor<L> {
     pub fn new(
         lineage: Arc<L>,
         faults: FaultPolicy,
-        workers: Arc<Workers>,
+        workers: Arc<impl Helpers>,
         cancel: &CancelToken,
     ) -> Arc<Self> {
         let schedule = Schedule::new(Arc::clone(&lineage), faults);
-        let state = State { schedule, helpers: 0, queued_helpers: 0, callers: 0, failure: None };
+        let state =
+            State { schedule, helpers: 0, queued_helpers: 0, callers: 0, busy: 0, failure: None };
         Arc::new(Self {
             lineage,
             faults,
@@ -113,7 +114,7 @@ impl<L: Lineage> Executor<L> {
             match self.cancel.check().and_then(|()| state.schedule.demand(dataset, partitions)) {
                 Ok(true) => break,
                 Ok(false) if self.work(&mut state) => busy_at = Instant::now(),
-                Ok(false) if busy_at.elapsed() < IDLE_SPIN => yield_now(&mut state),
+                Ok(false) if busy_at.elapsed() < self.workers.idle_spin() => yield_now(&mut state),
                 Ok(false) => drop(self.changed.wait_for(&mut state, CANCEL_POLL)),
                 Err(error) => self.fail(&mut state, error),
             }
@@ -126,7 +127,7 @@ impl<L: Lineage> Executor<L> {
         state.helpers += 1;
         state.queued_helpers += 1;
         let executor = Arc::downgrade(self);
-        self.workers.enqueue(move || executor.upgrade().iter().for_each(Self::help));
+        self.workers.enqueue(Box::new(move || executor.upgrade().iter().for_each(Self::help)));
     }
 
     fn help(self: &Arc<Self>) {
@@ -135,7 +136,7 @@ impl<L: Lineage> Executor<L> {
         while state.callers > 0 && state.failure.is_none() {
             if self.work(&mut state) {
                 busy_at = Instant::now();
-            } else if busy_at.elapsed() < IDLE_SPIN {
+            } else if busy_at.elapsed() < self.workers.idle_spin() {
                 yield_now(&mut state);
             } else {
                 break;
@@ -156,15 +157,19 @@ impl<L: Lineage> Executor<L> {
         let ended = match state.schedule.next_work(&self.cancel) {
             Ok(None) => return false,
             Ok(Some(work)) => {
-                while state.helpers < state.schedule.ready.len().min(self.workers.threads() - 1) {
+                state.busy += 1;
+                while state.helpers + state.callers < state.busy + state.schedule.ready.len()
+                    && state.helpers + 1 < self.workers.threads()
+                {
                     self.call_helper(state);
                 }
-                let mut attempt = Attempt::begin(work.attempt);
+                let mut attempt = Attempt::begin(work.attempt, work.inputs.id);
                 let outcome = MutexGuard::unlocked(state, || {
                     let perform = || work.cancel.enter(|| self.perform(&work, &mut attempt));
                     catch_unwind(AssertUnwindSafe(perform))
                         .unwrap_or_else(|panic| Err(Error::from_panic(&*panic)))
                 });
+                state.busy -= 1;
                 let ending = match &outcome {
                     _ if !state.schedule.awaits(&work) => Ending::CalledOff,
                     Ok(Outcome::Finalized(..) | Outcome::Computed(..)) => Ending::Succeeded,
@@ -191,12 +196,13 @@ impl<L: Lineage> Executor<L> {
     fn perform(&self, work: &Work<L>, attempt: &mut Attempt) -> Result<Outcome<L>> {
         work.cancel.check()?;
         let Work { task_id: TaskId { dataset, partition }, number, .. } = *work;
+        let inputs = &work.inputs.blocks;
         let Some((partition, tasks)) = partition.zip(work.tasks.as_ref()) else {
-            let (tasks, partitions) = self.lineage.finalize(dataset, &work.inputs, attempt)?;
+            let (tasks, partitions) = self.lineage.finalize(dataset, inputs, attempt)?;
             return Ok(Outcome::Finalized(tasks, partitions));
         };
         let identity = TaskIdentity { stage: dataset, partition, number, entropy: self.entropy };
-        let compute = || self.lineage.compute(dataset, tasks, partition, &work.inputs, attempt);
+        let compute = || self.lineage.compute(dataset, tasks, partition, inputs, attempt);
         let block = in_task(identity, compute)?;
         Ok(if self.faults.fails_task(dataset, partition, work.attempt) {
             Outcome::InjectedFailure

@@ -1,7 +1,7 @@
 //! Runs a graph of partitioned datasets, and recomputes from it what gets lost.
 //!
 //! [`Schedule`](schedule::Schedule) decides what may run, without threads or clocks, and the
-//! [`Executor`] does that work on the caller's thread and the [`Workers`].
+//! [`Executor`] does that work on the caller's thread and on [`Helpers`].
 
 mod attempt;
 mod dataset;
@@ -13,6 +13,7 @@ mod schedule;
 mod team;
 #[cfg(test)]
 mod tests;
+mod waiters;
 mod workers;
 
 use std::ops::Range;
@@ -27,7 +28,8 @@ pub(crate) use executor::Executor;
 pub(crate) use faults::FaultPolicy;
 pub(crate) use progress::ProgressMeter;
 pub use progress::TaskCounts;
-pub(crate) use workers::Workers;
+pub(crate) use waiters::Waiters;
+pub(crate) use workers::{Helpers, Workers};
 
 /// A job as its scheduler sees it: numbered datasets, each computed from those before it.
 pub(crate) trait Lineage: Send + Sync + 'static {
@@ -77,8 +79,9 @@ pub(crate) trait Lineage: Send + Sync + 'static {
         None
     }
 
-    /// Whether blocks stay until the job ends, so that the loss of one costs only its own task.
-    fn keeps_blocks(&self) -> bool {
+    /// Hears that no dataset needs `block` any more, and tells whether to keep it all the same. That
+    /// saves computing it again if a block that was made from it is lost.
+    fn keeps_unneeded(&self, _block: &Self::Block) -> bool {
         false
     }
 

@@ -12,7 +12,7 @@ use super::{Lineage, Loss, Need, TaskId};
 impl<L: Lineage> Schedule<L> {
     /// Tries again after `error`, or gives it back if that cannot help.
     pub fn recover(&mut self, work: &Work<L>, error: Error) -> Result<()> {
-        let failures = if work.inputs.iter().any(|block| L::is_damaged(block)) {
+        let failures = if work.inputs.blocks.iter().any(|block| L::is_damaged(block)) {
             // The fault is the block's, so it is the block's task that uses up an attempt.
             self.lose_damaged_inputs(work.task_id)
         } else if error.is_transient() {
@@ -37,6 +37,7 @@ impl<L: Lineage> Schedule<L> {
             if partition.block.take_if(|block| L::is_damaged(block)).is_some() {
                 partition.damages += 1;
                 most = most.max(partition.damages);
+                self.common_inputs.clear();
                 self.lost.push((id, position));
                 self.lineage.forget(id, position, Loss::Vanished);
             }
@@ -59,6 +60,7 @@ impl<L: Lineage> Schedule<L> {
                 && partition.block.take().is_some()
             {
                 partition.was_lost = true;
+                self.common_inputs.clear();
                 self.lost.push((id, position));
                 self.lineage.forget(id, position, Loss::Vanished);
             }
@@ -140,6 +142,7 @@ impl<L: Lineage> Schedule<L> {
             return Err(Error::new("STAGE_NOT_REPEATABLE", message));
         }
         (partition.block, partition.digest) = (None, None);
+        self.common_inputs.clear();
         dataset.rows.remove(&position);
         dataset.set_state(Some(position), State::Idle);
         self.lineage.forget(id, position, Loss::Revoked);
@@ -150,6 +153,7 @@ impl<L: Lineage> Schedule<L> {
     fn forget_wants(&mut self) {
         self.unchecked.clear();
         self.ready.clear();
+        self.common_inputs.clear();
         for dataset in &mut self.datasets {
             dataset.waiters.clear();
             dataset.early_wants.clear();

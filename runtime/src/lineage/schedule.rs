@@ -8,6 +8,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use firesteel_types::{CancelToken, Result};
+use rustc_hash::FxHashMap;
 
 use super::dataset::{Dataset, Partition, State};
 use super::{Counters, FaultPolicy, Kept, Lineage, Need, TaskId};
@@ -15,13 +16,19 @@ use super::{Counters, FaultPolicy, Kept, Lineage, Need, TaskId};
 /// Something to do outside the lock.
 pub(super) struct Work<L: Lineage> {
     pub task_id: TaskId,
-    pub inputs: Vec<Arc<L::Block>>,
+    pub inputs: Arc<GatheredInputs<L::Block>>,
     pub tasks: Option<Arc<L::Tasks>>,
     pub attempt: u32,
     /// Differs from that of every other partition, of any dataset.
     pub number: u64,
     /// Stops this attempt alone.
     pub cancel: CancelToken,
+}
+
+/// The blocks that some tasks read.
+pub(super) struct GatheredInputs<Block> {
+    pub id: u64,
+    pub blocks: Vec<Arc<Block>>,
 }
 
 pub(super) enum Outcome<L: Lineage> {
@@ -40,6 +47,10 @@ pub(super) struct Schedule<L: Lineage> {
     pub counters: Counters,
     /// The blocks that have vanished and not yet come back, each as its dataset and position.
     pub lost: Vec<(usize, usize)>,
+    /// By dataset, the inputs that all of its tasks have in common, so that starting a task takes no
+    /// step for each block. Whoever takes away a block that may be among them clears this.
+    pub common_inputs: FxHashMap<usize, Arc<GatheredInputs<L::Block>>>,
+    gatherings: u64,
     finalized_partitions: u64,
 }
 
@@ -55,6 +66,8 @@ impl<L: Lineage> Schedule<L> {
             ready: VecDeque::new(),
             counters: Counters::default(),
             lost: vec![],
+            common_inputs: FxHashMap::default(),
+            gatherings: 0,
             finalized_partitions: 0,
         };
         ids.for_each(|id| schedule.open(id));
@@ -150,6 +163,7 @@ impl<L: Lineage> Schedule<L> {
             Err(error) => self.recover(work, error)?,
         }
         if self.datasets[id].pending == 0 {
+            self.common_inputs.remove(&id);
             self.wake(id, None);
             self.close_if_done(id);
         }
@@ -218,10 +232,31 @@ impl<L: Lineage> Schedule<L> {
         }
     }
 
-    fn launch(&mut self, task_id: TaskId, cancel: CancelToken) -> Work<L> {
+    /// Whether `task_id` reads just what its dataset is finalized from, as all tasks of a stage do.
+    fn reads_common_inputs(&self, task_id: TaskId) -> bool {
+        self.lineage.needs(task_id) == self.lineage.needs(TaskId::finalizing(task_id.dataset))
+    }
+
+    fn known_inputs(&self, task_id: TaskId) -> Option<&Arc<GatheredInputs<L::Block>>> {
+        self.common_inputs.get(&task_id.dataset).filter(|_| self.reads_common_inputs(task_id))
+    }
+
+    fn gather_inputs(&mut self, task_id: TaskId) -> Arc<GatheredInputs<L::Block>> {
+        if let Some(known) = self.known_inputs(task_id) {
+            return Arc::clone(known);
+        }
+        self.gatherings += 1;
         let needs = self.lineage.needs(task_id).iter();
-        let inputs = needs.flat_map(|need| self.blocks(need.dataset(), &need.partitions()));
-        let inputs = inputs.collect();
+        let blocks = needs.flat_map(|need| self.blocks(need.dataset(), &need.partitions()));
+        let inputs = Arc::new(GatheredInputs { id: self.gatherings, blocks: blocks.collect() });
+        if self.reads_common_inputs(task_id) {
+            self.common_inputs.insert(task_id.dataset, Arc::clone(&inputs));
+        }
+        inputs
+    }
+
+    fn launch(&mut self, task_id: TaskId, cancel: CancelToken) -> Work<L> {
+        let inputs = self.gather_inputs(task_id);
         let dataset = &mut self.datasets[task_id.dataset];
         if task_id.partition.is_some() {
             self.counters.tasks += 1;
@@ -253,6 +288,9 @@ impl<L: Lineage> Schedule<L> {
 
     /// Whether `task_id` has all that it needs. If not, it waits for the rest.
     fn await_needs(&mut self, task_id: TaskId) -> bool {
+        if self.known_inputs(task_id).is_some() {
+            return true;
+        }
         let (lineage, mut awaited) = (Arc::clone(&self.lineage), 0);
         for need in lineage.needs(task_id).iter().rev() {
             if !self.want_blocks(need.dataset(), need.partitions()) {
@@ -317,7 +355,7 @@ impl<L: Lineage> Schedule<L> {
     fn close_if_done(&mut self, id: usize) {
         let dataset = &mut self.datasets[id];
         // Where blocks get lost all the time, freeing their parents would multiply the work.
-        let keeps_blocks = self.faults.lose_block > 0.0 || self.lineage.keeps_blocks();
+        let keeps_blocks = self.faults.lose_block > 0.0;
         if dataset.stays_open || keeps_blocks || !dataset.is_done() {
             return;
         }
@@ -326,7 +364,9 @@ impl<L: Lineage> Schedule<L> {
             let parent = &mut self.datasets[need.dataset()];
             parent.holders -= 1;
             if parent.holders == 0 && !parent.stays_open {
-                parent.partitions.iter_mut().for_each(|partition| partition.block = None);
+                for partition in &mut parent.partitions {
+                    partition.block.take_if(|block| !self.lineage.keeps_unneeded(block));
+                }
             }
         }
     }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use parking_lot::{Mutex, RwLock};
 
-use super::Workers;
+use super::{Helpers, Workers};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Team<'a>(Option<&'a Workers>);
@@ -47,7 +47,7 @@ impl<'a> Team<'a> {
         let offer = Offer(Arc::new(RwLock::new(Some(lent))));
         for _ in 1..threads {
             let offered = Arc::clone(&offer.0);
-            workers.enqueue(move || offered.read().iter().for_each(|work| work()));
+            workers.enqueue(Box::new(move || offered.read().iter().for_each(|work| work())));
         }
         work();
         drop(offer);
@@ -100,7 +100,7 @@ mod tests {
     fn busy_workers_are_not_waited_for() {
         let (workers, all, mut numbers) = (workers(), Arc::new(Barrier::new(3)), [1; 10]);
         for all in [Arc::clone(&all), Arc::clone(&all)] {
-            workers.enqueue(move || _ = all.wait());
+            workers.enqueue(Box::new(move || _ = all.wait()));
         }
         Team::of(&workers).for_each(numbers.iter_mut(), |number| *number += 1);
         all.wait();

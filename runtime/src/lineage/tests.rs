@@ -29,6 +29,7 @@ struct Graph {
     limit: Option<u64>,
     compute: Compute,
     ran: Mutex<Vec<(usize, usize)>>,
+    inputs_ids: Mutex<BTreeSet<u64>>,
 }
 
 impl Lineage for Graph {
@@ -54,8 +55,9 @@ impl Lineage for Graph {
         (): &(),
         at: usize,
         inputs: &Inputs<Block>,
-        _: &mut Attempt,
+        attempt: &mut Attempt,
     ) -> Result<Block> {
+        self.inputs_ids.lock().insert(attempt.inputs_id);
         self.ran.lock().push((dataset, at));
         Ok(Block { value: (self.compute)(dataset, at, inputs)?, is_damaged: false.into() })
     }
@@ -92,7 +94,8 @@ impl Graph {
         let compute = Box::new(|dataset, partition, inputs: &Inputs<Block>| {
             Ok(mixed(dataset, partition, inputs.iter().map(|block| block.value)))
         });
-        Self { needs, kept: None, limit: None, compute, ran: Mutex::default() }
+        let (ran, inputs_ids) = Default::default();
+        Self { needs, kept: None, limit: None, compute, ran, inputs_ids }
     }
 
     /// Shuffles and narrow dependencies at random.
@@ -177,6 +180,13 @@ fn a_long_lineage_runs_each_task_once_and_results_only_on_demand() {
     assert_eq!(graph.ran.lock().len(), 29_998);
     assert_eq!(executor.fetch(9_999, 1..8).unwrap().len(), 2);
     assert_eq!(graph.ran.lock().len(), 30_000);
+}
+
+#[test]
+fn the_inputs_of_a_stage_are_gathered_once_for_all_its_tasks() {
+    let (graph, executor) = Graph::chain(3, 50, 1).start(NO_FAULTS);
+    assert_eq!(values_of(&executor, 2).unwrap(), graph.values()[2]);
+    assert_eq!(graph.inputs_ids.lock().len(), 3);
 }
 
 #[test]

@@ -2,11 +2,27 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use rayon::ThreadPool;
 
-type Turn = Box<dyn FnOnce() + Send>;
+pub(crate) type Turn = Box<dyn FnOnce() + Send>;
+
+/// Where an executor finds threads besides its caller's.
+pub(crate) trait Helpers: Send + Sync + 'static {
+    /// The most that one job should use, its caller included.
+    fn threads(&self) -> usize;
+
+    /// Runs `turn` after those that were there before it.
+    fn enqueue(&self, turn: Turn);
+
+    /// The turns that get no thread until another ends.
+    fn waiting_turns(&self) -> usize;
+
+    /// How long a thread without a task looks for one before it sleeps.
+    fn idle_spin(&self) -> Duration;
+}
 
 pub(crate) struct Workers {
     pub pool: ThreadPool,
@@ -22,10 +38,15 @@ impl Workers {
     pub fn threads(&self) -> usize {
         self.pool.current_num_threads()
     }
+}
 
-    /// Runs `turn` after those that were there before it.
-    pub(super) fn enqueue(&self, turn: impl FnOnce() + Send + 'static) {
-        self.queue.lock().push_back(Box::new(turn));
+impl Helpers for Workers {
+    fn threads(&self) -> usize {
+        Self::threads(self)
+    }
+
+    fn enqueue(&self, turn: Turn) {
+        self.queue.lock().push_back(turn);
         let queue = Arc::clone(&self.queue);
         self.pool.spawn(move || {
             let first = queue.lock().pop_front();
@@ -33,7 +54,12 @@ impl Workers {
         });
     }
 
-    pub(super) fn waiting_turns(&self) -> usize {
+    fn waiting_turns(&self) -> usize {
         self.queue.lock().len()
+    }
+
+    /// Gaps between stages are mostly shorter than this, and shorter than waking a sleeping thread.
+    fn idle_spin(&self) -> Duration {
+        Duration::from_micros(300)
     }
 }

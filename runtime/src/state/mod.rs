@@ -23,6 +23,7 @@ mod spilled_groups;
 mod spilled_state;
 mod stored_rows;
 mod streaming_merge;
+mod transfer;
 mod transpose;
 
 pub(crate) use accumulate::sum_overflow;
@@ -47,3 +48,4 @@ pub(crate) use sorted_run::{KeyRows, RangeBounds, SortedRun};
 pub(crate) use spilled_groups::SpilledGroups;
 pub(crate) use spilled_state::SpilledState;
 pub(crate) use stored_rows::StoredRows;
+pub(crate) use transfer::{Placement, SentRows};

@@ -1,4 +1,4 @@
-//! Rows on disk and on the network. They are stored by column, which compresses better and needs
+//! Rows on disk, and sampled keys. They are stored by column, which compresses better and needs
 //! no addresses.
 
 use std::sync::Arc;
@@ -10,7 +10,7 @@ use firesteel_types::{DataType, Repr, Result};
 
 use super::layout::{Offset, Text};
 use super::row::Row;
-use super::{RowBlock, RowField, RowLayout, RowSlice, RowWriter, transpose};
+use super::{RowBlock, RowField, RowLayout, RowWriter, transpose};
 use crate::MemoryPool;
 use crate::hash::leading_to;
 use crate::spill_file::{Extent, SpillSpace};
@@ -51,10 +51,6 @@ impl RowCodec {
             RowField { slot, repr: Repr::I64, offset, valid_offset: None }
         }));
         Self { layout: Arc::clone(layout), fields }
-    }
-
-    pub fn encode(&self, rows: RowSlice<'_>) -> Result<Vec<u8>> {
-        self.encode_each(rows.iter())
     }
 
     pub(super) fn encode_each(

@@ -22,6 +22,7 @@ use super::{RowBlock, RowCodec, RowField, RowSlice, RowWriter, SortOrder, Spille
 use crate::memory::{MemoryPool, Reservation};
 
 const SAMPLES_FOR_EACH_PARTITION: usize = 64;
+const SAMPLES_OF_A_MACHINE: usize = 128;
 /// The rows that are merged at a time.
 const WINDOW_ROWS: usize = 8192;
 /// The keys of each segment's first row stay in memory, so a segment is to be so many times as large.
@@ -156,24 +157,6 @@ impl SortedRun {
             .any(|segment| segment.extent.is_damaged())
     }
 
-    /// Some of its rows, evenly spaced, and how many rows each stands for. Of rows with one key it
-    /// gives one, since they are sent whole.
-    pub fn samples(&self, order: &SortOrder) -> Result<Vec<(KeyRows, usize)>> {
-        let step = (self.entries.len() / SAMPLES_FOR_EACH_PARTITION).max(1);
-        let spaced = Vec::from_iter(self.entries.iter().step_by(step));
-        let mut by_ties = BTreeMap::<usize, Vec<&Entry>>::new();
-        for ties in spaced.chunk_by(|a, b| order.compare(a, b).is_eq()) {
-            by_ties.entry(ties.len()).or_default().push(ties[0]);
-        }
-        let sample = |(ties, entries): (usize, Vec<&Entry>)| {
-            Ok((
-                KeyRows::of(order, entries.into_iter())?,
-                ties * step * self.len / self.entries.len(),
-            ))
-        };
-        by_ties.into_iter().map(sample).collect()
-    }
-
     /// The position of the row that the one of `entries` at `index` is, or has the keys of.
     fn position_of(&self, index: usize) -> usize {
         self.spilled.as_ref().map_or(index, |spilled| spilled.starts[index])
@@ -198,6 +181,49 @@ impl KeyRows {
         let mut writer = RowWriter::new(&order.layout, 1, pool);
         RowCodec::new(&order.layout, false).decode(&self.bytes.0, self.count, &mut writer, 0)?;
         SortedRun::new(order, writer, usize::MAX)
+    }
+
+    /// Evenly spaced rows of all `runs` together, and how many rows each stands for. Of rows with one
+    /// key it gives one, since they are sent whole. Machines with like rows would all pick like
+    /// keys, so each has a `seed` of its own that says where the spacing begins.
+    pub fn sample(order: &SortOrder, runs: &[&SortedRun], seed: u64) -> Result<Vec<(Self, usize)>> {
+        let (mut random, mut weighted) = (fastrand::Rng::with_seed(seed), Vec::new());
+        for run in runs.iter().filter(|run| run.len > 0) {
+            let step = (run.entries.len() / SAMPLES_OF_A_MACHINE).max(1);
+            let spaced = run.entries.iter().skip(random.usize(..step)).step_by(step);
+            weighted.extend(spaced.map(|entry| (entry, step * run.len / run.entries.len())));
+        }
+        weighted.sort_by(|a, b| order.compare(a.0, b.0));
+        let total: usize = weighted.iter().map(|(_, weight)| weight).sum();
+        let step = (total / SAMPLES_OF_A_MACHINE).max(1);
+        let (mut by_steps, mut position) =
+            (BTreeMap::<usize, Vec<&Entry>>::new(), random.usize(..step));
+        for ties in weighted.chunk_by(|a, b| order.compare(a.0, b.0).is_eq()) {
+            position += ties.iter().map(|(_, weight)| weight).sum::<usize>();
+            if position >= step {
+                by_steps.entry(position / step).or_default().push(ties[0].0);
+                position %= step;
+            }
+        }
+        let sample = |(steps, entries): (usize, Vec<&Entry>)| {
+            Ok((Self::of(order, entries.into_iter())?, steps * step))
+        };
+        by_steps.into_iter().map(sample).collect()
+    }
+
+    /// For each of the partitions that these keys end: just the keys beside it, and its number among
+    /// the partitions that those end.
+    pub fn bounds_of_each_partition(
+        &self,
+        order: &SortOrder,
+        pool: &Arc<MemoryPool>,
+    ) -> Result<Vec<(Self, usize)>> {
+        let lasts = self.load(order, pool)?;
+        let bounds = |partition: usize| {
+            let beside = &lasts.entries[partition.saturating_sub(1)..self.count.min(partition + 1)];
+            Ok((Self::of(order, beside.iter())?, partition.min(1)))
+        };
+        (0..=self.count).map(bounds).collect()
     }
 
     /// The last key of all but the last of about `partitions` equal partitions.

@@ -35,6 +35,10 @@ impl BatchOperator for DatabaseWriter {
     fn recipe(&self) -> Result<OperatorRecipe> {
         Ok(OperatorRecipe { kind: Self::KIND.to_owned(), state: wire::encode(&*self.0)? })
     }
+
+    fn allows_concurrent_attempts(&self) -> bool {
+        true
+    }
 }
 
 impl OpenOperator for Encoder {

@@ -63,6 +63,10 @@ impl BatchOperator for FileWriter {
     fn recipe(&self) -> Result<OperatorRecipe> {
         Ok(OperatorRecipe { kind: Self::KIND.to_owned(), state: wire::encode(self)? })
     }
+
+    fn allows_concurrent_attempts(&self) -> bool {
+        true
+    }
 }
 
 struct OpenFileWriter {

@@ -1,8 +1,11 @@
 //! Queries on several workers give what they give in one process, whatever becomes of a worker.
 
+mod frequent_keys;
 mod lake_tables;
 mod network;
 mod operators;
+mod shuffles;
+mod slow_workers;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -47,6 +50,8 @@ const TWO_SHUFFLES: &str = "
 
 fn on(machines: &Arc<Machines>, engine: Engine) -> Session {
     let session = builder(engine).cluster(Arc::clone(machines) as _).build().unwrap();
+    // The tests count tasks and messages, which must not depend on how busy the machine is.
+    session.set("spark.speculation", "false").unwrap();
     run_all(&session, TABLES);
     session
 }
@@ -92,7 +97,7 @@ fn a_shuffle_is_one_message_for_each_pair_of_workers_and_none_of_it_reaches_the_
     let traffic = machines.take_traffic();
     // The shuffle, and then the partial sums on their way to one worker.
     assert!(traffic.messages_between_workers <= 3 * 2 + 2);
-    assert!(traffic.bytes_between_workers > 1 << 20 && traffic.bytes_to_driver < 4 << 10);
+    assert!(traffic.bytes_between_workers > 200 << 10 && traffic.bytes_to_driver < 4 << 10);
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! A cluster within the test's process, whose workers can be killed at a chosen message.
+//! A cluster within the test's process, whose workers can be killed at a chosen message, or be slow.
 
 use std::collections::BTreeMap;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
@@ -22,7 +22,13 @@ struct State {
     traffic: Traffic,
     /// The worker to kill, and after how many more messages.
     doom: Option<(String, usize)>,
+    slow_worker: Option<String>,
+    /// The driver's calls to the others hold a clone each.
+    open_calls: Arc<()>,
 }
+
+/// A slow worker answers once the driver has waited for nothing else so many times.
+const LONELY_WAITS: u32 = 4;
 
 #[derive(Clone, Default)]
 pub struct Traffic {
@@ -63,6 +69,11 @@ impl Machines {
         self.state.lock().unwrap().doom = Some((worker.to_owned(), messages));
     }
 
+    /// It does its work, but any other attempt that the driver has started answers first.
+    pub fn slow_down(&self, worker: &str) {
+        self.state.lock().unwrap().slow_worker = Some(worker.to_owned());
+    }
+
     pub fn take_traffic(&self) -> Traffic {
         std::mem::take(&mut self.state.lock().unwrap().traffic)
     }
@@ -94,7 +105,14 @@ impl Machines {
                 sender.send(answer).ok()
             });
         }
-        Box::new(Awaited(receiver))
+        let turn = match is_from_driver {
+            false => Turn::Now { _open_call: None },
+            true if state.slow_worker.as_deref() == Some(name) => {
+                Turn::Last { others: Arc::downgrade(&state.open_calls), lonely_waits: 0 }
+            }
+            true => Turn::Now { _open_call: Some(Arc::clone(&state.open_calls)) },
+        };
+        Box::new(Awaited(receiver, turn))
     }
 }
 
@@ -123,7 +141,7 @@ impl Network for Peers {
     fn send(&self, worker: &str, message: &[u8]) -> Box<dyn Reply> {
         match self.0.upgrade() {
             Some(machines) => machines.deliver(worker, message, false),
-            None => Box::new(Awaited(channel().1)),
+            None => Box::new(Awaited(channel().1, Turn::Now { _open_call: None })),
         }
     }
 
@@ -132,10 +150,20 @@ impl Network for Peers {
     }
 }
 
-struct Awaited(Receiver<Vec<u8>>);
+struct Awaited(Receiver<Vec<u8>>, Turn);
+
+enum Turn {
+    Now { _open_call: Option<Arc<()>> },
+    Last { others: Weak<()>, lonely_waits: u32 },
+}
 
 impl Reply for Awaited {
     fn wait(&mut self, patience: Duration) -> Result<Option<Answer>, String> {
+        if let Turn::Last { others, lonely_waits: lonely_waits @ ..LONELY_WAITS } = &mut self.1 {
+            *lonely_waits = if others.strong_count() > 1 { 0 } else { *lonely_waits + 1 };
+            std::thread::sleep(patience);
+            return Ok(None);
+        }
         match self.0.recv_timeout(patience) {
             Ok(answer) => Ok(Some(Box::new(answer))),
             Err(RecvTimeoutError::Timeout) => Ok(None),

@@ -350,6 +350,21 @@ honoured! {
     BROADCAST_THRESHOLD: Option<i64> = row("spark.sql.autoBroadcastJoinThreshold", SIZE, "");
     /// The attempts that a task gets.
     MAX_TASK_FAILURES: u32 = row("spark.task.maxFailures", POSITIVE, "4");
+    /// Whether a cluster starts a slow task a second time. Unset, it does unless the task runs a
+    /// function or a sink of the user's.
+    SPECULATION: Option<bool> = row("spark.speculation", Flag, "");
+    /// A task is slow once it has run this many times as long as the median of its stage.
+    SPECULATION_MULTIPLIER: f64 = row("spark.speculation.multiplier", Double(0.0, f64::MAX), "1.5");
+    /// The part of a stage's tasks that must have ended before any counts as slow.
+    SPECULATION_QUANTILE: f64 = row("spark.speculation.quantile", Double(0.0, 1.0), "0.75");
+    /// No task is slow before it has run this long. A bare number counts milliseconds.
+    SPECULATION_LEAST_TIME: String = row("spark.speculation.minTaskRuntime", Time(0), "100ms");
+    /// With `false`, a cluster does not divide the rows of a join's frequent key among its workers.
+    SPLIT_FREQUENT_KEYS: bool = row("spark.sql.adaptive.skewJoin.enabled", Flag, "true");
+    /// A partition of a join has a frequent key if it is this many times as large as the median.
+    FREQUENT_KEY_FACTOR: f64 = row("spark.sql.adaptive.skewJoin.skewedPartitionFactor", Double(0.0, f64::MAX), "5.0");
+    /// With `false`, rows travel between workers without LZ4, which suits a very fast network.
+    COMPRESS_SHUFFLES: bool = row("spark.shuffle.compress", Flag, "true");
     /// How long a query or an RDD's job may run, such as `500ms`, `30s` or `5min`. A bare number
     /// counts seconds, and 0 is no limit.
     TIME_LIMIT: Duration = row("firesteel.query.timeLimit", TimeLimit, "0");
@@ -939,8 +954,6 @@ pub(super) const GROUPS: &[Group] = &[
         row("spark.sql.adaptive.optimizer.excludedRules", Text, ""),
         row("spark.sql.adaptive.rebalancePartitionsSmallPartitionFactor", BETWEEN_0_AND_1, "0.2"),
         row("spark.sql.adaptive.shuffle.targetPostShuffleInputSize", Size(1, i64::MAX), "64MB"),
-        row("spark.sql.adaptive.skewJoin.enabled", Flag, "true"),
-        row("spark.sql.adaptive.skewJoin.skewedPartitionFactor", Double(0.0, f64::MAX), "5.0"),
         row("spark.sql.adaptive.skewJoin.skewedPartitionThresholdInBytes", SIZE, "256MB"),
         row("spark.sql.alwaysInlineCommonExpr", Flag, "false"),
         row("spark.sql.analyzer.canonicalization.multiCommutativeOpMemoryOptThreshold", INT, "3"),

@@ -12,6 +12,7 @@ use firesteel_types::{
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
+use super::description::FirstLevel;
 use super::divide::Share;
 use super::driver::{ClusterRun, HeldBlock, RemoteBlock};
 use super::members::{Cluster, Member};
@@ -68,10 +69,19 @@ pub(super) struct Shards {
 
 struct Shard {
     summary: ShardSummary,
-    /// A dataset of the job's result, and the share of it.
-    lineage: (usize, Share),
+    lineage: ShardLineage,
     /// The worker that holds the shard, and the shard's id there.
     place: Mutex<(Arc<Member>, u64)>,
+}
+
+/// What it takes to compute just one shard again.
+#[derive(Clone)]
+pub(super) struct ShardLineage {
+    /// One of those of the job's result.
+    pub dataset: usize,
+    pub share: Share,
+    /// The share's partitions mean the same keys only with this.
+    pub first_level: FirstLevel,
 }
 
 /// Adds the shard that a task of `run` has left on its worker to `table`.
@@ -89,7 +99,8 @@ pub(super) fn note_shard(
     };
     shards.origin.get_or_init(|| (Arc::clone(&run.run.prepared), run.run.inputs.started));
     let (summary, place) = (wire::decode(&receipt.0)?, (Arc::clone(&held.holder), held.id).into());
-    shards.all.lock().push(Arc::new(Shard { summary, lineage: (dataset, share), place }));
+    let lineage = ShardLineage { dataset, share, first_level: run.first_level };
+    shards.all.lock().push(Arc::new(Shard { summary, lineage, place }));
     Ok(())
 }
 
@@ -116,9 +127,7 @@ impl Shards {
         })?;
         let inputs = RunInputs::new(vec![], started, CancelToken::current());
         let (cluster, destination) = (Arc::clone(&self.cluster), Destination::Cache(self.table));
-        for block in
-            ClusterResults::repeat(cluster, job, inputs, destination, shard.lineage.clone())?
-        {
+        for block in ClusterResults::repeat(cluster, job, inputs, destination, &shard.lineage)? {
             if let RemoteBlock::Held(held) = &*block {
                 *place = (Arc::clone(&held.holder), held.id);
             }

@@ -6,8 +6,10 @@ use std::sync::Arc;
 use firesteel_plan::stages::{BufferId, Delivery, RangeCuts, Scan, Source};
 use firesteel_types::{Error, RemoteSplit, Result};
 
-use super::driver::{HeldBlock, RemoteBlock};
-use super::protocol::{BlockRange, Broadcast, Want, Written};
+use super::description::FirstLevel;
+use super::frequent_keys::FrequentKeys;
+use super::parents::{Parents, buffers_read};
+use super::protocol::Selection;
 use crate::job::finalize::{
     BYTES_OF_A_LARGE_RUN, ROWS_OF_LARGEST_RESULT_TASK, ROWS_OF_SMALLEST_TASK, range_len,
     request_for,
@@ -22,89 +24,32 @@ use crate::{Capacity, Destination};
 const SCAN_SHARES_OF_A_MACHINE: u64 = 2;
 /// A task holds its rows before it caches them.
 const ROWS_OF_LARGEST_KEPT_SHARE: u64 = 8 << 20;
+/// A thread gets through about so many rows in the time of one call between machines.
+const ROWS_FOR_THE_TIME_OF_A_CALL: u64 = 16 << 10;
 
 /// What one task of the driver reads.
 #[derive(Clone)]
-pub(super) enum Share {
-    /// With about the rows of the whole table, and where the first remote split begins in it.
-    Scan(Vec<RemoteSplit>, u64, NextPlace),
-    /// Some rows of a `range()`, a `VALUES` or a join table, by their positions.
-    Range(Range<u64>),
-    Partitions(Range<u64>),
-    /// Some rows of an unpartitioned buffer, by their positions.
-    Rows(Range<u64>),
-    Keys(Arc<KeyRows>, usize),
-    All,
+pub(super) struct Share {
+    pub selection: Selection,
+    pub scan: Option<ScanShare>,
+    /// About how many it reads.
+    pub rows: u64,
+    /// The number of a worker that holds much of what only this share reads.
+    pub holder: Option<usize>,
 }
 
-/// The blocks of a stage's parents, in the order in which they count as written.
-#[derive(Clone, Copy)]
-pub(super) struct Parents<'a>(pub &'a [Arc<RemoteBlock>]);
+#[derive(Clone)]
+pub(super) struct ScanShare {
+    pub remote_splits: Vec<RemoteSplit>,
+    /// About those of the whole table.
+    pub table_rows: u64,
+    /// Where the first remote split begins in the table.
+    pub first_place: NextPlace,
+}
 
-impl<'a> Parents<'a> {
-    fn written(self, buffer: BufferId) -> impl Iterator<Item = (&'a HeldBlock, &'a Written)> {
-        self.0.iter().filter_map(move |block| {
-            let RemoteBlock::Held(held) = &**block else { return None };
-            Some((held, held.written.iter().find(|written| written.buffer == buffer)?))
-        })
-    }
-
-    fn rows(self, buffer: BufferId) -> u64 {
-        self.written(buffer).flat_map(|(_, written)| &written.rows).sum()
-    }
-
-    fn rows_of_table(self, table: BufferId) -> u64 {
-        let rows = self.0.iter().map(|block| match &**block {
-            RemoteBlock::Broadcast { buffer, parts, .. } if *buffer == table => {
-                Parents(parts).rows(table)
-            }
-            _ => 0,
-        });
-        rows.sum()
-    }
-
-    pub fn broadcasts(self) -> Vec<Broadcast> {
-        let broadcasts = self.0.iter().filter_map(|block| {
-            let RemoteBlock::Broadcast { id, buffer, parts } = &**block else { return None };
-            let wants = Parents(parts).wants(*buffer, &Share::All).map(|(_, want)| want).collect();
-            Some(Broadcast { id: *id, buffer: *buffer, wants })
-        });
-        broadcasts.collect()
-    }
-
-    /// What `share` reads of `buffer`, each with about its rows.
-    pub fn wants(self, buffer: BufferId, share: &Share) -> impl Iterator<Item = (u64, Want)> {
-        let mut before = 0;
-        self.written(buffer).filter_map(move |(block, written)| {
-            let all: u64 = written.rows.iter().sum();
-            let first = before;
-            before += all;
-            let (rows, block_range) = match share {
-                _ if written.rows.is_empty() => (1, BlockRange::All),
-                Share::Partitions(wanted) => {
-                    let sizes = (0..).zip(&written.rows).filter(|(at, _)| wanted.contains(at));
-                    (sizes.map(|(_, rows)| rows).sum(), BlockRange::Partitions(wanted.clone()))
-                }
-                Share::Rows(wanted) => {
-                    let [start, end] =
-                        [wanted.start, wanted.end].map(|at| at.saturating_sub(first).min(all));
-                    (
-                        end - start,
-                        if end - start == all {
-                            BlockRange::All
-                        } else {
-                            BlockRange::Rows(start..end)
-                        },
-                    )
-                }
-                Share::Keys(lasts, partition) => {
-                    (all, BlockRange::Keys((**lasts).clone(), *partition))
-                }
-                _ => (all, BlockRange::All),
-            };
-            let holder = block.holder.info.name.clone();
-            (rows > 0).then_some((rows, Want { holder, block: block.id, buffer, block_range }))
-        })
+impl Share {
+    pub fn new(selection: Selection, rows: u64) -> Self {
+        Self { selection, scan: None, rows, holder: None }
     }
 }
 
@@ -113,6 +58,7 @@ pub(super) struct Divider<'a> {
     pub stage: usize,
     pub parents: Parents<'a>,
     pub capacity: Capacity,
+    pub first_level: FirstLevel,
     pub destination: &'a Destination,
 }
 
@@ -128,19 +74,19 @@ impl Divider<'_> {
             true => requested.unwrap_or_else(|| self.count(rows, 1)),
             false => 1,
         };
-        let evenly = |rows, share: fn(_) -> _| {
-            let divide = if requested.is_some() { divide_into } else { divide_evenly };
+        let divide = if requested.is_some() { divide_into } else { divide_evenly };
+        let by_position = |rows| {
+            let share =
+                |it: Range<u64>| Share::new(Selection::Range(it.clone()), it.end - it.start);
             Ok(divide(rows, count(rows)).into_iter().map(share).collect())
         };
         let buffer = match &pipelines[0].source {
             Source::Scan(scan) => return self.of_scan(scan, is_divisible),
             Source::Range { start, end, step, .. } => {
-                return evenly(range_len(*start, *end, *step), Share::Range);
+                return by_position(range_len(*start, *end, *step));
             }
-            Source::Values { rows, .. } => return evenly(rows.len() as u64, Share::Range),
-            Source::JoinRows { table, .. } => {
-                return evenly(parents.rows_of_table(*table), Share::Range);
-            }
+            Source::Values { rows, .. } => return by_position(rows.len() as u64),
+            Source::JoinRows { table, .. } => return by_position(parents.rows_of_table(*table)),
             Source::Buffer(buffer) => *buffer,
         };
         let rows = parents.rows(buffer);
@@ -153,39 +99,30 @@ impl Divider<'_> {
         };
         match *prepared.delivery(buffer) {
             Delivery::Sorted { limit: None, cuts, .. } if count_of_sorted(cuts) > 1 => {
-                let order = prepared.order(buffer).ok_or_else(|| Error::internal("no order"))?;
-                let samples = parents.written(buffer).flat_map(|(_, written)| &written.samples);
-                let (samples, count) = (Vec::from_iter(samples), count_of_sorted(cuts) as usize);
-                let lasts = Arc::new(KeyRows::bounds(&order, &samples, count, &self.run.memory)?);
-                Ok((0..=lasts.len()).map(|at| Share::Keys(Arc::clone(&lasts), at)).collect())
+                self.of_sorted(buffer, count_of_sorted(cuts))
             }
             Delivery::Routed { tasks } => {
-                Ok((0..tasks.into()).map(|task| Share::Partitions(task..task + 1)).collect())
+                let share = |task: Range<u64>| {
+                    let selection = Selection::Partitions { ranges: vec![task], bytes: 0 };
+                    Share::new(selection, rows / u64::from(tasks))
+                };
+                Ok(divide_into(tasks.into(), tasks.into()).into_iter().map(share).collect())
             }
-            Delivery::Shared => evenly(rows, Share::Rows),
+            Delivery::Shared => Ok(self.of_stored(buffer, divide(rows, count(rows)))),
             Delivery::Divided { tasks, only_merges } => {
-                let most = if only_merges { parents.written(buffer).count() } else { usize::MAX };
-                let tasks = (most as u64).clamp(1, tasks.into());
-                Ok(divide_into(rows, tasks).into_iter().map(Share::Rows).collect())
+                let most = if only_merges { parents.to(buffer).count() } else { usize::MAX };
+                Ok(self.of_stored(buffer, divide_into(rows, (most as u64).clamp(1, tasks.into()))))
             }
             Delivery::Hash { partitions, .. } => {
-                let mut sizes = vec![0; partitions as usize];
-                for (_, written) in self.buffers_read().flat_map(|read| parents.written(read)) {
-                    sizes.iter_mut().zip(&written.rows).for_each(|(size, rows)| *size += rows);
-                }
-                let runs = divide_by_size(&sizes, self.count(sizes.iter().sum(), 1));
-                Ok(runs.into_iter().map(Share::Partitions).collect())
+                Ok(self.of_shuffles(self.first_level.partitions(partitions) as usize))
             }
-            _ => Ok(vec![Share::All]),
+            _ => Ok(vec![Share::new(Selection::All, rows)]),
         }
-    }
-
-    fn buffers_read(&self) -> impl Iterator<Item = BufferId> {
-        buffers_read(self.run, self.stage)
     }
 
     fn count(&self, rows: u64, for_each_machine: u64) -> u64 {
         let (prepared, Capacity { machines, threads, .. }) = (&self.run.prepared, self.capacity);
+        let threads_of_one = (threads / machines).max(1) as u64;
         let probes = prepared.pipelines(self.stage).flat_map(|(_, program)| program.probes());
         let loops = probes.filter(|probe| probe.table_keys.is_empty());
         let work = loops.fold(rows, |work, probe| {
@@ -193,12 +130,71 @@ impl Divider<'_> {
         });
         let largest = match self.destination {
             _ if !prepared.writes_result(self.stage) => u64::MAX,
-            Destination::Caller => 2 * ROWS_OF_LARGEST_RESULT_TASK * (threads / machines) as u64,
+            Destination::Caller => 2 * ROWS_OF_LARGEST_RESULT_TASK * threads_of_one,
             Destination::Cache(_) => ROWS_OF_LARGEST_KEPT_SHARE,
         };
-        let smallest = prepared.task_rows.unwrap_or(2 * ROWS_OF_SMALLEST_TASK);
-        let wanted = (work / smallest).min(for_each_machine * machines as u64);
-        wanted.max(work / largest).clamp(1, 1 << 20)
+        let mut targets =
+            prepared.pipelines(self.stage).map(|(it, _)| prepared.delivery(it.target));
+        let worthwhile = match prepared.task_rows {
+            Some(rows) => work / rows,
+            // Nothing says what a row costs in a batch operator.
+            None if targets.any(|it| matches!(it, Delivery::Operator(_))) => {
+                work / (2 * ROWS_OF_SMALLEST_TASK)
+            }
+            None => worthwhile_shares(work, threads_of_one),
+        };
+        worthwhile.min(for_each_machine * machines as u64).max(work / largest).clamp(1, 1 << 20)
+    }
+
+    fn of_sorted(&self, buffer: BufferId, count: u64) -> Result<Vec<Share>> {
+        let order = self.run.prepared.order(buffer).ok_or_else(|| Error::internal("no order"))?;
+        let samples = Vec::from_iter(self.parents.to(buffer).flat_map(|it| &it.written.samples));
+        let lasts = KeyRows::bounds(&order, &samples, count as usize, &self.run.memory)?;
+        let rows = self.parents.rows(buffer) / (lasts.len() as u64 + 1);
+        let partitions = lasts.bounds_of_each_partition(&order, &self.run.memory)?.into_iter();
+        let share = |(lasts, partition)| {
+            Share::new(Selection::Keys { lasts: Arc::new(lasts), partition, rows }, rows)
+        };
+        Ok(partitions.map(share).collect())
+    }
+
+    /// Each of the `runs` of rows is best read where its middle is.
+    fn of_stored(&self, buffer: BufferId, runs: Vec<Range<u64>>) -> Vec<Share> {
+        let ends = self.parents.to(buffer).scan(0, |end, contribution| {
+            *end += contribution.rows();
+            Some((*end, contribution.block.holder.number))
+        });
+        let ends = Vec::from_iter(ends);
+        let share = |run: Range<u64>| {
+            let middle = ends.partition_point(|(end, _)| *end <= run.start.midpoint(run.end));
+            let holder = ends.get(middle).map(|(_, holder)| *holder);
+            Share { holder, ..Share::new(Selection::Rows(run.clone()), run.end - run.start) }
+        };
+        runs.into_iter().map(share).collect()
+    }
+
+    fn of_shuffles(&self, partitions: usize) -> Vec<Share> {
+        let (buffers, mut sizes) = (buffers_read(self.run, self.stage), vec![0; partitions]);
+        for buffer in &buffers {
+            let rows = self.parents.partition_rows(*buffer, partitions);
+            sizes.iter_mut().zip(rows).for_each(|(size, rows)| *size += rows);
+        }
+        let all = || buffers.iter().flat_map(|buffer| self.parents.to(*buffer));
+        let (rows, bytes): (u64, u64) =
+            (all().map(|it| it.rows()).sum(), all().map(|it| it.written.bytes).sum());
+        let frequent = FrequentKeys::find(self, &sizes, self.count(rows, 1));
+        frequent.partitions.iter().for_each(|partition| sizes[*partition as usize] = 0);
+
+        let count = self.count(sizes.iter().sum::<u64>().min(rows), 1);
+        let share = |run: Range<u64>| {
+            let own_rows: u64 = sizes[run.start as usize..run.end as usize].iter().sum();
+            let (ranges, bytes) = (frequent.around(run), own_rows * bytes.div_ceil(rows.max(1)));
+            let has_any = !ranges.is_empty();
+            has_any.then(|| Share::new(Selection::Partitions { ranges, bytes }, own_rows))
+        };
+        let others = Vec::from_iter(divide_by_size(&sizes, count).into_iter().filter_map(share));
+        // These come first, so that each finds the worker free that holds its rows.
+        frequent.shares.into_iter().chain(others).collect()
     }
 
     fn of_scan(&self, scan: &Scan, is_divisible: bool) -> Result<Vec<Share>> {
@@ -220,28 +216,23 @@ impl Divider<'_> {
             Some(RemoteSplit::Held { .. }) => divide_evenly(sizes.len() as u64, u64::MAX),
             _ => divide_by_size(&sizes, count(sizes.iter().sum())),
         };
-        let (mut remote_splits, table_rows) =
-            (remote_splits.into_iter(), planned.statistics().rows);
+        let mut left = remote_splits.into_iter();
+        let table_rows = planned.statistics().rows.unwrap_or(u64::MAX);
         let share = |run: Range<u64>| {
-            let (taken, first_place) =
-                (Vec::from_iter(remote_splits.by_ref().take(run.count())), next_place);
-            taken.iter().for_each(|remote_split| next_place.skip(remote_split.rows()));
-            Share::Scan(taken, table_rows.unwrap_or(u64::MAX), first_place)
+            let remote_splits = Vec::from_iter(left.by_ref().take(run.count()));
+            let (rows, first_place) =
+                (remote_splits.iter().map(RemoteSplit::rows).sum(), next_place);
+            remote_splits.iter().for_each(|remote_split| next_place.skip(remote_split.rows()));
+            let scan = Some(ScanShare { remote_splits, table_rows, first_place });
+            Share { scan, ..Share::new(Selection::All, rows) }
         };
         Ok(runs.into_iter().map(share).collect())
     }
 }
 
-/// The shuffles that a stage reads, and the shared join table whose marks it reads.
-pub(super) fn buffers_read(run: &Run, stage: usize) -> impl Iterator<Item = BufferId> {
-    let mut buffers = Vec::new();
-    for (pipeline, _) in run.prepared.pipelines(stage) {
-        if let Source::Buffer(buffer) | Source::JoinRows { table: buffer, .. } = pipeline.source
-            && !run.prepared.delivery(buffer).stays_in_task()
-            && !buffers.contains(&buffer)
-        {
-            buffers.push(buffer);
-        }
-    }
-    buffers.into_iter()
+/// With `n` shares, a stage takes `1 / n` of its work's time, and the driver and each holder of its
+/// input answer `n` calls in turn. The sum is least where both are equal.
+fn worthwhile_shares(rows: u64, threads_of_a_machine: u64) -> u64 {
+    let work_in_calls = rows as f64 / (threads_of_a_machine * ROWS_FOR_THE_TIME_OF_A_CALL) as f64;
+    (work_in_calls.sqrt().ceil() as u64).min(rows / (2 * ROWS_OF_SMALLEST_TASK))
 }

@@ -1,22 +1,26 @@
 //! A run on a cluster as a lineage graph, whose tasks are calls to workers.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
-use std::time::Instant;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 use firesteel_functions::{current_task, fresh_entropy};
 use firesteel_plan::RunInputs;
 use firesteel_plan::stages::BufferId;
-use firesteel_types::wire::Blob;
-use firesteel_types::{Batch, CancelToken, Error, RemoteSplit, Result};
-use parking_lot::{Condvar, Mutex};
+use firesteel_types::wire::{self, Blob};
+use firesteel_types::{Batch, Error, RemoteSplit, Result};
+use parking_lot::Mutex;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::divide::{Divider, Parents, Share, buffers_read};
-use super::members::{Cluster, Member};
+use super::cached::ShardLineage;
+use super::description::FirstLevel;
+use super::divide::{Divider, Share};
+use super::engagements::{Engagement, Engagements, Leftovers, Place};
+use super::members::{Cluster, Member, capacity_of};
+use super::parents::{Parents, buffers_read};
 use super::protocol::{
-    Assignment, CANCEL_POLL, Call, Failure, Opening, Report, Request, Scanned, Want, Written,
+    Assignment, NewWorkers, Opening, Report, Request, Scanned, Selection, Written,
 };
+use super::speculation::{Pace, Race};
 use crate::job::graph::Dataset;
 use crate::job::places::NextPlace;
 use crate::job::run::Run;
@@ -25,6 +29,9 @@ use crate::{Destination, JobStats, PreparedJob};
 
 /// A worker makes at most this many tasks of its share.
 pub(super) const MOST_TASKS_OF_A_SHARE: u64 = 1 << 10;
+/// Blocks that no stage needs may take one part in so many of a worker's memory. With them, the loss
+/// of another worker costs only what that has computed.
+const MEMORY_SHARE_FOR_RECOVERY: u64 = 16;
 
 pub(super) enum RemoteBlock {
     Held(HeldBlock),
@@ -36,6 +43,7 @@ pub(super) enum RemoteBlock {
     },
 }
 
+/// Dropping it frees its rows on the worker.
 pub(super) struct HeldBlock {
     pub holder: Arc<Member>,
     pub id: u64,
@@ -45,6 +53,31 @@ pub(super) struct HeldBlock {
     pub receipt: Option<Blob>,
     /// Is kept with a receipt, to compute its rows again.
     pub share: Option<Share>,
+    leftovers: Arc<Leftovers>,
+    is_kept_for_recovery: AtomicBool,
+}
+
+impl Drop for HeldBlock {
+    fn drop(&mut self) {
+        self.leftovers.to_free.lock().push(self.id);
+    }
+}
+
+/// The choices for one stage. A broadcast has no shares.
+#[derive(Default)]
+pub(super) struct StageShares {
+    shares: Vec<Share>,
+    /// The numbers of the workers that its shares should go to, in turn.
+    workers: Vec<usize>,
+    holdings: Mutex<Option<EncodedHoldings>>,
+    pace: Mutex<Pace>,
+}
+
+struct EncodedHoldings {
+    inputs_id: u64,
+    /// The cluster's losses when all the holders were last found alive.
+    losses: u64,
+    bytes: Arc<Blob>,
 }
 
 pub(super) struct ClusterRun {
@@ -53,27 +86,19 @@ pub(super) struct ClusterRun {
     pub run: Run,
     id: u64,
     pub destination: Destination,
+    pub first_level: FirstLevel,
     /// If only one share of one dataset of the result is wanted.
-    only: Option<(usize, Share)>,
-    state: Mutex<State>,
-    worker_is_free: Condvar,
+    only: Option<ShardLineage>,
+    pub engagements: Engagements,
+    pub second_attempts: AtomicU64,
+    counts: Mutex<Counts>,
 }
 
 #[derive(Default)]
-struct State {
-    /// The workers that have had an assignment, by name.
-    workers: FxHashMap<String, Engaged>,
+struct Counts {
     computed: FxHashSet<(usize, usize)>,
     recomputed: u64,
     compiled_by_stage: FxHashMap<usize, u64>,
-    has_ended: bool,
-}
-
-struct Engaged {
-    member: Arc<Member>,
-    running: usize,
-    /// `None` until it has answered.
-    stats: Option<JobStats>,
 }
 
 impl ClusterRun {
@@ -82,76 +107,55 @@ impl ClusterRun {
         prepared: Arc<PreparedJob>,
         inputs: RunInputs,
         destination: Destination,
-        only: Option<(usize, Share)>,
+        only: Option<ShardLineage>,
     ) -> Self {
         let (id, run) = (cluster.new_id(), Run::scheduled(prepared, inputs));
-        let (state, worker_is_free) = Default::default();
-        Self { cluster, run, id, destination, only, state, worker_is_free }
+        let first_level = match &only {
+            Some(shard) => shard.first_level,
+            // A cluster without workers is reported by the first stage.
+            None => FirstLevel::for_machines(cluster.capacity().map_or(1, |it| it.machines)),
+        };
+        let (engagements, second_attempts, counts) = Default::default();
+        Self {
+            cluster,
+            run,
+            id,
+            destination,
+            first_level,
+            only,
+            engagements,
+            second_attempts,
+            counts,
+        }
     }
 
-    /// Without the counts of attempts, which the scheduler has.
+    /// Of the attempts, it counts only the second ones of slow tasks. The scheduler has the others.
     pub fn stats(&self) -> JobStats {
-        let (state, mut total) = (self.state.lock(), JobStats::default());
-        state.workers.values().filter_map(|it| it.stats.as_ref()).for_each(|it| total.add(it));
-        let stages = &state.compiled_by_stage;
+        let (total, counts) = (self.engagements.stats(), self.counts.lock());
+        let stages = &counts.compiled_by_stage;
         let pipelines = stages.keys().flat_map(|stage| self.run.prepared.pipelines(*stage));
         JobStats {
             stages: stages.len() as u64,
             pipelines: pipelines.count() as u64,
             compiled_pipelines: stages.values().sum(),
-            recomputed_partitions: state.recomputed,
+            recomputed_partitions: counts.recomputed,
+            retried_tasks: self.second_attempts.load(Relaxed),
             ..total
         }
     }
 
     /// Stops its tasks on the workers, and frees its blocks there.
     pub fn end(&self) {
-        let mut state = self.state.lock();
-        if !std::mem::replace(&mut state.has_ended, true) {
-            self.cluster.end(self.id, state.workers.values().map(|engaged| &engaged.member));
-        }
+        self.cluster.tell(&Request::End(self.id), &self.engagements.end());
     }
 
-    /// Waits for a worker that has no task of this run, unless the task has a `place`. Of several it
-    /// takes the one that holds most of the `wants`. Also tells whether the worker knows the run.
-    fn engage(
-        &self,
-        place: Option<Arc<Member>>,
-        wants: &[(u64, Want)],
-        assignment: u64,
-    ) -> Result<(Arc<Member>, bool)> {
-        loop {
-            CancelToken::check_current()?;
-            let (members, mut state) = (self.cluster.members()?, self.state.lock());
-            let is_free = |member: &Arc<Member>| {
-                state.workers.get(&member.info.name).is_none_or(|engaged| engaged.running == 0)
-            };
-            let merit = |member: &Arc<Member>| {
-                let held = wants.iter().filter(|(_, want)| want.holder == member.info.name);
-                (held.map(|(rows, _)| rows).sum::<u64>(), !member.last_assignment.load(Relaxed))
-            };
-            let best = || members.into_iter().filter(is_free).max_by_key(merit);
-            let Some(member) = place.clone().or_else(best).filter(|_| !state.has_ended) else {
-                self.worker_is_free.wait_for(&mut state, CANCEL_POLL);
-                continue;
-            };
-            member.last_assignment.store(assignment, Relaxed);
-            let new = || Engaged { member: Arc::clone(&member), running: 0, stats: None };
-            let engaged = state.workers.entry(member.info.name.clone()).or_insert_with(new);
-            engaged.running += 1;
-            return Ok((member, engaged.stats.is_some()));
-        }
-    }
-
-    fn release(&self, member: &Member, stage: usize, report: Option<&Report>) {
-        let state = &mut *self.state.lock();
-        self.worker_is_free.notify_all();
-        let Some(engaged) = state.workers.get_mut(&member.info.name) else { return };
-        engaged.running -= 1;
-        if let Some(report) = report {
-            engaged.stats = Some(report.stats);
-            let compiled = state.compiled_by_stage.entry(stage).or_default();
-            *compiled = report.measures.compiled_pipelines.max(*compiled);
+    pub fn opening(&self) -> Opening {
+        Opening {
+            job: self.run.prepared.description.job.clone(),
+            first_level: self.first_level,
+            parameters: self.run.inputs.parameters.clone(),
+            started: self.run.inputs.started,
+            destination: self.destination.clone(),
         }
     }
 
@@ -168,7 +172,7 @@ impl ClusterRun {
                     let shards = self.cluster.cached_tables.lock()[&table].upgrade();
                     let shards = shards.ok_or_else(|| Error::internal("a cached table is gone"))?;
                     let (holder, id) =
-                        shards.locate(shard, || self.state.lock().recomputed += 1)?;
+                        shards.locate(shard, || self.counts.lock().recomputed += 1)?;
                     if place.replace(holder).is_some() {
                         return Err(Error::internal("one task reads the shards of two workers"));
                     }
@@ -185,60 +189,105 @@ impl ClusterRun {
         self.run.prepared.job.requested_tasks(stage).map_or(MOST_TASKS_OF_A_SHARE, |_| 1)
     }
 
+    /// A broadcast is not looked at: it may well have reached the worker before its rows were lost.
+    fn require_holders(&self, inputs: &Inputs<RemoteBlock>) -> Result<()> {
+        inputs.iter().try_for_each(|input| match &**input {
+            RemoteBlock::Held(HeldBlock { holder, .. }) if holder.is_lost() => {
+                Err(self.cluster.lose(&holder.info.name, "it does not answer"))
+            }
+            _ => Ok(()),
+        })
+    }
+
+    /// Only the first task to come with these inputs takes a step for each of them.
+    fn holdings(
+        &self,
+        stage: usize,
+        tasks: &StageShares,
+        parents: Parents,
+        inputs_id: u64,
+    ) -> Result<Arc<Blob>> {
+        let (mut known, losses) = (tasks.holdings.lock(), self.cluster.losses());
+        if let Some(known) = &*known
+            && (known.inputs_id, known.losses) == (inputs_id, losses)
+        {
+            return Ok(Arc::clone(&known.bytes));
+        }
+        self.require_holders(parents.0)?;
+        let bytes = Arc::new(Blob(wire::encode(&parents.holdings(&self.run, stage))?));
+        *known = Some(EncodedHoldings { inputs_id, losses, bytes: Arc::clone(&bytes) });
+        Ok(bytes)
+    }
+
     fn assign(
         &self,
         stage: usize,
-        share: &Share,
+        tasks: &StageShares,
+        position: usize,
         parents: Parents,
         attempt: &mut Attempt,
     ) -> Result<HeldBlock> {
-        let wants = buffers_read(&self.run, stage).flat_map(|read| parents.wants(read, share));
-        let (wants, id) = (Vec::from_iter(wants), self.cluster.new_id());
-        let (scanned, place) = match share {
-            Share::Scan(remote_splits, table_rows, _) => {
-                let (scanned, place) = self.scanned(remote_splits)?;
-                (Some((scanned, *table_rows)), place)
-            }
-            _ => (None, None),
-        };
-        let (holder, knows_run) = self.engage(place, &wants, id)?;
-        (attempt.worker, attempt.started) = (Some(holder.info.name.clone()), Instant::now());
-        let request = Request::Compute(Box::new(Assignment {
+        let share = &tasks.shares[position];
+        let holdings = self.holdings(stage, tasks, parents, attempt.inputs_id)?;
+        let in_turn = tasks.workers[position % tasks.workers.len()];
+        let (mut scanned, mut place) = (None, Place::Preferably(share.holder.unwrap_or(in_turn)));
+        if let Some(scan) = &share.scan {
+            let (splits, holder) = self.scanned(&scan.remote_splits)?;
+            scanned = Some((splits, scan.table_rows));
+            place = holder.map_or(place, Place::Only);
+        }
+        let assignment = Assignment {
             run: self.id,
-            opening: (!knows_run).then(|| Opening {
-                job: Blob(self.run.prepared.description.clone()),
-                parameters: self.run.inputs.parameters.clone(),
-                started: self.run.inputs.started,
-                destination: self.destination.clone(),
-            }),
+            opening: None,
+            new_workers: NewWorkers::default(),
+            unneeded: vec![],
             stage,
             identity: current_task(),
             most_tasks: self.most_tasks(stage),
-            range: match share {
-                Share::Range(range) | Share::Partitions(range) => range.clone(),
-                _ => 0..u64::MAX,
-            },
-            first_place: match share {
-                Share::Scan(.., first_place) => *first_place,
-                Share::Rows(rows) => NextPlace { place: rows.start, sizes_are_exact: true },
+            selection: share.selection.clone(),
+            first_place: match (&share.scan, &share.selection) {
+                (Some(scan), _) => scan.first_place,
+                (_, Selection::Rows(rows)) => {
+                    NextPlace { place: rows.start, sizes_are_exact: true }
+                }
                 _ => NextPlace::default(),
             },
             scanned,
-            wants: wants.into_iter().map(|(_, want)| want).collect(),
-            broadcasts: parents.broadcasts(),
-            block: id,
-        }));
-        let call = Call::start(&*self.cluster.network, &holder.info.name, &request);
-        let report = call.map_err(Failure::from).and_then(|it| it.finish(&CancelToken::current()));
-        let report = report.map_err(|failure| match failure {
-            Failure::Error(error) => error,
-            Failure::Unreachable { worker, cause } => self.cluster.lose(&worker, &cause),
-        });
-        self.release(&holder, stage, report.as_ref().ok());
-        let Report { written, batches, receipt, measures, .. } = report?;
-        attempt.measures = measures;
-        let share = receipt.is_some().then(|| share.clone());
-        Ok(HeldBlock { holder, id, written, batches: batches.into(), receipt, share })
+            holdings,
+            block: 0,
+        };
+        let race = Race { run: self, assignment, pace: &tasks.pace, rows: share.rows };
+        let (winner, report) = race.run(&place, |first| {
+            attempt.worker = Some(first.engagement.member.info.name.clone());
+            attempt.started = first.started;
+        })?;
+        let Report { written, batches, receipt, measures, .. } = report;
+        let Engagement { member: holder, leftovers, .. } = winner.engagement;
+        (attempt.worker, attempt.measures) = (Some(holder.info.name.clone()), measures);
+        Ok(HeldBlock {
+            holder,
+            id: winner.block,
+            written,
+            batches: batches.into(),
+            share: receipt.is_some().then(|| share.clone()),
+            receipt,
+            leftovers,
+            is_kept_for_recovery: false.into(),
+        })
+    }
+
+    /// Whether its holder has room for it among the blocks that no stage needs.
+    fn keep_for_recovery(&self, block: &HeldBlock) -> bool {
+        let room = match self.run.prepared.task_memory {
+            Some(_) => 0,
+            None => block.holder.info.memory_limit / MEMORY_SHARE_FOR_RECOVERY,
+        };
+        let bytes: u64 = block.written.iter().map(|written| written.bytes).sum();
+        let add = |kept: u64| Some(kept + bytes).filter(|total| *total <= room);
+        let is_kept = block.is_kept_for_recovery.load(Relaxed)
+            || block.leftovers.kept_bytes.fetch_update(Relaxed, Relaxed, add).is_ok();
+        block.is_kept_for_recovery.store(is_kept, Relaxed);
+        is_kept
     }
 }
 
@@ -250,8 +299,7 @@ impl Drop for ClusterRun {
 
 impl Lineage for ClusterRun {
     type Block = RemoteBlock;
-    /// The shares of a stage. A broadcast has none.
-    type Tasks = Vec<Share>;
+    type Tasks = StageShares;
 
     fn datasets(&self) -> usize {
         self.run.datasets()
@@ -266,46 +314,47 @@ impl Lineage for ClusterRun {
         dataset: usize,
         inputs: &Inputs<RemoteBlock>,
         _: &mut Attempt,
-    ) -> Result<(Vec<Share>, usize)> {
+    ) -> Result<(StageShares, usize)> {
         let Self { run, destination, .. } = self;
-        let shares = match (run.prepared.graph.datasets[dataset], &self.only) {
-            (Dataset::Broadcast(_), _) => return Ok((vec![], 1)),
-            (_, Some((only, share))) if *only == dataset => vec![share.clone()],
-            (Dataset::Stage(stage), _) => {
-                let (parents, capacity) = (Parents(inputs), self.cluster.capacity()?);
-                Divider { run, stage, parents, capacity, destination }.shares()?
+        let Dataset::Stage(stage) = run.prepared.graph.datasets[dataset] else {
+            return Ok((StageShares::default(), 1));
+        };
+        let (parents, available) = (Parents(inputs), self.cluster.available()?);
+        let shares = match &self.only {
+            Some(only) if only.dataset == dataset => vec![only.share.clone()],
+            _ => {
+                let (capacity, first_level) = (capacity_of(&available), self.first_level);
+                Divider { run, stage, parents, capacity, first_level, destination }.shares()?
             }
         };
-        let count = shares.len();
-        Ok((shares, count))
+        let mut held_rows = FxHashMap::default();
+        for read in buffers_read(run, stage).into_iter().flat_map(|buffer| parents.to(buffer)) {
+            *held_rows.entry(read.block.holder.number).or_default() += read.rows();
+        }
+        let (count, workers) = (shares.len(), self.engagements.rank(&available, &held_rows));
+        Ok((StageShares { shares, workers, ..StageShares::default() }, count))
     }
 
     fn compute(
         &self,
         dataset: usize,
-        shares: &Vec<Share>,
+        tasks: &StageShares,
         partition: usize,
         inputs: &Inputs<RemoteBlock>,
         attempt: &mut Attempt,
     ) -> Result<RemoteBlock> {
-        // A broadcast may well have reached the worker before its rows were lost.
-        for input in inputs {
-            if let RemoteBlock::Held(HeldBlock { holder, .. }) = &**input
-                && holder.is_lost()
-            {
-                return Err(self.cluster.lose(&holder.info.name, "it does not answer"));
-            }
-        }
         match self.run.prepared.graph.datasets[dataset] {
-            Dataset::Broadcast(buffer) => Ok(RemoteBlock::Broadcast {
-                id: self.cluster.new_id(),
-                buffer,
-                parts: inputs.into(),
-            }),
+            Dataset::Broadcast(buffer) => {
+                self.require_holders(inputs)?;
+                let (id, parts) = (self.cluster.new_id(), inputs.into());
+                Ok(RemoteBlock::Broadcast { id, buffer, parts })
+            }
             Dataset::Stage(stage) => {
-                let block = self.assign(stage, &shares[partition], Parents(inputs), attempt)?;
-                let mut state = self.state.lock();
-                state.recomputed += u64::from(!state.computed.insert((dataset, partition)));
+                let block = self.assign(stage, tasks, partition, Parents(inputs), attempt)?;
+                let mut counts = self.counts.lock();
+                counts.recomputed += u64::from(!counts.computed.insert((dataset, partition)));
+                let compiled = counts.compiled_by_stage.entry(stage).or_default();
+                *compiled = attempt.measures.compiled_pipelines.max(*compiled);
                 Ok(RemoteBlock::Held(block))
             }
         }
@@ -337,10 +386,16 @@ impl Lineage for ClusterRun {
     fn rows_toward_limit(&self, dataset: usize, block: &RemoteBlock) -> Option<(u64, u64)> {
         let needed = self.run.rows_needed(self.run.prepared.graph.limits[dataset]).ok()??;
         let RemoteBlock::Held(HeldBlock { written, .. }) = block else { return None };
-        Some((written.iter().flat_map(|written| &written.rows).sum(), needed))
+        Some((written.iter().filter_map(|written| written.rows).sum(), needed))
     }
 
-    fn keeps_blocks(&self) -> bool {
-        true
+    fn keeps_unneeded(&self, block: &RemoteBlock) -> bool {
+        match block {
+            RemoteBlock::Held(held) => self.keep_for_recovery(held),
+            RemoteBlock::Broadcast { id, parts, .. } => {
+                self.engagements.free_everywhere(*id);
+                parts.iter().all(|part| self.keeps_unneeded(part))
+            }
+        }
     }
 }

@@ -1,150 +1,192 @@
 //! Moves rows and marks from the worker that holds them to one that reads them.
 
+use std::cmp::Reverse;
 use std::sync::Arc;
 
 use firesteel_plan::stages::{BufferId, Delivery};
-use firesteel_types::wire;
+use firesteel_types::wire::{self, Blob};
 use firesteel_types::{Error, Result};
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::protocol::{BlockRange, Want, Written};
-use crate::job::block::{Block, BlockEntry};
+use crate::job::block::{Block, BlockEntry, Blocks};
 use crate::job::output::SMALLEST_SPILL;
 use crate::job::run::Run;
+use crate::spill_file::SpillSpace;
 use crate::state::{
-    RangeBounds, RowBlock, RowCodec, RowSlice, RowWriter, SortedRun, Spiller, StoredRows,
+    KeyRows, Placement, RangeBounds, RowBlock, RowSlice, RowWriter, SentRows, SortedRun, Spiller,
+    StoredRows,
 };
 
-/// A transfer is cut into messages of about this size, so that it needs little memory.
-const CHUNK_BYTES: usize = 32 << 20;
+/// A transfer is cut into messages of about this size, so that one is read while the next travels.
+pub(super) const CHUNK_BYTES: usize = 4 << 20;
+/// The rows of a record are encoded within the cache.
+const ROWS_OF_A_RECORD: usize = 4096;
+const STRING_BYTES_OF_A_RECORD: usize = 256 << 10;
+/// The driver hears the sizes of this many partitions of a block.
+pub(super) const REPORTED_PARTITIONS: usize = 32;
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct Chunk<'a> {
-    /// [`Record`]s, end to end.
-    #[serde(serialize_with = "wire::in_one_piece")]
-    pub records: &'a [u8],
-    /// In the first chunk, the ids of the others.
-    pub rest: Vec<u64>,
-}
-
-#[derive(Serialize, Deserialize)]
-struct Record<'a> {
+struct Record {
     /// A position among the wants of the request.
     want: usize,
-    /// `None` for marks.
-    partition: Option<u32>,
-    rows: usize,
-    #[serde(serialize_with = "wire::in_one_piece")]
-    bytes: &'a [u8],
+    content: Content,
 }
 
-/// What the driver needs to know of the `entries` of one buffer.
-pub(super) fn summarize(run: &Run, buffer: BufferId, entries: &Block) -> Result<Written> {
-    let (mut rows, mut samples) = (Vec::new(), Vec::new());
-    for (_, entry) in entries {
-        let counts = match entry {
-            BlockEntry::Rows(stored) => stored.sizes().iter().map(|(rows, _)| *rows).collect(),
-            BlockEntry::Sorted(sorted) => vec![sorted.len() as u64],
-            _ => vec![],
-        };
-        rows.resize(counts.len(), 0);
-        rows.iter_mut().zip(counts).for_each(|(sum, count)| *sum += count);
-        if let BlockEntry::Sorted(sorted) = entry
-            && let Some(order) = run.prepared.order(buffer)
-            && let Delivery::Sorted { limit: None, .. } = run.prepared.delivery(buffer)
-        {
-            samples.extend(sorted.samples(&order)?);
+#[derive(Serialize, Deserialize)]
+enum Content {
+    Rows {
+        partition: u32,
+        rows: SentRows,
+    },
+    /// Compressed.
+    Marks(Blob),
+}
+
+/// What the driver needs to know of the `blocks` that the share with this `number` has written.
+pub(super) fn summarize(
+    run: &Run,
+    buffer: BufferId,
+    blocks: Blocks<'_>,
+    number: usize,
+) -> Result<Written> {
+    let mut written = Written { buffer, rows: None, bytes: 0, largest: vec![], samples: vec![] };
+    if blocks.marks(buffer).next().is_some() {
+        written.bytes = blocks.marks(buffer).map(|marks| marks.len() as u64).sum();
+        return Ok(written);
+    }
+    let mut sizes = vec![0; partitions_of(run, buffer)];
+    for stored in blocks.rows(buffer) {
+        for (size, (rows, bytes)) in sizes.iter_mut().zip(stored.sizes()) {
+            *size += rows;
+            written.bytes += bytes;
         }
     }
-    Ok(Written { buffer, rows, samples })
+    let runs = blocks.sorted_runs(buffer);
+    sizes[0] += runs.iter().map(|run| run.len() as u64).sum::<u64>();
+    written.bytes += runs.iter().map(|run| run.byte_size() as u64).sum::<u64>();
+    written.rows = Some(sizes.iter().sum());
+    match (run.prepared.delivery(buffer), run.prepared.order(buffer)) {
+        (Delivery::Hash { .. }, _) => {
+            let largest =
+                (0..).zip(sizes).k_smallest_by_key(REPORTED_PARTITIONS, |it| Reverse(it.1));
+            written.largest = largest.collect();
+        }
+        (Delivery::Sorted { limit: None, .. }, Some(order)) => {
+            written.samples = KeyRows::sample(&order, &runs, number as u64)?;
+        }
+        _ => {}
+    }
+    Ok(written)
 }
 
-/// Hands the records of all that is wanted to `send`, a chunk at a time.
+/// A want, with all that its block has of its buffer.
+pub(super) type Wanted<'a> = (&'a Want, Vec<Arc<Block>>);
+
+/// Hands the records of all that is wanted to `send`, a chunk at a time. There is at least one.
 pub(super) fn export(
     run: &Run,
-    wanted: &[(&Want, Arc<Block>)],
+    wanted: &[Wanted<'_>],
+    compresses: bool,
     send: &mut dyn FnMut(Vec<u8>) -> Result<()>,
 ) -> Result<()> {
     let mut records = Vec::new();
-    for (want, (Want { buffer, block_range, .. }, block)) in wanted.iter().enumerate() {
-        let mut add = |partition, rows, bytes: &[u8]| {
+    for (want, (Want { buffer, block_range, .. }, blocks)) in wanted.iter().enumerate() {
+        let mut add = |content| {
             run.stop.check()?;
             if records.len() >= CHUNK_BYTES {
                 send(std::mem::take(&mut records))?;
             }
-            let record = Record { want, partition, rows, bytes };
+            let record = Record { want, content };
             wire::append(&record, std::mem::take(&mut records)).map(|more| records = more)
         };
-        if let Some(marks) = merged_marks(block) {
-            add(None, marks.len(), &marks)?;
+        if let Some(marks) = merged_marks(Blocks(blocks), *buffer) {
+            add(Content::Marks(Blob(lz4_flex::compress_prepend_size(&marks))))?;
             continue;
         }
-        let codec = RowCodec::new(&run.prepared.layouts[buffer.0], false);
-        read_block_range(run, *buffer, block, block_range, &mut |partition, rows| {
-            add(Some(partition), rows.len(), &codec.encode(rows)?)
+        read_block_range(run, *buffer, Blocks(blocks), block_range, &mut |partition, slices| {
+            let slices = slices.iter().copied();
+            for record in RowSlice::portions(slices, ROWS_OF_A_RECORD, STRING_BYTES_OF_A_RECORD) {
+                add(Content::Rows { partition, rows: SentRows::of(&record, compresses)? })?;
+            }
+            Ok(())
         })?;
     }
     send(records)
 }
 
-fn merged_marks(block: &Block) -> Option<Vec<u8>> {
+fn merged_marks(blocks: Blocks<'_>, table: BufferId) -> Option<Vec<u8>> {
     let mut merged = None;
-    for (_, entry) in block {
-        let BlockEntry::Marks(marks) = entry else { continue };
+    for marks in blocks.marks(table) {
         let all = merged.get_or_insert_with(|| vec![0; marks.len()]);
         all.iter_mut().zip(marks).for_each(|(all, mark)| *all |= mark.cast_unsigned());
     }
     merged
 }
 
-/// Hands the rows of `block_range` to `read`, each with its partition, keeping their order within that.
+/// Takes some rows of one partition.
+type ReadRows<'a> = &'a mut dyn FnMut(u32, &[RowSlice<'_>]) -> Result<()>;
+
+/// Hands the rows of `block_range` to `read`, keeping their order within each partition.
 fn read_block_range(
     run: &Run,
     buffer: BufferId,
-    block: &Block,
+    blocks: Blocks<'_>,
     block_range: &BlockRange,
-    read: &mut dyn FnMut(u32, RowSlice<'_>) -> Result<()>,
+    read: ReadRows<'_>,
 ) -> Result<()> {
-    let (memory, mut before) = (&run.memory, 0);
-    for (_, entry) in block {
-        match (entry, block_range, run.prepared.order(buffer)) {
-            (BlockEntry::Sorted(sorted), _, Some(order)) => {
-                let (bounds, partition) = match block_range {
-                    BlockRange::Keys(lasts, at) => {
-                        (RangeBounds::ending_at(order, lasts, memory)?, *at)
-                    }
-                    _ => (RangeBounds::new(order, &[], 1, memory)?, 0),
-                };
-                bounds
-                    .merge(&[sorted], partition, usize::MAX, memory, &mut |rows| read(0, rows))?;
-            }
-            (BlockEntry::Rows(stored), BlockRange::Rows(wanted), _) => {
-                let [start, end] =
-                    [wanted.start, wanted.end].map(|at| (at as usize).saturating_sub(before));
-                stored.read_range(start..end, memory, &mut |rows| read(0, rows))?;
-                before += stored.len();
-            }
-            (BlockEntry::Rows(stored), _, _) => {
-                let wanted = if let BlockRange::Partitions(wanted) = block_range {
-                    wanted.clone()
-                } else {
-                    0..1
-                };
-                for at in
-                    (0..partitions_of(run, buffer)).filter(|at| wanted.contains(&(*at as u64)))
-                {
-                    stored.read(at..at + 1, memory, &mut |rows| {
-                        read(at as u32, rows).map(|()| true)
-                    })?;
-                }
-            }
-            _ => return Err(Error::internal("a block that cannot travel is wanted")),
+    let memory = &run.memory;
+    if let Some(order) = run.prepared.order(buffer) {
+        let (bounds, partition) = match block_range {
+            BlockRange::Keys(lasts, at) => (RangeBounds::ending_at(order, lasts, memory)?, *at),
+            _ => (RangeBounds::new(order, &[], 1, memory)?, 0),
+        };
+        for sorted in blocks.sorted_runs(buffer) {
+            bounds.merge(&[sorted], partition, usize::MAX, memory, &mut |rows| read(0, &[rows]))?;
         }
+        return Ok(());
     }
-    Ok(())
+    let all = blocks.rows(buffer);
+    match block_range {
+        BlockRange::All => read_partition(run, &all, 0, read),
+        BlockRange::Partitions(wanted) => {
+            wanted.clone().try_for_each(|at| read_partition(run, &all, at as usize, read))
+        }
+        BlockRange::Rows(wanted) => {
+            let mut wanted = wanted.start as usize..wanted.end as usize;
+            for stored in all {
+                stored.read_range(wanted.clone(), memory, &mut |rows| read(0, &[rows]))?;
+                let passed = stored.len();
+                wanted = wanted.start.saturating_sub(passed)..wanted.end.saturating_sub(passed);
+            }
+            Ok(())
+        }
+        BlockRange::Keys(..) => Err(Error::internal("keys are wanted of rows without an order")),
+    }
 }
 
-fn partitions_of(run: &Run, buffer: BufferId) -> usize {
+/// One task may have left only a few rows in a partition, so those of all go together.
+fn read_partition(
+    run: &Run,
+    all: &[&StoredRows],
+    partition: usize,
+    read: ReadRows<'_>,
+) -> Result<()> {
+    let mut waiting = Vec::new();
+    for stored in all {
+        if let Some(rows) = stored.in_memory() {
+            waiting.extend(rows.slices(partition));
+            continue;
+        }
+        read(partition as u32, &std::mem::take(&mut waiting))?;
+        let mut read_spilled = |rows: RowSlice<'_>| read(partition as u32, &[rows]).map(|()| true);
+        stored.read(partition..partition + 1, &run.memory, &mut read_spilled)?;
+    }
+    read(partition as u32, &waiting)
+}
+
+pub(super) fn partitions_of(run: &Run, buffer: BufferId) -> usize {
     match *run.prepared.delivery(buffer) {
         Delivery::Hash { partitions, .. } | Delivery::Routed { tasks: partitions } => {
             partitions as usize
@@ -153,56 +195,72 @@ fn partitions_of(run: &Run, buffer: BufferId) -> usize {
     }
 }
 
-/// Adds the `records` of one chunk to the `blocks` of their `wants`.
-pub(super) fn import(
-    run: &Run,
-    wants: &[&Want],
-    records: &[u8],
-    blocks: &mut [Block],
-) -> Result<()> {
-    let records = wire::decode_all::<Record>(records)?;
-    for records in records.chunk_by(|a, b| a.want == b.want) {
-        let want = records[0].want;
-        let (buffer, block) = (wants[want].buffer, &mut blocks[want]);
-        let layout = &run.prepared.layouts[buffer.0];
-        let codec = RowCodec::new(layout, false);
-        let mut writer = RowWriter::new(layout, partitions_of(run, buffer), &run.memory);
-        for Record { partition, rows, bytes, .. } in records {
-            run.stop.check()?;
-            match partition {
-                Some(partition) => codec.decode(bytes, *rows, &mut writer, *partition)?,
-                None => block.push((
-                    buffer,
-                    BlockEntry::Marks(bytes.iter().map(|it| it.cast_signed()).collect()),
-                )),
-            }
-        }
-        if records[0].partition.is_some() {
-            block.push((buffer, store(run, buffer, writer)?));
-        }
-    }
-    Ok(())
+/// Turns chunks into blocks.
+pub(super) struct Importer<'a> {
+    pub run: &'a Run,
+    pub space: &'a SpillSpace,
+    /// If present, the rows are divided anew into so many partitions.
+    pub second_level: Option<usize>,
 }
 
-/// In memory if there is room, as a task would leave them.
-fn store(run: &Run, buffer: BufferId, writer: RowWriter) -> Result<BlockEntry> {
-    let layout = Arc::clone(writer.layout());
-    let spiller = |rows: &RowBlock| {
-        run.keep_resident_copies(rows);
-        let is_short = rows.byte_size() as u64 > SMALLEST_SPILL && !run.has_room_for_blocks();
-        is_short.then(|| Spiller::new(&run.spill_space(), &layout, run.trusts_resident_strings()))
-    };
-    Ok(match run.prepared.order(buffer) {
-        Some(order) => {
-            let sorted = SortedRun::new(&order, writer, usize::MAX)?;
-            let spilled = spiller(sorted.rows_in_memory());
-            let spilled = spilled.map(|spiller| sorted.spill(&order, &spiller));
-            BlockEntry::Sorted(spilled.transpose()?.unwrap_or(sorted))
+impl Importer<'_> {
+    /// Adds the `records` of one chunk to the `blocks` of their `wants`.
+    pub fn import(&self, wants: &[Want], records: &[u8], blocks: &mut [Vec<Block>]) -> Result<()> {
+        let (run, records) = (self.run, wire::decode_all::<Record>(records)?);
+        for records in records.chunk_by(|a, b| a.want == b.want) {
+            let (buffer, blocks) = (wants[records[0].want].buffer, &mut blocks[records[0].want]);
+            let partitions = self.second_level.unwrap_or_else(|| partitions_of(run, buffer));
+            let memory = run.memory.child();
+            let mut writer = RowWriter::new(&run.prepared.layouts[buffer.0], partitions, &memory);
+            let mut used_by_earlier = 0;
+            for (position, Record { content, .. }) in records.iter().enumerate() {
+                run.stop.check()?;
+                let (partition, rows) = match content {
+                    Content::Rows { partition, rows } => (*partition, rows),
+                    Content::Marks(marks) => {
+                        blocks.push(vec![(buffer, inflate_marks(marks)?)]);
+                        continue;
+                    }
+                };
+                let by_hash = self.second_level.map(|_| Placement::BySecondHash);
+                rows.add_to(&mut writer, by_hash.unwrap_or(Placement::In(partition)))?;
+                // A chunk may be many times as large once it is unpacked.
+                let is_large =
+                    memory.used() - used_by_earlier > self.space.budget.max(SMALLEST_SPILL);
+                if is_large || position + 1 == records.len() {
+                    blocks.push(vec![(buffer, self.store(buffer, writer.take())?)]);
+                    used_by_earlier = memory.used();
+                }
+            }
         }
-        None => {
-            let rows = writer.seal();
-            let spilled = spiller(&rows).map(|spiller| StoredRows::spill(&rows, &spiller));
-            BlockEntry::Rows(spilled.transpose()?.unwrap_or_else(|| rows.into()))
-        }
-    })
+        Ok(())
+    }
+
+    /// In memory if there is room, as a task would leave them.
+    fn store(&self, buffer: BufferId, writer: RowWriter) -> Result<BlockEntry> {
+        let (run, layout) = (self.run, Arc::clone(writer.layout()));
+        let spiller = |rows: &RowBlock| {
+            run.keep_resident_copies(rows);
+            let is_short = rows.byte_size() as u64 > SMALLEST_SPILL && !run.has_room_for_blocks();
+            is_short.then(|| Spiller::new(self.space, &layout, run.trusts_resident_strings()))
+        };
+        Ok(match run.prepared.order(buffer) {
+            Some(order) => {
+                let sorted = SortedRun::new(&order, writer, usize::MAX)?;
+                let spilled = spiller(sorted.rows_in_memory());
+                let spilled = spilled.map(|spiller| sorted.spill(&order, &spiller));
+                BlockEntry::Sorted(spilled.transpose()?.unwrap_or(sorted))
+            }
+            None => {
+                let rows = writer.seal();
+                let spilled = spiller(&rows).map(|spiller| StoredRows::spill(&rows, &spiller));
+                BlockEntry::Rows(spilled.transpose()?.unwrap_or_else(|| rows.into()))
+            }
+        })
+    }
+}
+
+fn inflate_marks(compressed: &Blob) -> Result<BlockEntry> {
+    let marks = lz4_flex::decompress_size_prepended(&compressed.0).map_err(Error::internal)?;
+    Ok(BlockEntry::Marks(marks.into_iter().map(u8::cast_signed).collect()))
 }

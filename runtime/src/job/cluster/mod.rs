@@ -2,17 +2,25 @@
 //!
 //! The driver runs the usual scheduler on a lineage whose blocks are on [`Worker`]s. One of its tasks
 //! is a machine's share of a stage, which the worker divides among its threads as if it were the
-//! whole. A worker fetches what its share reads straight from the others, with one request to each.
+//! whole. A worker fetches what its share reads straight from the others, a wave at a time.
 //! Starting and watching the workers, and carrying messages, are left to a [`Network`].
 
 mod cached;
+mod description;
 mod divide;
 mod driver;
+mod engagements;
 mod exchange;
+mod exports;
+mod fetch;
+mod frequent_keys;
 mod members;
 mod open_run;
+mod parents;
 mod protocol;
 mod results;
+mod speculation;
+mod waves;
 mod worker;
 
 use std::sync::Arc;
@@ -21,8 +29,8 @@ use std::time::Duration;
 use firesteel_types::{BatchOperator, OperatorRecipe, Result, TableSource};
 
 pub use self::cached::CacheLoad;
+pub(super) use self::description::{Description, describe};
 pub(crate) use self::members::Cluster;
-pub(super) use self::protocol::describe;
 pub(super) use self::results::ClusterResults;
 pub use self::worker::Worker;
 

@@ -1,51 +1,49 @@
-//! What a worker holds of one run, and how it gathers the inputs of an assignment.
+//! What a worker holds of one run, and how it computes an assignment.
 
+use std::panic::resume_unwind;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::thread;
 
 use firesteel_functions::{TaskIdentity, in_task};
 use firesteel_plan::stages::{BufferId, Delivery};
-use firesteel_types::{Error, Result, TableSource};
+use firesteel_types::{CancelToken, Error, Result, TableSource, wire};
 use itertools::Itertools;
 use parking_lot::Mutex;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::Network;
 use super::driver::MOST_TASKS_OF_A_SHARE;
-use super::exchange::{Chunk, export, import, summarize};
+use super::exchange::{Importer, Wanted, summarize};
+use super::exports::Exports;
+use super::fetch::{Fetch, Peers};
 use super::protocol::{
-    Assignment, BlockRange, Broadcast, Call, Failure, Report, Request, Want, open_answer,
+    Assignment, BlockRange, Broadcast, Failure, HeldRows, Holdings, Report, Selection, Want,
 };
+use super::waves::{self, Wave};
+use crate::Destination;
 use crate::job::block::{Block, Blocks};
 use crate::job::finalize::{LocalShare, StageTasks};
 use crate::job::run::Run;
+use crate::job::runs::divide_by_size;
 use crate::job::task;
 use crate::lineage::Measures;
-use crate::spill_file::Extent;
-use crate::{Destination, Reservation};
+
+/// What one assignment has written to each buffer, with a block for each entry.
+type Output = FxHashMap<BufferId, Vec<Arc<Block>>>;
 
 pub(super) struct OpenRun {
-    id: u64,
+    pub id: u64,
     pub run: Run,
     pub destination: Destination,
-    worker: String,
-    network: Arc<dyn Network>,
-    /// What each assignment has written to each buffer.
-    blocks: Mutex<FxHashMap<(u64, BufferId), Arc<Block>>>,
+    pub peers: Arc<Peers>,
+    pub compresses: bool,
+    pub exports: Exports,
+    outputs: Mutex<FxHashMap<u64, Output>>,
     broadcasts: Mutex<FxHashMap<u64, Arc<Block>>>,
     /// Lets one assignment at a time fetch broadcasts, so that none travels twice.
     fetching_broadcasts: Mutex<()>,
     /// Blocks may point to their strings.
     scanned: Mutex<Vec<Arc<dyn TableSource>>>,
-    /// Chunks that another worker has yet to collect.
-    parked: Mutex<FxHashMap<u64, Parked>>,
-    parked_so_far: AtomicU64,
-}
-
-enum Parked {
-    Memory { records: Vec<u8>, _reservation: Reservation },
-    Disk(Extent),
 }
 
 impl OpenRun {
@@ -53,21 +51,20 @@ impl OpenRun {
         id: u64,
         run: Run,
         destination: Destination,
-        worker: &str,
-        network: &Arc<dyn Network>,
+        peers: &Arc<Peers>,
+        compresses: bool,
     ) -> Self {
         Self {
             id,
             run,
             destination,
-            worker: worker.to_owned(),
-            network: Arc::clone(network),
-            blocks: Mutex::default(),
+            peers: Arc::clone(peers),
+            compresses,
+            exports: Exports::default(),
+            outputs: Mutex::default(),
             broadcasts: Mutex::default(),
             fetching_broadcasts: Mutex::default(),
             scanned: Mutex::default(),
-            parked: Mutex::default(),
-            parked_so_far: AtomicU64::default(),
         }
     }
 
@@ -77,164 +74,191 @@ impl OpenRun {
         assignment: &Assignment,
         tables: Vec<Arc<dyn TableSource>>,
     ) -> Result<(Report, Vec<Arc<Block>>), Failure> {
-        let (run, &Assignment { stage, identity, most_tasks, .. }) = (&self.run, assignment);
-        let (mut measures, spilled_before) = (Measures::default(), run.spill_file.bytes_written());
-        let mut inputs = self.broadcasts(&assignment.broadcasts)?;
-        inputs.extend(self.fetch(&Vec::from_iter(&assignment.wants))?);
-        measures.spilled_bytes = run.spill_file.bytes_written() - spilled_before;
+        let (run, cancel) = (&self.run, CancelToken::current().child());
+        let space = &run.spill_space();
+        let fetch_for = |reader, second_level| {
+            let importer = Importer { run, space, second_level };
+            Fetch { open: self, reader, importer, cancel: &cancel }
+        };
+        let holdings: Holdings = wire::decode(&assignment.holdings.0)?;
+        let waves = waves::plan(run, assignment, &holdings.shuffles);
         self.scanned.lock().extend_from_slice(&tables);
-        let tables = assignment.scanned.as_ref().map(|(_, rows)| (&tables[..], *rows));
-        let share = Some(identity.partition);
-        let first_place = Some(assignment.first_place);
-        let local_share =
-            LocalShare { range: assignment.range.clone(), tables, most_tasks, share, first_place };
-        let (blocks, cancel) = (Blocks(&inputs), &run.inputs.cancel);
-        let tasks =
-            cancel.enter(|| StageTasks::new(run, stage, blocks, &local_share, &mut measures))?;
-        let measures = Mutex::new(measures);
-        let compute = |task: usize| {
+        let mut share = ShareInProgress {
+            run,
+            assignment,
+            tables,
+            broadcasts: self.broadcasts(&holdings.broadcasts, &fetch_for(None, None))?,
+            most_tasks_of_a_wave: (assignment.most_tasks / waves.len() as u64).max(1),
+            cancel: &cancel,
+            outputs: vec![],
+            measures: Measures::default(),
+        };
+        let fetch =
+            |wave: &Wave| fetch_for(Some(assignment.block), wave.second_level).run(&wave.wants);
+        let mut inputs = fetch(&waves[0])?;
+        for (position, wave) in waves.iter().enumerate() {
+            inputs = thread::scope(|scope| -> Result<_, Failure> {
+                let start = |next| thread::Builder::new().spawn_scoped(scope, move || fetch(next));
+                let ahead = waves.get(position + 1).map(start).transpose();
+                let ahead = ahead.map_err(Error::internal)?;
+                share.compute(wave, inputs).inspect_err(|_| cancel.cancel())?;
+                ahead.map_or(Ok(vec![]), |it| it.join().unwrap_or_else(|it| resume_unwind(it)))
+            })?;
+        }
+
+        let ShareInProgress { outputs, mut measures, .. } = share;
+        measures.spilled_bytes += space.file.own_bytes_written();
+        let entries = outputs.into_iter().flatten();
+        let entries = entries.map(|(buffer, entry)| (buffer, Arc::new(vec![(buffer, entry)])));
+        let (mut written, mut result, mut output) = (Vec::new(), Vec::new(), Output::default());
+        for (buffer, blocks) in entries.into_group_map() {
+            if *run.prepared.delivery(buffer) == Delivery::Result {
+                result = blocks;
+            } else {
+                written.push(summarize(
+                    run,
+                    buffer,
+                    Blocks(&blocks),
+                    assignment.identity.partition,
+                )?);
+                output.insert(buffer, blocks);
+            }
+        }
+        self.outputs.lock().insert(assignment.block, output);
+        Ok((Report { written, measures, stats: run.stats(), ..Report::default() }, result))
+    }
+
+    pub fn broadcasts(
+        &self,
+        needed: &[Broadcast],
+        fetch: &Fetch<'_>,
+    ) -> Result<Vec<Arc<Block>>, Failure> {
+        let _turn = self.fetching_broadcasts.lock();
+        let known = needed.iter().map(|it| self.broadcasts.lock().get(&it.id).cloned());
+        let known = Vec::from_iter(known);
+        let new = needed.iter().zip(&known).filter(|(_, known)| known.is_none());
+        let wants = new.flat_map(|(broadcast, _)| &broadcast.parts).map(|held| {
+            let &HeldRows { holder, block, buffer, .. } = held;
+            (holder, Want { block, buffer, block_range: BlockRange::All })
+        });
+        let (mut fetched, mut built) = (fetch.run(&Vec::from_iter(wants))?, Vec::new());
+        for (Broadcast { id, buffer, parts }, known) in needed.iter().zip(known) {
+            built.push(match known {
+                Some(block) => block,
+                None => {
+                    let rows = Vec::from_iter(fetched.drain(..parts.len()).flatten());
+                    let entry = self.run.broadcast(*buffer, Blocks(&rows))?;
+                    let block = Arc::new(vec![(*buffer, entry)]);
+                    self.broadcasts.lock().insert(*id, Arc::clone(&block));
+                    block
+                }
+            });
+        }
+        Ok(built)
+    }
+
+    /// All that the wanted block has of the wanted buffer.
+    pub fn blocks(&self, want: &Want) -> Result<Vec<Arc<Block>>> {
+        let outputs = self.outputs.lock();
+        let blocks = outputs.get(&want.block).and_then(|output| output.get(&want.buffer)).cloned();
+        blocks.ok_or_else(|| Error::internal("a worker is asked for a block that it does not have"))
+    }
+
+    pub fn with_blocks<'a>(&self, wants: &'a [Want]) -> Result<Vec<Wanted<'a>>> {
+        wants.iter().map(|want| Ok((want, self.blocks(want)?))).collect()
+    }
+
+    /// Drops the blocks and the broadcasts that have these ids.
+    pub fn free(&self, ids: &[u64]) {
+        for id in ids {
+            let _output = self.outputs.lock().remove(id);
+            let _broadcast = self.broadcasts.lock().remove(id);
+        }
+        self.exports.free(ids);
+    }
+}
+
+/// The tasks of one assignment, from wave to wave.
+struct ShareInProgress<'a> {
+    run: &'a Run,
+    assignment: &'a Assignment,
+    tables: Vec<Arc<dyn TableSource>>,
+    broadcasts: Vec<Arc<Block>>,
+    most_tasks_of_a_wave: u64,
+    cancel: &'a CancelToken,
+    /// Of each task so far.
+    outputs: Vec<Block>,
+    measures: Measures,
+}
+
+impl ShareInProgress<'_> {
+    /// `fetched` has the blocks for each of the wave's wants.
+    fn compute(&mut self, wave: &Wave, fetched: Vec<Vec<Arc<Block>>>) -> Result<()> {
+        let Self { run, assignment, cancel, .. } = *self;
+        let &Assignment { stage, identity, most_tasks, .. } = assignment;
+        let inputs = self.inputs_of_tasks(fetched.concat());
+        let local_share = LocalShare {
+            range: wave.range.clone(),
+            tables: assignment.scanned.as_ref().map(|(_, rows)| (&self.tables[..], *rows)),
+            most_tasks: self.most_tasks_of_a_wave / inputs.len() as u64,
+            share: Some(identity.partition),
+            first_place: Some(assignment.first_place),
+        };
+        let mut finalized = Vec::new();
+        for blocks in inputs.iter().map(|blocks| Blocks(blocks)) {
+            let mut own = Measures::default();
+            let finalize = || StageTasks::new(run, stage, blocks, &local_share, &mut own);
+            finalized.push((cancel.enter(finalize)?, blocks));
+            let Measures { compile_time, compiled_pipelines, .. } = &mut self.measures;
+            *compile_time += own.compile_time;
+            *compiled_pipelines = own.compiled_pipelines.max(*compiled_pipelines);
+        }
+        let all = Vec::from_iter(finalized.iter().flat_map(|(tasks, blocks)| {
+            (0..tasks.task_ranges.len()).map(move |task| (tasks, *blocks, task))
+        }));
+        let earlier_tasks = self.outputs.len();
+        let compute = |position: usize| {
+            let ((tasks, blocks, task), number) = (all[position], earlier_tasks + position);
             let identity = TaskIdentity {
-                partition: identity.partition * most_tasks as usize + task,
-                number: identity.number * MOST_TASKS_OF_A_SHARE + task as u64,
+                partition: identity.partition * most_tasks as usize + number,
+                number: identity.number * MOST_TASKS_OF_A_SHARE + number as u64,
                 ..identity
             };
             let mut own = Measures::default();
             let block = cancel
-                .enter(|| in_task(identity, || task::run(run, &tasks, task, blocks, &mut own)));
-            measures.lock().add(own);
-            block
+                .enter(|| in_task(identity, || task::run(run, tasks, task, blocks, &mut own)));
+            Ok((block?, own))
         };
-        let outputs = match tasks.task_ranges.len() {
-            1 => vec![compute(0)?],
-            count => run.prepared.runtime.workers.pool.install(|| {
-                (0..count).into_par_iter().with_max_len(1).map(compute).collect::<Result<_>>()
-            })?,
-        };
-        let (mut written, mut result) = (Vec::new(), Vec::new());
-        for (buffer, entries) in outputs.into_iter().flatten().into_group_map_by(|(id, _)| *id) {
-            if *run.prepared.delivery(buffer) == Delivery::Result {
-                result.push(Arc::new(entries));
-            } else {
-                written.push(summarize(run, buffer, &entries)?);
-                self.blocks.lock().insert((assignment.block, buffer), Arc::new(entries));
+        let outcomes: Result<Vec<_>> = match all.len() {
+            1 => compute(0).map(|only| vec![only]),
+            count => {
+                let in_parallel =
+                    || (0..count).into_par_iter().with_max_len(1).map(compute).collect();
+                run.prepared.runtime.workers.pool.install(in_parallel)
             }
-        }
-        let (measures, stats) = (measures.into_inner(), run.stats());
-        Ok((Report { written, batches: vec![], receipt: None, measures, stats }, result))
-    }
-
-    fn broadcasts(&self, needed: &[Broadcast]) -> Result<Vec<Arc<Block>>, Failure> {
-        let _turn = self.fetching_broadcasts.lock();
-        let is_new = |broadcast: &&Broadcast| !self.broadcasts.lock().contains_key(&broadcast.id);
-        let new = Vec::from_iter(needed.iter().filter(is_new));
-        let mut fetched = self.fetch(&Vec::from_iter(new.iter().flat_map(|it| &it.wants)))?;
-        for Broadcast { id, buffer, wants } in new {
-            let rows = Vec::from_iter(fetched.drain(..wants.len()));
-            let block = vec![(*buffer, self.run.broadcast(*buffer, Blocks(&rows))?)];
-            self.broadcasts.lock().insert(*id, Arc::new(block));
-        }
-        let known = self.broadcasts.lock();
-        Ok(needed.iter().map(|broadcast| Arc::clone(&known[&broadcast.id])).collect())
-    }
-
-    /// A block for each of `wants`. One that is here already may have more partitions.
-    fn fetch(&self, wants: &[&Want]) -> Result<Vec<Arc<Block>>, Failure> {
-        let mut blocks = vec![None; wants.len()];
-        let mut by_holder = FxHashMap::<&str, (Vec<usize>, Vec<&Want>)>::default();
-        for (position, want) in wants.iter().enumerate() {
-            if want.holder == self.worker
-                && matches!(want.block_range, BlockRange::All | BlockRange::Partitions(_))
-            {
-                blocks[position] = Some(self.block(want)?);
-            } else {
-                let (positions, wants) = by_holder.entry(&want.holder).or_default();
-                positions.push(position);
-                wants.push(want);
-            }
-        }
-        // All holders encode at once.
-        let mut asked = Vec::new();
-        for (holder, (positions, wants)) in by_holder {
-            let request =
-                Request::Export { run: self.id, wants: wants.iter().copied().cloned().collect() };
-            let call =
-                (holder != self.worker).then(|| Call::start(&*self.network, holder, &request));
-            asked.push((positions, wants, call.transpose()?));
-        }
-        let receive = |(positions, wants, call): (Vec<usize>, Vec<_>, _)| {
-            Ok(positions.into_iter().zip(self.receive(&wants, call)?))
         };
-        let received: Result<Vec<_>, Failure> = match asked.len() {
-            ..=1 => asked.into_iter().map(receive).collect(),
-            _ => self.run.prepared.runtime.install(|| asked.into_par_iter().map(receive).collect()),
+        for (block, measures) in outcomes? {
+            self.outputs.push(block);
+            self.measures.add(measures);
+        }
+        Ok(())
+    }
+
+    /// One list of blocks for all tasks. But the rows of a frequent key are divided among the threads
+    /// as they are among the workers, so there each task has a list of its own.
+    fn inputs_of_tasks(&self, mut blocks: Vec<Arc<Block>>) -> Vec<Vec<Arc<Block>>> {
+        blocks.extend_from_slice(&self.broadcasts);
+        let Selection::FrequentKey { partition, divided, .. } = self.assignment.selection else {
+            return vec![blocks];
         };
-        for (position, block) in received?.into_iter().flatten() {
-            blocks[position] = Some(Arc::new(block));
-        }
-        Ok(blocks.into_iter().flatten().collect())
-    }
-
-    /// The `wants` have one holder, which has had `call` unless it is this worker.
-    fn receive(&self, wants: &[&Want], call: Option<Call>) -> Result<Vec<Block>, Failure> {
-        let (run, mut blocks) = (&self.run, Vec::from_iter(wants.iter().map(|_| Block::new())));
-        let Some(first) = call else {
-            let mut add = |records: Vec<u8>| import(run, wants, &records, &mut blocks);
-            export(run, &self.with_blocks(wants.iter().copied())?, &mut add)?;
-            return Ok(blocks);
-        };
-        let (mut next, mut left) = (Some(first), Vec::new().into_iter());
-        while let Some(call) = next {
-            let answer = call.wait(&run.inputs.cancel)?;
-            let Chunk { records, rest } = open_answer((*answer).as_ref())?;
-            if !rest.is_empty() {
-                left = rest.into_iter();
-            }
-            let request = left.next().map(|chunk| Request::Collect { run: self.id, chunk });
-            next =
-                request.map(|it| Call::start(&*self.network, &wants[0].holder, &it)).transpose()?;
-            import(run, wants, records, &mut blocks)?;
-        }
-        Ok(blocks)
-    }
-
-    fn block(&self, want: &Want) -> Result<Arc<Block>> {
-        let block = self.blocks.lock().get(&(want.block, want.buffer)).cloned();
-        block.ok_or_else(|| Error::internal("a worker is asked for a block that it has never had"))
-    }
-
-    fn with_blocks<'a>(
-        &self,
-        wants: impl Iterator<Item = &'a Want>,
-    ) -> Result<Vec<(&'a Want, Arc<Block>)>> {
-        wants.map(|want| Ok((want, self.block(want)?))).collect()
-    }
-
-    /// The records of the first chunk, and the ids of the others.
-    pub fn export(&self, wants: &[Want]) -> Result<(Vec<u8>, Vec<u64>)> {
-        let (run, mut first, mut rest) = (&self.run, None, Vec::new());
-        export(run, &self.with_blocks(wants.iter())?, &mut |records| {
-            if first.is_none() {
-                first = Some(records);
-                return Ok(());
-            }
-            let room = run.has_room_for_blocks().then(|| run.memory.reserve(records.len()).ok());
-            let parked = match room.flatten() {
-                Some(_reservation) => Parked::Memory { records, _reservation },
-                None => Parked::Disk(run.spill_file.write(&records)?),
-            };
-            let id = self.parked_so_far.fetch_add(1, Relaxed);
-            self.parked.lock().insert(id, parked);
-            rest.push(id);
-            Ok(())
-        })?;
-        Ok((first.unwrap_or_default(), rest))
-    }
-
-    pub fn collect(&self, chunk: u64) -> Result<Vec<u8>> {
-        let parked = self.parked.lock().remove(&chunk);
-        match parked.ok_or_else(|| Error::internal("a chunk is collected twice"))? {
-            Parked::Memory { records, .. } => Ok(records),
-            Parked::Disk(extent) => self.run.spill_file.read(&extent),
-        }
+        let own =
+            Vec::from_iter(blocks.extract_if(.., |it| it.iter().all(|(id, _)| *id == divided)));
+        let sizes = own.chunks(1).map(|block| {
+            let stored = Blocks(block).rows(divided).into_iter();
+            stored.map(|rows| rows.sizes()[partition as usize].0).sum()
+        });
+        let threads = self.most_tasks_of_a_wave.min(self.run.prepared.runtime.threads() as u64);
+        let runs = divide_by_size(&Vec::from_iter(sizes), threads).into_iter();
+        runs.map(|run| [&own[run.start as usize..run.end as usize], &blocks].concat()).collect()
     }
 }

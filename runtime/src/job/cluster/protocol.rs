@@ -1,16 +1,16 @@
 //! What the driver and the workers say to each other.
 
 use std::ops::Range;
+use std::sync::Arc;
 use std::time::Duration;
 
-use firesteel_functions::{Environment, TaskIdentity};
-use firesteel_plan::Resources;
-use firesteel_plan::stages::{BufferId, Job};
-use firesteel_types::wire::{self, Blob, SentError, with_deep_stack};
-use firesteel_types::{Batch, CancelToken, Error, OperatorRecipe, Result, Settings, Value};
-use serde::de::DeserializeOwned;
+use firesteel_functions::TaskIdentity;
+use firesteel_plan::stages::BufferId;
+use firesteel_types::wire::{self, Blob, SentError};
+use firesteel_types::{Batch, CancelToken, Error, Result, Value};
 use serde::{Deserialize, Serialize};
 
+use super::description::FirstLevel;
 use super::{Answer, Network, Reply};
 use crate::job::places::NextPlace;
 use crate::lineage::Measures;
@@ -25,55 +25,129 @@ pub(super) const CANCEL_POLL: Duration = Duration::from_millis(50);
 pub(super) enum Request {
     /// Is answered by a [`Report`].
     Compute(Box<Assignment>),
-    /// Is answered by the first [`Chunk`](super::exchange::Chunk) of what is wanted.
-    Export { run: u64, wants: Vec<Want> },
-    /// Is answered by a later chunk, once.
-    Collect { run: u64, chunk: u64 },
+    /// Is answered by one [`Chunk`](super::exports::Chunk) of the transfer.
+    Export { run: u64, transfer: Transfer, chunk: usize },
+    /// Stops the assignment that is to give this block, and frees all that it has given.
+    Stop { run: u64, block: u64 },
     /// Stops the run, or drops the cached table, that has this id.
     End(u64),
 }
 
 /// One machine's share of a stage.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Assignment {
     pub run: u64,
     /// The job itself, which is sent until the worker has answered once in this run.
     pub opening: Option<Opening>,
+    pub new_workers: NewWorkers,
+    /// The blocks and broadcasts of this run that the worker is to free.
+    pub unneeded: Vec<u64>,
     pub stage: usize,
     pub identity: TaskIdentity,
     /// Into how many tasks the worker may divide it.
     pub most_tasks: u64,
-    pub range: Range<u64>,
+    pub selection: Selection,
     /// Where its first split or its first stored row is among those of the whole stage.
     pub first_place: NextPlace,
     /// For a scan: its rows, and about how many the whole table has.
     pub scanned: Option<(Vec<Scanned>, u64)>,
-    /// The blocks to fetch, in the order in which they count as written.
-    pub wants: Vec<Want>,
-    pub broadcasts: Vec<Broadcast>,
+    /// The stage's [`Holdings`], encoded once for all of its shares.
+    pub holdings: Arc<Blob>,
     /// The id under which the worker keeps the output.
     pub block: u64,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Opening {
-    /// From [`describe`].
+    /// A [`SentJob`](super::description::SentJob).
     pub job: Blob,
+    pub first_level: FirstLevel,
     pub parameters: Vec<Value>,
     pub started: i64,
     pub destination: Destination,
 }
 
-#[derive(Serialize, Deserialize)]
+/// The names of the workers that have the numbers from `first_number` on.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(super) struct NewWorkers {
+    pub first_number: usize,
+    pub names: Vec<String>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) enum Scanned {
     Recipe(Blob),
     Shard { table: u64, id: u64 },
 }
 
+/// Which part of its stage's input a share has.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) enum Selection {
+    All,
+    /// Some rows of a `range()`, a `VALUES` or a join table, by their positions.
+    Range(Range<u64>),
+    /// Some rows of an unpartitioned buffer, by their positions.
+    Rows(Range<u64>),
+    /// The sorted rows of one of the partitions that the `lasts` end, which are about so many.
+    Keys {
+        lasts: Arc<KeyRows>,
+        partition: usize,
+        rows: u64,
+    },
+    /// Some partitions of the stage's shuffles, which have about so many bytes together.
+    Partitions {
+        ranges: Vec<Range<u64>>,
+        bytes: u64,
+    },
+    /// One partition of a join. Of the `divided` side it has only the rows from some of the stage's
+    /// [`inputs`](HeldRows::input), and of the other side all.
+    FrequentKey {
+        partition: u64,
+        divided: BufferId,
+        inputs: Range<usize>,
+    },
+}
+
+/// Where the inputs of a stage are.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Holdings {
+    /// By buffer, and then in the order in which they count as written.
+    pub shuffles: Vec<HeldRows>,
+    pub broadcasts: Vec<Broadcast>,
+}
+
+/// What one block has of one buffer.
+#[derive(Serialize, Deserialize)]
+pub(super) struct HeldRows {
+    /// The number of a worker.
+    pub holder: usize,
+    pub block: u64,
+    pub buffer: BufferId,
+    /// The block's position among the inputs of the stage, which it keeps if it is computed again.
+    pub input: usize,
+    /// `None` for the marks of a join table.
+    pub rows: Option<u64>,
+}
+
+/// A worker makes the join table or the scalar when it first meets the id.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Broadcast {
+    pub id: u64,
+    pub buffer: BufferId,
+    pub parts: Vec<HeldRows>,
+}
+
+/// All that one worker asks of another at one time.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Transfer {
+    pub wants: Vec<Want>,
+    /// The assignment that asks, by its block. `None` if all workers ask for the same.
+    pub reader: Option<u64>,
+}
+
 /// Some of what one block has of one buffer.
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Want {
-    pub holder: String,
     pub block: u64,
     pub buffer: BufferId,
     pub block_range: BlockRange,
@@ -86,18 +160,10 @@ pub(super) enum BlockRange {
     /// Rows by their positions in the block.
     Rows(Range<u64>),
     /// The sorted rows of one of the partitions that these keys end.
-    Keys(KeyRows, usize),
+    Keys(Arc<KeyRows>, usize),
 }
 
-/// A worker makes the join table or the scalar when it first meets the id.
-#[derive(Serialize, Deserialize)]
-pub(super) struct Broadcast {
-    pub id: u64,
-    pub buffer: BufferId,
-    pub wants: Vec<Want>,
-}
-
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub(super) struct Report {
     pub written: Vec<Written>,
     /// The rows of the result, if they are for the caller.
@@ -109,13 +175,17 @@ pub(super) struct Report {
     pub stats: JobStats,
 }
 
-/// What a block has of one buffer.
+/// What a block has of one buffer. Its size does not grow with the partitions or the tasks.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Written {
     pub buffer: BufferId,
-    /// The number of rows in each partition. Empty for the marks of a join table.
-    pub rows: Vec<u64>,
-    /// Sampled keys of each sorted run, from which the driver picks the bounds of partitions.
+    /// `None` for the marks of a join table.
+    pub rows: Option<u64>,
+    /// In memory.
+    pub bytes: u64,
+    /// The largest partitions of a hash shuffle, with their rows. The others count as equal.
+    pub largest: Vec<(u32, u64)>,
+    /// Sampled keys of the sorted runs, from which the driver picks the bounds of partitions.
     pub samples: Vec<(KeyRows, usize)>,
 }
 
@@ -138,24 +208,6 @@ impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         Self::Error(error)
     }
-}
-
-/// What [`describe`] encodes. An operator has no recipe if its write has not begun.
-pub(super) type Description = (Job, Settings, Vec<Option<OperatorRecipe>>);
-
-pub(in crate::job) fn describe(
-    job: &Job,
-    resources: &Resources,
-    environment: &Environment,
-    settings: &Settings,
-) -> Result<Vec<u8>> {
-    if let Some(function) = environment.user_functions.first() {
-        return Err(Error::cannot_travel(format!("The function {}", function.name)));
-    }
-    let operators = resources.operators().iter();
-    let recipes = operators.map(|operator| operator.as_ref().map(|it| it.recipe()).transpose());
-    let recipes = recipes.collect::<Result<Vec<_>>>()?;
-    with_deep_stack(|| wire::encode(&(job, settings, recipes)))
 }
 
 /// A message is the sender's version, a line break, the content, and a checksum of all those.
@@ -185,7 +237,7 @@ pub(super) fn unseal<'a, T: Deserialize<'a>>(message: &'a [u8]) -> Result<T> {
     }
 }
 
-/// What [`Call::finish`] takes apart.
+/// What [`open_answer`] takes apart.
 pub(super) fn answer<T: Serialize>(outcome: Result<T, Failure>) -> Vec<u8> {
     let outcome = outcome.map_err(|failure| match failure {
         Failure::Error(error) => Refusal::Error(error.into()),
@@ -205,17 +257,17 @@ impl Call {
         Ok(Self { worker: worker.to_owned(), reply: network.send(worker, &seal(request)?) })
     }
 
-    pub fn finish<T: DeserializeOwned>(self, cancel: &CancelToken) -> Result<T, Failure> {
-        open_answer((*self.wait(cancel)?).as_ref())
+    /// The answer, if it comes within `patience`.
+    pub fn poll(&mut self, patience: Duration) -> Result<Option<Answer>, Failure> {
+        let unreachable = |cause| Failure::Unreachable { worker: self.worker.clone(), cause };
+        self.reply.wait(patience).map_err(unreachable)
     }
 
     pub fn wait(mut self, cancel: &CancelToken) -> Result<Answer, Failure> {
         loop {
             cancel.check()?;
-            match self.reply.wait(CANCEL_POLL) {
-                Ok(None) => {}
-                Ok(Some(answer)) => return Ok(answer),
-                Err(cause) => return Err(Failure::Unreachable { worker: self.worker, cause }),
+            if let Some(answer) = self.poll(CANCEL_POLL)? {
+                return Ok(answer);
             }
         }
     }

@@ -6,11 +6,11 @@ use std::sync::Arc;
 use firesteel_plan::RunInputs;
 use firesteel_types::{Batch, Column, Datum, Repr, Result};
 
-use super::divide::Share;
+use super::cached::ShardLineage;
 use super::driver::{ClusterRun, HeldBlock, RemoteBlock};
 use super::members::Cluster;
 use crate::job::run::Run;
-use crate::lineage::Executor;
+use crate::lineage::{Executor, Helpers};
 use crate::{Destination, JobStats, PreparedJob};
 
 pub(in crate::job) struct ClusterResults {
@@ -33,7 +33,7 @@ impl ClusterResults {
 
     fn of(run: ClusterRun) -> Self {
         let (faults, threads, run) =
-            (run.run.prepared.faults, run.cluster.threads(), Arc::new(run));
+            (run.run.prepared.faults, Arc::clone(&run.cluster.waiters), Arc::new(run));
         let executor = Executor::new(Arc::clone(&run), faults, threads, &run.run.inputs.cancel);
         Self { run, executor, next: (0, 0), fetched: VecDeque::new() }
     }
@@ -44,10 +44,10 @@ impl ClusterResults {
         prepared: Arc<PreparedJob>,
         inputs: RunInputs,
         destination: Destination,
-        (dataset, share): (usize, Share),
+        only: &ShardLineage,
     ) -> Result<Vec<Arc<RemoteBlock>>> {
-        let run = ClusterRun::new(cluster, prepared, inputs, destination, Some((dataset, share)));
-        Self::of(run).executor.fetch(dataset, 0..1)
+        let run = ClusterRun::new(cluster, prepared, inputs, destination, Some(only.clone()));
+        Self::of(run).executor.fetch(only.dataset, 0..1)
     }
 
     pub fn run(&self) -> &Run {
@@ -56,8 +56,9 @@ impl ClusterResults {
 
     pub fn stats(&self) -> JobStats {
         let ours = self.run.stats();
-        let recomputed_partitions = ours.recomputed_partitions;
-        JobStats { recomputed_partitions, ..ours.scheduled(self.executor.counters()) }
+        let scheduled = ours.scheduled(self.executor.counters());
+        let retried_tasks = scheduled.retried_tasks + ours.retried_tasks;
+        JobStats { recomputed_partitions: ours.recomputed_partitions, retried_tasks, ..scheduled }
     }
 
     pub fn has_batch_at_hand(&self) -> bool {
@@ -68,7 +69,7 @@ impl ClusterResults {
     fn fetch(&mut self, dataset: usize) -> Result<()> {
         let (position, first) = self.next;
         let wave = match self.run.destination {
-            Destination::Caller => self.run.cluster.threads().threads(),
+            Destination::Caller => self.run.cluster.waiters.threads(),
             _ => usize::MAX,
         };
         let blocks = self.executor.fetch(dataset, first..first + wave)?;
