@@ -2,12 +2,15 @@
 
 use std::sync::Arc;
 
-pub use firesteel_engine::cluster::{Answer, Network, Reply, Worker, WorkerInfo};
+use firesteel_engine::cluster::RecipeReader;
+pub use firesteel_engine::cluster::{
+    Answer, Network, Reply, Worker, WorkerInfo, start_worker as start_worker_with,
+};
 use firesteel_types::{BatchOperator, OperatorRecipe, wire};
 
+use crate::Result;
 use crate::source::{Writer, WriterOperator};
 use crate::udf::{BatchFunction, FunctionOperator};
-use crate::{Error, Result};
 
 /// The batch functions and writers that a worker's program has, each made from its `to_bytes`.
 pub trait Extensions: Send + Sync {
@@ -24,32 +27,24 @@ pub fn start_worker(
     network: Arc<dyn Network>,
     extensions: Option<Arc<dyn Extensions>>,
 ) -> Result<(Worker, WorkerInfo)> {
-    let operator = move |recipe: &OperatorRecipe| match &extensions {
-        Some(extensions) => users_operator(&**extensions, recipe),
-        None => Err(Error::cannot_travel(format!("The {}", recipe.kind))),
-    };
-    firesteel_engine::cluster::start_worker(
-        name,
-        threads,
-        memory_limit,
-        network,
-        Box::new(operator),
-    )
+    start_worker_with(name, threads, memory_limit, network, Box::new(UsersOperators(extensions)))
 }
 
-fn users_operator(
-    known: &dyn Extensions,
-    recipe: &OperatorRecipe,
-) -> Result<Arc<dyn BatchOperator>> {
-    Ok(match &*recipe.kind {
-        FunctionOperator::KIND => {
-            let (input, own) = wire::decode::<(_, Vec<u8>)>(&recipe.state)?;
-            Arc::new(FunctionOperator::new(known.function(&own)?, input)?)
-        }
-        WriterOperator::KIND => {
-            let (name, fields, own) = wire::decode::<(_, _, Vec<u8>)>(&recipe.state)?;
-            Arc::new(WriterOperator::new(known.writer(&own)?, name, fields))
-        }
-        other => return Err(Error::internal(format!("there is no operator {other}"))),
-    })
+struct UsersOperators(Option<Arc<dyn Extensions>>);
+
+impl RecipeReader for UsersOperators {
+    fn operator(&self, recipe: &OperatorRecipe) -> Result<Option<Arc<dyn BatchOperator>>> {
+        let Some(known) = &self.0 else { return Ok(None) };
+        Ok(match &*recipe.kind {
+            FunctionOperator::KIND => {
+                let (input, own) = wire::decode::<(_, Vec<u8>)>(&recipe.state)?;
+                Some(Arc::new(FunctionOperator::new(known.function(&own)?, input)?))
+            }
+            WriterOperator::KIND => {
+                let (name, fields, own) = wire::decode::<(_, _, Vec<u8>)>(&recipe.state)?;
+                Some(Arc::new(WriterOperator::new(known.writer(&own)?, name, fields)))
+            }
+            _ => None,
+        })
+    }
 }

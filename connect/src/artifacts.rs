@@ -6,14 +6,26 @@ use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 use bytes::Bytes;
+use firesteel_types::wire::Blob;
 use firesteel_types::{Error, Result};
 use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
 use tempfile::{NamedTempFile, TempDir};
 
 use crate::protocol::{ArtifactChunk, ArtifactPayload, ArtifactSummary, invalid, required};
 
 /// The first part of an artifact's name is one of these, and the second its file's.
 const KINDS: [&str; 4] = ["archives", "cache", "files", "pyfiles"];
+/// Those that Python's functions may use.
+const KINDS_FOR_FUNCTIONS: [&str; 3] = ["archives", "files", "pyfiles"];
+/// They travel to each worker of a cluster with each query that has a function.
+const MOST_SENT_BYTES: u64 = 64 << 20;
+
+#[derive(Serialize, Deserialize)]
+pub struct SentArtifact {
+    name: String,
+    content: Blob,
+}
 
 /// A folder that is made for the first of them, and removed when this is dropped.
 #[derive(Debug)]
@@ -77,18 +89,54 @@ impl Artifacts {
             .map_err(|cause| invalid(format!("its rows were not uploaded ({cause})")))
     }
 
-    pub fn copy_to(&self, other: &Self) -> Result<()> {
-        let Some(from) = self.folder_if_made() else { return Ok(()) };
-        let to = other.folder()?;
-        for kind in KINDS {
-            for entry in fs::read_dir(from.join(kind)).map_err(failed)? {
+    /// The names of those that have one of these `kinds`, with their paths.
+    fn list(&self, kinds: &[&str]) -> Result<Vec<(String, PathBuf)>> {
+        let (Some(folder), mut found) = (self.folder_if_made(), Vec::new()) else {
+            return Ok(vec![]);
+        };
+        for kind in kinds {
+            for entry in fs::read_dir(folder.join(kind)).map_err(failed)? {
                 let entry = entry.map_err(failed)?;
                 // A folder is an unpacked archive, which a worker makes again.
                 if entry.path().is_file() {
-                    fs::copy(entry.path(), to.join(kind).join(entry.file_name()))
-                        .map_err(failed)?;
+                    found.push((format!("{kind}/{}", entry.file_name().display()), entry.path()));
                 }
             }
+        }
+        Ok(found)
+    }
+
+    pub fn copy_to(&self, other: &Self) -> Result<()> {
+        for (name, path) in self.list(&KINDS)? {
+            fs::copy(path, other.path(&name)?).map_err(failed)?;
+        }
+        Ok(())
+    }
+
+    /// What functions need of them on another machine.
+    pub fn to_send(&self) -> Result<Vec<SentArtifact>> {
+        let (mut sent, mut bytes) = (Vec::new(), 0);
+        for (name, path) in self.list(&KINDS_FOR_FUNCTIONS)? {
+            bytes += fs::metadata(&path).map_err(failed)?.len();
+            if bytes > MOST_SENT_BYTES {
+                let message = format!(
+                    "With {name}, the session's artifacts exceed the {} MiB that are sent to the \
+                     workers of a cluster. Install large packages and data on the nodes.",
+                    MOST_SENT_BYTES >> 20
+                );
+                return Err(Error::new("TASK_NOT_SERIALIZABLE", message));
+            }
+            sent.push(SentArtifact { name, content: Blob(fs::read(path).map_err(failed)?) });
+        }
+        Ok(sent)
+    }
+
+    /// Adds those that it lacks. An artifact never changes.
+    pub fn receive(&self, sent: &[SentArtifact]) -> Result<()> {
+        for SentArtifact { name, content } in sent.iter().filter(|it| !self.has(&it.name)) {
+            let mut file = NamedTempFile::new_in(self.folder()?).map_err(failed)?;
+            file.write_all(&content.0).map_err(failed)?;
+            file.persist(self.path(name)?).map_err(|cause| failed(cause.error))?;
         }
         Ok(())
     }

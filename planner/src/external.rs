@@ -5,7 +5,8 @@ use std::fmt::Debug;
 use std::sync::Arc;
 
 use firesteel_types::{
-    Batch, BatchOperator, DataType, Emit, Error, OpenOperator, Result, Settings, TaskContext, Value,
+    Batch, BatchOperator, DataType, Emit, Error, OpenOperator, OperatorRecipe, Result, Settings,
+    TaskContext, Value, wire,
 };
 
 use crate::DeclaredColumn;
@@ -83,9 +84,23 @@ pub enum Feed {
 /// Gives the first columns to an operator that emits one value for each row, and emits that value
 /// with the other columns after it.
 #[derive(Debug)]
-pub(crate) struct PassingOn {
+pub struct PassingOn {
     pub operator: Arc<dyn BatchOperator>,
     pub arguments: usize,
+}
+
+impl PassingOn {
+    /// The [kind](OperatorRecipe::kind) of its recipe.
+    pub const KIND: &str = "passing on";
+
+    /// `make` gives the operator within it.
+    pub fn of_recipe(
+        state: &[u8],
+        make: impl FnOnce(&OperatorRecipe) -> Result<Arc<dyn BatchOperator>>,
+    ) -> Result<Self> {
+        let (within, arguments) = wire::decode(state)?;
+        Ok(Self { operator: make(&within)?, arguments })
+    }
 }
 
 impl BatchOperator for PassingOn {
@@ -96,6 +111,11 @@ impl BatchOperator for PassingOn {
     fn open(&self, task: &TaskContext) -> Result<Box<dyn OpenOperator>> {
         let (operator, waiting) = (self.operator.open(task)?, Waiting::default());
         Ok(Box::new(OpenPassingOn { operator, arguments: self.arguments, waiting }))
+    }
+
+    fn recipe(&self) -> Result<OperatorRecipe> {
+        let state = wire::encode(&(self.operator.recipe()?, self.arguments))?;
+        Ok(OperatorRecipe { kind: Self::KIND.to_owned(), state })
     }
 }
 

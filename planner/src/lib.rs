@@ -29,7 +29,9 @@ pub use analyzer::{
 };
 pub use catalog::{Catalog, CatalogEntry, Origin, Routine, ViewColumn};
 pub use context::{MemoryFallback, QueryContext};
-pub use external::{CallShape, External, ExternalArgument, Feed, TableFunction, ValueFunction};
+pub use external::{
+    CallShape, External, ExternalArgument, Feed, PassingOn, TableFunction, ValueFunction,
+};
 pub use namespace::Namespace;
 pub use optimizer::{is_repeatable, optimize};
 pub use parser::{

@@ -1,5 +1,7 @@
 """What runs on each node of a Ray cluster: the worker, and its way to the other workers."""
 
+import os
+import sys
 from typing import Any
 
 import ray
@@ -42,7 +44,8 @@ class Peers:
 
 class Worker:
     def __init__(self, name: str, threads: int, memory_limit: int | None) -> None:
-        self._worker = _native.Worker(name, threads, memory_limit, Peers())
+        python = os.environ.get("PYSPARK_PYTHON", sys.executable)
+        self._worker = _native.Worker(name, threads, memory_limit, Peers(), python)
 
     def describe(self) -> tuple[str, int]:
         return firesteel.__version__, self._worker.memory_limit

@@ -72,7 +72,7 @@ class Stream:
 @final
 class Worker:
     def __new__(
-        cls, name: str, threads: int, memory_limit: int | None, peers: object
+        cls, name: str, threads: int, memory_limit: int | None, peers: object, python: str
     ) -> Worker: ...
     @property
     def memory_limit(self) -> int: ...

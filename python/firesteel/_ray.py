@@ -20,6 +20,8 @@ CONNECT_SECONDS = 10
 START_SECONDS = 120
 # The tasks that a worker takes at once. A query gives it one, or a few for a cached table.
 CONCURRENT_TASKS = 16
+# Of the memory that Ray has on a node besides its object store.
+DEFAULT_MEMORY_SHARE = 0.8
 
 
 @dataclass
@@ -99,6 +101,7 @@ class Cluster:
     def _start(self, node: str, facts: dict[str, Any]) -> None:
         name = f"{facts['NodeManagerAddress']}-{uuid.uuid4().hex[:12]}"
         threads = self._threads or int(facts["Resources"]["CPU"])
+        default_memory = int(facts["Resources"].get("memory", 0) * DEFAULT_MEMORY_SHARE)
         # It claims no CPU, so that an idle session keeps nothing else off the node.
         decorate: Any = ray.remote
         remote = decorate(num_cpus=0, concurrency_groups={"serve": threads + 1})(Worker)
@@ -108,7 +111,7 @@ class Cluster:
             max_concurrency=CONCURRENT_TASKS,
             enable_task_events=False,
             scheduling_strategy=NodeAffinitySchedulingStrategy(node, soft=False),
-        ).remote(name, threads, self._memory_limit)
+        ).remote(name, threads, self._memory_limit or default_memory or None)
         self._by_node[node] = Member(name, actor, threads, actor.describe.remote())
         self._actors[name] = actor
 

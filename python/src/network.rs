@@ -1,10 +1,12 @@
 //! The engine's view of `firesteel._ray`, and the worker that an actor holds.
 
+use std::ffi::OsString;
 use std::sync::Arc;
 use std::time::Duration;
 
 use firesteel::Error;
-use firesteel::cluster::{Answer, Network, Reply, WorkerInfo, start_worker};
+use firesteel::cluster::{Answer, Network, Reply, WorkerInfo, start_worker_with};
+use firesteel_connect::python::NodePython;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::PyBytes;
@@ -92,9 +94,11 @@ impl Worker {
         threads: usize,
         memory_limit: Option<u64>,
         peers: Py<PyAny>,
+        python: OsString,
     ) -> PyResult<Self> {
-        let started =
-            start_worker(name, threads, memory_limit, Arc::new(PythonNetwork(peers)), None);
+        let python = Box::new(NodePython::new(python).map_err(exception)?);
+        let network = Arc::new(PythonNetwork(peers));
+        let started = start_worker_with(name, threads, memory_limit, network, python);
         let (worker, WorkerInfo { memory_limit, .. }) = started.map_err(exception)?;
         Ok(Self { worker, memory_limit })
     }

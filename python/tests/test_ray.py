@@ -17,6 +17,9 @@ import pyarrow as pa
 import pytest
 import ray
 from firesteel import _actor, _ray
+from pyspark.errors import PythonException
+from pyspark.sql import functions as F
+from pyspark.sql.datasource import DataSource, DataSourceReader, DataSourceWriter, InputPartition
 from ray.cluster_utils import Cluster
 
 NODE = {"node_ip_address": "127.0.0.1", "object_store_memory": 200 << 20}
@@ -33,7 +36,8 @@ TWO_SHUFFLES = f"""
         FROM range({ROWS}) AS a JOIN range({ROWS // 4}) AS b ON a.id % {ROWS // 4} = b.id GROUP BY 1)
 """
 ANSWER = [(ROWS // 8, ROWS, ROWS * (ROWS - 1) // 2)]
-SHUFFLED = {"spark.sql.autoBroadcastJoinThreshold": -1}
+# The tests count tasks, which must not depend on how busy the machine is.
+SHUFFLED = {"spark.sql.autoBroadcastJoinThreshold": -1, "spark.speculation": "false"}
 ENDLESS = "SELECT id % 1000, count(*) FROM range(1000000000000000) GROUP BY 1"
 
 
@@ -124,6 +128,97 @@ def test_workers_merge_into_a_table(remote, tmp_path, provider):
     )
     counts = remote.sql(f"SELECT n, count(*) FROM {table} GROUP BY n ORDER BY n").rows()
     assert counts == [(n, ROWS // 2) for n in (1, 2, 3)]
+
+
+def test_python_functions_run_beside_each_worker(remote, tmp_path):
+    remote.register_function("parent", lambda _: os.getppid(), "bigint")
+    parents = remote.sql("SELECT DISTINCT parent(id) FROM range(0, 30, 1, 3)").rows()
+    assert len(parents) == 3 and (os.getpid(),) not in parents
+
+    spark = remote.spark()
+    (module := tmp_path / "shipped.py").write_text("FACTOR = 3\n")
+    spark.addArtifact(str(module), pyfile=True)
+    numbers = spark.range(0, 12, 1, 3).select("id", (F.col("id") % 2).alias("key"))
+    triple = F.udf(lambda n: n * __import__("shipped").FACTOR, "long")
+    assert numbers.select(F.sum(triple("id")), F.sum("key")).first() == (198, 6)
+    sums = numbers.groupBy("key").applyInPandas(
+        lambda rows: rows.groupby("key", as_index=False).sum(), "key long, id long"
+    )
+    assert sorted(sums.collect()) == [(0, 30), (1, 36)]
+    # Another session has processes of its own on each node.
+    with pytest.raises(PythonException, match="ModuleNotFoundError"):
+        again = F.udf(lambda: __import__("shipped").FACTOR, "long")
+        remote.spark().range(1).select(again()).collect()
+
+
+def test_a_python_data_source_is_read_and_written_by_the_workers(remote, tmp_path):
+    class Reader(DataSourceReader):
+        def partitions(self):
+            return [InputPartition(number) for number in range(8)]
+
+        def read(self, partition):
+            yield partition.value, os.getppid()
+
+    class Writer(DataSourceWriter):
+        def write(self, rows):
+            from pyspark.sql.datasource import WriterCommitMessage
+
+            message = WriterCommitMessage()
+            message.rows = [tuple(row) for row in rows]
+            return message
+
+        def commit(self, messages):
+            (tmp_path / "rows").write_text(json.dumps([r for it in messages for r in it.rows]))
+
+    class Parents(DataSource):
+        def schema(self):
+            return "n int, parent int"
+
+        def reader(self, schema):
+            return Reader()
+
+        def writer(self, schema, overwrite):
+            return Writer()
+
+    spark = remote.spark()
+    spark.dataSource.register(Parents)
+    spark.read.format("Parents").load().write.format("Parents").mode("append").save()
+    numbers, parents = zip(*json.loads((tmp_path / "rows").read_text()), strict=True)
+    assert sorted(numbers) == list(range(8)) and os.getpid() not in parents
+
+
+def test_a_server_runs_its_clients_on_the_cluster(cluster, tmp_path):
+    command = [Path(sys.executable).with_name("firesteel"), "--ray", cluster.address]
+    program = f"""
+import os
+from pyspark.sql import SparkSession, functions as F
+spark = SparkSession.builder.getOrCreate()
+rows = spark.range(0, 30, 1, 3).withColumn("parent", F.udf(os.getppid, "long")())
+rows.write.format("delta").save("{tmp_path}/parents")
+print(*spark.read.format("delta").load("{tmp_path}/parents").groupBy("parent").count().collect())
+"""
+    (tmp_path / "client.py").write_text(program)
+    with subprocess.Popen([*command, "serve", "--port", "0"], stdout=subprocess.PIPE) as server:
+        try:
+            environment = os.environ | {"SPARK_REMOTE": server.stdout.readline().decode().strip()}
+            client = [sys.executable, tmp_path / "client.py"]
+            output = subprocess.check_output(client, env=environment, text=True)
+        finally:
+            server.terminate()
+    assert output.count("count=10") == 3 and f"parent={server.pid}," not in output
+
+
+def test_a_stopped_worker_is_overtaken(cluster):
+    others = workers()
+    with firesteel.Session(SHUFFLED | {"spark.speculation": "true"}, ray="auto") as session:
+        actor = ray.get_actor(min(workers() - others), namespace=_actor.NAMESPACE)
+        process = ray.get(actor.__ray_call__.remote(lambda _: os.getpid()))
+        os.kill(process, signal.SIGSTOP)
+        try:
+            result = session.sql(TWO_SHUFFLES)
+            assert result.rows() == ANSWER and result.stats["retried_tasks"] > 0
+        finally:
+            os.kill(process, signal.SIGCONT)
 
 
 def test_an_error_on_a_worker_keeps_its_class_and_its_place(remote):

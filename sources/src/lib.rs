@@ -68,7 +68,7 @@ pub mod logged {
         partition_statistics,
     };
     pub use crate::parquet::{Annotations, FileSummary, LeafSummary};
-    pub use crate::remote_split::{foreign_split, runs};
+    pub use crate::remote_split::{ForeignReader, foreign_split, runs};
     pub use crate::write::{LoggedWriter, end_of_run, sync_folders_above};
 }
 

@@ -23,15 +23,18 @@ pub(crate) enum Recipe {
         overlong: Overlong,
     },
     /// That of a source in another crate.
-    Foreign(Blob),
+    Foreign {
+        kind: String,
+        recipe: Blob,
+    },
 }
 
-/// Opens the recipe of a [`foreign_split`].
-pub type ForeignReader<'a> = &'a dyn Fn(&[u8]) -> Result<Vec<Arc<dyn TableSource>>>;
+/// Opens a [`foreign_split`], given its kind and its recipe.
+pub type ForeignReader<'a> = &'a dyn Fn(&str, &[u8]) -> Result<Vec<Arc<dyn TableSource>>>;
 
 /// A remote split of a source in another crate, for [`RemoteSplitReader::open_with`].
-pub fn foreign_split(rows: u64, recipe: Vec<u8>) -> Result<RemoteSplit> {
-    Recipe::Foreign(Blob(recipe)).into_remote_split(rows)
+pub fn foreign_split(rows: u64, kind: &str, recipe: Vec<u8>) -> Result<RemoteSplit> {
+    Recipe::Foreign { kind: kind.to_owned(), recipe: Blob(recipe) }.into_remote_split(rows)
 }
 
 impl Recipe {
@@ -68,7 +71,7 @@ pub struct RemoteSplitReader(OpenedFiles);
 impl RemoteSplitReader {
     /// The tables that have the rows of a remote split, in order.
     pub fn open(&self, recipe: &[u8]) -> Result<Vec<Arc<dyn TableSource>>> {
-        self.open_with(recipe, &|_| Err(Error::internal("a worker lacks the source of a split")))
+        self.open_with(recipe, &|_, _| Err(Error::internal("a worker lacks the source of a split")))
     }
 
     pub fn open_with(
@@ -77,7 +80,7 @@ impl RemoteSplitReader {
         foreign: ForeignReader<'_>,
     ) -> Result<Vec<Arc<dyn TableSource>>> {
         match wire::decode(recipe)? {
-            Recipe::Foreign(recipe) => foreign(&recipe.0),
+            Recipe::Foreign { kind, recipe } => foreign(&kind, &recipe.0),
             Recipe::Files(run) => run.open(&self.0),
             Recipe::Batches(fields, batches) => {
                 Ok(vec![Arc::new(BatchTable::new(fields, batches))])

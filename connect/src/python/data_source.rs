@@ -4,15 +4,18 @@ use std::sync::Arc;
 
 use firesteel_engine::catalog::UserFormat;
 use firesteel_planner::{DeclaredColumn, Grammar, Options};
+use firesteel_sources::logged::{foreign_split, runs};
+use firesteel_types::wire::{self, Blob};
 use firesteel_types::{
-    Batch, BatchIter, BatchOperator, ColumnStatistics, Error, Existing, Field, Result, ScanRequest,
-    Settings, Split, Table, TableSource, TableStatistics, Transaction, WriteRequest,
+    Batch, BatchIter, BatchOperator, ColumnStatistics, Error, Existing, Field, RemoteSplit, Result,
+    ScanRequest, Settings, Split, Table, TableSource, TableStatistics, Transaction, WriteRequest,
 };
 use serde_json::Value as Json;
 
 use super::function::{Code, fields_of};
 use super::operator::{Lease, PythonOperator};
-use super::task::{Task, garbled};
+use super::remote::{KIND, NodePython};
+use super::task::{SentTask, Task, garbled};
 use crate::translate::{parse_columns, schema_json};
 
 /// A partition's size is not known. This one gets a task to itself.
@@ -69,8 +72,11 @@ impl PythonTable {
 
     fn own_fields(&self, settings: &Settings) -> Result<Vec<Field>> {
         let text = only(self.task("source_schema", &[], &[], settings).values(None)?)?;
-        Ok(fields_of(&parse_columns(str::from_utf8(&text).map_err(garbled)?, Grammar::default())?)
-            .collect())
+        Ok(fields_of(&parse_columns(
+            str::from_utf8(&text).map_err(garbled)?,
+            Grammar::of(settings),
+        )?)
+        .collect())
     }
 }
 
@@ -86,13 +92,9 @@ impl Table for PythonTable {
     fn snapshot(&self, settings: &Settings) -> Result<Arc<dyn TableSource>> {
         let fields = self.schema.clone().map_or_else(|| self.own_fields(settings), Ok)?;
         let fields = Vec::from_iter(fields.iter().map(Field::plain));
-        let columns = vec![ColumnStatistics::default(); fields.len()];
-        Ok(Arc::new(PythonSource {
-            plan: self.task("source_partitions", &fields, &[], settings),
-            read: Task::new(&self.code, "source_read", settings).giving(fields.iter().cloned())?,
-            statistics: TableStatistics { columns, ..TableStatistics::default() },
-            fields,
-        }))
+        let plan = self.task("source_partitions", &fields, &[], settings);
+        let read = Task::new(&self.code, "source_read", settings).giving(fields.iter().cloned())?;
+        Ok(Arc::new(PythonSource::new(fields, read, Partitions::PlannedBy(plan.into()))))
     }
 
     fn begin(&self, request: &WriteRequest) -> Result<Option<Box<dyn Transaction + '_>>> {
@@ -119,11 +121,46 @@ impl Table for PythonTable {
 }
 
 #[derive(Debug)]
-struct PythonSource {
+pub(super) struct PythonSource {
     fields: Vec<Field>,
     statistics: TableStatistics,
-    plan: Task,
     read: Task,
+    partitions: Partitions,
+}
+
+#[derive(Debug)]
+enum Partitions {
+    PlannedBy(Box<Task>),
+    /// Those that a worker of a cluster is to read. The reading task has its reader already.
+    Given(Vec<NumberedPickle>),
+}
+
+type NumberedPickle = (usize, Blob);
+
+impl PythonSource {
+    fn new(fields: Vec<Field>, read: Task, partitions: Partitions) -> Self {
+        let columns = vec![ColumnStatistics::default(); fields.len()];
+        let statistics = TableStatistics { columns, ..TableStatistics::default() };
+        Self { fields, statistics, read, partitions }
+    }
+
+    pub fn of_recipe(recipe: &[u8], node: &NodePython) -> Result<Self> {
+        let (fields, read, partitions): (_, SentTask, _) = wire::decode(recipe)?;
+        Ok(Self::new(fields, read.into_task(node)?, Partitions::Given(partitions)))
+    }
+
+    /// The task that reads a partition once it has its pickle, and the partitions.
+    fn plan(&self) -> Result<(Task, Vec<NumberedPickle>)> {
+        match &self.partitions {
+            Partitions::Given(partitions) => Ok((self.read.clone(), partitions.clone())),
+            // The worker gives the pickle of the reader, and then one for each partition.
+            Partitions::PlannedBy(plan) => {
+                let mut pickles = plan.values(None)?.into_iter();
+                let reader = pickles.next().ok_or_else(|| garbled("it has no reader"))?;
+                Ok((self.read.clone().with_pickle(reader), pickles.map(Blob).enumerate().collect()))
+            }
+        }
+    }
 }
 
 impl TableSource for PythonSource {
@@ -143,18 +180,22 @@ impl TableSource for PythonSource {
         false
     }
 
-    /// The worker gives the pickle of the reader, and then one for each partition.
     fn splits(&self, request: &ScanRequest) -> Result<Vec<Box<dyn Split>>> {
-        let mut pickles = self.plan.values(None)?.into_iter();
-        let read = self
-            .read
-            .clone()
-            .with_pickle(pickles.next().ok_or_else(|| garbled("it has no reader"))?);
-        let split = |(number, partition): (usize, Vec<u8>)| -> Box<dyn Split> {
+        let (read, partitions) = self.plan()?;
+        let split = |(number, Blob(partition)): NumberedPickle| -> Box<dyn Split> {
             let columns = request.columns.iter().map(|column| column.index).collect();
             Box::new(PythonSplit { task: read.clone().with_pickle(partition), number, columns })
         };
-        Ok(pickles.enumerate().map(split).collect())
+        Ok(partitions.into_iter().map(split).collect())
+    }
+
+    fn remote_splits(&self, _: &ScanRequest, wanted: u64) -> Result<Vec<RemoteSplit>> {
+        let (read, partitions) = self.plan()?;
+        let (read, sized) = (read.to_send()?, partitions.into_iter().map(|it| (ASSUMED_ROWS, it)));
+        let remote_split = |(rows, run): (u64, Vec<NumberedPickle>)| {
+            foreign_split(rows, KIND, wire::encode(&(&self.fields, &read, run))?)
+        };
+        runs(sized.collect(), wanted).into_iter().map(remote_split).collect()
     }
 }
 

@@ -7,6 +7,7 @@ mod data_source;
 mod function;
 mod operator;
 mod process;
+mod remote;
 mod table_function;
 mod task;
 
@@ -14,4 +15,5 @@ pub(crate) use self::data_source::PythonFormat;
 pub use self::function::Code;
 pub(crate) use self::function::{map_batches, map_groups};
 pub use self::process::{Interpreter, Workers};
+pub use self::remote::NodePython;
 pub(crate) use self::table_function::PythonTableFunction;

@@ -6,18 +6,21 @@ use std::sync::Arc;
 use firesteel_engine::result_schema::ArrowColumns;
 use firesteel_functions::collation::compare_collated;
 use firesteel_types::{
-    Batch, BatchOperator, ColumnBuilder, DataType, Emit, Field, OpenOperator, Repr, Result,
-    TaskContext, Value, receipt_batch,
+    Batch, BatchOperator, ColumnBuilder, DataType, Emit, Field, OpenOperator, OperatorRecipe, Repr,
+    Result, TaskContext, Value, receipt_batch, wire,
 };
+use serde::{Deserialize, Serialize};
 
-use super::task::{Running, Task};
+use super::remote::{KIND, NodePython};
+use super::task::{Running, SentTask, Task};
 use crate::arrow::{self, Pending};
 
-/// A batch is sent when it has this size, however few its rows.
-const BATCH_BYTES: usize = 16 << 20;
+/// A batch is sent when it has a size between these, however few its rows.
+const LEAST_BATCH_BYTES: u64 = 1 << 20;
+const MOST_BATCH_BYTES: u64 = 16 << 20;
 
 /// How long an operator holds a worker.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Lease {
     /// So a chain of many functions needs only one worker for each thread.
     ForBatch,
@@ -51,6 +54,12 @@ impl PythonOperator {
     pub fn in_groups(self, keys: impl IntoIterator<Item = usize>) -> Self {
         Self { group_keys: Some(Vec::from_iter(keys)), ..self }
     }
+
+    pub(super) fn of_recipe(state: &[u8], node: &NodePython) -> Result<Self> {
+        let (task, inputs, value_types, lease, group_keys): (SentTask, _, _, _, _) =
+            wire::decode(state)?;
+        Ok(Self { task: task.into_task(node)?, inputs, value_types, lease, group_keys })
+    }
 }
 
 impl BatchOperator for PythonOperator {
@@ -65,17 +74,26 @@ impl BatchOperator for PythonOperator {
         Ok(Box::new(Open {
             operator: self.clone(),
             partition: task.partition,
+            // The rows, their encoding and the answer are held at once.
+            batch_bytes: (task.memory / 3).clamp(LEAST_BATCH_BYTES, MOST_BATCH_BYTES) as usize,
             columns,
             pending,
             running,
             last_key,
         }))
     }
+
+    fn recipe(&self) -> Result<OperatorRecipe> {
+        let Self { task, inputs, value_types, lease, group_keys } = self;
+        let state = wire::encode(&(task.to_send()?, inputs, value_types, lease, group_keys))?;
+        Ok(OperatorRecipe { kind: KIND.to_owned(), state })
+    }
 }
 
 struct Open {
     operator: PythonOperator,
     partition: usize,
+    batch_bytes: usize,
     columns: ArrowColumns,
     pending: Pending,
     running: Option<Running>,
@@ -131,7 +149,7 @@ impl OpenOperator for Open {
             let rows = (most - self.pending.rows).min(batch.rows - done);
             self.pending.push(batch.slice(done, rows));
             done += rows;
-            if self.pending.rows == most || self.pending.bytes >= BATCH_BYTES {
+            if self.pending.rows == most || self.pending.bytes >= self.batch_bytes {
                 self.flush(emit)?;
             }
         }

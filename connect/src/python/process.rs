@@ -14,7 +14,9 @@ use std::{env, fmt, fs};
 use firesteel_types::{CancelToken, Error, Result};
 use parking_lot::Mutex;
 use tempfile::TempDir;
+use uuid::Uuid;
 
+use super::remote::SentSession;
 use crate::artifacts::{Artifacts, failed, private_folder};
 
 const PACKAGE: &str = "firesteel_worker";
@@ -36,7 +38,7 @@ const MODULES: [(&str, &str); 11] = modules![
 ];
 /// How often a thread that waits for a worker looks whether its query has been cancelled.
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
-const IDLE_LIMIT: Duration = Duration::from_secs(120);
+pub(super) const IDLE_LIMIT: Duration = Duration::from_secs(120);
 
 /// The kinds of frames, each of which is this byte, a length in 8 bytes, and a payload.
 pub mod kind {
@@ -103,6 +105,8 @@ fn unpack() -> io::Result<TempDir> {
 /// The processes of one session, which no other sees.
 #[derive(Debug)]
 pub struct Workers {
+    /// By which the machines of a cluster know the session.
+    id: Uuid,
     interpreter: Arc<Interpreter>,
     artifacts: Option<Arc<Artifacts>>,
     /// With the time since which each has been idle.
@@ -111,7 +115,7 @@ pub struct Workers {
 
 impl Workers {
     pub fn new(interpreter: Arc<Interpreter>) -> Self {
-        Self { interpreter, artifacts: None, idle: Mutex::default() }
+        Self { id: Uuid::new_v4(), interpreter, artifacts: None, idle: Mutex::default() }
     }
 
     pub(crate) fn with_artifacts(self, artifacts: &Arc<Artifacts>) -> Self {
@@ -120,6 +124,14 @@ impl Workers {
 
     pub(super) fn artifacts_folder(&self) -> Option<PathBuf> {
         self.artifacts.as_ref()?.folder_if_made()
+    }
+
+    pub(super) fn to_send(&self) -> Result<SentSession> {
+        Ok(SentSession {
+            id: self.id.as_u128(),
+            module_paths: self.interpreter.module_paths.clone(),
+            artifacts: self.artifacts.as_ref().map_or(Ok(vec![]), |it| it.to_send())?,
+        })
     }
 
     pub(super) fn lease(&self) -> Result<Worker> {

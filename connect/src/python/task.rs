@@ -8,11 +8,14 @@ use firesteel_types::settings::{
     PYTHON_BATCH_ROWS, PYTHON_BINARY_AS_BYTES, PYTHON_CASTS_SAFELY, PYTHON_COLUMNS_BY_NAME,
     PYTHON_IDLE_LIMIT, PYTHON_KILLS_IDLE, TIME_ZONE,
 };
+use firesteel_types::wire::Blob;
 use firesteel_types::{Batch, Error, Field, Result, Settings};
+use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
 
 use super::function::Code;
 use super::process::{Worker, kind};
+use super::remote::{NodePython, SentSession};
 use crate::arrow;
 
 /// All that a worker is told before its first batch.
@@ -25,6 +28,36 @@ pub struct Task {
     /// The first is the Arrow schema of `outputs`, and the others are pickles.
     parts: Vec<Arc<[u8]>>,
     patience: Option<Duration>,
+}
+
+/// A [`Task`] on its way to a worker of a cluster.
+#[derive(Serialize, Deserialize)]
+pub(super) struct SentTask {
+    session: SentSession,
+    name: Arc<str>,
+    eval_type: i32,
+    pickle: Blob,
+    python_version: Arc<str>,
+    batch_rows: usize,
+    spec: String,
+    outputs: Arc<[Field]>,
+    parts: Vec<Blob>,
+    patience: Option<Duration>,
+}
+
+impl SentTask {
+    pub fn into_task(self, node: &NodePython) -> Result<Task> {
+        let Self { name, eval_type, pickle, python_version, .. } = self;
+        let workers = node.workers_of(self.session)?;
+        Ok(Task {
+            code: Code::new(workers, &name, eval_type, pickle.0, &python_version),
+            batch_rows: self.batch_rows,
+            spec: serde_json::from_str(&self.spec).map_err(Error::internal)?,
+            outputs: self.outputs,
+            parts: self.parts.into_iter().map(|part| part.0.into()).collect(),
+            patience: self.patience,
+        })
+    }
 }
 
 impl Task {
@@ -59,6 +92,22 @@ impl Task {
             parts: vec![Arc::default()],
             patience,
         }
+    }
+
+    pub(super) fn to_send(&self) -> Result<SentTask> {
+        let Code { workers, name, eval_type, pickle, python_version, .. } = self.code.clone();
+        Ok(SentTask {
+            session: workers.to_send()?,
+            name,
+            eval_type,
+            pickle: Blob(pickle.into()),
+            python_version,
+            batch_rows: self.batch_rows,
+            spec: self.spec.to_string(),
+            outputs: Arc::clone(&self.outputs),
+            parts: self.parts.iter().map(|part| Blob(part.to_vec())).collect(),
+            patience: self.patience,
+        })
     }
 
     pub fn with(mut self, key: &str, value: impl Into<Json>) -> Self {

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use firesteel_types::{
-    Batch, BatchOperator, Emit, OpenOperator, Settings, Table, TableSource, TaskContext,
-    Transaction, WriteRequest,
+    Batch, BatchOperator, Emit, OpenOperator, OperatorRecipe, Settings, Table, TableSource,
+    TaskContext, Transaction, WriteRequest,
 };
 
 use crate::{Error, Result};
@@ -49,6 +49,14 @@ impl BatchOperator for Discard {
 
     fn open(&self, _: &TaskContext) -> Result<Box<dyn OpenOperator>> {
         Ok(Box::new(Self))
+    }
+
+    fn recipe(&self) -> Result<OperatorRecipe> {
+        Ok(OperatorRecipe { kind: FORMAT.to_owned(), state: vec![] })
+    }
+
+    fn allows_concurrent_attempts(&self) -> bool {
+        true
     }
 }
 

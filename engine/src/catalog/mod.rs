@@ -1,6 +1,6 @@
 //! The tables, views, variables and functions of a session.
 
-mod discard;
+pub(crate) mod discard;
 mod files;
 mod frames;
 mod functions;

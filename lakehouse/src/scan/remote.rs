@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use firesteel_sources::FileSystem;
-use firesteel_sources::logged::{foreign_split, runs};
+use firesteel_sources::logged::{ForeignReader, foreign_split, runs};
 use firesteel_types::wire::{self, Blob};
 use firesteel_types::{DataType, RemoteSplit, Result, ScanRequest, Split, TableSource};
 use parking_lot::Mutex;
@@ -19,6 +19,7 @@ use super::split::UnopenedSplit;
 use super::{Files, Scan};
 use crate::{DataFile, Deletes, Schema};
 
+const KIND: &str = "files of a log";
 /// A worker keeps the footers of at most so many tables.
 const MOST_KEPT_TABLES: usize = 8;
 
@@ -69,7 +70,7 @@ impl Scan {
                 assignments: Vec::new(),
             };
             recipe.add(joined(run));
-            foreign_split(rows, wire::encode(&recipe)?)
+            foreign_split(rows, KIND, wire::encode(&recipe)?)
         };
         runs(splits.into_iter().map(assignment).collect(), wanted)
             .into_iter()
@@ -143,9 +144,16 @@ pub struct RemoteSplitReader {
 }
 
 impl RemoteSplitReader {
-    /// The tables that have the rows of a remote split, in order.
-    pub fn open(&self, recipe: &[u8]) -> Result<Vec<Arc<dyn TableSource>>> {
-        self.others.open_with(recipe, &|own| Ok(vec![Arc::new(self.scan_of(wire::decode(own)?)?)]))
+    /// The tables that have the rows of a remote split, in order. `foreign` opens those of later crates.
+    pub fn open(
+        &self,
+        recipe: &[u8],
+        foreign: ForeignReader<'_>,
+    ) -> Result<Vec<Arc<dyn TableSource>>> {
+        self.others.open_with(recipe, &|kind, recipe| match kind {
+            KIND => Ok(vec![Arc::new(self.scan_of(wire::decode(recipe)?)?)]),
+            _ => foreign(kind, recipe),
+        })
     }
 
     fn scan_of(&self, recipe: Recipe) -> Result<Scan> {

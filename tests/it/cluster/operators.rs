@@ -69,6 +69,19 @@ fn requests_for_partitions_mean_the_same_on_a_cluster() {
 }
 
 #[test]
+fn the_format_that_keeps_nothing_is_written_by_the_workers() -> Result<()> {
+    let (machines, folder) = (Machines::start(3, PLENTY), TempDir::new().unwrap());
+    on(&machines, Engine::Jit)
+        .table("facts")?
+        .write()
+        .format("noop")
+        .mode("append")
+        .save(&folder)?;
+    assert_eq!(machines.take_traffic().answers.len(), 3);
+    Ok(())
+}
+
+#[test]
 fn a_closure_cannot_travel() -> Result<()> {
     let numbers = on(&Machines::start(1, PLENTY), Engine::Jit).range(3)?;
     assert_eq!(

@@ -121,7 +121,7 @@ fn workers_give_the_same_rows_however_they_are_divided() {
         let mut rows = Vec::new();
         for remote_split in table.remote_splits(&request(0..4), wanted).unwrap() {
             let RemoteSplit::Anywhere { recipe, .. } = remote_split else { unreachable!() };
-            for opened in reader.open(&recipe).unwrap() {
+            for opened in reader.open(&recipe, &|_, _| unreachable!()).unwrap() {
                 rows.extend(all_rows(&*opened).unwrap().as_array().unwrap().clone());
             }
         }
