@@ -19,6 +19,7 @@ mod open_run;
 mod parents;
 mod protocol;
 mod results;
+pub mod simulation;
 mod speculation;
 mod waves;
 mod worker;
