@@ -1,6 +1,7 @@
 //! Damaged sketches give an error or some answer, and never a panic.
 
 use bumpalo::Bump;
+use datasketches::hll::{HllSketch, HllType};
 use firesteel_types::{DataType, Datum, Result, Settings, Value};
 
 use super::frequent_items::FrequentItems;
@@ -80,6 +81,24 @@ fn of_the_families_of_datasketches() {
                     check(name, vec![Datum::Bytes(&sketches[other]), Datum::Bytes(&bytes)]);
                 }
             }
+        }
+    }
+}
+
+#[test]
+fn of_the_narrower_registers_that_other_programs_write() {
+    let binary = [Argument::of(DataType::Binary), Argument::of(DataType::Binary)];
+    let few = sketch("hll_sketch_agg", 1, 6, 5);
+    for width in [HllType::Hll4, HllType::Hll6] {
+        let mut narrow = HllSketch::new(6, width).unwrap();
+        (0..5000_i64).for_each(|number| narrow.update(number));
+        let union = |bytes: &[u8]| {
+            run("hll_union", &binary, &[vec![Datum::Bytes(bytes), Datum::Bytes(&few)]])
+        };
+        let whole = narrow.serialize();
+        union(&whole).unwrap();
+        for error in damaged(&whole).iter().filter_map(|bytes| union(bytes).err()) {
+            assert!(error.class().starts_with("HLL"), "{error}");
         }
     }
 }

@@ -17,6 +17,8 @@ use crate::{AggregateOverload, Function, Overload, Request};
 /// A sketch has 2 to the power of `lgConfigK` registers.
 const LG_K: RangeInclusive<i32> = 4..=21;
 const DEFAULT_LG_K: u8 = 12;
+/// The most that a register holds.
+const HIGHEST_RANK: u8 = 63;
 
 pub(super) fn declare() -> Vec<Function> {
     vec![
@@ -191,6 +193,8 @@ fn header_fits_content(sketch: &HllSketch, bytes: &[u8]) -> bool {
             count < 8 && slots.all(|(at, coupon)| (*coupon != [0; 4]) == (at < count))
         }
         SET_MODE => true,
+        // Registers of four bits are relative to this least one.
+        _ if bytes[6] > HIGHEST_RANK => false,
         _ if sketch.target_type() == HllType::Hll8 => header_fits_registers(bytes),
         _ => HllUnion::new(sketch.lg_config_k()).is_ok_and(|mut union| {
             union.update(sketch);
@@ -205,12 +209,13 @@ fn header_fits_registers(bytes: &[u8]) -> bool {
     let double_at = |at: usize| f64::from_le_bytes(header.as_chunks().0[at / 8]);
     let (running_estimate, sum) = (double_at(8), double_at(16) + double_at(24));
     let (least, count_of_least) = (header[6], u32::from_le_bytes(header.as_chunks().0[8]));
-    let mut counts = [0_u32; 64];
-    registers.iter().for_each(|register| counts[usize::from(register & 63)] += 1);
+    let mut counts = [0_u32; 256];
+    registers.iter().for_each(|register| counts[usize::from(*register)] += 1);
     let actual_sum: f64 =
         (0..64).map(|rank| f64::from(counts[rank]) / (1_u64 << rank) as f64).sum();
     counts[0] == if least == 0 { count_of_least } else { 0 }
         && (sum - actual_sum).abs() <= actual_sum * 1e-6
+        && counts[usize::from(HIGHEST_RANK) + 1..].iter().all(|count| *count == 0)
         && running_estimate.is_finite()
         && running_estimate >= 0.0
 }
