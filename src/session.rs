@@ -54,6 +54,7 @@ pub struct SessionBuilder {
     memory_limit: Option<u64>,
     settings: Vec<(String, String)>,
     network: Option<Arc<dyn Network>>,
+    allows_scripts: bool,
 }
 
 impl SessionBuilder {
@@ -86,6 +87,12 @@ impl SessionBuilder {
         self
     }
 
+    /// Whether SQL may run shell commands, as `SELECT TRANSFORM (...) USING 'command'` does. They
+    /// can do all that this process can. The default is `false`, and no statement can change it.
+    pub fn allow_scripts(self, allowed: bool) -> Self {
+        Self { allows_scripts: allowed, ..self }
+    }
+
     /// Makes the workers of `network` run its queries.
     #[doc(hidden)]
     pub fn cluster(self, network: Arc<dyn Network>) -> Self {
@@ -96,8 +103,8 @@ impl SessionBuilder {
     pub fn build(self) -> Result<Session> {
         let mut settings = Settings::default();
         self.settings.iter().try_for_each(|(key, value)| settings.set(key, value))?;
-        let Self { threads, memory_limit, network, .. } = self;
-        let options = EngineOptions { threads, memory_limit, network, settings };
+        let Self { threads, memory_limit, network, allows_scripts, .. } = self;
+        let options = EngineOptions { threads, memory_limit, network, settings, allows_scripts };
         Ok(Session(firesteel_engine::Session::new(firesteel_engine::Engine::start(options)?)))
     }
 }

@@ -19,6 +19,7 @@ fn session() -> ClientSession {
         memory_limit: None,
         network: None,
         settings: Settings::default(),
+        allows_scripts: false,
     };
     let engine = Session::new(Engine::start(options).unwrap());
     ClientSession::new("", engine, &Interpreter::new("false", vec![]), None, CancelToken::default())

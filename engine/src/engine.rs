@@ -24,6 +24,8 @@ pub struct EngineOptions {
     pub network: Option<Arc<dyn Network>>,
     /// What each session starts with, and what `RESET` goes back to.
     pub settings: Settings,
+    /// Whether SQL may run commands, as the scripts of `TRANSFORM`.
+    pub allows_scripts: bool,
 }
 
 /// The threads, the memory, the compiled code and the catalogs of any number of sessions. It stops
@@ -36,6 +38,7 @@ pub struct Engine {
     pub(crate) global_views: RwLock<Views>,
     /// By name in lower case.
     pub(crate) formats: RwLock<HashMap<String, Arc<dyn UserFormat>>>,
+    pub(crate) allows_scripts: bool,
     /// Whether it is that of a check, and so must neither write nor read rows.
     pub(crate) only_checks: bool,
 }
@@ -58,6 +61,7 @@ impl Engine {
             stores: Stores::default(),
             global_views: RwLock::default(),
             formats: RwLock::default(),
+            allows_scripts: options.allows_scripts,
             only_checks: false,
         }))
     }
@@ -70,6 +74,7 @@ impl Engine {
             stores: Stores::default(),
             global_views: RwLock::new(self.global_views.read().clone()),
             formats: RwLock::new(self.formats.read().clone()),
+            allows_scripts: self.allows_scripts,
             only_checks: true,
         })
     }

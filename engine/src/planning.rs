@@ -6,7 +6,7 @@ use std::sync::Arc;
 use firesteel_plan::logical::Plan;
 use firesteel_plan::stages::Job;
 use firesteel_planner::single_row::reads_no_table;
-use firesteel_planner::unresolved::Parameter as Marker;
+use firesteel_planner::unresolved::{Parameter as Marker, Relation};
 use firesteel_planner::{
     Analyzed, Grammar, MemoryFallback, Namespace, Outline, Parameter, Query, QueryContext,
     Statement, cut_into_stages, optimize, parse_statement_with, plan_physical,
@@ -57,6 +57,8 @@ pub struct Scope {
     pub namespace: Namespace,
     /// Those of the script that the statement is in.
     pub locals: Locals,
+    /// Whether the statement only shows a plan, and so must not run a script to load a cache.
+    pub only_explains: bool,
 }
 
 #[derive(Clone)]
@@ -145,6 +147,7 @@ impl Scope {
         }
         if let Statement::CreatePermanentView { definition, .. } = &statement
             && values.is_some()
+            && !matches!(definition.query.relation(), Relation::Metrics(_))
         {
             let refuse = |_: &Marker| {
                 let class = "UNSUPPORTED_FEATURE.PARAMETER_MARKER_IN_UNEXPECTED_STATEMENT";

@@ -96,6 +96,7 @@ impl Session {
             settings,
             namespace,
             locals: Locals::default(),
+            only_explains: false,
         }
     }
 

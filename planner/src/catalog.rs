@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use firesteel_functions::UserFunction;
 use firesteel_types::{
-    CapturedSettings, Collation, DataType, Error, Field, Result, Settings, TableSource, Value,
+    BatchOperator, CapturedSettings, Collation, DataType, Error, Field, Result, Settings,
+    TableSource, Value,
 };
 
-use crate::unresolved::{SchemaBinding, SqlFunction};
+use crate::unresolved::{RowFormat, SchemaBinding, SqlFunction};
 use crate::{External, FrameCatalog, Name, Namespace, Query};
 
 pub trait Catalog {
@@ -54,6 +55,17 @@ pub trait Catalog {
     /// A function in a database. `name` has its catalog and its database.
     fn stored_function(&self, _name: &Name) -> Result<Option<Arc<Routine>>> {
         Ok(None)
+    }
+
+    /// The operator that pipes one column of lines through `command`, and emits so many `columns`
+    /// of strings from the lines that come back in the format `output`.
+    fn script(
+        &self,
+        _command: &str,
+        _output: &RowFormat,
+        _columns: usize,
+    ) -> Result<Arc<dyn BatchOperator>> {
+        Err(Error::not_implemented("Running a script"))
     }
 
     fn frames(&self) -> Option<&dyn FrameCatalog> {

@@ -48,8 +48,10 @@ pub fn is_constant(plan: &Plan) -> bool {
         && !plan.any(&mut |part| matches!(part.node(), Node::Aggregate { .. }))
 }
 
+/// Nor does it run a batch operator, which may be a script.
 pub fn reads_no_table(plan: &Plan) -> bool {
-    !has_subquery(plan) && !plan.any(&mut |part| matches!(part.node(), Node::Scan { .. }))
+    !has_subquery(plan)
+        && !plan.any(&mut |part| matches!(part.node(), Node::Scan { .. } | Node::Apply { .. }))
 }
 
 fn has_expression(plan: &Plan, test: fn(&Expr) -> bool) -> bool {

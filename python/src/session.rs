@@ -27,7 +27,7 @@ impl Session {
         memory_limit: Option<u64>,
         network: Option<Py<PyAny>>,
     ) -> PyResult<Self> {
-        let mut builder = firesteel::Session::builder();
+        let mut builder = firesteel::Session::builder().allow_scripts(true);
         for (key, value) in settings {
             builder = builder.config(key, value);
         }

@@ -206,3 +206,22 @@ def test_the_names_of_types_follow_the_timestamp_setting(spark):
         assert frame.dtypes == [("a", "timestamp_ntz"), ("b", "timestamp_ntz")]
     finally:
         spark.conf.unset("spark.sql.timestampType")
+
+
+@pytest.mark.parametrize("direction", ["backward", "forward", "nearest"])
+@pytest.mark.parametrize("exact", [True, False])
+@pytest.mark.parametrize("tolerance", [None, 2])
+def test_an_as_of_join_finds_what_pandas_finds(spark, direction, exact, tolerance):
+    left = pd.DataFrame({"k": [0, 1] * 6, "t": [0, 1, 3, 4, 5, 7, 8, 9, 12, 13, 17, 20]})
+    right = pd.DataFrame({"k": [0, 1, 0, 1, 0], "u": [1, 4, 5, 11, 12]})
+    options = {"direction": direction, "tolerance": tolerance, "allow_exact_matches": exact}
+    merged = pd.merge_asof(left, right, left_on="t", right_on="u", by="k", **options)
+    wanted = [(t, None if pd.isna(u) else u) for t, u in zip(merged.t, merged.u, strict=True)]
+    a, b = spark.createDataFrame(left), spark.createDataFrame(right)
+    within = None if tolerance is None else F.lit(tolerance)
+    # The second condition means the same, but is no equality.
+    for on in ["k", a.k - b.k == 0]:
+        joined = a._joinAsOf(
+            b, "t", "u", on, "left", tolerance=within, allowExactMatches=exact, direction=direction
+        )
+        assert sorted(map(tuple, joined.select(a.t, b.u).collect())) == wanted

@@ -26,6 +26,7 @@ mod orc;
 mod parquet;
 pub mod redact;
 mod remote_split;
+pub mod script;
 mod text;
 #[cfg(feature = "tls")]
 mod tls;
@@ -150,10 +151,11 @@ pub fn open(
     Ok(padded(Arc::new(FileTable::new(listing, partitions, files, opening)?)))
 }
 
-/// The writer that has given `recipe` on another machine, if it is one of these.
+/// The writer or the script that has given `recipe` on another machine, if it is one of these.
 pub fn operator(recipe: &OperatorRecipe) -> Result<Option<Arc<dyn BatchOperator>>> {
     Ok(match &*recipe.kind {
         FileWriter::KIND => Some(Arc::new(FileWriter::of_recipe(&recipe.state)?)),
+        script::Script::KIND => Some(Arc::new(script::Script::of_recipe(&recipe.state)?)),
         #[cfg(feature = "jdbc")]
         jdbc::DatabaseWriter::KIND => {
             Some(Arc::new(jdbc::DatabaseWriter::of_recipe(&recipe.state)?))

@@ -41,10 +41,6 @@ fn way_around(error: &Error, sql: &str, start: usize) -> Option<&'static str> {
         "ADD JAR loads Java code, which needs a JVM. Remove it, and replace the Java UDFs or SerDes that come from it."
     } else if says("Java class") {
         "This is a Java UDF, which needs a JVM. Write it in SQL, as CREATE FUNCTION f(x INT) RETURN ..., or register one in Python or Rust."
-    } else if begins(&["FILE", "FILES", "ARCHIVE", "ARCHIVES"]) {
-        "The file is for a Java UDF or for TRANSFORM. Remove the statement with them."
-    } else if says("TRANSFORM") {
-        "A table function in Python can take the place of the script."
     } else {
         return None;
     })

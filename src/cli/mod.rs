@@ -153,7 +153,7 @@ impl<'a> Shell<'a> {
         if matches!(options.command, Some(Command::Check(_))) && options.profile.is_some() {
             return Err(Failure::Usage("--profile cannot be used with check.".to_owned()));
         }
-        let mut builder = Session::builder();
+        let mut builder = Session::builder().allow_scripts(true);
         if let Some(threads) = options.threads {
             builder = builder.threads(threads.get());
         }

@@ -31,6 +31,8 @@ pub struct Lexer<'a> {
     found: VecDeque<(TokenKind, Range<usize>)>,
     window: usize,
     in_hint: bool,
+    /// Only there does `$$` open code. Elsewhere it may be part of a path or a password.
+    follows_as: bool,
 }
 
 /// The tokens of `text` without white space and comments.
@@ -44,7 +46,14 @@ pub fn is_word_part(c: char) -> bool {
 
 impl<'a> Lexer<'a> {
     pub fn new(text: &'a str) -> Self {
-        Self { text, position: 0, found: VecDeque::new(), window: SMALLEST_WINDOW, in_hint: false }
+        Self {
+            text,
+            position: 0,
+            found: VecDeque::new(),
+            window: SMALLEST_WINDOW,
+            in_hint: false,
+            follows_as: false,
+        }
     }
 
     /// The kind and length of the token that the tokenizer finds at the position.
@@ -116,12 +125,22 @@ impl<'a> Iterator for Lexer<'a> {
         }
         let (kind, length) = match (self.next_found(), rest.as_bytes()) {
             (_, [b'r' | b'R', quote @ (b'\'' | b'"'), ..]) => raw_string(rest, char::from(*quote)),
+            (_, [b'$', ..])
+                if self.follows_as
+                    && let Some(found) = code(rest) =>
+            {
+                found
+            }
             ((TokenKind::Number, length), _) => with_suffix(rest, length),
             ((TokenKind::Symbol, _), _) => (TokenKind::Symbol, self.symbol_length(rest)),
             (found, _) => found,
         };
         self.position += length;
-        Some(Token { kind, text: &rest[..length], start })
+        let token = Token { kind, text: &rest[..length], start };
+        if !matches!(kind, TokenKind::Space | TokenKind::Comment) {
+            self.follows_as = token.is("AS");
+        }
+        Some(token)
     }
 }
 
@@ -208,6 +227,16 @@ fn raw_string(rest: &str, quote: char) -> (TokenKind, usize) {
     }
 }
 
+/// `None` unless `rest` starts with `$$` or `$tag$`. The code ends at the next such tag.
+fn code(rest: &str) -> Option<(TokenKind, usize)> {
+    let letters = rest[1..].find(|c: char| !c.is_ascii_alphabetic())?;
+    let (tag, after) = rest.split_at_checked(letters + 2).filter(|(tag, _)| tag.ends_with('$'))?;
+    Some(match after.find(tag) {
+        Some(at) => (TokenKind::Code, at + 2 * tag.len()),
+        None => (TokenKind::UnclosedString, rest.len()),
+    })
+}
+
 /// What `rest` starts with, if that is a number of `length` bytes before any letters.
 fn with_suffix(rest: &str, length: usize) -> (TokenKind, usize) {
     let word_length = |text: &str| text.find(|c| !is_word_part(c)).unwrap_or(text.len());
@@ -232,7 +261,11 @@ mod tests {
     use TokenKind::*;
 
     /// Each text, with the significant tokens that Spark's grammar gives it.
-    const CASES: [(&str, &[&str]); 11] = [
+    const CASES: [(&str, &[&str]); 12] = [
+        (
+            "as $$';$a$$$ AS $y$ $$ $y$ b $$",
+            &["as", "$$';$a$$", "$", "AS", "$y$ $$ $y$", "b", "$", "$"],
+        ),
         (r#"'a\'b''c' "d\"" `e``f` é表"#, &[r"'a\'b''c'", r#""d\"""#, "`e``f`", "é表"]),
         (r#"r'\' R"\" car'\''"#, &[r"r'\'", r#"R"\""#, "car", r"'\''"]),
         ("X'1F' N'a' 0x1F", &["X", "'1F'", "N", "'a'", "0x1F"]),

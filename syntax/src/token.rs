@@ -12,6 +12,8 @@ pub enum TokenKind {
     Quoted,
     /// With its quotes, and with the `r` of a raw string.
     String,
+    /// What follows `AS` between `$$` and `$$`, or `$tag$` and `$tag$`, with those.
+    Code,
     /// Without a sign, and with its suffix.
     Number,
     /// Also the `/*+` and `*/` around a hint.

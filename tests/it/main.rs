@@ -45,5 +45,7 @@ mod settings;
 mod shell;
 mod sql_files;
 mod support;
+#[cfg(unix)]
+mod transform;
 mod udf;
 mod warehouse;

@@ -15,7 +15,7 @@ pub const ENDLESS: &str = "SELECT max(id % 7) FROM range(1000000000000000)";
 pub fn builder(engine: Engine) -> SessionBuilder {
     let warehouse = format!("{}/warehouses/{:x}", env!("CARGO_TARGET_TMPDIR"), fastrand::u64(..));
     let builder = Session::builder().engine(engine).threads(3).warehouse(warehouse);
-    builder.config("spark.sql.session.timeZone", "UTC")
+    builder.config("spark.sql.session.timeZone", "UTC").allow_scripts(true)
 }
 
 pub fn session(engine: Engine) -> Session {

@@ -46,7 +46,7 @@ messages! {
             36 CachedLocalRelation: message CachedLocalRelation,
             37 CachedRemoteRelation: message CachedRemoteRelation,
             38 CommonInlineUserDefinedTableFunction: message UserTableFunction,
-            39 AsOfJoin: message Empty,
+            39 AsOfJoin: message AsOfJoin,
             41 WithRelations: message WithRelations,
             42 Transpose: message Transpose,
             43 UnresolvedTableValuedFunction: message TableFunction,
@@ -187,6 +187,18 @@ messages! {
         2 right: encoded Relation,
         3 join_condition: encoded Expression,
         4 join_type: int32
+    }
+    AsOfJoin {
+        1 left: encoded Relation,
+        2 right: encoded Relation,
+        3 left_as_of: encoded Expression,
+        4 right_as_of: encoded Expression,
+        5 join_expr: encoded Expression,
+        6 using_columns: repeated string,
+        7 join_type: string,
+        8 tolerance: encoded Expression,
+        9 allow_exact_matches: bool,
+        10 direction: string
     }
     NearestByJoin {
         1 left: encoded Relation,

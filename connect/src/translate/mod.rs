@@ -1,5 +1,6 @@
 //! Turns a client's relations into frames, and its expressions into unresolved ones.
 
+mod best_match;
 mod delta;
 mod expressions;
 mod functions;

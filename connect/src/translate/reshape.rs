@@ -3,18 +3,17 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use firesteel_engine::frame::{Chosen, Frame, join_type};
+use firesteel_engine::frame::{Chosen, Frame};
 use firesteel_planner::unresolved::{
-    Expression, ExpressionKind as Kind, FrameExpression, JoinCondition, JoinType, Ordering, Window,
+    Expression, ExpressionKind as Kind, FrameExpression, Ordering,
 };
 use firesteel_planner::{DeclaredColumn, Nullability};
 use firesteel_types::settings::TRANSPOSE_MAX_VALUES;
 use firesteel_types::{
-    Batch, ColumnBuilder, CompareOp, DataType, Error, Field, Repr, Result, Sequence, with_stack,
+    Batch, ColumnBuilder, DataType, Error, Field, Repr, Result, Sequence, with_stack,
 };
 
 use super::sources::rows_of;
-use crate::protocol::NearestByJoin;
 
 /// `DataFrame.to`: the columns of `schema`, found by name and cast.
 pub fn to_schema(frame: &Frame, schema: &[DeclaredColumn]) -> Result<Frame> {
@@ -143,40 +142,4 @@ pub fn transpose(frame: &Frame, mut index: Vec<Expression>) -> Result<Frame> {
         )?);
     }
     rows_of(frame.session(), declared, vec![Batch { columns, rows: names.len() }])
-}
-
-/// Each row of `left` with its best rows of `right`. It is exact even where it may be approximate.
-pub fn nearest(
-    left: &Frame,
-    right: &Frame,
-    ranking: Expression,
-    given: &NearestByJoin,
-) -> Result<Frame> {
-    const ROW: &str = "nearest$row";
-    const RANK: &str = "nearest$rank";
-    let kind = join_type(&given.join_type)?;
-    let is_known = ["distance", "similarity"].contains(&&*given.direction.to_lowercase());
-    if !matches!(kind, JoinType::Inner | JoinType::LeftOuter) || !is_known || given.num_results < 1
-    {
-        let message = "A nearest-by join is inner or left outer, by distance or similarity, for at least one row.";
-        return Err(Error::new("INVALID_PARAMETER_VALUE", message));
-    }
-    let best_first = Ordering {
-        value: ranking,
-        descending: given.direction.eq_ignore_ascii_case("similarity"),
-        nulls_first: false,
-    };
-    let window = Window::Defined {
-        partition_by: vec![Expression::column(ROW)],
-        order_by: vec![best_first],
-        frame: None,
-    };
-    left.with_columns(vec![Expression::call("monotonically_increasing_id", []).named(ROW)])?
-        .join(right, JoinCondition::On(Expression::boolean(true)), kind)?
-        .with_columns(vec![Expression::call_over("row_number", [], window).named(RANK)])?
-        .filter(
-            Expression::column(RANK)
-                .compare(CompareOp::LessEq, Expression::integer(given.num_results.into())),
-        )?
-        .without(vec![ROW.into(), RANK.into()], vec![])
 }

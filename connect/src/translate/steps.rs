@@ -126,10 +126,8 @@ impl Translator<'_> {
                     join_type(it.join_type)?,
                 )
             }
-            Step::NearestByJoin(it) => {
-                let (left, right) = (self.input(&it.left)?, self.input(&it.right)?);
-                reshape::nearest(&left, &right, self.expression(&it.ranking_expression)?, &it)
-            }
+            Step::NearestByJoin(it) => self.nearest_join(&it),
+            Step::AsOfJoin(it) => self.as_of_join(&it),
             Step::Zip(it) => {
                 self.input(&it.left).and_then(|_| self.input(&it.right))?;
                 zip::zip(&self.current.inputs[0], &self.current.inputs[1])
@@ -284,7 +282,7 @@ impl Translator<'_> {
         input.aggregate(&keys, &sets, &aggregates)
     }
 
-    fn condition(&mut self, encoded: &Bytes) -> Result<JoinCondition> {
+    pub(super) fn condition(&mut self, encoded: &Bytes) -> Result<JoinCondition> {
         if encoded.is_empty() {
             Ok(JoinCondition::None)
         } else {

@@ -19,6 +19,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use firesteel_planner::{Name, Namespace, Origin, Query, Routine};
 use firesteel_sources::BatchTable;
 use firesteel_sources::catalog::StoredTable;
+use firesteel_sources::script::AddedFiles;
 use firesteel_types::{NameCase, Settings};
 
 pub use self::files::{Files, UserFormat};
@@ -130,6 +131,7 @@ pub struct Catalog {
     pub cached_frames: CachedFrames,
     /// Those that only this session has. They hide the engine's.
     pub formats: Temporaries<dyn UserFormat>,
+    pub added_files: AddedFiles,
 }
 
 impl Catalog {

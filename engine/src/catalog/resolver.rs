@@ -6,11 +6,16 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use firesteel_functions::find_function;
+use firesteel_planner::unresolved::RowFormat;
 use firesteel_planner::{CatalogEntry, FrameCatalog, Name, Namespace, Origin, Query, Routine};
 use firesteel_runtime::cluster::CacheLoad;
 use firesteel_runtime::{CachedTable, Reuse};
+use firesteel_sources::BatchTable;
 use firesteel_sources::catalog::Content;
-use firesteel_types::{CapturedSettings, DataType, Span, TableSource, Value, with_stack};
+use firesteel_sources::script::AddedFiles;
+use firesteel_types::{
+    BatchOperator, CapturedSettings, DataType, Span, TableSource, Value, with_stack,
+};
 use parking_lot::ReentrantMutex;
 
 use super::files::refuse_time_travel;
@@ -19,6 +24,7 @@ use super::lake::{as_path, as_selection};
 use super::open_tables::OpenTables;
 use super::temporary::{Temporaries, are_unchanged};
 use super::{Catalog, Definition, Files, Key, Object, Variable, is_catalog, quoted, temporary_key};
+use crate::commands::scripts;
 use crate::planning::{Analysis, Scope};
 use crate::{BatchStream, Error, QueryStats, Result};
 use firesteel_lakehouse::LakeFormat;
@@ -35,6 +41,10 @@ pub struct Reads {
     variables: Temporaries<Variable>,
     functions: Temporaries<Routine>,
     stored_functions: BTreeMap<Key, Arc<Routine>>,
+    /// If it runs a script, the files that this is given.
+    added_files: Option<AddedFiles>,
+    /// Whether it runs a script, or a cache that it reads has.
+    has_script: bool,
 }
 
 #[derive(Clone)]
@@ -54,7 +64,9 @@ impl Read {
 impl Reads {
     /// Whether analyzing the query again would give the same plan.
     pub fn are_current(&self, scope: &Scope) -> bool {
-        self.agree_with(&scope.session.catalog(), scope)
+        let catalog = scope.session.catalog();
+        self.agree_with(&catalog, scope)
+            && self.added_files.as_ref().is_none_or(|files| files.is_same(&catalog.added_files))
             && self.files.iter().all(|files| files.is_current())
     }
 
@@ -89,6 +101,7 @@ impl Reads {
         merge(&mut self.stored_functions, &other.stored_functions);
         self.cached_frames = self.cached_frames.or(other.cached_frames);
         self.files.extend_from_slice(&other.files);
+        self.has_script |= other.has_script;
     }
 
     /// The name of one of the variables and functions, if there are any.
@@ -267,11 +280,19 @@ impl<'a> Resolver<'a> {
         let kept = slot.take().filter(|loaded| {
             loaded.reads.agree_with(self.catalog, self.scope) && loaded.table.is_current()
         });
+        let was_loaded = kept.is_some();
         let loaded = kept.map_or_else(|| with_stack(|| self.compute(name, query, version)), Ok)?;
-        slot.replace(Some(loaded.clone()));
+        if was_loaded || !self.leaves_unloaded(&loaded.reads) {
+            slot.replace(Some(loaded.clone()));
+        }
         self.reads.borrow_mut().add(&loaded.reads);
         self.cached.borrow_mut().insert(version, Arc::clone(&loaded.table));
         Ok(self.noted(loaded.table))
+    }
+
+    /// Whether a table without rows stands in for a cache of what has these `reads`.
+    fn leaves_unloaded(&self, reads: &Reads) -> bool {
+        self.scope.only_explains && reads.has_script
     }
 
     fn compute(&self, name: &Name, query: &Query, version: u64) -> Result<Loaded> {
@@ -285,6 +306,10 @@ impl<'a> Resolver<'a> {
         let behind = reads.objects.values_mut().chain(reads.filed.values_mut());
         behind.for_each(|read| read.version = None);
 
+        if self.leaves_unloaded(&reads) {
+            let table = Arc::new(BatchTable::new(analysis.declared_fields, Vec::new()));
+            return Ok(Loaded { table, reads: Arc::new(reads) });
+        }
         let (table, stats) = load_table(self.scope, name.last(), analysis, started)?;
         self.load_stats.replace(stats);
         Ok(Loaded { table, reads: Arc::new(reads) })
@@ -438,6 +463,18 @@ impl firesteel_planner::Catalog for Resolver<'_> {
         let found = self.scope.session.stores().functions.find(&key, self.scope)?;
         self.reads.borrow_mut().stored_functions.extend(found.clone().map(|found| (key, found)));
         Ok(found)
+    }
+
+    fn script(
+        &self,
+        command: &str,
+        output: &RowFormat,
+        columns: usize,
+    ) -> Result<Arc<dyn BatchOperator>> {
+        let files = &self.catalog.added_files;
+        let mut reads = self.reads.borrow_mut();
+        (reads.added_files, reads.has_script) = (Some(files.clone()), true);
+        scripts::operator(self.scope, files, command, output, columns)
     }
 
     fn frames(&self) -> Option<&dyn FrameCatalog> {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, OnceLock};
 
 use firesteel_planner::unresolved::SchemaBinding;
-use firesteel_planner::{CatalogEntry, Namespace, Origin, Query, Statement, ViewColumn};
+use firesteel_planner::{CatalogEntry, Grammar, Namespace, Origin, Query, Statement, ViewColumn};
 use firesteel_sources::BatchTable;
 use firesteel_sources::catalog::{Overlay, Store, StoreAddress, StoredTable, TableName, View};
 use firesteel_types::settings::VIEWS_CAST_COLUMNS;
@@ -89,7 +89,12 @@ impl Stored {
             error.noting(format!("The view {} was made with it.", self.table.name))
         })?;
         let own = Scope { settings: Arc::new(scope.settings.under(&settings)), ..scope.clone() };
-        let (query, _) = parse_view(&own, &view.sql).map_err(|cause| {
+        let names = || self.table.table.columns.iter().map(|it| Arc::clone(&it.name)).collect();
+        let query = match view.has_metrics {
+            true => Grammar::of(&own.settings).parse_metric_view(&view.sql, names()),
+            false => parse_view(&own, &view.sql).map(|(query, _)| query),
+        };
+        let query = query.map_err(|cause| {
             let (name, cause) = (&self.table.name, cause.message());
             Error::new(
                 "INVALID_VIEW_TEXT",
@@ -100,7 +105,8 @@ impl Stored {
         let fields = fields.map(|field| field.with_type(field.data_type.value_type()));
         let columns = view.query_columns.iter().zip(fields);
         let binding = binding_of(view, &settings)?;
-        let columns = columns.filter(|_| binding != SchemaBinding::Evolution);
+        // A metric view names its columns itself, and keeps those of its source for `measure`.
+        let columns = columns.filter(|_| binding != SchemaBinding::Evolution && !view.has_metrics);
         let origin = Origin {
             settings,
             tables: Vec::new(),

@@ -85,7 +85,8 @@ impl Details {
         details.text("Last Access", "UNKNOWN");
         details.text_if_any("Created By", provenance.program.as_ref());
         let kind = storage.map(|it| if it.external { "EXTERNAL" } else { "MANAGED" });
-        details.text("Type", kind.unwrap_or("VIEW"));
+        let has_metrics = matches!(&table.content, Content::View(view) if view.has_metrics);
+        details.text("Type", kind.unwrap_or(if has_metrics { "METRIC_VIEW" } else { "VIEW" }));
         if let Some(storage) = storage {
             details.text("Provider", if storage.hive { "hive" } else { &storage.format });
             details.buckets(storage);

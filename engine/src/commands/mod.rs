@@ -18,6 +18,7 @@ pub mod functions;
 mod insert;
 pub mod lake;
 mod new_table;
+pub(crate) mod scripts;
 mod settings;
 mod show;
 mod show_create;
@@ -125,6 +126,8 @@ pub fn run(scope: &Scope, statement: Statement) -> Result<Output> {
         }
         Statement::MultiInsert(inserts) => insert::multi_insert(scope, &inserts),
         Statement::Load(load) => silent(at(&load.table, insert::load(scope, &load))),
+        Statement::AddResources { kind, paths } => silent(scripts::add(scope, kind, &paths)),
+        Statement::ListResources { kind, paths } => scripts::list(scope, kind, &paths),
         Statement::AlterDatabase { name, change } => {
             silent(at(&name, databases::alter(scope, &name, change)))
         }
@@ -287,6 +290,7 @@ fn explain_statement(scope: &Scope, statement: Statement, mode: ExplainMode) -> 
             ["== Physical Plan ==\nExecute a command that runs no query\n"],
         );
     };
+    let scope = &Scope { only_explains: mode != ExplainMode::Analyze, ..scope.clone() };
     run_write(scope, statement, Execution { explain: Some((mode, &query)), ..Execution::plain() })
 }
 

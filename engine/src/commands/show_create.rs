@@ -26,6 +26,11 @@ pub fn table(scope: &Scope, name: &Name, as_serde: bool) -> Result<Output> {
         let message = format!("`{name}` is a temporary view, whose statement is not kept.");
         Error::new("EXPECT_PERMANENT_VIEW_NOT_TEMP", message).at(name.span)
     })?;
+    if matches!(&stored.table.content, Content::View(view) if view.has_metrics) {
+        let message = format!("`{name}` is a metric view. DESCRIBE EXTENDED shows its YAML.");
+        let class = "UNSUPPORTED_SHOW_CREATE_TABLE.ON_METRIC_VIEW";
+        return Err(Error::new(class, message).at(name.span));
+    }
     let text = match stored.table.storage().filter(|_| as_serde) {
         Some(storage) if !storage.hive => return Err(has_no_serde(name)),
         Some(storage) => hive_statement(stored, storage)?,

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use firesteel_planner::unresolved::{SchemaBinding, ViewDefinition};
+use firesteel_planner::unresolved::{Relation, SchemaBinding, ViewDefinition};
 use firesteel_planner::{Name, Options, Query, ViewColumn};
 use firesteel_sources::BatchTable;
 use firesteel_sources::catalog::{Content, StoredTable, Table, View};
@@ -84,7 +84,10 @@ fn describe(scope: &Scope, name: &Name, key: &Key, definition: ViewDefinition) -
     } = definition;
     let mut analysis = scope.analyze_definition(&query, &default_collation)?;
     collations::require_determinate(&analysis.declared_fields)?;
-    analysis.reads.add(&parse_view(scope, &text)?.1);
+    let has_metrics = matches!(query.relation(), Relation::Metrics(_));
+    if !has_metrics {
+        analysis.reads.add(&parse_view(scope, &text)?.1);
+    }
     check_reads(scope, name, key, &analysis)?;
     let mut columns = analysis.declared_fields.clone();
     check_name_count(names.len(), columns.len())?;
@@ -92,6 +95,7 @@ fn describe(scope: &Scope, name: &Name, key: &Key, definition: ViewDefinition) -
     let settings = scope.settings.captured().given().clone();
     let database = database_of_names(scope, &analysis.reads, key.database().unwrap_or_default())?;
     let mut view = View::new(text, database, query_columns, settings);
+    view.has_metrics = has_metrics;
     binding.map_or(Ok(()), |binding| bind(&mut view, binding, &scope.settings))?;
     for (column, (name, comment)) in columns.iter_mut().zip(names) {
         column.name = name.into();

@@ -44,6 +44,7 @@ pub fn explain(scope: &Scope, query: &Query, mode: ExplainMode) -> Result<Explan
     if mode == ExplainMode::Analyze {
         return analyze(scope, scope.analyze_closed(query)?, started, None);
     }
+    let scope = &Scope { only_explains: true, ..scope.clone() };
     let text = phases(scope, query, scope.analyze(query)?, mode)?;
     Ok(Explanation { text, stats: QueryStats::default() })
 }

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use firesteel_planner::Name;
 use firesteel_planner::unresolved::{
-    Expression, ExpressionKind as Kind, JoinCondition, JoinType, Passing, Relation, SetOperator,
-    Step,
+    BestMatchJoin, Expression, ExpressionKind as Kind, JoinCondition, JoinType, MatchRule, Passing,
+    Relation, SetOperator, Step,
 };
 use firesteel_types::{CompareOp, DataType, Field, NameCase, with_stack};
 
@@ -39,6 +39,26 @@ impl Frame {
         }
         let (left, right) = (self.input(), other.input());
         let join = Relation::Join { kind, condition: on, lateral: true, left, right };
+        self.derive_with(other, Step::Operator(join.into(), Passing::Columns))
+    }
+
+    /// Keeps for each row only those of `other` that are best by `rule`.
+    pub fn best_match_join(
+        &self,
+        other: &Self,
+        rule: MatchRule,
+        condition: JoinCondition,
+        is_outer: bool,
+    ) -> Result<Self> {
+        let condition = match condition {
+            JoinCondition::On(on) => {
+                JoinCondition::On(across_sides(&on, &[self.clone(), other.clone()]))
+            }
+            other => other,
+        };
+        let (left, right) = (self.input(), other.input());
+        let join =
+            Relation::BestMatch(Box::new(BestMatchJoin { rule, is_outer, condition, left, right }));
         self.derive_with(other, Step::Operator(join.into(), Passing::Columns))
     }
 

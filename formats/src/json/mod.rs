@@ -2,6 +2,7 @@
 
 pub mod colon_path;
 pub mod convert;
+pub mod exact_path;
 pub mod infer;
 pub mod keys;
 pub mod path;

@@ -7,10 +7,10 @@ use super::tape::{Json, Kind, Syntax, Tape};
 use super::write::LAST_OF_16_BITS;
 
 #[derive(Debug)]
-pub struct JsonPath(Vec<Step>);
+pub struct JsonPath(pub(super) Vec<Step>);
 
 #[derive(Debug)]
-enum Step {
+pub(super) enum Step {
     /// The first member of this name that leads anywhere.
     Member(String),
     /// The last member of this name that is not null.

@@ -33,6 +33,7 @@ pub enum SharedCollation {
 /// Each function is listed by its main name.
 const MOVE: &str = "$bytes $cast $check_not_null $collated_max $collated_min $collated_mode \
     $collation_key $entries $entry $field $mode_within_group $normalize $reorder_fields $shuffle \
+    $unnest $unnest_with_ordinality \
     < <= <> = > >= aggregate any_value array array_append array_compact array_insert \
     array_prepend array_repeat arrays_zip coalesce collate collation collect_list decode \
     equal_null exists explode explode_outer filter first flatten forall get greatest if inline \

@@ -54,6 +54,12 @@ pub(super) fn declare() -> Vec<Function> {
             )
             .example(r#"c1 FROM json_tuple('{"x": 1, "y": [2]}', 'x', 'y')"#, "[2]")
             .generator(2.., json_tuple),
+        Function::named(&["$unnest"])
+            .doc("A row for each position of the longest array, with a column for each array.")
+            .generator(1.., unnest),
+        Function::named(&["$unnest_with_ordinality"])
+            .doc("Like `$unnest`, with the position from 1 as a last column.")
+            .generator(1.., unnest_with_ordinality),
         Function::named(&["$entries"])
             .doc("The number of elements or entries; 0 for NULL.")
             .scalar(1, |call| {
@@ -105,6 +111,27 @@ fn inline(call: &Request<'_>) -> Result<Generator> {
     };
     let value = |at| Term::call("$field", [Term::call("$entry", Term::args(2)), Term::int(at)]);
     Ok(for_each_entry(fields.iter().zip(0..).map(|(field, at)| (&*field.name, value(at)))))
+}
+
+fn unnest(call: &Request<'_>) -> Result<Generator> {
+    let count = call.args.len();
+    if let Some(other) = (0..count).find(|at| !matches!(call.type_of(*at), DataType::Array(_))) {
+        return Err(call.wrong_type(other, "an array"));
+    }
+    let column = |at| {
+        let name = if count == 1 { "col".to_owned() } else { format!("col{at}") };
+        (name.into(), Term::call("$entry", [Term::Arg(at), Term::Arg(count)]))
+    };
+    let mut sizes = Vec::from_iter((0..count).map(|at| Term::call("$entries", [Term::Arg(at)])));
+    let rows = if count == 1 { sizes.remove(0) } else { Term::call("greatest", sizes) };
+    Ok(Generator { rows, columns: (0..count).map(column).collect(), outer: false })
+}
+
+fn unnest_with_ordinality(call: &Request<'_>) -> Result<Generator> {
+    let mut generator = unnest(call)?;
+    let ordinality = Term::call("+", [Term::Arg(call.args.len()), Term::int(1)]);
+    generator.columns.push(("ordinality".into(), ordinality));
+    Ok(generator)
 }
 
 fn json_tuple(call: &Request<'_>) -> Result<Generator> {

@@ -261,7 +261,7 @@ impl Analyzer<'_> {
     }
 
     /// An aggregate belongs to the innermost query whose columns it uses.
-    fn aggregating_level<'e>(
+    pub(super) fn aggregating_level<'e>(
         &self,
         name: &str,
         args: impl Iterator<Item = &'e Expr>,

@@ -108,6 +108,9 @@ impl Analyzer<'_> {
                     Callee::Internal => format!("${}", call.name),
                     _ => built_in_name(&call.name)?,
                 };
+                if name == "measure" {
+                    return self.outside_lambdas(|this| this.measure(call, args, span));
+                }
                 let definition = &function_named(&name)?.definition;
                 (name, definition)
             }
@@ -141,8 +144,7 @@ impl Analyzer<'_> {
     fn syntax_function(&mut self, name: &str, written: &[Expression]) -> Result<Expr> {
         let text = |text: &str| Ok(Expr::literal(Value::new(text), DataType::String));
         if matches!(name, "window" | "session_window") {
-            let misplaced =
-                || Error::not_implemented(format!("Outside SELECT and GROUP BY, `{name}`"));
+            let misplaced = || Error::not_implemented(format!("In this clause, `{name}`"));
             return self.level().time_window.clone().ok_or_else(misplaced);
         }
         let args = self.expanded(written)?;

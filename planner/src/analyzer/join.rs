@@ -81,7 +81,7 @@ impl Analyzer<'_> {
         self.typed_condition(condition, "JOIN_CONDITION_IS_NOT_BOOLEAN_TYPE", "ON")
     }
 
-    fn using_keys<'s>(
+    pub(super) fn using_keys<'s>(
         &self,
         names: &[Name],
         left: &'s Scope,
@@ -105,7 +105,7 @@ impl Analyzer<'_> {
     }
 
     /// Puts one column for each pair of keys first, and hides the others.
-    fn merge_keys(
+    pub(super) fn merge_keys(
         &mut self,
         joined: Resolved,
         join_type: JoinType,

@@ -9,7 +9,6 @@ pub fn missing_function(name: &str) -> Option<Error> {
             "it needs the types GEOMETRY and GEOGRAPHY"
         }
         "timestamp_nanos" | "unix_nanos" => "it needs timestamps with nanoseconds",
-        "measure" => "it needs metric views",
         "python_worker_logs" => "the logs of Python workers are not kept in a table",
         _ => return None,
     };

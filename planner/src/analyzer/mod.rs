@@ -1,7 +1,10 @@
 //! From unresolved plans to logical plans, in one walk that resolves names and settles types.
 
 mod aggregate;
+mod as_of_join;
+mod as_of_merge;
 mod avro_schemas;
+mod best_match;
 mod call;
 mod coerce;
 mod collated_literals;
@@ -19,6 +22,7 @@ mod item_name;
 mod join;
 mod kept_columns;
 mod lambda;
+mod metrics;
 mod missing_functions;
 mod named_arguments;
 mod names;
@@ -32,16 +36,19 @@ mod recursion;
 mod relation;
 mod schema;
 mod scope;
+mod script_text;
 mod select;
 mod set_operation;
 mod sql_function;
 mod star;
+mod streams;
 mod suggest;
 mod table;
 #[cfg(test)]
 mod tests;
 mod time_travel;
 mod time_window;
+mod transform;
 mod variant;
 mod window;
 mod window_frame;
@@ -143,6 +150,7 @@ struct Analyzer<'a> {
     /// What is declared of the columns of scans and batch operators, unless all may be NULL.
     nullability: FxHashMap<ColumnId, Nullability>,
     known_operators: external::KnownOperators,
+    measures: metrics::Measures,
     nondeterministic_calls: usize,
     calls_to_avro: bool,
     /// How many operators enclose the current one, and how many have been seen in all.
@@ -179,6 +187,7 @@ impl<'a> Analyzer<'a> {
             declarations: RefCell::default(),
             nullability: FxHashMap::default(),
             known_operators: FxHashMap::default(),
+            measures: FxHashMap::default(),
             nondeterministic_calls: 0,
             calls_to_avro: false,
             depth: 0,
@@ -210,6 +219,7 @@ impl<'a> Analyzer<'a> {
         let mut analyzer = Self::new(catalog, context, metadata, learned);
         analyzer.enter_enclosing_frames();
         let mut plan = analyzer.plan(query)?;
+        analyzer.check_measures(&plan)?;
         if analyzer.calls_to_avro {
             plan = avro_schemas::with_avro_schemas(&plan, analyzer.nullability.clone());
         }

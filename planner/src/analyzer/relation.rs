@@ -17,6 +17,7 @@ use super::missing_functions::missing_function;
 use super::names::Clause;
 use super::scope::{Resolved, ScopeColumn};
 use super::select::Order;
+use super::streams::blaming_stream;
 use crate::subqueries::has_subquery;
 use crate::unresolved::{Expression, Name, Query, Relation};
 use crate::{External, Routine, evaluate};
@@ -68,7 +69,7 @@ impl Analyzer<'_> {
             Relation::Values(rows) => self.values(rows),
             Relation::Function { name, args } => self.table_function(name, args),
             Relation::Alias { name, columns, input } => {
-                let resolved = self.relation(input)?;
+                let resolved = self.relation(input).map_err(|it| blaming_stream(it, input))?;
                 aliased(resolved, name.as_ref(), columns, input)
             }
             Relation::Filter { condition, input } => {
@@ -94,6 +95,15 @@ impl Analyzer<'_> {
             Relation::With { tables, recursive, body } => {
                 self.with(tables, *recursive, |this| this.relation(body))
             }
+            Relation::Unnest { arrays, has_ordinality } => {
+                let generator = if *has_ordinality { "$unnest_with_ordinality" } else { "$unnest" };
+                self.generated_table(generator, arrays)
+            }
+            Relation::BestMatch(join) => self.best_match_join(join),
+            Relation::Transform(transform) => self.transform(transform),
+            Relation::Watermark { time, input } => self.watermark(time, input),
+            Relation::ChangeFeed { name, bounds } => self.changes(name, bounds),
+            Relation::Metrics(metrics) => self.metric_view(metrics),
             Relation::Frame(frame) => self.data_frame(frame),
             Relation::Pivot(pivot) => self.pivot(pivot),
             Relation::Unpivot(unpivot) => self.unpivot(unpivot),
@@ -104,8 +114,12 @@ impl Analyzer<'_> {
     }
 
     pub(super) fn filter(&mut self, input: Resolved, condition: &Expression) -> Result<Resolved> {
-        let Resolved { plan, scope } = input;
-        let condition = self.within(&scope, Clause::Where, |this| this.expression(condition))?;
+        let (Resolved { plan, scope }, time_window) =
+            self.with_unnamed_time_window([condition], input)?;
+        let condition = self.within(&scope, Clause::Where, |this| {
+            this.level_mut().time_window = time_window;
+            this.expression(condition)
+        })?;
         let condition = self.filter_condition(condition, "WHERE")?;
         Ok(Resolved { plan: plan.filter(vec![condition]), scope })
     }

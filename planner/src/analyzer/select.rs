@@ -79,7 +79,7 @@ impl Analyzer<'_> {
         order: Order<'_>,
     ) -> Result<Resolved> {
         let select = &*pipe::with_named_keys(select, &input.scope)?;
-        let (input, time_window) = self.with_time_window(select, input)?;
+        let (input, time_window) = self.with_time_window(select, order.keys, input)?;
         let mut level = Level::new(&input.scope, Clause::Select, self.name_case());
         level.time_window = time_window;
         level.aggregation.subquery_keys = subquery_keys(select.grouping.iter().flatten());
@@ -142,7 +142,10 @@ impl Analyzer<'_> {
 
     /// Sorts by the columns of any other relation.
     pub(super) fn sort(&mut self, input: Resolved, order: Order<'_>) -> Result<Resolved> {
+        let keys = order.keys.iter().map(|key| &key.value);
+        let (input, time_window) = self.with_unnamed_time_window(keys, input)?;
         let mut level = Level::new(&input.scope, Clause::Other, self.name_case());
+        level.time_window = time_window;
         for column in input.scope.visible() {
             level.add_item(Item { column: column.passed_through(), is_aliased: false });
         }

@@ -1,4 +1,4 @@
-//! `VERSION AS OF`, `TIMESTAMP AS OF` and `table_changes`, which become options of their table.
+//! `VERSION AS OF`, `TIMESTAMP AS OF`, `table_changes` and `CHANGES`, which become options of their table.
 
 use std::rc::Rc;
 
@@ -10,7 +10,7 @@ use super::Analyzer;
 use super::expression::is_foldable;
 use super::names::Clause;
 use super::scope::Resolved;
-use crate::unresolved::{Expression, TimeTravel};
+use crate::unresolved::{ChangesBound, Expression, Name, TimeTravel};
 use crate::{Catalog, Options, QueryContext, evaluate, parse_name};
 
 /// The option that `as_of` stands for, in a statement that is no query.
@@ -104,8 +104,38 @@ impl Analyzer<'_> {
             return self.files(Some("delta"), &text, &options);
         }
         let invalid = |_| Error::new("PARSE_SYNTAX_ERROR", format!("'{text}' is no name."));
-        let name = crate::Name { span: table.span, ..parse_name(&text).map_err(invalid)? };
+        let name = Name { span: table.span, ..parse_name(&text).map_err(invalid)? };
         self.table(&name, &options)
+    }
+
+    /// `name CHANGES FROM ... TO ...`, which is `table_changes` of a Delta table.
+    pub(super) fn changes(&mut self, name: &Name, bounds: &[ChangesBound]) -> Result<Resolved> {
+        let mut options = vec![("readChangeFeed".to_owned(), "true".to_owned())];
+        for (bound, (side, inward)) in bounds.iter().zip([("starting", 1), ("ending", -1)]) {
+            let step = if bound.is_exclusive { inward } else { 0 };
+            options.push(match &bound.at {
+                TimeTravel::Version(version) => {
+                    let number = version.clone().cast(&DataType::Long);
+                    let number = number.infix("+", Expression::long(step));
+                    (format!("{side}Version"), self.constant_text(&number)?.0)
+                }
+                TimeTravel::Timestamp(time) => {
+                    let instant = self.instant_text(time)?.parse::<jiff::Timestamp>();
+                    let step = jiff::SignedDuration::from_micros(step);
+                    let instant = instant.and_then(|it| it.checked_add(step));
+                    (format!("{side}Timestamp"), instant.map_err(Error::internal)?.to_string())
+                }
+            });
+        }
+        let has_no_feed = || {
+            let message = format!("`{name}` is no Delta table, and so has no feed of changes.");
+            Error::new("UNSUPPORTED_FEATURE.CHANGE_DATA_CAPTURE", message)
+        };
+        match self.table(name, &options) {
+            Ok(feed) if feed.scope.visible().any(|it| &*it.name == "_change_type") => Ok(feed),
+            Err(error) if error.class() != "UNSUPPORTED_FEATURE.TIME_TRAVEL" => Err(error),
+            _ => Err(has_no_feed()),
+        }
     }
 }
 

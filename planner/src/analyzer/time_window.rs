@@ -1,4 +1,5 @@
-//! `window` and `session_window`. Each adds a column of its name to the input of a `SELECT`.
+//! `window` and `session_window`. Each adds a column of its name to the input of a `SELECT`, and
+//! one without a name to that of a `WHERE` or an `ORDER BY`.
 
 use firesteel_functions::interval::parse_calendar;
 use firesteel_functions::temporal::MICROS_PER_DAY;
@@ -12,7 +13,7 @@ use super::generator::called;
 use super::grouping::ordinal;
 use super::names::Clause;
 use super::scope::{Resolved, ScopeColumn};
-use crate::unresolved::{Expression, ExpressionKind, GroupingElement, Select};
+use crate::unresolved::{Expression, ExpressionKind, GroupingElement, Ordering, Select};
 
 fn is_time_window(expression: &Expression) -> bool {
     matches!(&expression.kind, ExpressionKind::Call(call)
@@ -35,17 +36,63 @@ fn keys_of(select: &Select) -> impl Iterator<Item = &Expression> {
     })
 }
 
+/// Whether it groups, or has a window function.
+fn sees_several_rows(select: &Select) -> bool {
+    let mut has_over =
+        |part: &Expression| matches!(&part.kind, ExpressionKind::Call(call) if call.over.is_some());
+    select.distinct
+        || select.grouping.is_some()
+        || select.items.iter().chain(&select.qualify).any(|item| item.contains(&mut has_over))
+}
+
 impl Analyzer<'_> {
     /// The input with the column for the time window of `select`, if it has one, and that column.
     pub(super) fn with_time_window(
         &mut self,
         select: &Select,
+        order: &[Ordering],
         input: Resolved,
     ) -> Result<(Resolved, Option<Expr>)> {
+        let keys = Vec::from_iter(keys_of(select));
+        let users = select.items.iter().chain(keys.iter().copied());
+        let Some((plan, added)) = self.time_window_of(users, &keys, &input)? else {
+            // It copies and drops rows, which the select must not see.
+            return match order.is_empty() || sees_several_rows(select) {
+                true => Ok((input, None)),
+                false => self.with_unnamed_time_window(order.iter().map(|key| &key.value), input),
+            };
+        };
+        let mut columns = input.scope.columns.clone();
+        columns
+            .iter_mut()
+            .for_each(|column| column.hidden |= self.name_case().same(&column.name, &added.name));
+        columns.push(ScopeColumn::of(&added));
+        Ok((Resolved::new(plan, columns), Some(added.column())))
+    }
+
+    /// The same for the time window in `users`, which only its call reaches.
+    pub(super) fn with_unnamed_time_window<'e>(
+        &mut self,
+        users: impl IntoIterator<Item = &'e Expression>,
+        input: Resolved,
+    ) -> Result<(Resolved, Option<Expr>)> {
+        Ok(match self.time_window_of(users, &[], &input)? {
+            Some((plan, added)) => (Resolved { plan, ..input }, Some(added.column())),
+            None => (input, None),
+        })
+    }
+
+    /// `keys` are those that the query groups by.
+    fn time_window_of<'e>(
+        &mut self,
+        users: impl IntoIterator<Item = &'e Expression>,
+        keys: &[&Expression],
+        input: &Resolved,
+    ) -> Result<Option<(Plan, NamedExpr)>> {
         let mut calls = vec![];
-        select.items.iter().chain(keys_of(select)).for_each(|item| find_calls(item, &mut calls));
+        users.into_iter().for_each(|user| find_calls(user, &mut calls));
         let Some((call, name)) = calls.first().and_then(|call| Some((*call, called(call)?))) else {
-            return Ok((input, None));
+            return Ok(None);
         };
         let text = call.to_string();
         if let Some(other) =
@@ -62,9 +109,9 @@ impl Analyzer<'_> {
                     this.fixed_spans(&input.plan, time.clone(), lengths)
                 }
                 ("session_window", [time, gap]) => {
-                    let keys = keys_of(select).filter(|key| !is_time_window(key));
-                    let keys = keys.map(|key| this.expression(key)).collect::<Result<_>>()?;
-                    let keys = keys_of(select).any(is_time_window).then_some(keys);
+                    let others = keys.iter().filter(|key| !is_time_window(key));
+                    let others = others.map(|key| this.expression(key)).collect::<Result<_>>()?;
+                    let keys = keys.iter().any(|key| is_time_window(key)).then_some(others);
                     this.sessions(&input.plan, keys, time.clone(), gap.clone())
                 }
                 _ => {
@@ -76,14 +123,8 @@ impl Analyzer<'_> {
         let (plan, value) = spans.map_err(|error| error.at(span))?;
         let added = self.define(&name.as_str().into(), value.at(span));
         self.nullability.insert(added.id, super::Nullability::new(true, []));
-        let mut columns = input.scope.columns.clone();
-        columns
-            .iter_mut()
-            .for_each(|column| column.hidden |= self.name_case().same(&column.name, &name));
-        columns.push(ScopeColumn::of(&added));
-        let column = added.column();
-        let present = Expr::test(Op::Not, [Expr::test(Op::IsNull, [column.clone()])]);
-        Ok((Resolved::new(plan.extend(vec![added]).filter(vec![present]), columns), Some(column)))
+        let present = Expr::test(Op::Not, [Expr::test(Op::IsNull, [added.column()])]);
+        Ok(Some((plan.extend(vec![added.clone()]).filter(vec![present]), added)))
     }
 
     /// A timestamp, or the last one of an earlier time window.

@@ -6,7 +6,7 @@ use firesteel_types::{Collation, Error, Result};
 
 use super::Parser;
 use crate::unresolved::{
-    GLOBAL_TEMP, Name, ObjectKind, Options, SchemaBinding, Statement, TableDefinition,
+    GLOBAL_TEMP, Name, ObjectKind, Options, Relation, SchemaBinding, Statement, TableDefinition,
     ViewDefinition,
 };
 
@@ -109,6 +109,10 @@ impl Parser<'_> {
         }
         let ViewDefinition { query, columns, properties, binding, default_collation, .. } =
             self.view_definition()?;
+        if let Relation::Metrics(_) = query.relation() {
+            let message = "A metric view cannot be temporary.";
+            return Err(Error::new("PARSE_SYNTAX_ERROR", message).at(name.span));
+        }
         if !properties.is_empty() {
             let message = "A temporary view has no TBLPROPERTIES.";
             return Err(Error::new("INVALID_STATEMENT_OR_CLAUSE", message).at(name.span));
@@ -126,6 +130,7 @@ impl Parser<'_> {
         };
         let columns = if self.at("(") { self.list(column)? } else { Vec::new() };
         let (mut comment, mut properties, mut binding, mut default) = (None, None, None, None);
+        let (mut says_metrics, mut language) = (false, None);
         loop {
             self.forbid(&["PARTITIONED ON"])?;
             let first = self.peek();
@@ -137,6 +142,10 @@ impl Parser<'_> {
                 default.replace(collation(self)?).is_some()
             } else if self.eat("WITH SCHEMA") {
                 binding.replace(self.schema_binding()?).is_some()
+            } else if self.eat("WITH METRICS") {
+                std::mem::replace(&mut says_metrics, true)
+            } else if self.eat("LANGUAGE") {
+                language.replace(self.identifier()?).is_some()
             } else {
                 break;
             };
@@ -149,10 +158,19 @@ impl Parser<'_> {
         if binding == Some(SchemaBinding::Evolution) && !columns.is_empty() {
             binding = Some(SchemaBinding::TypeEvolution);
         }
-        let properties = properties.unwrap_or_default();
+        let mut properties = properties.unwrap_or_default();
         self.expect("AS")?;
-        let (start, query) = (self.start(), self.query()?);
-        let text = self.text_since(start);
+        let (query, text) = if says_metrics || language.is_some() {
+            if binding.is_some() {
+                return Err(self.expected("a query, as a metric view takes no WITH SCHEMA"));
+            }
+            let (query, text, own_properties) = self.metric_view(says_metrics, language)?;
+            properties.extend(own_properties);
+            (query, text)
+        } else {
+            let (start, query) = (self.start(), self.query()?);
+            (query, self.text_since(start))
+        };
         let default_collation = default.unwrap_or_default();
         Ok(ViewDefinition { query, text, columns, comment, properties, binding, default_collation })
     }

@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use firesteel_syntax::{Cursor, Token, TokenKind, ddl};
 use firesteel_types::settings::{
-    ANSI, BANG_IS_NOT, DOUBLE_QUOTED_IDENTIFIERS, EXPONENTS_ARE_DECIMAL, LONE_HAVING_IS_WHERE,
-    REGEX_COLUMN_NAMES, SET_OPERATORS_BIND_ALIKE, STRINGS_ARE_RAW,
+    ANSI, AS_OF_JOINS, BANG_IS_NOT, DOUBLE_QUOTED_IDENTIFIERS, EXPONENTS_ARE_DECIMAL,
+    LONE_HAVING_IS_WHERE, REGEX_COLUMN_NAMES, SET_OPERATORS_BIND_ALIKE, STRINGS_ARE_RAW,
+    TIME_TRAVEL_SUFFIX,
 };
 use firesteel_types::{DataType, NameCase, Settings, with_stack};
 
@@ -24,6 +25,8 @@ pub struct Grammar {
     pub(super) set_operators_bind_alike: bool,
     pub(super) lone_having_is_where: bool,
     pub(super) timestamps_lack_zone: bool,
+    pub(super) has_as_of_joins: bool,
+    pub(super) lacks_time_travel_suffix: bool,
     pub name_case: NameCase,
 }
 
@@ -38,6 +41,8 @@ impl Grammar {
             set_operators_bind_alike: settings.get(SET_OPERATORS_BIND_ALIKE),
             lone_having_is_where: settings.get(LONE_HAVING_IS_WHERE),
             timestamps_lack_zone: settings.timestamp_type() == DataType::TimestampNtz,
+            has_as_of_joins: settings.get(AS_OF_JOINS),
+            lacks_time_travel_suffix: !settings.get(TIME_TRAVEL_SUFFIX),
             name_case: settings.name_case(),
         }
     }

@@ -77,8 +77,7 @@ impl Parser<'_> {
 
     fn inserted_rows(&mut self, source: Option<&Query>) -> Result<Query> {
         let Some(source) = source else { return self.query() };
-        self.refuse(&["MAP", "REDUCE"])?;
-        if !self.at("SELECT") {
+        if !self.at_select() {
             return Err(self.expected("`SELECT`"));
         }
         let (start, select) = (self.start(), self.select(Some(source.clone()))?);
@@ -114,7 +113,7 @@ impl Parser<'_> {
     pub(super) fn selects_from(&mut self, source: &Query) -> Result<Query> {
         let start = self.start();
         let mut inputs = vec![self.select(Some(source.clone()))?];
-        while self.at("SELECT") {
+        while self.at_select() {
             inputs.push(self.inserted_rows(Some(source))?);
         }
         if inputs.len() == 1 {

@@ -4,6 +4,7 @@
 //! parser never backtracks: where a parenthesis may open several things, it looks past its partner.
 
 mod alter;
+mod best_match;
 mod call;
 mod column;
 mod data_type;
@@ -15,7 +16,9 @@ mod grammar;
 mod identifiers;
 mod insert;
 mod interval;
+mod json_table;
 mod literal;
+mod metrics;
 mod pipe;
 mod query;
 mod relation;
@@ -25,10 +28,13 @@ mod scripting;
 mod settings;
 mod show;
 mod statement;
+mod streams;
 mod table;
 mod table_change;
 #[cfg(test)]
 mod tests;
+mod time_travel;
+mod transform;
 mod upkeep;
 mod variables;
 
@@ -47,6 +53,7 @@ pub use identifiers::UnresolvedIdentifiers;
 use identifiers::{Clauses, Part};
 pub(crate) use literal::invalid_literal;
 pub use scripting::statement_end;
+pub(crate) use streams::stream_in_batch_query;
 
 const MAX_STATEMENT_BYTES: usize = 64 << 20;
 /// How many operators may be stacked on one another. Chains of AND, OR and UNION count as one.

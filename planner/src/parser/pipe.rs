@@ -194,6 +194,7 @@ fn sealed(query: Query) -> Query {
 fn left_input(query: &Query) -> Option<&Query> {
     match query.relation() {
         Relation::Join { left: input, .. } | Relation::Generate { input, .. } => Some(input),
+        Relation::BestMatch(join) => Some(&join.left),
         Relation::Pivot(pivot) => Some(&pivot.input),
         Relation::Unpivot(unpivot) => Some(&unpivot.input),
         _ => None,

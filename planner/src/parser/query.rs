@@ -58,6 +58,7 @@ impl Parser<'_> {
         }
         self.ahead(at).is_any(&["SELECT", "WITH", "VALUES", "TABLE", "FROM"])
             && !self.ahead(at + 1).is_any(&[",", ")", ".", "=", "["])
+            || self.is_map_or_reduce_at(at)
     }
 
     pub(super) fn relation_node(&self, relation: Relation, start: u32) -> Query {
@@ -167,7 +168,7 @@ impl Parser<'_> {
     }
 
     pub(super) fn query_primary(&mut self) -> Result<Query> {
-        if self.at("SELECT") {
+        if self.at_select() {
             self.select(None)
         } else if self.at("(") {
             self.parenthesized(Self::query)
@@ -177,24 +178,33 @@ impl Parser<'_> {
             self.name().map(Query::table)
         } else if self.eat("FROM") {
             let input = self.joined_relations()?;
-            if self.at("SELECT") { self.selects_from(&input) } else { Ok(input) }
+            if self.at_select() { self.selects_from(&input) } else { Ok(input) }
         } else {
-            self.refuse(&["MAP", "REDUCE"])?;
             Err(self.expected("a query"))
         }
     }
 
     /// `input` is what a `FROM` or a pipe before the `SELECT` gave.
     pub(super) fn select(&mut self, input: Option<Query>) -> Result<Query> {
+        if self.at_transform() {
+            return self.transform(input);
+        }
         let start = self.advance().span().start;
         let hints = self.hints()?;
         let distinct = self.distinct();
         let items = self.separated(Self::named_expression)?;
         let items = items.into_iter().map(|item| self.with_regex_columns(item)).collect();
-        // The first word after the arguments of TRANSFORM has been read as an alias.
-        if self.follows(1, "USING") || self.follows(1, "ROW") && self.at("FORMAT") {
-            return Err(self.unsupported("TRANSFORM with a script"));
-        }
+        let select = Select { hints, distinct, ..self.select_clauses(items, input, start)? };
+        Ok(self.relation_node(Relation::Select(Box::new(select)), start))
+    }
+
+    /// The clauses that follow the `items` of a select.
+    pub(super) fn select_clauses(
+        &mut self,
+        items: Vec<Expression>,
+        input: Option<Query>,
+        start: u32,
+    ) -> Result<Select> {
         let mut input = match input {
             Some(input) => input,
             None if self.eat("FROM") => self.joined_relations()?,
@@ -213,18 +223,7 @@ impl Parser<'_> {
         let having = self.after("HAVING", Self::expression)?;
         let windows = self.named_windows()?;
         let qualify = self.after("QUALIFY", Self::expression)?;
-        let select = Select {
-            hints,
-            distinct,
-            items,
-            grouping,
-            having,
-            windows,
-            qualify,
-            input,
-            pipe: None,
-        };
-        Ok(self.relation_node(Relation::Select(Box::new(select)), start))
+        Ok(Select { grouping, having, windows, qualify, ..Select::plain(items, input) })
     }
 
     pub(super) fn filtered(&mut self, input: Query) -> Result<Query> {

@@ -73,6 +73,11 @@ impl Parser<'_> {
                 self.unpivot(left)?
             } else if self.at("LATERAL VIEW") {
                 self.lateral_view(left)?
+            } else if self.at_as_of_join() {
+                self.as_of_join(left)?
+            } else if self.at("BIN BY (") {
+                let error = Error::new("UNSUPPORTED_FEATURE.BIN_BY", "BIN BY is not supported.");
+                return Err(error.at(self.peek().span()));
             } else {
                 let natural = self.eat("NATURAL");
                 match self.choose(&JOINS) {
@@ -88,13 +93,10 @@ impl Parser<'_> {
     fn join(&mut self, kind: JoinType, natural: bool, left: Query, start: u32) -> Result<Query> {
         let is_cross = self.follows(2, "CROSS");
         let (lateral, right) = (self.eat("LATERAL"), self.relation_primary()?);
-        let condition = if natural {
-            JoinCondition::Natural
-        } else if self.eat("USING") {
-            JoinCondition::Using(self.list(Self::name)?)
-        } else {
-            self.after("ON", Self::expression)?.map_or(JoinCondition::None, JoinCondition::On)
-        };
+        if !natural && self.at_nearest() {
+            return self.nearest_join((!is_cross).then_some(kind), lateral, [left, right], start);
+        }
+        let condition = if natural { JoinCondition::Natural } else { self.join_criteria()? };
         let refusal = if natural && (lateral || is_cross) {
             Some(("INCOMPATIBLE_JOIN_TYPES", "A NATURAL join cannot be LATERAL or CROSS."))
         } else if lateral && matches!(condition, JoinCondition::Using(_)) {
@@ -110,14 +112,23 @@ impl Parser<'_> {
         Ok(self.relation_node(Relation::Join { kind, condition, lateral, left, right }, start))
     }
 
+    /// `ON` or `USING`, if one comes next.
+    pub(super) fn join_criteria(&mut self) -> Result<JoinCondition> {
+        if self.eat("USING") {
+            return self.list(Self::name).map(JoinCondition::Using);
+        }
+        Ok(self.after("ON", Self::expression)?.map_or(JoinCondition::None, JoinCondition::On))
+    }
+
     pub(super) fn relation_primary(&mut self) -> Result<Query> {
         let start = self.start();
+        self.refuse_stream()?;
         let is_name = self.ends_item(1) || self.ahead(1).is("WHERE") || self.ahead(2).is("BY");
         let relation = if self.at("VALUES") && !is_name {
             return self.values();
         } else if self.at_subquery() {
             let input = self.parenthesized(Self::query)?;
-            let input = self.sampled(input)?;
+            let input = self.sampled(input).and_then(|input| self.watermarked(input))?;
             let (name, columns) = self.table_alias()?.unzip();
             let alias = Relation::Alias { name, columns: columns.unwrap_or_default(), input };
             return Ok(self.relation_node(alias, start));
@@ -127,13 +138,21 @@ impl Parser<'_> {
         } else if self.peek().kind == TokenKind::String {
             let (path, as_of) = (self.string()?, self.time_travel()?.map(Box::new));
             Relation::Path { path, as_of, options: self.table_options()? }
+        } else if self.at_json_table() {
+            let table = self.json_table()?;
+            return self.aliased(table);
+        } else if !self.at("UNNEST ( )") && self.at("UNNEST (") {
+            self.advance();
+            let arrays = self.list(Self::expression)?;
+            Relation::Unnest { arrays, has_ordinality: self.eat("WITH ORDINALITY") }
         } else if self.peek().is_identifier() {
             let name = self.name()?;
             if self.at("(") {
                 Relation::Function { name, args: self.list_or_empty(Self::argument)? }
+            } else if self.at_changes() {
+                self.changes(name)?
             } else {
-                let as_of = self.time_travel()?.map(Box::new);
-                Relation::Table { name, as_of, options: self.table_options()? }
+                self.named_table(name)?
             }
         } else {
             return Err(self.expected("a table"));
@@ -151,20 +170,28 @@ impl Parser<'_> {
 
     pub(super) fn aliased(&mut self, input: Query) -> Result<Query> {
         let start = input.span.start;
-        let input = self.sampled(input)?;
+        let input = self.sampled(input).and_then(|input| self.watermarked(input))?;
         let Some((name, columns)) = self.table_alias()? else { return Ok(input) };
         Ok(self.relation_node(Relation::Alias { name: Some(name), columns, input }, start))
     }
 
-    fn table_alias(&mut self) -> Result<Option<TableAlias>> {
+    pub(super) fn at_table_alias(&self) -> bool {
         let continues = self.peek().is_any(&JOIN_WORDS)
             || self.at("PIVOT (")
             || self.at_unpivot()
             || self.at("INSERT INTO")
-            || self.at("INSERT OVERWRITE");
-        if !(self.eat("AS") || !continues && self.at_column_alias()) {
+            || self.at("INSERT OVERWRITE")
+            || self.at_as_of_join()
+            || self.at_match_clause()
+            || self.is_map_or_reduce_at(0);
+        self.at("AS") || !continues && self.at_column_alias()
+    }
+
+    fn table_alias(&mut self) -> Result<Option<TableAlias>> {
+        if !self.at_table_alias() {
             return Ok(None);
         }
+        self.eat("AS");
         let name = self.alias()?;
         Ok(Some((name, if self.at("(") { self.list(Self::alias)? } else { vec![] })))
     }

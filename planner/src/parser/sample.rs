@@ -19,17 +19,27 @@ impl Parser<'_> {
         if !self.eat("TABLESAMPLE") {
             return Ok(input);
         }
-        self.refuse(&["SYSTEM"])?;
-        self.eat("BERNOULLI");
+        let by_blocks = self.choose(&[("SYSTEM", true), ("BERNOULLI", false)]) == Some(true);
+        let is_in_percent = self.ahead(self.past_group(0).saturating_sub(2)).is("PERCENT");
         let size = self.parenthesized(Self::sample_size)?;
         let seed = self.at("REPEATABLE (").then(|| {
             self.advance();
             self.parenthesized(Self::number_literal)
         });
         let seed = seed.transpose()?;
+        let is_valid = !matches!(size, Size::Share(share) if !(0.0..=1.0).contains(&share));
+        if by_blocks && is_valid {
+            let class = match (is_in_percent, seed) {
+                (_, Some(_)) => "UNSUPPORTED_FEATURE.TABLESAMPLE_SYSTEM_REPEATABLE",
+                (false, None) => "UNSUPPORTED_FEATURE.TABLESAMPLE_SYSTEM_SAMPLE_METHOD",
+                (true, None) => "UNSUPPORTED_FEATURE.TABLESAMPLE_SYSTEM_NO_SCAN",
+            };
+            let message = "No table can be sampled by blocks. Leave SYSTEM out, to sample rows.";
+            return Err(Error::new(class, message).at(self.since(start)));
+        }
         let sample = match size {
             Size::Rows(count) => Relation::Limit { count: Some(count), offset: None, input },
-            Size::Share(share) if (0.0..=1.0).contains(&share) => {
+            Size::Share(share) if is_valid => {
                 let rand = Kind::Call(Arc::new(FunctionCall::plain(Name::new("rand"))));
                 let draw = self.node(rand, Vec::from_iter(seed), start)?;
                 let share = self.literal(Value::new(share), DataType::Double, start);

@@ -7,7 +7,7 @@ use super::Parser;
 use crate::unresolved::{ExplainMode, Measured, RowChanges, Statement};
 
 /// The first words of Spark's statements that are not implemented.
-const UNSUPPORTED: [&str; 7] = ["CONVERT", "FSCK", "GENERATE", "LIST", "MAP", "REDUCE", "REORG"];
+const UNSUPPORTED: [&str; 4] = ["CONVERT", "FSCK", "GENERATE", "REORG"];
 
 /// Hive's statements that Spark knows and does not allow.
 const ONLY_IN_HIVE: [&str; 26] = [
@@ -94,7 +94,7 @@ impl Parser<'_> {
         }
         let rule: fn(&mut Self) -> Result<Statement> = match &*self.peek().text.to_ascii_uppercase()
         {
-            "ADD" => Self::add_resource,
+            "ADD" => Self::add_resources,
             "ALTER" => Self::alter,
             "ANALYZE" => Self::analyze_table,
             "CACHE" => Self::cache,
@@ -107,6 +107,7 @@ impl Parser<'_> {
             "DROP" => Self::drop_object,
             "EXECUTE" => Self::execute_immediate,
             "EXPLAIN" => Self::explain,
+            "LIST" => Self::list_resources,
             "LOAD" => Self::load,
             "MSCK" => |parser| parser.expect("REPAIR").and_then(|()| parser.repair()),
             "OPTIMIZE" => Self::optimize,
@@ -140,17 +141,6 @@ impl Parser<'_> {
         let Some(phrase) = phrases.iter().find(|phrase| self.at(phrase)) else { return Ok(()) };
         let message = format!("{phrase} is Hive's, and Spark SQL does not allow it.");
         Err(Error::new("INVALID_STATEMENT_OR_CLAUSE", message).at(self.peek().span()))
-    }
-
-    fn add_resource(&mut self) -> Result<Statement> {
-        if self.at("JAR") || self.at("JARS") {
-            return Err(self.unsupported("ADD JAR, which needs a JVM,"));
-        }
-        Err(self.other_form(
-            "ADD",
-            &["FILE", "FILES", "ARCHIVE", "ARCHIVES"],
-            "JAR, FILE or ARCHIVE",
-        ))
     }
 
     fn explain(&mut self) -> Result<Statement> {

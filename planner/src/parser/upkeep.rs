@@ -1,33 +1,12 @@
-//! Time travel, and the statements that look after Delta and Iceberg tables.
+//! The statements that look after Delta and Iceberg tables.
 
 use firesteel_syntax::{Cursor, TokenKind};
 use firesteel_types::Result;
 
 use super::Parser;
-use crate::unresolved::{Expression, Name, Statement, TimeTravel, Upkeep};
+use crate::unresolved::{Name, Statement, Upkeep};
 
 impl Parser<'_> {
-    /// `VERSION AS OF` or `TIMESTAMP AS OF`, if that comes next.
-    pub(super) fn time_travel(&mut self) -> Result<Option<TimeTravel>> {
-        let mut eat = |words: [&str; 2]| {
-            let phrases = words.map(|word| [format!("FOR {word} AS OF"), format!("{word} AS OF")]);
-            phrases.as_flattened().iter().any(|phrase| self.eat(phrase))
-        };
-        if eat(["TIMESTAMP", "SYSTEM_TIME"]) {
-            return Ok(Some(TimeTravel::Timestamp(self.value()?)));
-        }
-        if !eat(["VERSION", "SYSTEM_VERSION"]) {
-            return Ok(None);
-        }
-        let version = match self.peek().kind {
-            TokenKind::String => Expression::text(&self.string()?),
-            TokenKind::Number => Expression::text(&self.whole_number::<i64>()?.to_string()),
-            _ if self.at(":") || self.at("?") => self.value()?,
-            _ => return Err(self.expected("a version")),
-        };
-        Ok(Some(TimeTravel::Version(version)))
-    }
-
     pub(super) fn whole_number<T: std::str::FromStr>(&mut self) -> Result<T> {
         let number = self.peek().text.parse().map_err(|_| self.expected("a whole number"))?;
         self.advance();

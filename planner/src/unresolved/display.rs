@@ -390,6 +390,12 @@ fn write_operator<'q>(
             let mut groups = unpivot.groups.iter();
             (groups.try_for_each(|(columns, _)| write_clause(f, "", columns)), vec![&unpivot.input])
         }
+        Relation::Unnest { arrays, .. } => (write!(f, "Unnest {}", list(arrays)), vec![]),
+        Relation::BestMatch(join) => (join.fmt(f), vec![&join.left, &join.right]),
+        Relation::Transform(transform) => (f.write_str("Transform"), vec![&transform.input]),
+        Relation::Watermark { time, input } => (write!(f, "Watermark {time}"), vec![input]),
+        Relation::Metrics(metrics) => (f.write_str("Metrics"), vec![&metrics.source]),
+        Relation::ChangeFeed { name, .. } => (write!(f, "Changes of {name}"), vec![]),
         Relation::Generate { call, outer, alias, columns, input } => {
             write!(f, "Generate{} {call} as {alias}", if *outer { " outer" } else { "" })?;
             (write_clause(f, "", columns), vec![input])

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use firesteel_types::{Span, TableSource, with_stack};
 
 use super::{
-    BoundChanges, DataFrameCall, Expression, ExpressionKind, Name, Options, Ordering, Window,
+    BestMatchJoin, BoundChanges, DataFrameCall, Expression, ExpressionKind, Metrics, Name, Options,
+    Ordering, Transform, Window,
 };
 
 /// An immutable tree that is cheap to clone.
@@ -93,7 +94,30 @@ pub enum Relation {
         columns: Vec<Arc<str>>,
         input: Query,
     },
+    Unnest {
+        arrays: Vec<Expression>,
+        has_ordinality: bool,
+    },
+    BestMatch(Box<BestMatchJoin>),
+    Transform(Box<Transform>),
+    /// `time` is a column, or has an alias.
+    Watermark {
+        time: Expression,
+        input: Query,
+    },
+    /// `CHANGES`, from a first bound and perhaps up to a second.
+    ChangeFeed {
+        name: Name,
+        bounds: Vec<ChangesBound>,
+    },
+    Metrics(Box<Metrics>),
     Frame(Box<DataFrameCall>),
+}
+
+#[derive(Clone, Debug)]
+pub struct ChangesBound {
+    pub at: TimeTravel,
+    pub is_exclusive: bool,
 }
 
 /// Which version of a table is read. Each expression must be a constant.

@@ -73,6 +73,14 @@ pub enum Statement {
     /// Hive's `FROM source INSERT ... INSERT ...`. Each is an `Insert` or an `InsertDirectory`.
     MultiInsert(Vec<Statement>),
     Load(Load),
+    AddResources {
+        kind: super::ResourceKind,
+        paths: Vec<String>,
+    },
+    ListResources {
+        kind: super::ResourceKind,
+        paths: Vec<String>,
+    },
     ChangeRows(Box<RowChanges>),
     Upkeep {
         name: Name,

@@ -175,6 +175,9 @@ pub struct View {
     /// The words after `WITH SCHEMA`. Without them, its settings decide.
     #[serde(default, skip_serializing_if = "is_default")]
     pub binding: Option<String>,
+    /// Whether it is a metric view, whose `sql` is YAML.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub has_metrics: bool,
 }
 
 impl Table {
@@ -182,6 +185,7 @@ impl Table {
     pub(super) fn oldest_format_version(&self) -> u64 {
         match &self.content {
             _ if self.collation.is_some() => 4,
+            Content::View(view) if view.has_metrics => 4,
             _ if self.columns.iter().any(|column| column.data_type.has_collations()) => 3,
             Content::View(view) if view.binding.is_some() => 3,
             _ if self.has_defaults() => 3,
@@ -209,7 +213,16 @@ impl View {
         let ansi =
             settings.remove(ANSI.key()).is_some_and(|it| it.trim().eq_ignore_ascii_case("true"));
         let time_zone = settings.remove(TIME_ZONE.key());
-        Self { sql, database, query_columns, ansi, time_zone, settings, binding: None }
+        Self {
+            sql,
+            database,
+            query_columns,
+            ansi,
+            time_zone,
+            settings,
+            binding: None,
+            has_metrics: false,
+        }
     }
 
     /// The settings that it was stored with, by key.

@@ -14,7 +14,9 @@ impl Highlighter for Highlight {
             let style = match token.kind {
                 TokenKind::Word if keywords::contains(token.text) => Color::Blue.bold(),
                 TokenKind::Word if text[token.end()..].starts_with('(') => Color::Cyan.normal(),
-                TokenKind::String | TokenKind::UnclosedString => Color::Yellow.normal(),
+                TokenKind::String | TokenKind::Code | TokenKind::UnclosedString => {
+                    Color::Yellow.normal()
+                }
                 TokenKind::Number => Color::Magenta.normal(),
                 TokenKind::Comment | TokenKind::UnclosedComment => Color::DarkGray.normal(),
                 _ => Default::default(),

@@ -99,6 +99,14 @@ honoured! {
     ORDERS_BY_POSITION: bool = row("spark.sql.orderByOrdinal", Flag, "true").captured();
     /// With `true`, names of columns, fields, aliases and temporary views differ if the case of a letter does.
     CASE_SENSITIVE: bool = row("spark.sql.caseSensitive", Flag, "false").captured();
+    /// With `true`, SQL has `ASOF JOIN`.
+    AS_OF_JOINS: bool = row("spark.sql.join.asofJoin.enabled", Flag, "false").captured();
+    /// With `false`, `t@v1` is no way to name a version of a table.
+    TIME_TRAVEL_SUFFIX: bool = row("spark.sql.timeTravel.atSyntax.enabled", Flag, "true").captured();
+    /// If it is set, it chooses the [format](sql.md#scripts-of-transform) of a script that has no `ROW FORMAT`. Hive's tables need no setting.
+    CATALOG_IMPLEMENTATION: String = row("spark.sql.catalogImplementation", Choice(&["hive", "in-memory"]), "in-memory");
+    /// With `true`, a view or a function in a database may run the command of a `TRANSFORM`.
+    STORED_SCRIPTS: bool = row("firesteel.transform.trustStored", Flag, "false");
     /// With `false`, `GROUP BY` cannot use the aliases of the select list.
     GROUPS_BY_ALIAS: bool = row("spark.sql.groupByAliases", Flag, "true").captured();
     /// With `false`, an item of a select list cannot use the alias of an earlier one.
@@ -806,7 +814,6 @@ pub(super) const GROUPS: &[Group] = &[
         row("spark.sql.insertIntoReplaceUsing.enabled", Flag, "true"),
         row("spark.sql.insertIntoReplaceUsingByName.enabled", Flag, "true"),
         row("spark.sql.insertIntoReplaceWhereColumnList.enabled", Flag, "true"),
-        row("spark.sql.join.asofJoin.enabled", Flag, "false"),
         row("spark.sql.join.sortMergeAsOfJoin.enabled", Flag, "false"),
         row("spark.sql.jsonGenerator.writeNullIfWithDefaultValue", Flag, "true"),
         row("spark.sql.kafka.disallowedOptions", Text, ""),
@@ -819,7 +826,6 @@ pub(super) const GROUPS: &[Group] = &[
         row("spark.sql.legacy.oracle.timestampMapping.enabled", Flag, "false"),
         row("spark.sql.parquet.fieldId.read.ignoreMissing", Flag, "false"),
         row("spark.sql.protobuf.descriptorCacheSize", COUNT, "8"),
-        row("spark.sql.timeTravel.atSyntax.enabled", Flag, "true"),
         row("spark.sql.tvf.allowMultipleTableArguments.enabled", Flag, "false"),
         row("spark.sql.variant.pushVariantIntoScan", Flag, "true"),
         row("spark.sql.variant.pushVariantIntoScan.deferCastError", Flag, "false"),
@@ -889,7 +895,6 @@ pub(super) const GROUPS: &[Group] = &[
     ]),
     harmless("They choose how Spark talks to the metastore and commits files, where firesteel has one way.", &[
         row("spark.sql.addPartitionInBatch.size", POSITIVE, "100"),
-        row("spark.sql.catalogImplementation", Choice(&["hive", "in-memory"]), "in-memory"),
         row("spark.sql.execution.fastFailOnFileFormatOutput", Flag, "false"),
         row("spark.sql.filesourceTableRelationCacheSize", COUNT, "1000"),
         row("spark.sql.hive.advancedPartitionPredicatePushdown.enabled", Flag, "true"),

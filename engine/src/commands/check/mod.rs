@@ -118,6 +118,7 @@ impl Check {
             | Statement::CreateViewUsing { .. }
             | Statement::CreateFunction { .. }
             | Statement::DropFunction { .. }
+            | Statement::AddResources { .. }
             | Statement::DeclareVariables { .. }
             | Statement::DropVariable { .. }
             | Statement::Set { .. }
@@ -131,6 +132,7 @@ impl Check {
 
             Statement::ClearCache
             | Statement::RefreshPath
+            | Statement::ListResources { .. }
             | Statement::ShowSettings { .. }
             | Statement::ShowCatalogs { .. }
             | Statement::ShowCollations { .. }

@@ -6,6 +6,7 @@ mod avro;
 mod csv;
 mod json;
 mod json_paths;
+mod json_table;
 mod protobuf;
 mod xml;
 mod xpath;
@@ -26,6 +27,7 @@ pub(super) const FILES: &[super::Declarations] = &[
     json::declare,
     json_paths::declare,
     protobuf::declare,
+    json_table::declare,
     xml::declare,
     xpath::declare,
 ];

@@ -82,6 +82,11 @@ impl Frames {
         number
     }
 
+    /// From now on, the frames' column `old` is `new`.
+    pub(super) fn replace_column(&mut self, old: ColumnId, new: ColumnId) {
+        self.successors.insert(old, new);
+    }
+
     /// `id` and the columns that have stood for it since.
     fn line_of(&self, id: ColumnId) -> impl Iterator<Item = ColumnId> {
         std::iter::successors(Some(id), |id| self.successors.get(id).copied())

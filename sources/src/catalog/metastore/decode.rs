@@ -172,6 +172,8 @@ fn view(raw: &Struct, parameters: &Properties, columns: &[Field]) -> View {
         settings,
     );
     view.binding = parameters.get(fields::VIEW_BINDING).cloned();
+    view.has_metrics =
+        parameters.get(fields::VIEW_KIND).is_some_and(|it| it == fields::METRIC_VIEW);
     view
 }
 

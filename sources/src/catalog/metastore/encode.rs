@@ -140,6 +140,9 @@ pub fn with_view(raw: Struct, parameters: &mut Properties, view: &View) -> Resul
     let implied = if is_strict { "BINDING" } else { "COMPENSATION" };
     let binding = view.binding.as_deref().unwrap_or(implied);
     parameters.insert(fields::VIEW_BINDING.to_owned(), binding.to_owned());
+    if view.has_metrics {
+        parameters.insert(fields::VIEW_KIND.to_owned(), fields::METRIC_VIEW.to_owned());
+    }
     let namespace = ["spark_catalog".to_owned(), view.database.clone()];
     add_list(parameters, "view.catalogAndNamespace", ["numParts", "part"], &namespace);
     add_list(parameters, "view.query.out", ["numCols", "col"], &view.query_columns);

@@ -122,5 +122,7 @@ pub const STATISTICS: &str = "spark.sql.statistics";
 /// How the keys start for the settings that a view has captured.
 pub const VIEW_SETTING: &str = "view.sqlConfig.";
 pub const VIEW_BINDING: &str = "view.schemaMode";
+pub const VIEW_KIND: &str = "view.subType";
+pub const METRIC_VIEW: &str = "METRIC_VIEW";
 /// With the first of these, Hive answers some queries from the others.
 pub const HIVE_STATISTICS: [&str; 3] = ["COLUMN_STATS_ACCURATE", "numRows", "rawDataSize"];
