@@ -10,7 +10,7 @@ use crate::{MemoryPool, Reservation, SinkProgram};
 
 pub enum Sink<'a> {
     Rows(RowWriter),
-    Groups(GroupTable<'a>),
+    Groups(Box<GroupTable<'a>>),
     /// Results of the interpreter, whose columns need not become rows first.
     Batches(Vec<(Batch, Reservation)>, Arc<MemoryPool>),
     Discard,
@@ -27,7 +27,7 @@ impl<'a> Sink<'a> {
                 Self::Rows(RowWriter::new(layout, *partitions, pool))
             }
             SinkProgram::Groups { grouping, partitions, .. } => {
-                Self::Groups(GroupTable::new(grouping, *partitions, pool, space)?)
+                Self::Groups(Box::new(GroupTable::new(grouping, *partitions, pool, space)?))
             }
             SinkProgram::Discard => Self::Discard,
         })

@@ -6,18 +6,41 @@ use std::thread;
 use std::time::Duration;
 
 const INTERVAL: Duration = Duration::from_millis(10);
+/// About what the process needs before any query.
+const PROGRAM_BYTES: u64 = 32 << 20;
 
 /// mimalloc keeps freed memory for a second, which makes queries a tenth faster. But filling a
 /// cache frees much, in sizes that nothing asks for again.
 pub fn releasing_promptly<T>(work: impl FnOnce() -> T) -> T {
+    releasing_while(|| true, work)
+}
+
+/// Keeps no freed memory while the process has more than `limit` bytes.
+pub fn releasing_above<T>(limit: Option<u64>, work: impl FnOnce() -> T) -> T {
+    match limit.filter(|_| resident_bytes().is_some()) {
+        Some(limit) => releasing_while(|| resident_bytes() > Some(limit + PROGRAM_BYTES), work),
+        None => work(),
+    }
+}
+
+/// Only Linux tells.
+fn resident_bytes() -> Option<u64> {
+    let status = std::fs::read_to_string("/proc/self/status").ok()?;
+    let kibibytes = status.lines().find_map(|line| line.strip_prefix("RssAnon:"))?;
+    Some(kibibytes.trim().strip_suffix(" kB")?.parse::<u64>().ok()? << 10)
+}
+
+fn releasing_while<T>(is_due: impl Fn() -> bool + Send, work: impl FnOnce() -> T) -> T {
     thread::scope(|threads| {
         let (_running, ended) = channel::<()>();
         let release = move || {
             let mut goes_on = true;
             while goes_on {
                 goes_on = ended.recv_timeout(INTERVAL) == Err(RecvTimeoutError::Timeout);
-                // SAFETY: It may be called from any thread, and touches no memory that is in use.
-                unsafe { libmimalloc_sys::mi_collect(true) };
+                if is_due() {
+                    // SAFETY: It may be called from any thread, and touches no memory that is in use.
+                    unsafe { libmimalloc_sys::mi_collect(true) };
+                }
             }
         };
         thread::Builder::new().spawn_scoped(threads, release).ok();

@@ -93,7 +93,7 @@ pub fn run(args: impl IntoIterator<Item = OsString>, ray: Option<ConnectToRay>) 
             return interrupt.exit_status().unwrap_or_else(|| exit_status(Err(failure)));
         }
     };
-    let outcome = shell.run();
+    let outcome = allocator::releasing_above(options.memory_limit, || shell.run());
     let profile_status = exit_status(shell.profile.as_ref().map_or(Ok(()), |it| it.write()));
     drop(shell);
     interrupt.exit_status().unwrap_or_else(|| exit_status(outcome).max(profile_status))

@@ -45,6 +45,30 @@ fn a_sort_spills_when_half_of_its_keys_are_equal() {
 }
 
 #[test]
+fn a_sort_of_very_many_runs_is_stable() {
+    let sql = "SELECT id FROM range(30000) ORDER BY id % 3 DESC LIMIT 30000 OFFSET 1";
+    let expected = [2, 1, 0].into_iter().flat_map(|first| (first..30_000).step_by(3)).skip(1);
+    let expected = Vec::from_iter(expected.map(|id| id.to_string())).join("; ");
+    assert_spills(sql, &expected, |builder| builder.config("firesteel.faults.taskMemory", "20000"));
+}
+
+#[test]
+fn an_oversized_partition_is_written_once_more() {
+    // A row is a hash of 8 bytes, which does not compress. It goes to disk with the shuffle, and
+    // again when its partition is divided.
+    let sql = "SELECT count(*) FROM (SELECT xxhash64(id) k FROM range(100000)) a
+               JOIN (SELECT xxhash64(id) k FROM range(50000, 150000)) b USING (k)";
+    for engine in BACK_ENDS {
+        let builder =
+            with_shuffled_joins(builder(engine)).config("spark.sql.shuffle.partitions", "1");
+        let session = builder.config("firesteel.faults.taskMemory", "300000").build().unwrap();
+        let (count, stats) = measure(&session, sql);
+        assert_eq!(count, "50000");
+        assert_eq!(stats.spilled_bytes / (8 * 200_000), 2, "{stats:?}");
+    }
+}
+
+#[test]
 fn a_full_join_spills() {
     let sql = "SELECT count(a.k), count(b.k), count(*)
                FROM (SELECT string(id) k FROM range(90000)) a
@@ -159,6 +183,18 @@ fn long_rows_spill_even_after_short_ones() {
 }
 
 #[test]
+fn a_join_takes_long_strings_a_few_at_a_time() {
+    // Only the first 300 letters of a text are x, and the row with id n looks at letter n + 1.
+    let sql = "SELECT count(*), sum(a.id), sum(length(b.text)) FROM range(1000) a
+               LEFT JOIN (SELECT id, rpad(repeat('x', 300), 20000 + id, 'y') text FROM range(2)) b
+               ON a.id % 2 = b.id AND substr(b.text, a.id + 1, 1) = 'x'";
+    for engine in BACK_ENDS {
+        let session = short_of_memory(builder(engine)).build().unwrap();
+        assert_eq!(run(&session, sql), "1000 499500 6000150");
+    }
+}
+
+#[test]
 fn strings_that_a_call_makes_last_as_long_as_they_are_needed() {
     let sql = "SELECT concat(upper(s), p), aggregate(sequence(1, p), s, (all, n) -> if(n = 2, all, concat(all, n)))
                FROM (SELECT s, explode(sequence(1, 3)) p FROM (SELECT repeat(char(97 + id), 16) s FROM range(2)))
@@ -174,11 +210,11 @@ fn strings_that_a_call_makes_last_as_long_as_they_are_needed() {
 
 #[test]
 fn the_interpreter_sorts_cached_strings_that_it_cannot_copy_all() {
-    let session = short_of_memory(builder(Engine::Auto)).build().unwrap();
+    let session = builder(Engine::Auto).threads(2).memory_limit(2 * SMALL_MEMORY).build().unwrap();
     run(&session, "CACHE TABLE t AS SELECT repeat(md5(string(id)), 30) text FROM range(3000)");
     let sql =
-        "SELECT sum(length(text)) FROM (SELECT text FROM t, range(3) ORDER BY text, id OFFSET 1)";
-    assert_eq!(run(&session, sql), (8999 * 960).to_string());
+        "SELECT sum(length(text)) FROM (SELECT text FROM t, range(5) ORDER BY text, id OFFSET 1)";
+    assert_eq!(run(&session, sql), (14_999 * 960).to_string());
 }
 
 #[test]

@@ -152,10 +152,11 @@ fn with_little_memory() {
 /// Every partition of a window goes to disk, and so does every group.
 #[test]
 fn with_windows_and_groups_on_disk() {
+    // The other files have too many rows for so little memory, or sketches that depend on merging.
     let has_such_state = |path: &Path| {
-        (path.starts_with("tests/sql/window") || path.starts_with("tests/sql/aggregate"))
-            && !path.ends_with("large.slt")
-            && !path.ends_with("states.slt")
+        let windows = ["window/frames.slt", "window/functions.slt", "window/time_spans.slt"];
+        let groups = ["aggregate/basics.slt", "aggregate/extremes.slt", "aggregate/keys.slt"];
+        windows.iter().chain(&groups).any(|file| path.ends_with(file))
     };
     for engine in [Engine::Interpreted, Engine::Jit] {
         let spilling = || builder(engine).config("firesteel.faults.taskMemory", "100");

@@ -74,13 +74,18 @@ impl<'a> Chunk<'a> {
     }
 
     pub fn column(&self, id: ColumnId) -> Result<Column> {
+        self.column_if(id, &|_| Ok(()))
+    }
+
+    /// If strings must be copied out of rows, `check` first gets their length.
+    pub fn column_if(&self, id: ColumnId, check: &dyn Fn(usize) -> Result<()>) -> Result<Column> {
         let place = self.locations.get(&id).copied();
         let (mut holder, mut path, mut paths) = (self, None, self.paths.iter());
         let column = loop {
             if let Some(column) = holder.gathered.borrow().get(&id) {
                 break path.map_or_else(|| column.clone(), |path| column.take(path));
             }
-            if let Some(column) = place.and_then(|place| holder.read(place, path)) {
+            if let Some(column) = place.and_then(|place| holder.read(place, path, check)) {
                 break column?;
             }
             let (Some((parent, picked)), Some(cached)) = (holder.parent, paths.next()) else {
@@ -102,18 +107,19 @@ impl<'a> Chunk<'a> {
         &self,
         (owner, position): (Option<usize>, usize),
         path: Option<&[u32]>,
+        check: &dyn Fn(usize) -> Result<()>,
     ) -> Option<Result<Column>> {
         Some(match self.stored {
             Stored::Source(morsel) if owner.is_none() => match morsel.data {
-                MorselData::Rows(rows) => rows.column(position, path),
+                MorselData::Rows(rows) => rows.column_if(position, path, check),
                 MorselData::Columns { columns, start } => {
                     let column = columns[position].slice(start, morsel.len);
                     Ok(if let Some(path) = path { column.take(path) } else { column })
                 }
             },
             Stored::Matches { probe, table, built } if owner == Some(probe) => match path {
-                Some(path) => table.column(position, Some(&compose(built, path))),
-                None => table.column(position, Some(built)),
+                Some(path) => table.column_if(position, Some(&compose(built, path)), check),
+                None => table.column_if(position, Some(built), check),
             },
             Stored::NoMatch { probe, layout } if owner == Some(probe) => {
                 let rows = path.map_or(self.rows, <[u32]>::len);

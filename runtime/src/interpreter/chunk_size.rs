@@ -16,7 +16,7 @@ pub(super) struct ChunkSizes {
     /// The bytes that one column may take.
     allowance: usize,
     first_rows: usize,
-    /// By the address of the operator.
+    /// By the address of the [site](super::pieces::Site).
     most_rows: RefCell<FxHashMap<usize, usize>>,
     /// The bytes of the largest column of the current evaluation.
     largest: Cell<usize>,
@@ -40,15 +40,15 @@ impl ChunkSizes {
         self.allowance
     }
 
-    pub fn most_rows(&self, operator: usize, makes_strings: impl FnOnce() -> bool) -> usize {
+    pub fn most_rows(&self, site: usize, makes_strings: impl FnOnce() -> bool) -> usize {
         let first = || if makes_strings() { self.first_rows } else { BATCH_ROWS };
-        *self.most_rows.borrow_mut().entry(operator).or_insert_with(first)
+        *self.most_rows.borrow_mut().entry(site).or_insert_with(first)
     }
 
-    /// What `evaluate` gives for so many `rows`, or `None` if `operator` must take fewer of them.
+    /// What `evaluate` gives for so many `rows`, or `None` if `site` must take fewer of them.
     pub fn attempt<T>(
         &self,
-        operator: usize,
+        site: usize,
         rows: usize,
         evaluate: impl FnOnce() -> Result<T>,
     ) -> Result<Option<T>> {
@@ -58,7 +58,7 @@ impl ChunkSizes {
         self.may_give_up.set(false);
         let is_too_large = self.has_given_up.take() && outcome.is_err();
         let affordable = self.allowance.saturating_mul(rows) / self.largest.get().max(1);
-        if let Some(most) = self.most_rows.borrow_mut().get_mut(&operator) {
+        if let Some(most) = self.most_rows.borrow_mut().get_mut(&site) {
             let bound = if is_too_large { rows / 2 } else { (*most).max(GROWTH * rows) };
             *most = affordable.min(bound).clamp(1, BATCH_ROWS);
         }

@@ -20,6 +20,7 @@ use crate::selection::{compose, flags_where, of_flags};
 /// Up to this many cheap conditions and values, evaluating all beats picking out rows for each.
 const ARGUMENTS_OF_A_SHORT_CASE: usize = 12;
 
+#[derive(Clone, Copy)]
 pub(super) struct Evaluator<'a> {
     pub input: &'a dyn Fn(Input) -> Value,
     pub lookup: &'a dyn Fn(LookupId) -> Column,
@@ -44,7 +45,7 @@ impl Evaluator<'_> {
     fn evaluate_node(&self, expr: &Bound, chunk: &Chunk<'_>) -> Result<Column> {
         let first = || self.evaluate(&expr.args[0], chunk);
         match &expr.op {
-            BoundOp::Column(id) => chunk.column(*id),
+            BoundOp::Column(id) => chunk.column_if(*id, &|bytes| self.sizes.check(bytes)),
             BoundOp::Literal(value) => Ok(Column::repeat(value.datum(), expr.repr(), chunk.rows)),
             BoundOp::Input(input) => {
                 Ok(Column::repeat((self.input)(*input).datum(), expr.repr(), chunk.rows))

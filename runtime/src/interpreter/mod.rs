@@ -4,6 +4,7 @@ mod chunk;
 mod chunk_size;
 mod evaluate;
 mod item_loops;
+mod pieces;
 mod probe;
 mod sink_input;
 mod tabulate;
@@ -11,13 +12,14 @@ mod tabulate;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use firesteel_plan::stages::FirstRows;
+use firesteel_plan::stages::{FirstRows, Slot};
 use firesteel_plan::{Bound, ColumnId, Input};
 use firesteel_types::{BATCH_ROWS, Batch, Column, Error, Result, Value, with_stack};
 
 use self::chunk::{Chunk, ColumnLocations, Stored};
 use self::chunk_size::ChunkSizes;
-use self::evaluate::{Evaluator, makes_strings};
+use self::evaluate::Evaluator;
+use self::pieces::Site;
 use self::sink_input::SinkInput;
 use self::tabulate::Tabulations;
 use crate::program::After;
@@ -180,24 +182,6 @@ struct Interpreter<'a, 'task> {
     exit: Exit<'a, 'task>,
 }
 
-/// An operator or a sink, whose chunks have a size of their own.
-#[derive(Clone, Copy)]
-struct Site<'a> {
-    /// Its address.
-    place: usize,
-    exprs: &'a dyn Fn() -> Vec<&'a Bound>,
-}
-
-impl Site<'_> {
-    fn makes_strings(self) -> bool {
-        let mut found = false;
-        for expr in (self.exprs)() {
-            expr.visit(&mut |part| found |= makes_strings(part));
-        }
-        found
-    }
-}
-
 impl Interpreter<'_, '_> {
     fn push_morsel(
         &mut self,
@@ -221,39 +205,41 @@ impl Interpreter<'_, '_> {
         let Some((operator, rest)) = operators.split_first() else {
             return self.leave(chunk);
         };
-        let place = std::ptr::from_ref(operator).addr();
+        let (evaluator, stop, exprs) = (self.evaluator, self.state.stop, || operator.exprs());
+        let site = Site::of(operator, &exprs);
         with_stack(|| match operator {
-            Operator::Filter(condition) => self.in_pieces(
-                Site { place, exprs: &|| vec![condition] },
+            Operator::Filter(condition) => evaluator.in_pieces(
+                site,
                 chunk,
-                &|evaluator, chunk| evaluator.select(condition, chunk),
-                &mut |this, chunk, passed| this.push(rest, &chunk.select(&passed)),
+                stop,
+                &|piece| evaluator.select(condition, piece),
+                &mut |piece, passed| self.push(rest, &piece.select(&passed)),
             ),
-            Operator::Compute(id, expr) => self.in_pieces(
-                Site { place, exprs: &|| vec![expr] },
+            Operator::Compute(id, expr) => evaluator.in_pieces(
+                site,
                 chunk,
-                &|evaluator, chunk| evaluator.evaluate(expr, chunk),
-                &mut |this, chunk, column| {
-                    chunk.define(*id, column);
-                    this.push(rest, chunk)
+                stop,
+                &|piece| evaluator.evaluate(expr, piece),
+                &mut |piece, column| {
+                    piece.define(*id, column);
+                    self.push(rest, piece)
                 },
             ),
-            Operator::Probe(position, probe) => self.probe(*position, probe, rest, chunk),
-            Operator::Expand { slots, projections } => {
-                for projection in projections {
-                    let copy = chunk.child(None, Stored::Nothing);
-                    let columns = self.evaluator.evaluate_all(projection, chunk)?;
-                    slots
-                        .iter()
-                        .zip(columns)
-                        .for_each(|(slot, column)| copy.define(slot.id, column));
-                    if self.push(rest, &copy)? == Flow::Finished {
-                        return Ok(Flow::Finished);
-                    }
-                }
-                Ok(Flow::Continue)
-            }
-            Operator::Repeat { times, position } => self.repeat(times, *position, rest, chunk),
+            Operator::Probe(position, probe) => evaluator.in_pieces(
+                site,
+                chunk,
+                stop,
+                &|piece| evaluator.evaluate_all(&probe.keys, piece),
+                &mut |piece, keys| self.probe(*position, probe, &keys, rest, piece),
+            ),
+            Operator::Expand { slots, projections } => self.expand(slots, projections, rest, chunk),
+            Operator::Repeat { times, position } => evaluator.in_pieces(
+                site,
+                chunk,
+                stop,
+                &|piece| evaluator.evaluate(times, piece),
+                &mut |piece, times| self.repeat(&times, *position, rest, piece),
+            ),
             Operator::KeepFirst(first) => self.keep_first(first, rest, chunk),
             Operator::Count(position) => {
                 self.state.counts[*position] += chunk.rows as u64;
@@ -272,33 +258,29 @@ impl Interpreter<'_, '_> {
         })
     }
 
-    /// Has `evaluate` take as many rows of `chunk` at a time as its columns have room for, and
-    /// `hand_on` take those rows with its result.
-    fn in_pieces<T>(
+    fn expand(
         &mut self,
-        site: Site<'_>,
+        slots: &[Slot],
+        projections: &[Vec<Bound>],
+        rest: &[Operator],
         chunk: &Chunk<'_>,
-        evaluate: &dyn Fn(&Evaluator<'_>, &Chunk<'_>) -> Result<T>,
-        hand_on: &mut dyn FnMut(&mut Self, &Chunk<'_>, T) -> Result<Flow>,
     ) -> Result<Flow> {
-        let (sizes, mut done) = (self.evaluator.sizes, 0);
-        while done < chunk.rows {
-            let rows = sizes.most_rows(site.place, || site.makes_strings()).min(chunk.rows - done);
-            let (positions, part);
-            let piece = if rows == chunk.rows {
-                chunk
-            } else {
-                self.state.stop.check()?;
-                positions = Vec::from_iter(done as u32..(done + rows) as u32);
-                part = chunk.select(&positions);
-                &part
-            };
-            let attempt = sizes.attempt(site.place, rows, || evaluate(&self.evaluator, piece))?;
-            let Some(result) = attempt else { continue };
-            if hand_on(self, piece, result)? == Flow::Finished {
-                return Ok(Flow::Finished);
+        let evaluator = self.evaluator;
+        for projection in projections {
+            let flow = evaluator.in_pieces(
+                Site::of(projection, &|| projection.iter().collect()),
+                chunk,
+                self.state.stop,
+                &|piece| evaluator.evaluate_all(projection, piece),
+                &mut |piece, columns| {
+                    let copy = piece.child(None, Stored::Nothing);
+                    slots.iter().zip(columns).for_each(|(slot, it)| copy.define(slot.id, it));
+                    self.push(rest, &copy)
+                },
+            )?;
+            if flow == Flow::Finished {
+                return Ok(flow);
             }
-            done += rows;
         }
         Ok(Flow::Continue)
     }
@@ -322,12 +304,12 @@ impl Interpreter<'_, '_> {
 
     fn repeat(
         &mut self,
-        times: &Bound,
+        times: &Column,
         position: ColumnId,
         rest: &[Operator],
         chunk: &Chunk<'_>,
     ) -> Result<Flow> {
-        let times = self.evaluator.evaluate(times, chunk)?.values.to_ints::<i64>();
+        let times = times.values.to_ints::<i64>();
         let (mut row, mut done) = (0, 0);
         loop {
             self.state.stop.check()?;
@@ -356,17 +338,18 @@ impl Interpreter<'_, '_> {
             let batch = Batch { columns: columns.collect::<Result<_>>()?, rows: chunk.rows };
             return run_core(batch, self.state);
         }
-        let sink = &self.program.sink;
-        self.in_pieces(
-            Site { place: std::ptr::from_ref(sink).addr(), exprs: &|| sink.exprs() },
+        let (evaluator, sink) = (self.evaluator, &self.program.sink);
+        evaluator.in_pieces(
+            Site::of(sink, &|| sink.exprs()),
             chunk,
-            &|evaluator, chunk| SinkInput::of(sink, evaluator, chunk),
-            &mut |this, chunk, input| {
-                input.write(chunk.rows, &mut this.state.sink)?;
-                if this.state.growth.is_due()
-                    && let Exit::Sink(relieve) = &mut this.exit
+            self.state.stop,
+            &|piece| SinkInput::of(sink, &evaluator, piece),
+            &mut |piece, input| {
+                input.write(piece.rows, &mut self.state.sink)?;
+                if self.state.growth.is_due()
+                    && let Exit::Sink(relieve) = &mut self.exit
                 {
-                    relieve(this.state)?;
+                    relieve(self.state)?;
                 }
                 Ok(Flow::Continue)
             },

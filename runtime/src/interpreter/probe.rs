@@ -61,12 +61,12 @@ impl Interpreter<'_, '_> {
         &mut self,
         position: usize,
         probe: &ProbeProgram,
+        keys: &[Column],
         rest: &[Operator],
         chunk: &Chunk<'_>,
     ) -> Result<Flow> {
         let table = Arc::clone(&self.state.probes[position].table);
-        let keys = self.evaluator.evaluate_all(&probe.keys, chunk)?;
-        let mut runs = self.candidates(&table, probe, &keys, chunk)?;
+        let mut runs = self.candidates(&table, probe, keys, chunk)?;
         let hands_on_matches =
             matches!(probe.kind, ProbeKind::Inner | ProbeKind::Outer | ProbeKind::Single);
         let one_match_settles = !hands_on_matches && !probe.marks;
@@ -81,7 +81,7 @@ impl Interpreter<'_, '_> {
             firsts.keep(&positions(firsts.built.len(), |pair| {
                 marks[firsts.built[pair] as usize] != 0
             }));
-            self.keep_matches(&mut firsts, position, probe, &keys, chunk)?;
+            self.keep_matches(&mut firsts, position, probe, keys, chunk)?;
             firsts.probing.iter().for_each(|row| runs[*row as usize] = 0..0);
         }
         let (mut matched, mut next) = (vec![0_i8; chunk.rows], 0);
@@ -93,7 +93,7 @@ impl Interpreter<'_, '_> {
             } else {
                 Pairs::take(&mut runs, &mut next, |row| one_match_settles && matched[row] != 0)
             };
-            self.keep_matches(&mut pairs, position, probe, &keys, chunk)?;
+            self.keep_matches(&mut pairs, position, probe, keys, chunk)?;
             if probe.kind != ProbeKind::Inner {
                 for row in &pairs.probing {
                     if std::mem::replace(&mut matched[*row as usize], 1) == 1
@@ -213,7 +213,8 @@ impl Interpreter<'_, '_> {
             pairs.keep(&positions(same.len(), |pair| same[pair]));
         }
         if let Some(residual) = probe.residual.as_ref().filter(|_| !pairs.built.is_empty()) {
-            let passed = self.evaluator.select(residual, &pairs.joined(chunk, position, table))?;
+            let joined = pairs.joined(chunk, position, table);
+            let passed = self.evaluator.select_in_pieces(residual, &joined, self.state.stop)?;
             pairs.keep(&passed);
         }
         Ok(())

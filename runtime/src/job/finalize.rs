@@ -335,14 +335,14 @@ impl TaskPlanner<'_> {
         let fewest_rows = prepared.task_rows.unwrap_or(ROWS_OF_SMALLEST_PASS);
         let partitions = self.local_share.among(sizes.len() as u64);
         let mut passes = plan_passes(&sizes, partitions, fewest_rows, budget);
-        self.choose_subpartitions(&mut passes);
+        self.choose_subpartitions(&mut passes, &sizes);
         let sizes: Vec<u64> = passes.iter().map(|pass| pass.rows).collect();
         let rows = sizes.iter().sum();
         (StageInput::Shuffle { passes }, rows, divide_by_size(&sizes, self.task_count(rows)))
     }
 
     /// Does without repartitioning where it gains less than it costs.
-    fn choose_subpartitions(&self, passes: &mut [PassInput]) {
+    fn choose_subpartitions(&self, passes: &mut [PassInput], sizes: &[(u64, u64)]) {
         let prepared = &self.run.prepared;
         if passes.iter().all(|pass| pass.subpartitions == 1) {
             return;
@@ -350,8 +350,11 @@ impl TaskPlanner<'_> {
         let mut targets = self.pipelines().map(|(pipeline, _)| prepared.delivery(pipeline.target));
         let joins = targets.any(|it| matches!(it, Delivery::JoinTable { local: true, .. }));
         let is_one_join = shuffled_join::is_whole_stage(prepared, self.stage);
-        let counts = passes.iter().map(|pass| pass.subpartitions).sorted();
-        let usual = counts.into_iter().nth((passes.len() - 1) / 2).unwrap_or(1);
+        // On a worker, the partitions of other shares are empty.
+        let Range { start, end } = self.local_share.among(sizes.len() as u64);
+        let own = sizes[start as usize..end as usize].iter().map(|(_, bytes)| *bytes);
+        let usual_bytes = own.sorted().nth((end - start) as usize / 2).unwrap_or(0);
+        let usual = (usual_bytes / self.run.pass_budget()) as usize;
         for PassInput { subpartitions: count, .. } in passes {
             *count = match *count {
                 // A few rounds read the probing side less often than repartitioning both sides does.
@@ -360,7 +363,7 @@ impl TaskPlanner<'_> {
                 count if is_one_join => 2 * count,
                 // Only frequent keys make a partition so much larger than the others, and those
                 // would stay together. Windows and groups spill by themselves.
-                count if !joins && count > 2 * usual => 1,
+                count if !joins && count > 4 * usual => 1,
                 count => count,
             };
             *count = (*count).min(MOST_SUBPARTITIONS);

@@ -14,7 +14,7 @@ use crate::sink::{reserved, to_batches};
 use crate::spill_file::SpillSpace;
 use crate::state::{
     ExternalSort, GroupTable, RowBlock, RowWriter, SortOrder, SortedRun, SpilledGroups, Spiller,
-    StoredRows,
+    StoredRows, combine_runs,
 };
 use crate::window::sort_keys;
 use crate::{Growth, MemoryPool, PipelineState, Program, Sink};
@@ -40,8 +40,8 @@ pub(super) struct Output<'a> {
     target: BufferId,
     program: &'a Program,
     is_compiled: bool,
-    /// How many tasks of the stage run at once.
-    running: u64,
+    /// How many tasks the stage has.
+    tasks: usize,
     space: SpillSpace,
     /// What the sink draws from, and what that had when the sink was empty.
     memory: Arc<MemoryPool>,
@@ -71,7 +71,7 @@ impl<'a> Output<'a> {
             target,
             program,
             is_compiled,
-            running: tasks.clamp(1, run.prepared.runtime.threads()) as u64,
+            tasks: tasks.max(1),
             space: run.spill_space(),
             memory: run.memory.child(),
             empty_sink_bytes: 0,
@@ -168,16 +168,14 @@ impl<'a> Output<'a> {
 
     /// Together, the running tasks leave half of the free memory for what is to come.
     fn holds_too_much(&self) -> bool {
-        let held = self.held_bytes();
+        let (held, threads) = (self.held_bytes(), self.run.prepared.runtime.threads());
         match self.run.prepared.task_memory {
             Some(most) => held > most,
             None if self.delivery().is_local() => {
-                held > self.space.budget && 2 * held * self.running > self.memory.free()
+                let running = self.tasks.min(threads) as u64;
+                held > self.space.budget && 2 * held * running > self.memory.free()
             }
-            None => {
-                held > SMALLEST_SPILL
-                    && 2 * held * self.run.prepared.runtime.threads() as u64 > self.memory.free()
-            }
+            None => held > SMALLEST_SPILL && 2 * held * threads as u64 > self.memory.free(),
         }
     }
 
@@ -278,6 +276,22 @@ impl<'a> Output<'a> {
         }
     }
 
+    fn combine_sorted_runs(&mut self) -> Result<()> {
+        let Some((order, _)) = self.sorting.as_ref().filter(|_| self.written.len() > 1) else {
+            return Ok(());
+        };
+        let runs = std::mem::take(&mut self.written).into_iter().filter_map(|entry| match entry {
+            BlockEntry::Sorted(run) => Some(run),
+            _ => None,
+        });
+        let layout = &self.run.prepared.layouts[self.target.0];
+        let spiller = Spiller::new(&self.space, layout, self.run.trusts_resident_strings());
+        let tasks = if self.delivery().is_shuffle() { self.tasks } else { 1 };
+        let runs = combine_runs(order, runs.collect(), tasks, &spiller, &self.run.stop)?;
+        self.written.extend(runs.into_iter().map(BlockEntry::Sorted));
+        Ok(())
+    }
+
     pub fn publish(
         mut self,
         mut sink: Sink<'a>,
@@ -287,6 +301,7 @@ impl<'a> Output<'a> {
         let is_too_much = self.run.prepared.task_memory.is_some()
             || self.memory.used() > SMALLEST_SPILL && !self.run.has_room_for_blocks();
         self.drain(&mut sink, is_too_much && !self.delivery().is_local())?;
+        self.combine_sorted_runs()?;
         self.run.counters.shuffled_bytes.fetch_add(self.shuffled_bytes, Relaxed);
         measures.shuffled_bytes += self.shuffled_bytes;
         measures.spilled_bytes += self.space.file.own_bytes_written();

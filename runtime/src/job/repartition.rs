@@ -7,7 +7,7 @@ use super::block::{Block, BlockEntry};
 use super::output::SMALLEST_SPILL;
 use super::runner::Runner;
 use super::task::Pass;
-use crate::state::{RowWriter, Spiller, StoredRows};
+use crate::state::{RowSlice, RowWriter, Spiller, StoredRows};
 
 /// What `pass` has of each shuffle that `runners` read, as a shuffle of so many `partitions`.
 pub(super) fn repartition(
@@ -33,9 +33,12 @@ pub(super) fn repartition(
         let mut writer = RowWriter::new(layout, partitions, &memory);
         pass.shuffle(runner).read(&mut |rows| {
             run.stop.check()?;
-            writer.copy_in(rows, |field| !(keeps_resident && field.slot.facts.resident))?;
-            if memory.used() > run.pass_budget().max(SMALLEST_SPILL) {
-                spill(&mut writer)?;
+            let portions = RowSlice::portions([rows], usize::MAX, SMALLEST_SPILL as usize);
+            for rows in portions.into_iter().flatten() {
+                writer.copy_in(rows, |field| !(keeps_resident && field.slot.facts.resident))?;
+                if memory.used() > run.pass_budget().max(SMALLEST_SPILL) {
+                    spill(&mut writer)?;
+                }
             }
             Ok(true)
         })?;

@@ -21,6 +21,8 @@ use crate::spill_file::{SpillFile, SpillSpace};
 use crate::state::{Heap, JoinTable, RowBlock, StoredRows};
 use crate::{LimitState, MemoryPool, Stop, interpreter, too_many_rows};
 
+const SMALLEST_PASS_BUDGET: u64 = 512 << 10;
+
 #[derive(Default)]
 pub(super) struct RunCounters {
     pub compile: CompileCost,
@@ -113,7 +115,7 @@ impl Run {
     /// The memory that one pass of one task may plan on.
     pub fn pass_budget(&self) -> u64 {
         let share = || self.headroom() / (4 * self.prepared.runtime.threads() as u64);
-        self.prepared.task_memory.unwrap_or_else(|| share().max(1 << 20))
+        self.prepared.task_memory.unwrap_or_else(|| share().max(SMALLEST_PASS_BUDGET))
     }
 
     /// For one pipeline of one task, whose spilled bytes it counts.

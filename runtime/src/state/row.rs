@@ -322,12 +322,22 @@ impl<'a> RowSlice<'a> {
 
     /// One field of the chosen rows, or of all.
     pub(crate) fn column(self, field: usize, chosen: Option<&[u32]>) -> Result<Column> {
+        self.column_if(field, chosen, &|_| Ok(()))
+    }
+
+    /// As `column`. `check` gets the length of all its strings before they are copied.
+    pub(crate) fn column_if(
+        self,
+        field: usize,
+        chosen: Option<&[u32]>,
+        check: &dyn Fn(usize) -> Result<()>,
+    ) -> Result<Column> {
         let field = &self.layout.fields[field];
         match chosen {
             Some(chosen) => {
-                transpose::gather(field, chosen.iter().map(|at| self.row(*at as usize)))
+                transpose::gather_if(field, chosen.iter().map(|at| self.row(*at as usize)), check)
             }
-            None => transpose::gather(field, self.iter()),
+            None => transpose::gather_if(field, self.iter(), check),
         }
     }
 }

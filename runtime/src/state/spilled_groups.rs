@@ -87,7 +87,7 @@ impl SpilledGroups {
         let table = GroupTable::new(&merging, 1, &space.memory, &space)?;
         let mut merger = Merger { table, large_states };
         let (mut last_hash, mut held, mut goes_on) = (None, 0, true);
-        rows.merge(&mut |rows| {
+        rows.merge(stop, &mut |rows| {
             stop.check()?;
             let mut added = 0;
             for (position, row) in rows.iter().enumerate() {

@@ -52,11 +52,13 @@ impl SpilledState {
             let (sorted, total) = self.sort_values(aggregator, empty, space, stop)?;
             return finish_in_order(sorted, empty.in_order(total), space, stop, arena);
         }
-        // Any other state that grows so far is a list of what its result will hold.
-        let _reservation = space.memory.reserve(self.byte_size())?;
+        let (mut reservation, mut merged) = (space.memory.reserve_nothing(), 0);
         for extent in &self.0 {
             stop.check()?;
             state.merge(&space.file.read(extent)?)?;
+            merged += extent.len();
+            // A list's size includes room that it has not touched yet.
+            reservation.cover(state.size().min(merged))?;
         }
         state.finish(arena)
     }
@@ -104,7 +106,7 @@ fn finish_in_order<'a>(
 ) -> Result<Datum<'a>> {
     let mut reservation = space.memory.reserve_nothing();
     let (mut current, mut count) = (Value::Null, 0);
-    sorted.merge(&mut |rows| {
+    sorted.merge(stop, &mut |rows| {
         stop.check()?;
         let (of_value, of_count) = (&rows.layout().fields[0], &rows.layout().fields[1]);
         for row in rows.iter() {

@@ -16,13 +16,24 @@ pub(super) fn gather(
     field: &RowField,
     rows: impl ExactSizeIterator<Item = Row> + Clone,
 ) -> Result<Column> {
+    gather_if(field, rows, &|_| Ok(()))
+}
+
+/// `check` gets the length of all strings before they are copied.
+pub(super) fn gather_if(
+    field: &RowField,
+    rows: impl ExactSizeIterator<Item = Row> + Clone,
+    check: &dyn Fn(usize) -> Result<()>,
+) -> Result<Column> {
     fn read_all<T: Copy>(rows: impl Iterator<Item = Row>, offset: Offset<T>) -> Vec<T> {
         rows.map(|row| row.read(offset)).collect()
     }
     let valid = field.validity().map(|offset| read_all(rows.clone(), offset));
     let values = match_repr!(field.repr, T => read_all::<T>(rows, field.number()).into(), _ => {
         let (text, mut strings) = (field.text(), ByteStringsBuilder::with_capacity(rows.len()));
-        strings.reserve(rows.clone().map(|row| row.bytes_with_rest(text).1).sum());
+        let length = rows.clone().map(|row| row.bytes_with_rest(text).1).sum();
+        check(length)?;
+        strings.reserve(length);
         let mut ahead = rows.clone().skip(PREFETCHED_ROWS);
         for row in rows {
             ahead.next().inspect(|later| later.prefetch(text));

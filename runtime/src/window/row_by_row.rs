@@ -14,6 +14,8 @@ use crate::state::compare_by_key;
 
 /// Gives the result of a call for each row in turn; `None` if it is that of the row before.
 type RowFunction<'a> = Box<dyn FnMut(&Position) -> Result<Option<Value>> + 'a>;
+/// Gives for each row in turn the first row of its frame, or the one after the last.
+type EdgeFunction<'a> = Box<dyn FnMut(&Position) -> Result<u32> + 'a>;
 /// Gives a result for each of some frames, none of whose edges lies before that of the one before.
 pub(super) type FrameFunction<'a> = Box<dyn FnMut(&Rows) -> Result<Value> + 'a>;
 
@@ -99,13 +101,12 @@ impl WindowPass<'_> {
         }))
     }
 
-    /// Gives for each row in turn the first row of its frame, or the one after the last.
     fn edge<'a>(
         &'a self,
         edge: &'a FrameEdge<usize>,
         is_end: bool,
         stored: &'a StoredPartition,
-    ) -> Box<dyn FnMut(&Position) -> Result<u32> + 'a> {
+    ) -> EdgeFunction<'a> {
         let limits = match edge {
             FrameEdge::Key(limits) => *limits,
             FrameEdge::KeyPlus(_) => self.window.order_by[0].value,

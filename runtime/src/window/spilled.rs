@@ -16,7 +16,7 @@ impl WindowPass<'_> {
         let mut changes = KeyChanges::new(self.window.partition_by.iter().copied());
         let mut collector = Collector::new(self);
         let mut goes_on = true;
-        sorted.merge(&mut |rows| {
+        sorted.merge(self.stop, &mut |rows| {
             for slices in RowSlice::portions([rows], MOST_ROWS_AT_ONCE, MOST_BYTES_AT_ONCE) {
                 self.stop.check()?;
                 let batch = RowSlice::batch_of(&slices)?;

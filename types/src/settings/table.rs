@@ -342,8 +342,8 @@ honoured! {
     /// The password for the [database](databases.md) on the host that ends the key, if a table's
     /// options have none.
     JDBC_PASSWORDS: Option<String> = row("firesteel.jdbc.password.*", Text, "");
-    /// Where blocks are spilled. Of a list of folders, the first is used. Unset, the system's
-    /// temporary folder.
+    /// Where blocks are spilled: a folder, or several with commas between them, which take turns.
+    /// Unset, the system's temporary folder.
     LOCAL_FOLDERS: Option<String> = row("spark.local.dir", Text, "");
 
     // How queries run.

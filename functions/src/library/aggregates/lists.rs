@@ -11,7 +11,6 @@ use super::state;
 use super::within_group::WithinGroup;
 use crate::library::shorthands::array_of;
 use crate::library::string::checked_length;
-use crate::typed::Output;
 use crate::{AggregateOverload, AggregateState, Function, KeyOrder, Request};
 
 pub(super) fn declare() -> Vec<Function> {
@@ -106,6 +105,26 @@ fn compare_keys(a: &[Datum<'_>], b: &[Datum<'_>], keys: &[(DataType, KeyOrder)])
     orderings.find(|ordering| ordering.is_ne()).unwrap_or(Ordering::Equal)
 }
 
+/// NULL if there are no `parts`. They may be very many, so they are copied only once.
+fn join<'a, 'p, I: Iterator<Item = &'p [u8]>>(
+    parts: impl Fn() -> I,
+    separator: &[u8],
+    arena: &'a Bump,
+) -> Result<Datum<'a>> {
+    let Some(length) = parts().map(<[u8]>::len).reduce(|a, b| a + separator.len() + b) else {
+        return Ok(Datum::Null);
+    };
+    checked_length(length)?;
+    let (joined, mut end) = (arena.alloc_slice_fill_copy(length, 0_u8), 0);
+    for (position, part) in parts().enumerate() {
+        for bytes in [if position == 0 { &[][..] } else { separator }, part] {
+            joined[end..][..bytes.len()].copy_from_slice(bytes);
+            end += bytes.len();
+        }
+    }
+    Ok(Datum::Bytes(joined))
+}
+
 impl AggregateState for List {
     fn update(&mut self, args: &[Datum<'_>]) -> Result<()> {
         let keys = match &*self.list_kind {
@@ -134,12 +153,13 @@ impl AggregateState for List {
             }
             ListKind::Joined { separator, keys, .. } => (separator.datum().as_bytes(), keys),
         };
+        if keys.is_empty() {
+            return join(|| state::read(&self.rows).map(Datum::as_bytes), separator, arena);
+        }
         let values: Vec<_> = state::read(&self.rows).collect();
         let mut rows: Vec<_> = values.chunks_exact(1 + keys.len()).collect();
         rows.sort_by(|a, b| compare_keys(&a[1..], &b[1..], keys));
-        let parts: Vec<_> = rows.iter().map(|row| row[0].as_bytes()).collect();
-        checked_length(parts.iter().map(|part| part.len() + separator.len()).sum())?;
-        (!parts.is_empty()).then(|| parts.join(separator)).write(arena)
+        join(|| rows.iter().map(|row| row[0].as_bytes()), separator, arena)
     }
 
     fn size(&self) -> usize {
