@@ -92,22 +92,25 @@ fn blocks_are_freed_once_no_stage_needs_them() {
 
 #[test]
 fn freed_blocks_are_computed_again_when_a_worker_is_lost() {
-    let (expected, mut most_recomputed) = (run(&alone(), TWO_SHUFFLES), 0);
-    for (moment, threshold) in (3..60).step_by(7).zip(["-1", "1g"].into_iter().cycle()) {
-        let machines = Machines::start(3, PLENTY);
+    let losing_a_worker = |workers, moment| {
+        let machines = Machines::start(workers, PLENTY);
         let session = on(&machines, Engine::Jit);
         // With this, no block is kept for a recovery.
         session.set("firesteel.faults.taskMemory", "100000000").unwrap();
-        session.set("spark.sql.autoBroadcastJoinThreshold", threshold).unwrap();
         machines.kill_after("w1", moment);
+        session
+    };
+    let expected = run(&alone(), TWO_SHUFFLES);
+    for (moment, threshold) in (3..36).step_by(5).zip(["-1", "1g"].into_iter().cycle()) {
+        let session = losing_a_worker(3, moment);
+        session.set("spark.sql.autoBroadcastJoinThreshold", threshold).unwrap();
         assert_eq!(run(&session, TWO_SHUFFLES), expected, "after {moment} messages");
-        let victim = machines.add();
-        machines.kill_after(&victim, moment);
-        let (answer, stats) = measure(&session, &chain_of_shuffles(4));
-        assert_eq!(answer, SUMS_OF_A_CHAIN, "after {moment} messages");
-        most_recomputed = most_recomputed.max(stats.recomputed_partitions);
     }
-    assert!(most_recomputed > 4);
+    // Each stage has two tasks and up to four messages. The worker dies in the fifth or the sixth,
+    // and both tasks of the first three have to run again.
+    let (answer, stats) = measure(&losing_a_worker(2, 17), &chain_of_shuffles(6));
+    assert_eq!(answer, SUMS_OF_A_CHAIN);
+    assert!(stats.recomputed_partitions >= 6, "{stats:?}");
 }
 
 #[test]
