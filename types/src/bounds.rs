@@ -1,6 +1,8 @@
 //! Decides from a summary of some rows that none of them can pass a predicate.
 
 use std::cmp::Ordering;
+use std::ops::Deref;
+use std::sync::Arc;
 
 use crate::{CompareOp, Datum, IntRange, Predicate, Value, compare_floats, with_stack};
 
@@ -66,6 +68,45 @@ impl Bounds {
     }
 }
 
+/// The values after an `IN`, which have one type. Each of many files is tested against them, so it
+/// knows their order.
+#[derive(Clone, Debug, PartialEq)]
+pub struct InList {
+    values: Arc<[Value]>,
+    /// The positions of those that are not NULL, from the least to the greatest.
+    ascending: Arc<[usize]>,
+}
+
+impl InList {
+    /// The least value that is not below `min`.
+    fn first_from(&self, min: Option<&Value>) -> Option<&Value> {
+        let is_below = |at: &usize| {
+            min.and_then(|min| order(self.values[*at].datum(), min.datum())) == Some(Ordering::Less)
+        };
+        let first = self.ascending.get(self.ascending.partition_point(is_below))?;
+        Some(&self.values[*first])
+    }
+}
+
+impl FromIterator<Value> for InList {
+    fn from_iter<I: IntoIterator<Item = Value>>(values: I) -> Self {
+        let values: Arc<[Value]> = values.into_iter().collect();
+        let mut ascending = Vec::from_iter((0..values.len()).filter(|at| !values[*at].is_null()));
+        ascending.sort_by(|a, b| {
+            order(values[*a].datum(), values[*b].datum()).unwrap_or(Ordering::Equal)
+        });
+        Self { values, ascending: ascending.into() }
+    }
+}
+
+impl Deref for InList {
+    type Target = [Value];
+
+    fn deref(&self) -> &[Value] {
+        &self.values
+    }
+}
+
 fn order(a: Datum<'_>, b: Datum<'_>) -> Option<Ordering> {
     match (a, b) {
         (Datum::Int(a), Datum::Int(b)) => Some(a.cmp(&b)),
@@ -82,7 +123,8 @@ impl Predicate {
             Self::Compare { column, op, value } => bounds(*column).may_pass(*op, value),
             Self::In { column, values } => {
                 let bounds = bounds(*column);
-                values.iter().any(|value| bounds.may_pass(CompareOp::Eq, value))
+                let nearest = values.first_from(bounds.min.as_ref());
+                nearest.is_some_and(|value| bounds.may_pass(CompareOp::Eq, value))
             }
             Self::IsNull { column } => bounds(*column).may_have_nulls,
             Self::IsNotNull { column } => bounds(*column).may_have_values,
@@ -119,6 +161,21 @@ mod tests {
                 assert!(may_pass(&bounds.clone().union(Bounds::UNKNOWN), op, Value::Int(9)));
             }
         }
+    }
+
+    #[test]
+    fn a_list_may_pass_exactly_if_one_of_its_values_is_in_the_range() {
+        let items = [7, 2, 9, 2, 4];
+        let values = items.map(Value::Int).into_iter().chain([Value::Null]).collect();
+        let test = Predicate::In { column: 0, values };
+        for (low, high) in (0..12).flat_map(|low| (low..12).map(move |high| (low, high))) {
+            let bounds = of(&[Value::Int(low), Value::Int(high)]);
+            let expected = items.iter().any(|item| (low..=high).contains(item));
+            assert_eq!(test.may_pass(&|_| bounds.clone()), expected, "{low} to {high}");
+            let unbounded_below = Bounds { min: None, ..bounds };
+            assert_eq!(test.may_pass(&|_| unbounded_below.clone()), high >= 2);
+        }
+        assert!(!test.may_pass(&|_| of(&[Value::Null])));
     }
 
     #[test]

@@ -36,7 +36,7 @@ pub mod wire;
 pub use batch_operator::{
     BatchOperator, Emit, OpenOperator, OperatorRecipe, SideThreads, TaskContext, TaskPosition,
 };
-pub use bounds::Bounds;
+pub use bounds::{Bounds, InList};
 pub use byte_strings::{ByteStrings, ByteStringsBuilder, Codes};
 pub use calendar_interval::CalendarInterval;
 pub use cancel::CancelToken;

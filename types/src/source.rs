@@ -7,7 +7,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Batch, Bounds, Column, DataType, Error, Field, IntRange, Repr, Result, Snapshots, Value,
+    Batch, Bounds, Column, DataType, Error, Field, InList, IntRange, Repr, Result, Snapshots, Value,
 };
 
 /// The field with the URL of each row's file.
@@ -250,7 +250,7 @@ impl CompareOp {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Predicate {
     Compare { column: usize, op: CompareOp, value: Value },
-    In { column: usize, values: Vec<Value> },
+    In { column: usize, values: InList },
     IsNull { column: usize },
     IsNotNull { column: usize },
     And(Vec<Predicate>),
