@@ -166,7 +166,7 @@ impl Scope {
     }
 
     pub fn analyze_with(&self, query: &Query, resolver: Resolver<'_>) -> Result<Analysis> {
-        self.analyze_under(query, resolver, &Collation::Plain)
+        self.analyze_under(query, resolver, &Collation::Plain, usize::MAX)
     }
 
     fn analyze_under(
@@ -174,6 +174,7 @@ impl Scope {
         query: &Query,
         resolver: Resolver<'_>,
         default_collation: &Collation,
+        view_levels: usize,
     ) -> Result<Analysis> {
         let Capacity { threads, memory, .. } = self.session.runtime().capacity()?;
         let mut attempts = 1..=MAX_SNAPSHOT_ATTEMPTS;
@@ -181,6 +182,7 @@ impl Scope {
             attempts.next().ok_or_else(tables_keep_changing)?;
             let mut context = QueryContext::new(Settings::clone(&self.settings), threads, memory)?;
             context.default_collation = default_collation.clone();
+            context.expanded_view_levels = view_levels;
             let analyzed = firesteel_planner::analyze(query, &resolver, &mut context);
             if resolver.confirm_snapshot() {
                 break (analyzed?, context);
@@ -205,8 +207,19 @@ impl Scope {
 
     /// Like `analyze_closed`, for the query of a table or a view that has a default collation.
     pub fn analyze_definition(&self, query: &Query, default: &Collation) -> Result<Analysis> {
+        self.analyze_down_to(usize::MAX, query, default)
+    }
+
+    /// The same with only so many `view_levels` written out. If there are more, it cannot be run.
+    pub(crate) fn analyze_down_to(
+        &self,
+        view_levels: usize,
+        query: &Query,
+        default: &Collation,
+    ) -> Result<Analysis> {
+        let catalog = self.session.catalog();
         let analysis =
-            self.analyze_under(query, Resolver::new(self, &self.session.catalog()), default)?;
+            self.analyze_under(query, Resolver::new(self, &catalog), default, view_levels)?;
         analysis.require_no_parameters()?;
         Ok(analysis)
     }

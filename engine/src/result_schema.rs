@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use arrow_array::{ArrayRef, RecordBatch, RecordBatchOptions};
 use arrow_schema::{Schema, SchemaRef};
 use firesteel_functions::Environment;
-use firesteel_plan::logical::Plan;
+use firesteel_plan::logical::{Attribute, Plan};
 use firesteel_types::arrow::{to_arrow, to_arrow_type};
 use firesteel_types::{Batch, Field};
 
@@ -24,11 +24,13 @@ impl ResultSchema {
     }
 
     pub fn of_plan(plan: &Plan, environment: Environment) -> Self {
-        let nullable = plan.output().iter().map(|column| column.nullable).collect();
-        Self {
-            columns: ArrowColumns { nullable, ..ArrowColumns::new(fields_of(plan)) },
-            environment,
-        }
+        Self::of_columns(plan.output(), environment)
+    }
+
+    pub fn of_columns(columns: &[Attribute], environment: Environment) -> Self {
+        let nullable = columns.iter().map(|column| column.nullable).collect();
+        let fields = columns.iter().map(field_of).collect();
+        Self { columns: ArrowColumns { nullable, ..ArrowColumns::new(fields) }, environment }
     }
 }
 
@@ -73,6 +75,9 @@ impl ArrowColumns {
 }
 
 pub fn fields_of(plan: &Plan) -> Vec<Field> {
-    let columns = plan.output().iter();
-    columns.map(|column| Field::new(Arc::clone(&column.name), column.data_type.clone())).collect()
+    plan.output().iter().map(field_of).collect()
+}
+
+fn field_of(column: &Attribute) -> Field {
+    Field::new(Arc::clone(&column.name), column.data_type.clone())
 }

@@ -122,7 +122,7 @@ pub enum SubqueryKind {
 impl PartialEq for Expr {
     fn eq(&self, other: &Self) -> bool {
         self.op == other.op
-            && self.data_type == other.data_type
+            && self.has_type(&other.data_type)
             && (Arc::ptr_eq(&self.args, &other.args) || with_stack(|| self.args == other.args))
     }
 }
@@ -200,6 +200,14 @@ impl Expr {
 
     pub fn with_args(&self, args: impl Into<Arc<[Expr]>>) -> Self {
         Self { args: args.into(), ..self.clone() }
+    }
+
+    /// Does not go through the fields of a struct that both share, of which there may be many.
+    pub fn has_type(&self, other: &DataType) -> bool {
+        match (&self.data_type, other) {
+            (DataType::Struct(own), DataType::Struct(other)) if Arc::ptr_eq(own, other) => true,
+            (own, other) => own == other,
+        }
     }
 
     pub fn as_column(&self) -> Option<ColumnId> {

@@ -2,10 +2,12 @@
 //! kernels, which the planner and both back ends share.
 
 mod bound;
+mod column_list;
 mod expr;
 mod guards;
 mod lambda;
 pub mod logical;
+mod output;
 mod pushdown;
 mod resources;
 mod row;
@@ -14,6 +16,7 @@ mod tree;
 mod window;
 
 pub use bound::{Bound, BoundOp, Facts};
+pub use column_list::{ColumnList, ListedColumn};
 pub use expr::{Call, ColumnId, Expr, Input, Op, Subquery, SubqueryKind};
 pub use lambda::{ItemLoop, Lambda};
 pub use pushdown::to_predicate;

@@ -1,17 +1,28 @@
 //! Logical plans: what a query computes, not how.
 
-use std::collections::HashSet;
-use std::sync::Arc;
+use std::collections::BTreeSet;
+use std::hash::{Hash, Hasher};
+use std::sync::{Arc, OnceLock};
 
 use firesteel_functions::Accumulator;
-use firesteel_types::{DataType, Span};
+use firesteel_types::{DataType, Span, with_stack};
 use serde::{Deserialize, Serialize};
 
-use crate::{ColumnId, Expr, OperatorId, TableId, Window};
+use crate::output::output_of;
+use crate::{ColumnId, ColumnList, Expr, OperatorId, TableId, Window};
 
 /// An immutable tree that is cheap to clone. Each node knows its output columns.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Plan(Arc<(Node, Vec<Attribute>)>);
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(from = "Node", into = "Node")]
+pub struct Plan(pub(crate) Arc<PlanData>);
+
+#[derive(Debug)]
+pub(crate) struct PlanData {
+    node: Node,
+    output: ColumnList,
+    pub free_columns: OnceLock<BTreeSet<ColumnId>>,
+    pub is_deterministic: OnceLock<bool>,
+}
 
 /// An output column. The name is only for people to read.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -58,6 +69,18 @@ pub enum Node {
     },
     Project {
         columns: Vec<NamedExpr>,
+        input: Plan,
+    },
+    /// Gives all columns of `input` and then `columns`, without listing the former as a `Project`
+    /// does. Only [`Plan::extend_wide`] makes one.
+    Extend {
+        columns: Vec<NamedExpr>,
+        input: Plan,
+    },
+    /// Gives the rows of `input`. It exists only while a very deep plan is optimized, and keeps rules
+    /// from looking further down. Filters may pass it while their size fits in the `allowance`.
+    Fence {
+        allowance: usize,
         input: Plan,
     },
     /// If `lateral`, `right` may use the columns of `left`.
@@ -279,15 +302,20 @@ impl Plan {
     /// too, whatever the node says.
     pub fn new(node: Node) -> Self {
         let output = output_of(&node);
-        Self(Arc::new((node, output)))
+        let (free_columns, is_deterministic) = Default::default();
+        Self(Arc::new(PlanData { node, output, free_columns, is_deterministic }))
     }
 
     pub fn node(&self) -> &Node {
-        &self.0.0
+        &self.0.node
     }
 
     pub fn output(&self) -> &[Attribute] {
-        &self.0.1
+        &self.0.output
+    }
+
+    pub fn column_list(&self) -> &ColumnList {
+        &self.0.output
     }
 
     /// The same for all clones of one node, and unlike that of any other node that is alive.
@@ -296,85 +324,35 @@ impl Plan {
     }
 }
 
-/// Which expressions over `input` may be NULL. A column of an enclosing query always may.
-fn nullable_over(input: &Plan) -> impl Fn(&Expr) -> bool {
-    let columns = input.output().iter().filter(|column| !column.nullable);
-    let never_null: HashSet<ColumnId> = columns.map(|column| column.id).collect();
-    move |expr| expr.nullable(&|id| !never_null.contains(&id))
-}
-
-fn define(columns: &[NamedExpr], nullable: &dyn Fn(&Expr) -> bool) -> Vec<Attribute> {
-    let attribute = |NamedExpr { id, name, expr }: &NamedExpr| Attribute {
-        id: *id,
-        name: Arc::clone(name),
-        data_type: expr.data_type.clone(),
-        nullable: nullable(expr),
-    };
-    columns.iter().map(attribute).collect()
-}
-
-fn with_nullability(columns: &[Attribute], nullable: impl Fn(usize) -> bool) -> Vec<Attribute> {
-    let columns = columns.iter().cloned().enumerate();
-    columns.map(|(index, column)| Attribute { nullable: nullable(index), ..column }).collect()
-}
-
-fn output_of(node: &Node) -> Vec<Attribute> {
-    match node {
-        Node::Scan { columns, .. } => columns.iter().map(|(_, column)| column.clone()).collect(),
-        Node::Values { columns, rows } => {
-            with_nullability(columns, |at| rows.iter().any(|row| row[at].nullable(&|_| true)))
-        }
-        Node::Range { column, .. } | Node::Write { receipt: column, .. } => vec![column.clone()],
-        Node::Apply { columns, .. } => columns.clone(),
-        Node::Filter { input, .. }
-        | Node::Sort { input, .. }
-        | Node::Limit { input, .. }
-        | Node::Hint { input, .. } => input.output().to_vec(),
-        Node::Project { columns, input } => define(columns, &nullable_over(input)),
-        Node::Join { kind, left, right, .. } => join_output(kind, left.output(), right.output()),
-        Node::Aggregate { keys, calls, input } => {
-            let nullable = nullable_over(input);
-            let results = calls.iter().map(|call| Attribute {
-                id: call.id,
-                name: Arc::clone(&call.name),
-                data_type: call.data_type.clone(),
-                nullable: match call.accumulator {
-                    Accumulator::Count => false,
-                    Accumulator::Custom { .. } => true,
-                    _ => {
-                        keys.is_empty() || call.filter.is_some() || call.args.iter().any(&nullable)
-                    }
-                },
-            });
-            define(keys, &nullable).into_iter().chain(results).collect()
-        }
-        Node::Expand { columns, projections, input } => {
-            let nullable = nullable_over(input);
-            with_nullability(columns, |at| projections.iter().any(|row| nullable(&row[at])))
-        }
-        Node::Repeat { position, input, .. } => {
-            [input.output(), std::slice::from_ref(position)].concat()
-        }
-        Node::Window { window, input } => input
-            .output()
-            .iter()
-            .chain(window.calls.iter().map(|call| &call.column))
-            .cloned()
-            .collect(),
-        Node::Union { columns, inputs } => {
-            with_nullability(columns, |at| inputs.iter().any(|input| input.output()[at].nullable))
-        }
+impl From<Node> for Plan {
+    fn from(node: Node) -> Self {
+        Self::new(node)
     }
 }
 
-fn join_output(kind: &JoinKind, left: &[Attribute], right: &[Attribute]) -> Vec<Attribute> {
-    let padded = |columns: &[Attribute]| with_nullability(columns, |_| true);
-    match kind {
-        JoinKind::Inner => [left, right].concat(),
-        JoinKind::LeftOuter | JoinKind::Single => [left, &padded(right)].concat(),
-        JoinKind::RightOuter => [&padded(left), right].concat(),
-        JoinKind::FullOuter => [padded(left), padded(right)].concat(),
-        JoinKind::LeftSemi | JoinKind::LeftAnti => left.to_vec(),
-        JoinKind::Mark(mark) => [left, std::slice::from_ref(mark)].concat(),
+impl From<Plan> for Node {
+    fn from(plan: Plan) -> Self {
+        plan.node().clone()
+    }
+}
+
+impl PartialEq for Plan {
+    fn eq(&self, other: &Self) -> bool {
+        self.address() == other.address() || with_stack(|| self.node() == other.node())
+    }
+}
+
+impl Eq for Plan {}
+
+/// Of its last columns alone, whose ids tell nearly all plans apart.
+impl Hash for Plan {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.output().iter().rev().take(4).for_each(|column| column.id.hash(state));
+    }
+}
+
+impl Drop for PlanData {
+    fn drop(&mut self) {
+        with_stack(|| self.node = Node::Values { columns: vec![], rows: vec![] });
     }
 }

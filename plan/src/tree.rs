@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use firesteel_types::with_stack;
 
 use crate::logical::{AggregateCall, Attribute, Hint, JoinKind, JoinMethod, NamedExpr, Node, Plan};
-use crate::{ColumnId, Expr, Op, Window};
+use crate::{ColumnId, Expr, Input, Op, Window};
 
 /// Gives a reference to each input of a node, which is mutable if the node is.
 macro_rules! inputs_of {
@@ -14,6 +14,8 @@ macro_rules! inputs_of {
             Node::Scan { .. } | Node::Values { .. } | Node::Range { .. } => vec![],
             Node::Filter { input, .. }
             | Node::Project { input, .. }
+            | Node::Extend { input, .. }
+            | Node::Fence { input, .. }
             | Node::Aggregate { input, .. }
             | Node::Expand { input, .. }
             | Node::Repeat { input, .. }
@@ -33,14 +35,13 @@ macro_rules! inputs_of {
 macro_rules! expressions_of {
     ($node:expr, $iter:ident, $inputs:ident $(, $mutable:tt)?) => {
         match $node {
-            Node::Scan { .. } | Node::Range { .. } | Node::Limit { .. } | Node::Union { .. } => {
-                vec![]
-            }
+            Node::Scan { .. } | Node::Range { .. } | Node::Limit { .. } | Node::Union { .. } => vec![],
+            Node::Fence { .. } => vec![],
             Node::Values { rows, .. } | Node::Expand { projections: rows, .. } => {
                 rows.$iter().flatten().collect()
             }
             Node::Filter { condition, .. } | Node::Join { condition, .. } => vec![condition],
-            Node::Project { columns, .. } => {
+            Node::Project { columns, .. } | Node::Extend { columns, .. } => {
                 columns.$iter().map(|NamedExpr { expr, .. }| expr).collect()
             }
             Node::Aggregate { keys, calls, .. } => {
@@ -72,6 +73,9 @@ impl Node {
 }
 
 impl Plan {
+    /// From this many columns on, a node should not list those that it only passes on.
+    pub const WIDE: usize = 100;
+
     /// A relation without rows.
     pub fn empty(columns: &[Attribute]) -> Plan {
         Plan::new(Node::Values { columns: columns.to_vec(), rows: vec![] })
@@ -122,6 +126,23 @@ impl Plan {
         self.project(self.output().iter().map(Attribute::passed_through).chain(more).collect())
     }
 
+    /// As [`Self::extend`], in a time that does not grow with the columns that it has. What only a
+    /// projection can compute still gets one: random values and batch operators.
+    pub fn extend_wide(&self, more: Vec<NamedExpr>) -> Plan {
+        let mut needs_projection = |part: &Expr| match &part.op {
+            Op::Call(call) => !call.deterministic,
+            Op::Input(Input::Operator(_)) => true,
+            _ => false,
+        };
+        if more.is_empty()
+            || self.output().len() < Self::WIDE
+            || more.iter().any(|column| column.expr.any(&mut needs_projection))
+        {
+            return self.extend(more);
+        }
+        Plan::new(Node::Extend { columns: more, input: self.clone() })
+    }
+
     /// A join on all `terms`, which is not lateral.
     pub fn join(&self, kind: JoinKind, right: &Plan, terms: Vec<Expr>) -> Plan {
         let (left, right) = (self.clone(), right.clone());
@@ -164,6 +185,7 @@ impl Plan {
             Node::Hint { hint: Hint::Join(_), input, .. }
             | Node::Filter { input, .. }
             | Node::Project { input, .. }
+            | Node::Extend { input, .. }
             | Node::Expand { input, .. }
             | Node::Repeat { input, .. }
             | Node::Apply { input, .. }
@@ -175,7 +197,25 @@ impl Plan {
     }
 
     pub fn column(&self, id: ColumnId) -> Option<&Attribute> {
-        self.output().iter().find(|column| column.id == id)
+        self.column_list().position(id).map(|position| &self.output()[position])
+    }
+
+    /// The end of its output, after the columns that it takes from its inputs without listing them.
+    pub fn own_columns(&self) -> &[Attribute] {
+        let passed_on = match self.node() {
+            Node::Join { kind: JoinKind::Mark(_), left: input, .. }
+            | Node::Extend { input, .. }
+            | Node::Repeat { input, .. }
+            | Node::Window { input, .. } => input.output().len(),
+            Node::Join { .. }
+            | Node::Filter { .. }
+            | Node::Fence { .. }
+            | Node::Sort { .. }
+            | Node::Limit { .. }
+            | Node::Hint { .. } => self.output().len(),
+            _ => 0,
+        };
+        &self.output()[passed_on..]
     }
 
     pub fn inputs(&self) -> Vec<&Plan> {
@@ -234,8 +274,25 @@ impl Plan {
         test(self) || with_stack(|| self.inputs().into_iter().any(|input| input.any(test)))
     }
 
+    /// Whether all its expressions are, those of its inputs and subqueries included.
+    pub fn is_deterministic(&self) -> bool {
+        let mut varies = |part: &Expr| match &part.op {
+            Op::Call(call) => !call.deterministic,
+            Op::Subquery(subquery) => !with_stack(|| subquery.plan.is_deterministic()),
+            _ => false,
+        };
+        *self.0.is_deterministic.get_or_init(|| {
+            !self.expressions().into_iter().any(|expr| expr.any(&mut varies))
+                && with_stack(|| self.inputs().into_iter().all(Plan::is_deterministic))
+        })
+    }
+
     /// The columns of enclosing queries that it uses, also in its subqueries.
     pub fn free_columns(&self) -> BTreeSet<ColumnId> {
+        self.0.free_columns.get_or_init(|| self.find_free_columns()).clone()
+    }
+
+    fn find_free_columns(&self) -> BTreeSet<ColumnId> {
         let inputs = self.inputs();
         let mut free = BTreeSet::new();
         for input in &inputs {
@@ -246,14 +303,19 @@ impl Plan {
                 free.insert(id);
             });
         }
-        for column in inputs.iter().flat_map(|input| input.output()) {
-            free.remove(&column.id);
-        }
+        free.retain(|id| inputs.iter().all(|input| input.column(*id).is_none()));
         free
     }
 }
 
 impl Expr {
+    /// The number of its parts, itself included.
+    pub fn size(&self) -> usize {
+        let mut size = 0;
+        self.visit(&mut |_| size += 1);
+        size
+    }
+
     /// Visits each use of a column that it does not define, also in its subqueries.
     pub fn for_each_column(&self, visitor: &mut dyn FnMut(ColumnId)) {
         match &self.op {

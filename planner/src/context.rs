@@ -19,6 +19,8 @@ pub struct QueryContext {
     pub takes_key: bool,
     /// That of the literals and casts which are being analyzed, as a view or a table may give one.
     pub default_collation: Collation,
+    /// A view within more views than this only gives its columns, so that the plan cannot be run.
+    pub expanded_view_levels: usize,
     next_column: Cell<u32>,
 }
 
@@ -46,6 +48,7 @@ impl QueryContext {
             memory_fallback,
             takes_key,
             default_collation: Collation::Plain,
+            expanded_view_levels: usize::MAX,
             next_column,
         })
     }

@@ -27,6 +27,7 @@ mod iceberg;
 mod lakehouse;
 mod leaks;
 mod library;
+mod long_queries;
 mod manual;
 mod memory;
 mod prepared;

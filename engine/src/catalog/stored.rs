@@ -101,9 +101,7 @@ impl Stored {
                 format!("The text of the view {name} is unusable. {cause}"),
             )
         })?;
-        let fields = self.table.table.columns.iter();
-        let fields = fields.map(|field| field.with_type(field.data_type.value_type()));
-        let columns = view.query_columns.iter().zip(fields);
+        let columns = view.query_columns.iter().zip(self.table.table.columns.iter().cloned());
         let binding = binding_of(view, &settings)?;
         // A metric view names its columns itself, and keeps those of its source for `measure`.
         let columns = columns.filter(|_| binding != SchemaBinding::Evolution && !view.has_metrics);

@@ -30,7 +30,7 @@ pub fn create(
     let key = Key::of_temporary(name, case);
     // Without OR REPLACE, a view that exists is the mistake to report, not that the query reads it.
     check_temporary_name(&scope.session.catalog(), &key, name, replace)?;
-    let analysis = scope.analyze_definition(&query, &default_collation)?;
+    let analysis = check_query(scope, &key, &query, &default_collation)?;
     collations::require_determinate(&analysis.declared_fields)?;
     let mut columns =
         Vec::from_iter(fields_of(&analysis.plan).into_iter().map(ViewColumn::temporary));
@@ -48,6 +48,16 @@ pub fn create(
     Arc::make_mut(&mut origin).columns = columns;
     Arc::make_mut(&mut origin).default_collation = default_collation;
     put(scope, name, replace, Definition::View { query, origin })
+}
+
+/// Checks the query of a view that is to be filed under `key`. Going through all the views beneath
+/// it would take `n²` steps for a chain of `n`, and each use does that anyway.
+fn check_query(scope: &Scope, key: &Key, query: &Query, default: &Collation) -> Result<Analysis> {
+    const LEVELS: usize = 4;
+    /// A view that takes the place of another may read itself. Spark's views nest no deeper.
+    const LEVELS_IF_REPLACING: usize = 100;
+    let replaces = scope.session.catalog().get(key, scope)?.is_some();
+    scope.analyze_down_to(if replaces { LEVELS_IF_REPLACING } else { LEVELS }, query, default)
 }
 
 /// A view names all of its query's columns, or none.
@@ -82,7 +92,7 @@ fn describe(scope: &Scope, name: &Name, key: &Key, definition: ViewDefinition) -
         binding,
         default_collation,
     } = definition;
-    let mut analysis = scope.analyze_definition(&query, &default_collation)?;
+    let mut analysis = check_query(scope, key, &query, &default_collation)?;
     collations::require_determinate(&analysis.declared_fields)?;
     let has_metrics = matches!(query.relation(), Relation::Metrics(_));
     if !has_metrics {

@@ -13,9 +13,10 @@ mod schema;
 mod summary;
 mod write;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
+use firesteel_functions::Environment;
 use firesteel_plan::logical::Plan;
 use firesteel_planner::unresolved::{Expression, Passing, Select, Step};
 use firesteel_planner::{DeclaredColumn, Nullability, Outline, Query};
@@ -34,7 +35,7 @@ use crate::result_schema::ResultSchema;
 use crate::{BatchStream, Error, Result, Session};
 
 /// Limits on the steps behind a frame, which leave room below the analyzer's own.
-const MAX_DEPTH: usize = 4000;
+const MAX_DEPTH: usize = 10_000;
 const MAX_STEPS: usize = 250_000;
 
 /// A query that has been analyzed and has not yet run, or the output of a command.
@@ -50,7 +51,9 @@ struct FrameData {
     query: Query,
     state: Arc<FrameState>,
     outline: Outline,
-    result_schema: Arc<ResultSchema>,
+    environment: Environment,
+    /// Most frames are only steps towards another, and never need it.
+    result_schema: OnceLock<Arc<ResultSchema>>,
     /// The longest chain of frames behind it, and their number if each use counts.
     depth: usize,
     steps: usize,
@@ -76,10 +79,16 @@ impl FrameData {
     ) -> Result<Self> {
         analysis.require_no_parameters()?;
         let outline = analysis.outline.take().ok_or_else(|| Error::internal("no outline"))?;
-        let result_schema =
-            Arc::new(ResultSchema::of_plan(&analysis.plan, analysis.context.environment.clone()));
+        let (environment, result_schema) = (analysis.context.environment.clone(), OnceLock::new());
         let (depth, steps, body) = (1, 1, Body::Derived);
-        Ok(Self { scope, query, state, outline, result_schema, depth, steps, body })
+        Ok(Self { scope, query, state, outline, environment, result_schema, depth, steps, body })
+    }
+
+    fn result_schema(&self) -> &Arc<ResultSchema> {
+        self.result_schema.get_or_init(|| {
+            let columns = Vec::from_iter(self.outline.attributes().cloned());
+            Arc::new(ResultSchema::of_columns(&columns, self.environment.clone()))
+        })
     }
 
     fn first(scope: Scope, step: Step, source: Option<Source>) -> Result<(Self, Analysis)> {
@@ -87,7 +96,7 @@ impl FrameData {
         let query = state.query(step, false);
         let mut analysis = scope.analyze(&query)?;
         let data = Self::new(scope, query, state, &mut analysis)?;
-        data.state.keep_columns(&data.result_schema.fields);
+        data.state.keep_columns(&data.result_schema().fields);
         Ok((data, analysis))
     }
 }
@@ -143,15 +152,29 @@ impl Frame {
             return Err(Error::new("FAILED_TO_PARSE_TOO_COMPLEX", message));
         }
         let state = FrameState::new(&scope, None);
+        let narrowed = inputs.first().and_then(|first| first.outline().narrowed_for(&step));
         let (query, catalog) = (state.query(step, !enclosing.is_empty()), session.catalog());
-        let inputs = &Vec::from_iter(inputs.iter().map(|input| input.outline()));
+        let outlines = &Vec::from_iter(inputs.iter().map(|input| input.outline()));
         let outer = &Vec::from_iter(enclosing.iter().map(Self::outline));
-        let check = |skips_inputs| {
+        let check = |inputs: &[&Outline], skips_inputs| {
             let purpose = Purpose::Check { inputs, enclosing: outer, skips_inputs };
             scope.analyze_with(&query, Resolver::new(&scope, &catalog).with_purpose(purpose))
         };
+        let check_narrowed = || {
+            let narrowed = narrowed.as_ref().filter(|_| enclosing.is_empty())?;
+            if outlines[1..].iter().any(|other| other.frame() == narrowed.outline.frame()) {
+                return None;
+            }
+            let mut analysis =
+                check(&[&[&narrowed.outline], &outlines[1..]].concat(), true).ok()?;
+            analysis.outline = Some(narrowed.widen(analysis.outline.as_ref()?)?);
+            Some(analysis)
+        };
         // Outlines are not enough for every step. Where they fail, the whole query decides.
-        let mut analysis = guarded("", || check(true).or_else(|_| check(false)))?;
+        let mut analysis = guarded("", || match check_narrowed() {
+            Some(analysis) => Ok(analysis),
+            None => check(outlines, true).or_else(|_| check(outlines, false)),
+        })?;
         let data =
             FrameData { depth, steps, ..FrameData::new(scope, query, state, &mut analysis)? };
         Ok(Self { data: Arc::new(data), enclosing: Arc::clone(enclosing) })
@@ -214,7 +237,7 @@ impl Frame {
     }
 
     pub fn result_schema(&self) -> &ResultSchema {
-        &self.data.result_schema
+        self.data.result_schema()
     }
 
     pub fn is_output(&self) -> bool {
@@ -245,7 +268,7 @@ impl Frame {
         let (scope, started) = (self.scope(), Instant::now());
         let earlier = match &self.data.body {
             Body::Output(output) => {
-                return Ok(BatchStream::of_output(scope, &self.data.result_schema, output));
+                return Ok(BatchStream::of_output(scope, self.data.result_schema(), output));
             }
             Body::Analyzed { time, .. } => *time,
             Body::Derived => Duration::ZERO,

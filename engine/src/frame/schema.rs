@@ -22,7 +22,7 @@ pub enum Chosen {
 
 impl Frame {
     pub fn fields(&self) -> &[Field] {
-        &self.data.result_schema.fields
+        &self.result_schema().fields
     }
 
     /// Each column with a reference to it, which holds even if another has the same name.

@@ -102,7 +102,7 @@ impl Analyzer<'_> {
         scope: &Scope,
         successors: &FxHashMap<ColumnId, ColumnId>,
     ) -> Resolved {
-        let mut columns = scope.columns.clone();
+        let mut columns = scope.columns.to_vec();
         for column in &mut columns {
             if let Some(successor) = successors.get(&column.id) {
                 self.inherit_declaration(*successor, &column.expr());

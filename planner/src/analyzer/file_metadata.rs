@@ -31,6 +31,9 @@ pub fn is_metadata_name(name: &str) -> bool {
 impl Resolved {
     /// As a view or a common table shows it.
     pub(super) fn without_metadata(self) -> Self {
+        if self.scope.metadata().is_empty() {
+            return self;
+        }
         let others = self.scope.columns.iter().filter(|column| !column.is_metadata);
         Self::new(self.plan, others.cloned().collect())
     }

@@ -26,7 +26,7 @@ pub struct Generate {
 
 impl Generate {
     pub fn extend(self, plan: Plan) -> Plan {
-        plan.extend(self.held).repeat(self.times, self.position).extend(self.columns)
+        plan.extend_wide(self.held).repeat(self.times, self.position).extend_wide(self.columns)
     }
 
     fn rename(&mut self, names: &[Arc<str>]) -> Result<()> {

@@ -36,8 +36,22 @@ impl Analyzer<'_> {
             }
             _ => vec![],
         };
-        let columns = [&left.scope.columns[..], &right.scope.columns].concat();
-        let both = Resolved::new(left.plan.clone(), columns).scope;
+        let keeps_order = matches!(
+            join_type,
+            JoinType::Inner | JoinType::LeftOuter | JoinType::LeftSemi | JoinType::LeftAnti
+        ) && begins_with_keys(&left.scope, &keys);
+        let mut of_right = right.scope.columns.to_vec();
+        if keeps_order {
+            let is_key = |it: &ScopeColumn| {
+                keys.iter().any(|[_, key]| (key.id, &key.name) == (it.id, &it.name))
+            };
+            of_right.iter_mut().for_each(|column| column.hidden |= is_key(column));
+        }
+        let only_tests = matches!(join_type, JoinType::LeftSemi | JoinType::LeftAnti);
+        let both = match only_tests && !keys.is_empty() {
+            true => Rc::clone(&left.scope),
+            false => Resolved::continuing(left.plan.clone(), &left.scope, &of_right).scope,
+        };
         let condition = match condition {
             JoinCondition::On(condition) => self.join_condition(&both, condition)?,
             _ => {
@@ -55,15 +69,15 @@ impl Analyzer<'_> {
             JoinType::LeftSemi => JoinKind::LeftSemi,
             JoinType::LeftAnti => JoinKind::LeftAnti,
         };
-        let scope = if matches!(kind, JoinKind::LeftSemi | JoinKind::LeftAnti) {
-            left.scope.clone()
-        } else {
-            both
-        };
+        let scope = if only_tests { Rc::clone(&left.scope) } else { both };
         let plan =
             Plan::new(Node::Join { kind, condition, lateral, left: left.plan, right: right.plan });
         let joined = Resolved { plan, scope };
-        if keys.is_empty() { Ok(joined) } else { self.merge_keys(joined, join_type, &keys) }
+        if keeps_order || keys.is_empty() {
+            Ok(joined)
+        } else {
+            self.merge_keys(joined, join_type, &keys)
+        }
     }
 
     pub(super) fn join_condition(
@@ -132,8 +146,16 @@ impl Analyzer<'_> {
             let hidden = column.hidden || all_keys.contains(&identity(column));
             columns.push(ScopeColumn { hidden, ..column.clone() });
         }
-        Ok(Resolved::new(joined.plan.extend(merged), columns))
+        Ok(Resolved::new(joined.plan.extend_wide(merged), columns))
     }
+}
+
+/// Whether the left side has the keys first already, and nowhere else.
+fn begins_with_keys(left: &Scope, keys: &[[&ScopeColumn; 2]]) -> bool {
+    let leads = |([key, _], column): (&[&ScopeColumn; 2], &ScopeColumn)| {
+        std::ptr::eq(*key, column) && left.with_id(key.id).count() == 1
+    };
+    left.is_wide() && keys.len() <= left.columns.len() && keys.iter().zip(&left.columns).all(leads)
 }
 
 fn common_names(left: &Scope, right: &Scope, case: NameCase) -> Vec<Name> {

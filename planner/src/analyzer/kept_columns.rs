@@ -13,6 +13,16 @@ use crate::ViewColumn;
 use crate::unresolved::SchemaBinding;
 
 impl Analyzer<'_> {
+    /// No rows, with the `columns` that a view was made with.
+    pub(super) fn only_kept_columns(&self, columns: &[ViewColumn]) -> Resolved {
+        let column = |ViewColumn { field, .. }: &ViewColumn| {
+            let column = self.new_attribute(field.name.clone(), field.data_type.value_type());
+            self.declare(column.id, field);
+            column
+        };
+        Resolved::unqualified(Plan::empty(&Vec::from_iter(columns.iter().map(column))))
+    }
+
     /// The `columns` that `owner` was made with, found by name among those that its `query` has
     /// now, and cast to the types that they had.
     pub(super) fn with_kept_columns(
@@ -21,15 +31,18 @@ impl Analyzer<'_> {
         query: Resolved,
         columns: &[ViewColumn],
     ) -> Result<Resolved> {
+        if columns.is_empty() {
+            return Ok(query);
+        }
         let found: Vec<&ScopeColumn> = query.scope.visible().collect();
         let is_as_it_was = |(now, kept): (&&ScopeColumn, &ViewColumn)| {
             *now.name == kept.source
                 && now.name == kept.field.name
-                && now.data_type == kept.field.data_type
+                && now.data_type == kept.field.data_type.value_type()
         };
         let is_unchanged =
             found.len() == columns.len() && found.iter().zip(columns).all(is_as_it_was);
-        if columns.is_empty() || is_unchanged {
+        if is_unchanged {
             return Ok(query);
         }
         let changed = |class, what: String| {
@@ -38,7 +51,7 @@ impl Analyzer<'_> {
         let (mut output, case) = (Vec::new(), self.name_case());
         for (kept, now) in columns.iter().zip(matching_columns(columns, &found, &query.plan, case))
         {
-            let (source, to) = (&kept.source, &kept.field.data_type);
+            let (source, to) = (&kept.source, &kept.field.data_type.value_type());
             let now = now.map_err(|what| changed("INCOMPATIBLE_VIEW_SCHEMA_CHANGE", what))?;
             if kept.binding == SchemaBinding::TypeEvolution {
                 output.push(self.define(&kept.field.name, now.expr()));

@@ -50,6 +50,7 @@ mod time_travel;
 mod time_window;
 mod transform;
 mod variant;
+mod wide_select;
 mod window;
 mod window_frame;
 pub(crate) mod write;

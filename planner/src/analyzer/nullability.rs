@@ -135,7 +135,7 @@ impl Walk {
             Node::Range { column, .. } | Node::Repeat { position: column, .. } => {
                 self.columns.insert(column.id, Nullability::flat(true));
             }
-            Node::Project { columns, .. } => self.define(columns),
+            Node::Project { columns, .. } | Node::Extend { columns, .. } => self.define(columns),
             Node::Values { columns, rows } | Node::Expand { columns, projections: rows, .. } => {
                 for (at, column) in columns.iter().enumerate() {
                     let cells = Nullability::one_of(rows.iter().map(|row| self.of(&row[at])));

@@ -26,7 +26,7 @@ use crate::{External, Routine, evaluate};
 const MOST_RANGE_PARTITIONS: i64 = 1 << 20;
 
 /// Limits on a query once its views and common tables are written out.
-const MAX_DEPTH: usize = 4096;
+const MAX_DEPTH: usize = 50_000;
 const MAX_OPERATORS: usize = 1_000_000;
 
 impl Analyzer<'_> {

@@ -1,11 +1,11 @@
 //! The names under which a relation's columns can be reached.
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 use std::rc::Rc;
 use std::sync::Arc;
 
 use firesteel_plan::logical::{Attribute, NamedExpr, Plan};
-use firesteel_plan::{ColumnId, Expr};
+use firesteel_plan::{ColumnId, ColumnList, Expr, ListedColumn};
 use firesteel_types::{DataType, Error, NameCase, Result, quoted_name};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -14,6 +14,8 @@ use crate::unresolved::joined;
 
 /// Up to this many columns are searched one by one.
 const FEW_COLUMNS: usize = 128;
+/// More are too, until a scope has been searched so often that an index is worth making.
+const SEARCHES_WITHOUT_INDEX: usize = 16;
 
 /// A catalog, the levels of a namespace, and a table.
 const LONGEST_QUALIFIER: usize = 8;
@@ -31,7 +33,15 @@ impl Resolved {
     pub fn new(plan: Plan, mut columns: Vec<ScopeColumn>) -> Self {
         // So the others have the same positions whether or not the query names `_metadata`.
         columns.sort_by_key(|column| column.is_metadata);
-        Self { plan, scope: Rc::new(Scope { columns, ..Scope::default() }) }
+        Self { plan, scope: Rc::new(Scope::new(columns.into())) }
+    }
+
+    /// With the columns of `first`, which it shares, and then `more`.
+    pub fn continuing(plan: Plan, first: &Scope, more: &[ScopeColumn]) -> Self {
+        if !first.metadata().is_empty() || !more.is_sorted_by_key(|column| column.is_metadata) {
+            return Self::new(plan, [&first.columns, more].concat());
+        }
+        Self { plan, scope: Rc::new(Scope::new(first.columns.followed_by(more))) }
     }
 
     /// The plan's output under its own names.
@@ -46,13 +56,14 @@ impl Resolved {
     /// Its visible columns and its `_metadata` under another qualifier.
     pub fn qualified(self, qualifier: &[Arc<str>]) -> Self {
         let qualifier: Rc<[Arc<str>]> = qualifier.into();
-        let columns = self.scope.visible().chain(self.scope.metadata()).cloned();
-        let columns = columns.map(|column| ScopeColumn { qualifier: qualifier.clone(), ..column });
-        Self::new(self.plan, columns.collect())
+        let mut columns = Scope::into_columns(self.scope);
+        columns.retain(|column| !column.hidden || column.is_metadata);
+        columns.iter_mut().for_each(|column| column.qualifier = Rc::clone(&qualifier));
+        Self::new(self.plan, columns)
     }
 }
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub struct ScopeColumn {
     pub id: ColumnId,
     pub name: Arc<str>,
@@ -62,6 +73,12 @@ pub struct ScopeColumn {
     pub hidden: bool,
     /// A field of `_metadata`, which is hidden too and has a name such as `_metadata.file_size`.
     pub is_metadata: bool,
+}
+
+impl ListedColumn for ScopeColumn {
+    fn id(&self) -> ColumnId {
+        self.id
+    }
 }
 
 impl ScopeColumn {
@@ -94,12 +111,28 @@ impl ScopeColumn {
 
 #[derive(Default)]
 pub struct Scope {
-    pub columns: Vec<ScopeColumn>,
+    pub columns: ColumnList<ScopeColumn>,
     by_name: OnceCell<FxHashMap<String, Vec<usize>>>,
-    ids: OnceCell<FxHashSet<ColumnId>>,
+    searches: Cell<usize>,
 }
 
 impl Scope {
+    pub fn new(columns: ColumnList<ScopeColumn>) -> Self {
+        Self { columns, ..Self::default() }
+    }
+
+    /// Copies nothing if they are not shared.
+    pub fn into_columns(scope: Rc<Self>) -> Vec<ScopeColumn> {
+        let columns = scope.columns.clone();
+        drop(scope);
+        columns.into_vec()
+    }
+
+    /// From this many columns on, a step that keeps them all does not list them.
+    pub fn is_wide(&self) -> bool {
+        self.columns.len() >= Plan::WIDE
+    }
+
     pub fn visible(&self) -> impl Iterator<Item = &ScopeColumn> + Clone {
         self.columns.iter().filter(|column| !column.hidden)
     }
@@ -109,7 +142,13 @@ impl Scope {
     }
 
     pub fn has(&self, id: ColumnId) -> bool {
-        self.ids.get_or_init(|| self.columns.iter().map(|column| column.id).collect()).contains(&id)
+        self.columns.position(id).is_some()
+    }
+
+    /// The columns that have `id`. Selecting one twice makes several.
+    pub fn with_id(&self, id: ColumnId) -> impl Iterator<Item = &ScopeColumn> {
+        let first = self.columns.position(id).unwrap_or(self.columns.len());
+        self.columns[first..].iter().filter(move |column| column.id == id)
     }
 
     pub fn find<'p>(
@@ -148,7 +187,8 @@ impl Scope {
 
     fn named(&self, name: &str, case: NameCase) -> Vec<&ScopeColumn> {
         let is_named = |column: &&ScopeColumn| case.same(name, &column.name);
-        if self.columns.len() <= FEW_COLUMNS {
+        self.searches.update(|searches| searches + 1);
+        if self.columns.len() <= FEW_COLUMNS || self.searches.get() <= SEARCHES_WITHOUT_INDEX {
             return self.columns.iter().filter(is_named).collect();
         }
         let by_name = self.by_name.get_or_init(|| {

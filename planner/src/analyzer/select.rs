@@ -1,5 +1,6 @@
 //! A `SELECT`, together with the `ORDER BY` that may use its input and its aggregates.
 
+use std::collections::BTreeSet;
 use std::mem::take;
 
 use firesteel_functions::compare;
@@ -67,15 +68,16 @@ impl Analyzer<'_> {
         }
         let input = self.hinted_input(&select.hints, &select.input);
         self.named_windows.splice(enclosing.., select.windows.iter().cloned());
-        let resolved = input.and_then(|input| self.select_from(select, input, order));
+        let resolved = input.and_then(|input| self.select_from(input, select, order));
         self.named_windows.truncate(enclosing);
         resolved
     }
 
-    fn select_from(
+    /// `select` over its `input`, with each column that a star stands for as an item.
+    pub(super) fn listing_select(
         &mut self,
-        select: &Select,
         input: Resolved,
+        select: &Select,
         order: Order<'_>,
     ) -> Result<Resolved> {
         let select = &*pipe::with_named_keys(select, &input.scope)?;
@@ -110,10 +112,12 @@ impl Analyzer<'_> {
             }
         }
         // A column that is selected as it is keeps its qualifier.
-        let inputs: FxHashMap<_, _> =
-            input.scope.columns.iter().map(|column| ((column.id, &column.name), column)).collect();
-        let column = |item: &NamedExpr| match inputs.get(&(item.id, &item.name)) {
-            Some(column) => ScopeColumn { hidden: false, ..(*column).clone() },
+        let source = |item: &NamedExpr| {
+            let is_it = |column: &&ScopeColumn| column.name == item.name;
+            item.is_passed_through().then(|| input.scope.with_id(item.id).find(is_it))?
+        };
+        let column = |item: &NamedExpr| match source(item) {
+            Some(column) => ScopeColumn { hidden: false, ..column.clone() },
             None => ScopeColumn::of(item),
         };
         let mut columns = Vec::from_iter(items.iter().map(column));
@@ -132,9 +136,12 @@ impl Analyzer<'_> {
             columns.extend(hidden.clone().cloned());
             let used = clauses.order.keys_mut().flat_map(|key| key.free_columns());
             let used = used.chain(hidden.map(|column| column.id));
-            let missing: FxHashSet<_> = used.filter(|id| !defined.contains(id)).collect();
-            let missing = plan.output().iter().filter(|column| missing.contains(&column.id));
-            items.extend(missing.map(|column| column.passed_through()));
+            let missing = used.filter(|id| !defined.contains(id));
+            let missing =
+                BTreeSet::from_iter(missing.filter_map(|id| plan.column_list().position(id)));
+            items.extend(
+                missing.into_iter().map(|position| plan.output()[position].passed_through()),
+            );
             plan = plan.project(items);
         }
         Ok(Resolved::new(clauses.order.apply(plan), columns))
@@ -405,7 +412,7 @@ fn define_items(mut plan: Plan, items: Vec<&mut NamedExpr>) -> Plan {
         item.expr = item.column();
     }
     for layer in layers {
-        plan = plan.extend(layer);
+        plan = plan.extend_wide(layer);
     }
     plan
 }

@@ -164,14 +164,15 @@ impl Analyzer<'_> {
             let message = format!("`{}` gives a value, not a table.", function.name);
             return Err(Error::new("NOT_A_TABLE_FUNCTION", message));
         };
-        let (mut scope, held) = self.within(&Rc::default(), Clause::Other, |this| {
+        let (scope, held) = self.within(&Rc::default(), Clause::Other, |this| {
             this.parameter_values(function, origin, args, span)
         })?;
-        let mut row = vec![];
-        for (column, (_, value)) in scope.columns.iter_mut().zip(held) {
+        let (mut row, mut columns) = (vec![], scope.columns.into_vec());
+        for (column, (_, value)) in columns.iter_mut().zip(held) {
             row.push(self.define(&column.name, value));
             column.id = row[row.len() - 1].id;
         }
+        let scope = Scope::new(columns.into());
         let (body, settings) = self.in_body(function, origin, span, |this| {
             let body = this.within(&Rc::new(scope), Clause::Other, |this| this.plan(query))?;
             if declared.is_empty() {
@@ -225,7 +226,7 @@ impl Analyzer<'_> {
         let defaults: Vec<_> =
             function.parameters.iter().map(|of| (&*of.name, of.default.as_ref())).collect();
         let given = in_parameter_order(function.name.last(), &defaults, args)?;
-        let (mut scope, mut held) = (Scope::default(), vec![]);
+        let (mut columns, mut held) = (vec![], vec![]);
         let qualifier: Rc<[_]> = [Arc::clone(function.name.last())].into();
         for (position, (parameter, given)) in function.parameters.iter().zip(given).enumerate() {
             let value = match given {
@@ -244,10 +245,10 @@ impl Analyzer<'_> {
                 false => self.context.new_column(),
             };
             let column = ScopeColumn::new(id, &parameter.name, &parameter.data_type);
-            scope.columns.push(ScopeColumn { qualifier: Rc::clone(&qualifier), ..column });
+            columns.push(ScopeColumn { qualifier: Rc::clone(&qualifier), ..column });
             held.push((id, value));
         }
-        Ok((scope, held))
+        Ok((Scope::new(columns.into()), held))
     }
 
     fn closed_expression(&mut self, scope: Scope, expression: &Expression) -> Result<Expr> {

@@ -16,7 +16,8 @@ impl Analyzer<'_> {
             self.within(&input.scope, Clause::Other, |this| this.expression(time.unaliased()))?;
         let Some(name) = time.alias() else { return Ok(input) };
         let added = self.define(name, value);
-        let columns = std::iter::once(ScopeColumn::of(&added)).chain(input.scope.columns.clone());
+        let columns =
+            std::iter::once(ScopeColumn::of(&added)).chain(input.scope.columns.iter().cloned());
         let columns = columns.collect();
         Ok(Resolved::new(input.plan.extend(vec![added]), columns))
     }

@@ -12,8 +12,8 @@ use super::Analyzer;
 use super::recursion::PreviousLevel;
 use super::scope::Resolved;
 use super::suggest::suggestion;
-use crate::unresolved::{CommonTable, Name, Query};
-use crate::{CatalogEntry, Options, Origin};
+use crate::unresolved::{CommonTable, Name, Query, SchemaBinding};
+use crate::{CatalogEntry, Options, Origin, ViewColumn};
 
 /// The tables of one `WITH` that can be seen, and through `outer` those around it.
 pub struct CommonTables {
@@ -227,6 +227,12 @@ impl Analyzer<'_> {
                 "RECURSIVE_VIEW",
                 format!("The view `{name}` depends on itself."),
             ));
+        }
+        let keeps_type = |column: &ViewColumn| column.binding != SchemaBinding::TypeEvolution;
+        if self.views.len() >= self.context.expanded_view_levels
+            && origin.columns.first().is_some_and(keeps_type)
+        {
+            return Ok(self.only_kept_columns(&origin.columns));
         }
         self.views.push(key);
         let (Resolved { plan, scope }, settings) = self.under(origin, name.span, |this| {

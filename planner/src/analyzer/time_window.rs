@@ -62,7 +62,7 @@ impl Analyzer<'_> {
                 false => self.with_unnamed_time_window(order.iter().map(|key| &key.value), input),
             };
         };
-        let mut columns = input.scope.columns.clone();
+        let mut columns = input.scope.columns.to_vec();
         columns
             .iter_mut()
             .for_each(|column| column.hidden |= self.name_case().same(&column.name, &added.name));

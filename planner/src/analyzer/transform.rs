@@ -88,8 +88,8 @@ impl Analyzer<'_> {
 
     /// Resolves an `expression` in which [`VALUE`] is `column`.
     fn of_column(&mut self, column: &ScopeColumn, expression: &Expression) -> Result<Expr> {
-        let mut scope = Scope::default();
-        scope.columns.push(ScopeColumn::new(column.id, &VALUE.into(), &column.data_type));
+        let value = ScopeColumn::new(column.id, &VALUE.into(), &column.data_type);
+        let scope = Scope::new(vec![value].into());
         self.within(&Rc::new(scope), Clause::Other, |this| this.expression(expression))
     }
 }

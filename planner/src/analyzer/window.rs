@@ -64,7 +64,7 @@ impl Windows {
     /// Adds all results to `plan`.
     pub fn extend(self, plan: Plan) -> Plan {
         self.steps.into_iter().fold(plan, |plan, step| match step {
-            Step::Held(column) => plan.extend(vec![column]),
+            Step::Held(column) => plan.extend_wide(vec![column]),
             Step::Window(window) => plan.window(window),
         })
     }

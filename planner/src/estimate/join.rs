@@ -55,7 +55,7 @@ pub(super) fn estimate(
     left: &Estimate,
     right: &Estimate,
 ) -> Estimate {
-    let mut both = Estimate { rows: left.rows * right.rows, columns: left.columns.clone() };
+    let mut both = Estimate { rows: left.rows * right.rows, ..left.clone() };
     both.columns.extend(&right.columns);
     let is_from = |expr: &Expr, side: &Estimate| {
         let mut all = true;
@@ -99,7 +99,7 @@ pub(super) fn estimate(
             (left.rows * kept, kept, None)
         }
     };
-    let mut result = Estimate { rows, columns: Default::default() };
+    let mut result = Estimate { rows, ..Estimate::default() };
     for (side, kept) in [(left, Some(left_kept)), (right, right_kept)] {
         if let Some(kept) = kept {
             let mut side = side.clone();

@@ -6,6 +6,7 @@ mod join;
 mod sample;
 
 use std::cell::RefCell;
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use firesteel_plan::logical::{Attribute, NamedExpr, Node, Plan, RowCount};
@@ -23,23 +24,36 @@ const DEFAULT_ROWS: f64 = 100_000.0;
 const DEFAULT_COPIES: f64 = 4.0;
 /// The rows assumed for a LIMIT that is a parameter.
 const DEFAULT_LIMIT: f64 = 1000.0;
+/// Past this many columns, a node does not repeat the estimates of those that it only passes on.
+const MOST_REPEATED: usize = 256;
 
 pub struct Estimator<'a> {
     context: &'a QueryContext,
     /// By the plan's address, which holding the plan keeps from reuse.
     known: RefCell<FxHashMap<usize, (Plan, Rc<Estimate>)>>,
     sampled: RefCell<FxHashMap<(TableId, Expr), Option<sample::Outcome>>>,
+    set_aside: SetAside,
 }
+
+/// The latest estimate of each column that a very wide node has passed on without using it.
+type SetAside = Rc<RefCell<FxHashMap<ColumnId, ColumnEstimate>>>;
 
 #[derive(Clone, Default)]
 pub(crate) struct Estimate {
     pub rows: f64,
     pub columns: FxHashMap<ColumnId, ColumnEstimate>,
+    set_aside: SetAside,
 }
 
 impl<'a> Estimator<'a> {
     pub fn new(context: &'a QueryContext) -> Self {
-        Self { context, known: RefCell::default(), sampled: RefCell::default() }
+        let (known, sampled, set_aside) = Default::default();
+        Self { context, known, sampled, set_aside }
+    }
+
+    /// An estimate without rows or columns of its own.
+    pub(crate) fn blank(&self) -> Estimate {
+        Estimate { set_aside: Rc::clone(&self.set_aside), ..Estimate::default() }
     }
 
     /// At least 1, and finite.
@@ -50,7 +64,7 @@ impl<'a> Estimator<'a> {
     /// The number of distinct values in one of the plan's columns.
     pub fn distinct(&self, plan: &Plan, column: ColumnId) -> f64 {
         let estimate = self.estimate(plan);
-        estimate.columns.get(&column).map_or(estimate.rows, |column| column.distinct)
+        estimate.column(column).map_or(estimate.rows, |column| column.distinct)
     }
 
     pub(crate) fn estimate(&self, plan: &Plan) -> Rc<Estimate> {
@@ -62,8 +76,27 @@ impl<'a> Estimator<'a> {
         for column in estimate.columns.values_mut() {
             column.distinct = column.distinct.clamp(1.0, estimate.rows);
         }
+        estimate.set_aside = Rc::clone(&self.set_aside);
+        if plan.output().len() - plan.own_columns().len() > MOST_REPEATED {
+            let used = used_columns(plan);
+            let idle = estimate.columns.extract_if(|id, _| !used.contains(id));
+            self.set_aside.borrow_mut().extend(idle);
+            estimate.columns.shrink_to_fit();
+        }
         let estimate = Rc::new(estimate);
         self.known.borrow_mut().insert(plan.address(), (plan.clone(), Rc::clone(&estimate)));
+        estimate
+    }
+
+    /// The estimate of an `input` of `node`, with those of the columns that the node uses at hand.
+    fn of_input(&self, node: &Plan, input: &Plan) -> Rc<Estimate> {
+        let mut estimate = self.estimate(input);
+        if estimate.columns.len() < input.output().len() {
+            for id in used_columns(node).into_iter().filter(|id| input.column(*id).is_some()) {
+                let column = estimate.column(id);
+                Rc::make_mut(&mut estimate).columns.extend(column.map(|column| (id, column)));
+            }
+        }
         estimate
     }
 
@@ -93,14 +126,15 @@ impl<'a> Estimator<'a> {
                 })
             }
             Node::Filter { condition, input } => {
-                self.estimate(input).filtered(condition, self.sample(condition, input))
+                self.of_input(plan, input).filtered(condition, self.sample(condition, input))
             }
             Node::Project { columns, input } => {
                 let input = self.estimate(input);
                 Estimate::by_position(input.rows, output, |at| input.of(&columns[at].expr))
             }
             Node::Join { kind, condition, left, right, .. } => {
-                join::estimate(kind, condition, &self.estimate(left), &self.estimate(right))
+                let [left, right] = [left, right].map(|side| self.of_input(plan, side));
+                join::estimate(kind, condition, &left, &right)
             }
             Node::Aggregate { keys, input, .. } => {
                 let input = self.estimate(input);
@@ -117,9 +151,17 @@ impl<'a> Estimator<'a> {
             }
             Node::Repeat { input, .. } | Node::Window { input, .. } => {
                 let repeats = matches!(plan.node(), Node::Repeat { .. });
+                let mut estimate = Estimate::clone(&self.estimate(input));
+                let unknown = ColumnEstimate::unknown(estimate.rows);
+                estimate.columns.extend(plan.own_columns().iter().map(|it| (it.id, unknown)));
+                estimate.rows *= if repeats { DEFAULT_COPIES } else { 1.0 };
+                estimate
+            }
+            Node::Extend { columns, input } => {
                 let input = self.estimate(input);
-                let rows = input.rows * if repeats { DEFAULT_COPIES } else { 1.0 };
-                Estimate::by_position(rows, output, |at| input.of(&output[at].expr()))
+                let mut estimate = Estimate::clone(&input);
+                estimate.columns.extend(columns.iter().map(|it| (it.id, input.of(&it.expr))));
+                estimate
             }
             Node::Apply { input, .. } => {
                 let rows = self.estimate(input).rows;
@@ -128,7 +170,7 @@ impl<'a> Estimator<'a> {
             Node::Write { .. } => {
                 Estimate::by_position(1.0, output, |_| ColumnEstimate::unknown(1.0))
             }
-            Node::Sort { input, .. } | Node::Hint { input, .. } => {
+            Node::Sort { input, .. } | Node::Hint { input, .. } | Node::Fence { input, .. } => {
                 Estimate::clone(&self.estimate(input))
             }
             Node::Limit { rows, input } => {
@@ -163,13 +205,25 @@ impl<'a> Estimator<'a> {
     }
 }
 
+fn used_columns(node: &Plan) -> BTreeSet<ColumnId> {
+    node.expressions().into_iter().flat_map(Expr::free_columns).collect()
+}
+
 impl Estimate {
     /// Keeps products of estimates finite.
     pub const MAX_ROWS: f64 = 1e30;
 
     fn by_position(rows: f64, output: &[Attribute], of: impl Fn(usize) -> ColumnEstimate) -> Self {
         let columns = output.iter().enumerate().map(|(at, column)| (column.id, of(at)));
-        Self { rows, columns: columns.collect() }
+        Self { rows, columns: columns.collect(), ..Self::default() }
+    }
+
+    fn column(&self, id: ColumnId) -> Option<ColumnEstimate> {
+        self.columns.get(&id).copied().or_else(|| {
+            let column = *self.set_aside.borrow().get(&id)?;
+            let most = if self.rows > 0.0 { self.rows } else { column.distinct };
+            Some(ColumnEstimate { distinct: column.distinct.min(most), ..column })
+        })
     }
 
     /// The rows of the largest table that a column comes from.
@@ -181,9 +235,7 @@ impl Estimate {
     pub fn of(&self, expr: &Expr) -> ColumnEstimate {
         let of = |arg: &Expr| with_stack(|| self.of(arg));
         match (&expr.op, &*expr.args) {
-            (Op::Column(id), _) => {
-                self.columns.get(id).copied().unwrap_or(ColumnEstimate::unknown(self.rows))
-            }
+            (Op::Column(id), _) => self.column(*id).unwrap_or(ColumnEstimate::unknown(self.rows)),
             (Op::Literal(_) | Op::Input(_) | Op::Subquery(_), _) => ColumnEstimate::counted(1.0),
             (Op::Cast(_), [operand])
                 if operand.data_type.is_integral() && expr.data_type.is_integral() =>

@@ -78,12 +78,13 @@ impl Printer {
         let (mut pending, mut constants, mut has_cipher) = (vec![plan.clone()], Vec::new(), false);
         while let Some(plan) = pending.pop() {
             // The name nearest to a column's definition comes last, and stays.
-            let names = plan.output().iter().map(|column| (column.id, Arc::clone(&column.name)));
+            let names =
+                plan.own_columns().iter().map(|column| (column.id, Arc::clone(&column.name)));
             printer.names.extend(names);
             pending.extend(plan.inputs().into_iter().cloned());
             pending.extend(subqueries(&plan));
             has_cipher |= plan.expressions().into_iter().any(calls_cipher);
-            if let Node::Project { columns, .. } = plan.node() {
+            if let Node::Project { columns, .. } | Node::Extend { columns, .. } = plan.node() {
                 let constant =
                     columns.iter().filter(|column| column.expr.free_columns().is_empty());
                 constants.extend(constant.map(|column| column.id));

@@ -41,6 +41,8 @@ fn label(plan: &Plan, printer: &Printer) -> String {
         }
         Node::Filter { condition, .. } => format!("Filter {}", printer.expr(condition)),
         Node::Project { columns, .. } => format!("Project [{}]", printer.named(columns)),
+        Node::Extend { columns, .. } => format!("Extend [{}]", printer.named(columns)),
+        Node::Fence { .. } => "Fence".to_owned(),
         Node::Join { kind, condition, lateral, .. } => {
             let name = if *lateral { "LateralJoin" } else { "Join" };
             format!("{name} {}, {}", join_kind(kind, printer), printer.expr(condition))

@@ -179,6 +179,7 @@ impl<'a> Writer<'a> {
             }
             Kind::Filter(condition) => format!("Filter {}", printer.expr(condition)),
             Kind::Project(columns) => format!("Project [{}]", printer.named(columns)),
+            Kind::Extend(columns) => format!("Extend [{}]", printer.named(columns)),
             Kind::Join(join) => self.join(join),
             Kind::Aggregate(Grouping { keys, calls, exchange: Some(_), exchanges_rows: false }) => {
                 let keys = list(keys, |key| printer.column(key.id));

@@ -1,11 +1,11 @@
 //! Runs batches of rules over a plan. A rule gives `None` where it changes nothing.
 
-use std::cell::{Cell, OnceCell};
+use std::cell::Cell;
 
+use firesteel_plan::Expr;
 use firesteel_plan::logical::{Attribute, NamedExpr, Node, Plan};
-use firesteel_plan::{ColumnId, Expr};
 use firesteel_types::{Error, Result};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::{BATCHES, REQUIRED, validate};
 use crate::QueryContext;
@@ -67,28 +67,27 @@ pub struct Optimizer<'a> {
     pub estimator: Estimator<'a>,
     /// Is told the name of each rule that changes something.
     observer: &'a dyn Fn(&'static str),
+    excluded: Vec<String>,
 }
 
 /// Where an expression stands.
 pub struct Scope<'a> {
     pub context: &'a QueryContext,
     node: &'a Plan,
-    never_null: OnceCell<FxHashSet<ColumnId>>,
 }
 
 impl Scope<'_> {
     pub fn nullable(&self, expr: &Expr) -> bool {
-        let never_null = self.never_null.get_or_init(|| {
-            let columns = self.node.inputs().into_iter().flat_map(Plan::output);
-            columns.filter(|column| !column.nullable).map(|column| column.id).collect()
-        });
-        expr.nullable(&|id| !never_null.contains(&id))
+        let inputs = self.node.inputs();
+        let column = |id| inputs.iter().find_map(|input| input.column(id));
+        expr.nullable(&|id| column(id).is_none_or(|column| column.nullable))
     }
 }
 
 impl<'a> Optimizer<'a> {
     pub fn new(context: &'a QueryContext, observer: &'a dyn Fn(&'static str)) -> Self {
-        Self { context, estimator: Estimator::new(context), observer }
+        let (estimator, excluded) = (Estimator::new(context), super::excluded_rules(context));
+        Self { context, estimator, observer, excluded }
     }
 
     pub fn optimize(&self, plan: Plan) -> Result<Plan> {
@@ -110,8 +109,7 @@ impl<'a> Optimizer<'a> {
     }
 
     fn is_excluded(&self, rule: &str) -> bool {
-        let mut excluded = super::excluded_rules(self.context).into_iter();
-        excluded.any(|name| name == rule || name == "*") && !REQUIRED.contains(&rule)
+        self.excluded.iter().any(|name| name == rule || name == "*") && !REQUIRED.contains(&rule)
     }
 
     pub fn run(&self, batch: &Batch, plan: Plan) -> Result<Plan> {
@@ -194,7 +192,7 @@ impl Sweep<'_> {
     }
 
     fn settle_expressions(&self, node: &Plan) -> Option<Plan> {
-        let scope = Scope { context: self.optimizer.context, node, never_null: OnceCell::new() };
+        let scope = Scope { context: self.optimizer.context, node };
         node.map_expressions(&mut |expr| self.settle_expression(expr, &scope))
     }
 

@@ -70,6 +70,8 @@ const BATCHES: &[Batch] = &[
     SIMPLIFY,
     once!(unnest),
     once!(row_places),
+    once!(extensions_to_projections),
+    once!(add_fences),
     OPERATORS,
     once!(split_disjunctions),
     OPERATORS,
@@ -87,6 +89,8 @@ const BATCHES: &[Batch] = &[
     once!(external_calls),
     once!(share_json_passes),
     once!(hoist_common_expressions),
+    once!(remove_fences),
+    once!(coalesce_branches),
     once!(optimize_subqueries),
 ];
 
@@ -97,11 +101,12 @@ const REQUIRED: &[&str] = &[
     "mirror_right_joins",
     "expand_distinct",
     "external_calls",
+    "remove_fences",
     "optimize_subqueries",
 ];
 
 /// Keeps the ids, order and names of the output columns. The result has no lateral join, no
-/// `DISTINCT` call and no subquery but uncorrelated scalar ones. The tables in `context` are
+/// fence, no `DISTINCT` call and no subquery but uncorrelated scalar ones. The tables in `context` are
 /// fitted to it, and so serve no other plan afterwards.
 pub fn optimize(plan: Plan, context: &mut QueryContext) -> Result<Plan> {
     excluded_rules(context).iter().try_for_each(|name| check_excludable(name))?;

@@ -101,7 +101,7 @@ impl Uses {
                     self.tables.entry(*table).or_default().entry(*at).or_default().add(need);
                 }
             }
-            Node::Project { columns, .. } => {
+            Node::Project { columns, .. } | Node::Extend { columns, .. } => {
                 columns.iter().for_each(|it| self.require(&it.expr, self.need_of(it.id)));
             }
             Node::Union { columns, inputs } => {

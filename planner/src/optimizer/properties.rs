@@ -40,6 +40,7 @@ pub fn max_rows(plan: &Plan) -> Option<u64> {
         }
         Node::Filter { input, .. }
         | Node::Project { input, .. }
+        | Node::Extend { input, .. }
         | Node::Sort { input, .. }
         | Node::Hint { input, .. }
         | Node::Window { input, .. }
@@ -81,6 +82,7 @@ pub fn is_unique(plan: &Plan, columns: &[ColumnId], context: &QueryContext) -> b
         | Node::Sort { input, .. }
         | Node::Hint { input, .. }
         | Node::Limit { input, .. }
+        | Node::Extend { input, .. }
         | Node::Window { input, .. } => unique(input, columns),
         Node::Project { columns: defined, input } => unique(input, &sources(defined)),
         Node::Aggregate { keys, input, .. } => {
@@ -98,6 +100,7 @@ pub fn is_unique(plan: &Plan, columns: &[ColumnId], context: &QueryContext) -> b
             }
         }
         Node::Join { .. }
+        | Node::Fence { .. }
         | Node::Expand { .. }
         | Node::Repeat { .. }
         | Node::Union { .. }

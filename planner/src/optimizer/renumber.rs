@@ -38,8 +38,9 @@ pub fn renumber(plan: &Plan, context: &QueryContext) -> Plan {
         if let Node::Aggregate { calls, .. } = &mut node {
             calls.iter_mut().for_each(|call| define(&mut call.id, &call.data_type, None));
         }
-        if let Node::Project { columns, input } | Node::Aggregate { keys: columns, input, .. } =
-            &mut node
+        if let Node::Project { columns, input }
+        | Node::Extend { columns, input }
+        | Node::Aggregate { keys: columns, input, .. } = &mut node
         {
             for (column, old) in columns.iter_mut().zip(plan.expressions()) {
                 let passed = column.expr.as_column().filter(|_| old.as_column() == Some(column.id));

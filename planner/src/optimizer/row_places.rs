@@ -18,6 +18,7 @@ use firesteel_functions::place::{
 use firesteel_plan::logical::{Attribute, Hint, JoinKind, Node, Plan, SortKey};
 use firesteel_plan::{Call, Expr, Op, Subquery, SubqueryKind};
 use firesteel_types::{DataType, Result, with_stack};
+use rustc_hash::FxHashMap;
 
 use super::executor::{FirstError, Optimizer, try_transform_up};
 use super::expressions::{ColumnSet, named, new_attribute, uses_only};
@@ -25,9 +26,14 @@ use super::properties::max_rows;
 use crate::{QueryContext, evaluate};
 
 pub fn apply(plan: &Plan, optimizer: &Optimizer<'_>) -> Result<Option<Plan>> {
+    if plan.is_deterministic() {
+        return Ok(None);
+    }
+    let (of_sources, identified) = Default::default();
+    let mut places = Places { context: optimizer.context, of_sources, identified };
     try_transform_up(plan, &mut |node| {
         let within = apply_in_subqueries(node, optimizer)?;
-        Ok(give_places(within.as_ref().unwrap_or(node), optimizer.context).or(within))
+        Ok(give_places(within.as_ref().unwrap_or(node), &mut places).or(within))
     })
 }
 
@@ -42,7 +48,7 @@ fn apply_in_subqueries(node: &Plan, optimizer: &Optimizer<'_>) -> Result<Option<
     failure.or(new)
 }
 
-fn give_places(node: &Plan, context: &QueryContext) -> Option<Plan> {
+fn give_places(node: &Plan, places: &mut Places<'_>) -> Option<Plan> {
     let has_draws = has_part(node, |part| placed_call(part).is_some());
     let has_ids = has_part(node, is_row_id);
     let [input] = node.inputs()[..] else { return None };
@@ -55,7 +61,6 @@ fn give_places(node: &Plan, context: &QueryContext) -> Option<Plan> {
     if (has_ids || is_one_row) && !node.free_columns().is_empty() {
         return None;
     }
-    let mut places = Places { context, of_sources: ColumnSet::default() };
     let (mut caller, mut input) = (node.clone(), input.clone());
     if has_ids {
         (caller, input) = without_leading_terms(node, &input);
@@ -67,7 +72,7 @@ fn give_places(node: &Plan, context: &QueryContext) -> Option<Plan> {
     }
     if has_draws {
         let (placed, place) = places.with_place(&input);
-        let draws = Draws { places: &places, input: &input, place };
+        let draws = Draws { places, input: &input, place };
         caller =
             caller.with_inputs([placed]).map_expressions(&mut |expr| draws.placed(expr, false))?;
     }
@@ -126,7 +131,9 @@ fn arrival(mut plan: &Plan) -> Arrival {
             _ if has_part(plan, becomes_join) => return Arrival::Unordered,
             Node::Range { partitions: Some(_), .. } => return Arrival::RequestedPartitions,
             Node::Scan { .. } | Node::Range { .. } | Node::Values { .. } => return if_source,
-            Node::Project { input, .. } | Node::Hint { hint: Hint::Join(_), input, .. } => input,
+            Node::Project { input, .. }
+            | Node::Extend { input, .. }
+            | Node::Hint { hint: Hint::Join(_), input, .. } => input,
             Node::Filter { input, .. } => {
                 if if_source == Arrival::WholeSource {
                     if_source = Arrival::FilteredSource;
@@ -173,6 +180,9 @@ impl Draws<'_> {
     }
 
     fn seed(&self, seed: &Expr) -> Option<i64> {
+        if let Some(value) = seed.as_literal() {
+            return Some(value.datum().as_i64());
+        }
         let value = evaluate::constant(seed, &self.places.context.environment);
         Some(value.ok()?.datum().as_i64())
     }
@@ -208,11 +218,14 @@ struct Places<'a> {
     context: &'a QueryContext,
     /// The columns in which sources give their rows' places.
     of_sources: ColumnSet,
+    /// The plans that have been given an identity for draws, by their address. Later draws use it too.
+    identified: FxHashMap<usize, (Plan, Identity)>,
 }
 
 impl Places<'_> {
     fn with_place(&mut self, plan: &Plan) -> (Plan, Expr) {
         let (identified, identity) = self.with_identity(plan, Purpose::Draws);
+        self.identified.insert(identified.address(), (identified.clone(), identity.clone()));
         let place = match &identity[..] {
             [] => Expr::long(0),
             [only] if self.of_sources.contains(&only.value.id) => only.value.expr(),
@@ -244,6 +257,11 @@ impl Places<'_> {
     }
 
     fn with_identity(&mut self, plan: &Plan, purpose: Purpose) -> (Plan, Identity) {
+        if let Some(known) =
+            self.identified.get(&plan.address()).filter(|_| purpose == Purpose::Draws)
+        {
+            return known.clone();
+        }
         let mut identified = |input: &Plan| with_stack(|| self.with_identity(input, purpose));
         match plan.node() {
             Node::Aggregate { keys, .. } => {
@@ -297,6 +315,8 @@ impl Places<'_> {
             }
             Node::Union { columns, inputs } => self.united_with_identity(columns, inputs, purpose),
             Node::Filter { input, .. }
+            | Node::Extend { input, .. }
+            | Node::Fence { input, .. }
             | Node::Window { input, .. }
             | Node::Sort { input, .. }
             | Node::Limit { input, .. }

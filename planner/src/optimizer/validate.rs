@@ -3,7 +3,6 @@
 use firesteel_plan::logical::{Attribute, Node, Plan};
 use firesteel_plan::{ColumnId, Expr, Op};
 use firesteel_types::DataType;
-use rustc_hash::FxHashMap;
 
 use super::unnest::must_unnest;
 
@@ -25,6 +24,7 @@ pub fn finished(plan: &Plan) -> Check {
         require(!plan.expressions().into_iter().any(must_unnest), "a subquery is left")?;
         match plan.node() {
             Node::Join { lateral, .. } => require(!lateral, "a lateral join is left"),
+            Node::Fence { .. } => require(false, "a fence is left"),
             Node::Aggregate { calls, .. } => {
                 require(calls.iter().all(|call| !call.distinct), "a DISTINCT call is left")
             }
@@ -63,15 +63,15 @@ fn well_typed(plan: &Plan) -> Check {
             }
         }
         Node::Join { left, right, .. } => {
-            let shared = left.output().iter().any(|column| right.column(column.id).is_some());
+            let shared = right.output().iter().any(|column| left.column(column.id).is_some());
             require(!shared, "both sides of a join have the same column")?;
         }
         _ => {}
     }
-    let columns = plan.inputs().into_iter().flat_map(Plan::output);
-    let types: FxHashMap<_, _> = columns.map(|column| (column.id, &column.data_type)).collect();
+    let inputs = plan.inputs();
+    let column = |id| inputs.iter().find_map(|input| input.column(id));
     let mut mistyped = |expr: &Expr| match expr.op {
-        Op::Column(id) => types.get(&id).is_some_and(|defined| **defined != expr.data_type),
+        Op::Column(id) => column(id).is_some_and(|defined| !expr.has_type(&defined.data_type)),
         _ => false,
     };
     let any_mistyped = plan.expressions().into_iter().any(|expr| expr.any(&mut mistyped));

@@ -41,7 +41,7 @@ mod variables;
 use std::ops::Range;
 use std::sync::Arc;
 
-use firesteel_syntax::{Cursor, MAX_NESTING, Token, significant_tokens, too_complex};
+use firesteel_syntax::{Cursor, Token, significant_tokens, too_complex};
 use firesteel_types::{
     DataType, Error, Field, PartitionTerm, Result, SortTerm, Span, Value, with_stack,
 };
@@ -197,8 +197,8 @@ impl<'a> Parser<'a> {
             let token =
                 Token { start: range.start + token.start, kind: grammar.kind_of(token), ..token };
             match token.text {
-                "(" if open.len() == MAX_NESTING => {
-                    return Err(too_complex("parentheses", MAX_NESTING, token.span()));
+                "(" if open.len() == MAX_HEIGHT => {
+                    return Err(too_complex("parentheses", MAX_HEIGHT, token.span()));
                 }
                 "(" => open.push(tokens.len()),
                 ")" => open.pop().into_iter().for_each(|at| partners[at] = tokens.len() as u32),

@@ -122,8 +122,7 @@ impl Parser<'_> {
 
     /// Counts one more operator in a chain that is not flat.
     pub(super) fn stack_operator(&self, count: &mut usize) -> Result<()> {
-        // A relational operator becomes several in later phases.
-        *count += 4;
+        *count += 1;
         self.limit_height(*count)
     }
 

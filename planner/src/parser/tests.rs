@@ -184,13 +184,13 @@ fn nesting_is_limited_but_chains_are_not() {
     let nested =
         |open: &str, close: &str, n| format!("SELECT {}1{}", open.repeat(n), close.repeat(n));
     for (open, close, allowed) in [
-        ("(SELECT ", ")", 256),
+        ("(SELECT ", ")", 2000),
         ("NOT ", "", 4000),
         ("- ", "", 4000),
         ("a[", "]", 4000),
         ("1 + ", "", 4000),
         ("CASE WHEN a THEN ", " END", 4000),
-        ("1 EXCEPT SELECT ", "", 1000),
+        ("1 EXCEPT SELECT ", "", 4000),
     ] {
         query(&nested(open, close, allowed));
         assert_eq!(

@@ -1,10 +1,9 @@
 //! Lists the ways to run a join, and costs them.
 
 use firesteel_plan::logical::{JoinKind, JoinMethod, Plan};
-use firesteel_plan::{ColumnId, Expr, Op};
+use firesteel_plan::{ColumnList, Expr, Op};
 use firesteel_types::settings::BROADCAST_THRESHOLD;
 use firesteel_types::{Repr, Result};
-use rustc_hash::FxHashMap;
 
 use super::{
     Candidate, Distribution, Join, KeyPair, Kind, Operator, Planner, SentFilter, Side, Strategy,
@@ -19,15 +18,18 @@ impl Planner<'_> {
         kind: &JoinKind,
         condition: &Expr,
         sides: [&Plan; 2],
+        output: ColumnList,
     ) -> Result<Operator> {
-        let output = self.needed_of(plan);
         let (condition, hints) = (self.with_subqueries(condition)?, self.hints(sides));
         let (keys, residual) = match hints.contains(&Some(JoinMethod::NestedLoop)) {
             true => (vec![], Some(condition)),
             false => split_condition(&condition, sides),
         };
         residual.iter().for_each(|residual| self.need(residual));
-        let carried = sides.map(|side| self.needed_of(side).iter().map(|c| c.id).collect());
+        let carried = sides.map(|side| {
+            let ids = side.output().iter().map(|column| column.id);
+            ids.filter(|id| self.needed.contains(id)).collect()
+        });
         keys.iter().flat_map(|key| &key.sides).for_each(|key| self.need(key));
         let inputs = vec![self.plan(sides[0], None)?, self.plan(sides[1], None)?];
 
@@ -73,13 +75,14 @@ impl Planner<'_> {
             _ => -1.0,
         };
         let input_cost: f64 = inputs.iter().map(|input| input.cost).sum();
+        let widths = Vec::from_iter(inputs.iter().map(|input| cost::width(&input.output)));
         let mut candidates = Vec::new();
         for build in [Side::Right, Side::Left] {
             if build == Side::Left && join.kind == JoinKind::Single {
                 continue;
             }
             let (table, probe) = (build.of(inputs), build.other().of(inputs));
-            let (width, probe_width) = (cost::width(&table.output), cost::width(&probe.output));
+            let (width, probe_width) = (*build.of(&widths), *build.other().of(&widths));
             let bytes = cost::table_bytes(table.rows, width);
             let rereading = if join.marks(build) { table.rows * cost::STEP } else { 0.0 };
             let table_work = cost::build(table.rows, width) + rereading;
@@ -197,10 +200,8 @@ impl Planner<'_> {
 
 /// The equalities between the sides, and the rest.
 fn split_condition(condition: &Expr, sides: [&Plan; 2]) -> (Vec<KeyPair>, Option<Expr>) {
-    let columns_of = |side: Side| side.of(&sides).output().iter().map(move |c| (c.id, side));
-    let owners: FxHashMap<ColumnId, Side> = Side::BOTH.into_iter().flat_map(columns_of).collect();
     let uses = |expr: &Expr, side: Side| {
-        expr.any(&mut |part| part.as_column().and_then(|id| owners.get(&id)) == Some(&side))
+        expr.any(&mut |part| part.as_column().and_then(|id| side.of(&sides).column(id)).is_some())
     };
     let only_of = |expr: &Expr, side: Side| uses(expr, side) && !uses(expr, side.other());
     let key = |term: &Expr| {

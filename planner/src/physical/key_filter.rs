@@ -16,7 +16,11 @@ pub struct Trace {
     /// gives wrong rows. The join drops those, but first they must pass the operators in between:
     /// this is false once one of those could raise an error over them.
     tolerates_wrong_rows: bool,
+    joins_passed: u8,
 }
+
+/// A filter passes no more joins than this. Else each join of a long chain would send one to its end.
+const MOST_JOINS_PASSED: u8 = 32;
 
 impl Trace {
     /// For the key at `index` of the `probe` side, if it is an integer column.
@@ -25,7 +29,11 @@ impl Trace {
         let value = probe.of(&key.sides);
         let column = same_integer(value).filter(|_| !key.null_safe)?;
         let tolerates_wrong_rows = !join.keys.iter().any(|key| may_fail(probe.of(&key.sides)));
-        (value.data_type.repr() <= Repr::I64).then_some(Self { column, tolerates_wrong_rows })
+        (value.data_type.repr() <= Repr::I64).then_some(Self {
+            column,
+            tolerates_wrong_rows,
+            joins_passed: 0,
+        })
     }
 }
 
@@ -72,7 +80,7 @@ impl Operator {
     /// The inputs, by position, and their columns to which a filter on an output column applies.
     pub fn follow(&self, trace: Trace) -> Vec<(usize, Trace)> {
         let tolerant = trace.tolerates_wrong_rows && !self.may_fail();
-        let position = || self.output.iter().position(|column| column.id == trace.column);
+        let position = || self.output.position(trace.column);
         let defined_by = |columns: &[NamedExpr]| {
             let defined = columns.iter().find(|column| column.id == trace.column);
             Vec::from_iter(defined.and_then(|column| Some((0, same_integer(&column.expr)?))))
@@ -84,8 +92,13 @@ impl Operator {
                 vec![]
             }
             Kind::Project(columns) => defined_by(columns),
+            Kind::Extend(columns) if columns.iter().any(|it| it.id == trace.column) => {
+                defined_by(columns)
+            }
+            Kind::Extend(_) => vec![(0, trace.column)],
             Kind::Aggregate(grouping) if grouping.calls.iter().any(may_overflow) => vec![],
             Kind::Aggregate(grouping) if trace.tolerates_wrong_rows => defined_by(&grouping.keys),
+            Kind::Join(_) if trace.joins_passed == MOST_JOINS_PASSED => vec![],
             Kind::Join(join) => follow_join(join, trace.column, tolerant),
             Kind::Expand(projections) => Vec::from_iter(position().and_then(|at| {
                 let first = &projections.first()?[at];
@@ -98,7 +111,8 @@ impl Operator {
             }),
             _ => vec![],
         };
-        let below = |column| Trace { column, tolerates_wrong_rows: tolerant };
+        let joins_passed = trace.joins_passed + u8::from(matches!(self.kind, Kind::Join(_)));
+        let below = |column| Trace { column, tolerates_wrong_rows: tolerant, joins_passed };
         columns.into_iter().map(|(input, column)| (input, below(column))).collect()
     }
 
@@ -118,7 +132,9 @@ impl Operator {
     fn may_fail(&self) -> bool {
         match &self.kind {
             Kind::Filter(condition) => may_fail(condition),
-            Kind::Project(columns) => columns.iter().any(|column| may_fail(&column.expr)),
+            Kind::Project(columns) | Kind::Extend(columns) => {
+                columns.iter().any(|column| may_fail(&column.expr))
+            }
             Kind::Expand(projections) => projections.iter().flatten().any(may_fail),
             Kind::Sort { keys, .. } => keys.iter().any(|key| may_fail(&key.value)),
             Kind::Join(join) => {

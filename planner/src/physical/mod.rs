@@ -12,11 +12,13 @@ mod twins;
 
 pub use self::twins::fingerprint;
 
+use std::sync::Arc;
+
 use firesteel_plan::logical::{
     AggregateCall, Attribute, Hint, NamedExpr, Node, Plan, RowLimit, SortKey,
 };
 use firesteel_plan::stages::BufferId;
-use firesteel_plan::{ColumnId, Expr, Input, Op, SubqueryKind, Window};
+use firesteel_plan::{ColumnId, ColumnList, Expr, Input, Op, SubqueryKind, Window};
 use firesteel_types::{Error, Result, with_stack};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -49,6 +51,7 @@ pub fn plan_physical(plan: &Plan, context: &QueryContext) -> Result<PhysicalPlan
         planned: FxHashMap::default(),
         twins: Twins::of(plan),
         copies: 1,
+        last_wide_output: ColumnList::default(),
     };
     let root = planner.query(plan)?;
     Ok(PhysicalPlan { logical: plan.clone(), root, subqueries: planner.subqueries })
@@ -64,6 +67,8 @@ struct Planner<'a> {
     twins: Twins,
     /// How many twins the nearest shared operator above stands for.
     copies: usize,
+    /// In a chain that adds columns, the output of an operator is the beginning of the one above.
+    last_wide_output: ColumnList,
 }
 
 impl Planner<'_> {
@@ -110,7 +115,7 @@ impl Planner<'_> {
                 return Err(Error::internal("a lateral join was left over"));
             }
             Node::Join { kind, condition, left, right, .. } => {
-                return self.join(plan, kind, condition, [left, right]);
+                return self.join(plan, kind, condition, [left, right], output);
             }
             Node::Hint { hint: Hint::Join(_), input, .. } => return self.plan(input, limit),
             Node::Hint { hint: Hint::Coalesce(tasks), input, .. } => {
@@ -137,10 +142,15 @@ impl Planner<'_> {
                 (Kind::Range { column: column.id, start, end, step, partitions }, vec![])
             }
             Node::Filter { condition, input } => self.filter(condition, input, limit)?,
-            Node::Project { columns, input } => {
+            Node::Fence { .. } => return Err(Error::internal("a fence was left over")),
+            Node::Project { columns, input } | Node::Extend { columns, input } => {
                 let columns = columns.iter().filter(|column| self.needed.contains(&column.id));
                 let columns = self.named(&columns.cloned().collect::<Vec<_>>())?;
-                (Kind::Project(columns), vec![self.plan(input, limit)?])
+                let kind = match plan.node() {
+                    Node::Extend { .. } => Kind::Extend(columns),
+                    _ => Kind::Project(columns),
+                };
+                (kind, vec![self.plan(input, limit)?])
             }
             Node::Aggregate { keys, calls, input } => self.aggregate(plan, keys, calls, input)?,
             Node::Expand { columns, projections, input } => {
@@ -279,8 +289,21 @@ impl Planner<'_> {
         })
     }
 
-    fn needed_of(&self, plan: &Plan) -> Vec<Attribute> {
-        plan.output().iter().filter(|column| self.needed.contains(&column.id)).cloned().collect()
+    fn needed_of(&mut self, plan: &Plan) -> ColumnList {
+        let needed = plan.output().iter().filter(|column| self.needed.contains(&column.id));
+        if plan.output().len() < Plan::WIDE {
+            return needed.cloned().collect();
+        }
+        let needed = Vec::from_iter(needed);
+        let is_same = |(a, b): (&&Attribute, &Attribute)| {
+            a.id == b.id && a.nullable == b.nullable && Arc::ptr_eq(&a.name, &b.name)
+        };
+        let known = &self.last_wide_output;
+        let common = needed.iter().zip(known).take_while(|pair| is_same(*pair)).count();
+        if common < needed.len() {
+            self.last_wide_output = needed.iter().copied().cloned().collect();
+        }
+        self.last_wide_output.beginning(needed.len())
     }
 
     fn need(&mut self, expr: &Expr) {
@@ -341,9 +364,9 @@ impl Planner<'_> {
 }
 
 /// Works out the distribution and the cost of anything but a join.
-fn operator(kind: Kind, inputs: Vec<Operator>, output: Vec<Attribute>, rows: f64) -> Operator {
+fn operator(kind: Kind, inputs: Vec<Operator>, output: ColumnList, rows: f64) -> Operator {
     let distribution = match &kind {
-        Kind::Filter(_) | Kind::Repeat { .. } => inputs[0].distribution.clone(),
+        Kind::Filter(_) | Kind::Extend(_) | Kind::Repeat { .. } => inputs[0].distribution.clone(),
         Kind::Window { window, exchange, .. } => match exchange {
             None => inputs[0].distribution.clone(),
             Some(Exchange::Gather) => Distribution::Single,
@@ -361,20 +384,21 @@ fn operator(kind: Kind, inputs: Vec<Operator>, output: Vec<Attribute>, rows: f64
         Kind::Limit(_) | Kind::Sort { limit: Some(_), .. } => Distribution::Single,
         _ => Distribution::Any,
     };
-    let (input_rows, width) = (inputs.iter().map(|input| input.rows).sum(), cost::width(&output));
+    let (input_rows, width) =
+        (inputs.iter().map(|input| input.rows).sum(), || cost::width(&output));
     let work = match &kind {
         Kind::Scan(scan) => (scan.table_rows + rows * scan.columns.len() as f64) * cost::STEP / 2.0,
         Kind::Aggregate(grouping) => {
-            let merging = grouping.exchange.map_or(0.0, |_| cost::shuffle(rows, width));
-            cost::probe(input_rows, cost::table_bytes(rows, width))
-                + cost::build(rows, width)
+            let merging = grouping.exchange.map_or(0.0, |_| cost::shuffle(rows, width()));
+            cost::probe(input_rows, cost::table_bytes(rows, width()))
+                + cost::build(rows, width())
                 + merging
         }
         Kind::Sort { limit: None, .. }
         | Kind::SortInTask(_)
         | Kind::RepartitionByRange { .. }
-        | Kind::Window { .. } => cost::sort(rows, width),
-        Kind::Repartition { .. } | Kind::Coalesce(_) => cost::shuffle(rows, width),
+        | Kind::Window { .. } => cost::sort(rows, width()),
+        Kind::Repartition { .. } | Kind::Coalesce(_) => cost::shuffle(rows, width()),
         _ => rows.max(input_rows) * cost::STEP,
     };
     let cost = work + inputs.iter().map(|input| input.cost).sum::<f64>();

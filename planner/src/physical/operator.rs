@@ -6,7 +6,7 @@ use firesteel_plan::logical::{
     AggregateCall, Attribute, JoinKind, NamedExpr, RowLimit, SortKey, WriteTarget,
 };
 use firesteel_plan::stages::Delivery;
-use firesteel_plan::{ColumnId, Expr, OperatorId, TableId, Window};
+use firesteel_plan::{ColumnId, ColumnList, Expr, OperatorId, TableId, Window};
 use firesteel_types::{TableSource, with_stack};
 
 #[derive(Debug)]
@@ -14,7 +14,7 @@ pub struct Operator {
     pub kind: Kind,
     pub inputs: Vec<Operator>,
     /// Only the columns that are used further up.
-    pub output: Vec<Attribute>,
+    pub output: ColumnList,
     pub distribution: Distribution,
     /// An estimate of the rows that it gives.
     pub rows: f64,
@@ -46,6 +46,8 @@ pub enum Kind {
     },
     Filter(Expr),
     Project(Vec<NamedExpr>),
+    /// Also gives the columns of its input.
+    Extend(Vec<NamedExpr>),
     Join(Join),
     Aggregate(Grouping),
     Expand(Vec<Vec<Expr>>),

@@ -83,12 +83,19 @@ impl Twins {
         let inputs =
             plan.inputs().into_iter().map(|input| with_stack(|| self.number(input))).collect();
         // From the top down, to stay clear of the ids that an expression defines itself.
-        let columns = plan.inputs().into_iter().flat_map(Plan::output).map(|column| column.id);
-        let positions: FxHashMap<_, _> = columns.zip((0..=u32::MAX).rev().map(ColumnId)).collect();
+        let below = plan.inputs();
+        let position = |id| {
+            let (input, at) = (below.iter().enumerate())
+                .find_map(|(input, it)| Some((input, it.column_list().position(id)?)))?;
+            let before: usize = below[..input].iter().map(|it| it.output().len()).sum();
+            Some(ColumnId(u32::MAX - (before + at) as u32))
+        };
         let mut by_position = |part: &Expr| {
             let op = match &part.op {
-                Op::Column(id) => Op::Column(*positions.get(id)?),
-                Op::Subquery(it) => Op::Input(Input::Scalar(BufferId(self.number(&it.plan)))),
+                Op::Column(id) => Op::Column(position(*id)?),
+                Op::Subquery(it) => {
+                    Op::Input(Input::Scalar(BufferId(with_stack(|| self.number(&it.plan)))))
+                }
                 _ => return None,
             };
             Some(Expr { op, ..part.clone() })
@@ -101,7 +108,7 @@ impl Twins {
             expressions: expressions
                 .map(|it| it.replace(&mut by_position).unwrap_or_else(|| it.clone()))
                 .collect(),
-            types: plan.output().iter().map(|column| column.data_type.clone()).collect(),
+            types: plan.own_columns().iter().map(|column| column.data_type.clone()).collect(),
         };
         let next = self.forms.len();
         let number = *self.forms.entry(form).or_insert(next);
@@ -137,7 +144,7 @@ pub fn fingerprint(plan: &Plan, resources: &Resources) -> u64 {
 fn scans_again(plan: &Plan, scanned: &mut FxHashSet<TableId>) -> bool {
     plan.any(&mut |node| match node.node() {
         Node::Scan { table, .. } => !scanned.insert(*table),
-        _ => subqueries(node).iter().any(|subquery| scans_again(subquery, scanned)),
+        _ => subqueries(node).iter().any(|it| with_stack(|| scans_again(it, scanned))),
     })
 }
 
@@ -146,9 +153,12 @@ fn particulars(plan: &Plan) -> Particulars {
         _ if !plan.expressions().into_iter().all(Expr::is_deterministic) => {
             Particulars::Unique(plan.address())
         }
-        Node::Filter { .. } | Node::Project { .. } | Node::Repeat { .. } | Node::Union { .. } => {
-            Particulars::None
-        }
+        Node::Filter { .. }
+        | Node::Project { .. }
+        | Node::Extend { .. }
+        | Node::Fence { .. }
+        | Node::Repeat { .. }
+        | Node::Union { .. } => Particulars::None,
         Node::Scan { table, columns, .. } => {
             Particulars::Scan(*table, columns.iter().map(|(field, _)| *field).collect())
         }

@@ -140,6 +140,7 @@ impl Cutter<'_> {
             Kind::Project(columns) => input()
                 .and_then(|input| self.ready_to_count(input, &operator.inputs[0], columns))
                 .and_then(|input| self.project(input, rows, columns)),
+            Kind::Extend(columns) => input().and_then(|input| self.project(input, rows, columns)),
             Kind::Join(join) => self.join(operator, join, below),
             Kind::Aggregate(grouping) => {
                 input().and_then(|it| self.aggregate(it, operator, grouping))

@@ -53,7 +53,7 @@ fn a_long_condition_stays_flat() -> Result<()> {
 
 #[test]
 fn what_is_past_the_limits_is_refused() -> Result<()> {
-    let deepest = chain(3999, |frame, _| frame.alias("again"))?;
+    let deepest = chain(9999, |frame, _| frame.alias("again"))?;
     assert_eq!(deepest.count()?, 2);
     let tall = (0..100_000).fold(col("id"), |column, _| -column);
     for outcome in [

@@ -1,5 +1,6 @@
 //! The frames of a query: where each occurs, and which column one of theirs has become.
 
+mod narrowing;
 mod outline;
 mod reaching_back;
 mod steps;
@@ -60,15 +61,14 @@ pub struct Frames {
     origins: FxHashMap<ColumnId, FrameColumn>,
     /// By the address of the scan of a cache: that scan, and the plan that it replaces.
     uncached: FxHashMap<usize, [Plan; 2]>,
-    /// The plan of the first frame.
-    plan: Option<Plan>,
 }
 
 struct Occurrence {
     frame: FrameId,
     parent: Option<usize>,
-    /// Empty until the frame has been analyzed.
+    /// These two are empty until the frame has been analyzed.
     scope: Rc<Scope>,
+    plan: Option<Plan>,
     /// The occurrence whose rows it has one by one.
     rows_of: Option<usize>,
 }
@@ -76,7 +76,13 @@ struct Occurrence {
 impl Frames {
     fn begin(&mut self, frame: FrameId) -> usize {
         let (number, parent) = (self.occurrences.len(), self.current);
-        self.occurrences.push(Occurrence { frame, parent, scope: Rc::default(), rows_of: None });
+        self.occurrences.push(Occurrence {
+            frame,
+            parent,
+            scope: Rc::default(),
+            plan: None,
+            rows_of: None,
+        });
         self.by_id.entry(frame).or_default().push(number);
         self.current = Some(number);
         number
@@ -154,19 +160,22 @@ impl<'a> Analyzer<'a> {
     /// Lets the query see the columns of the frames that it is a subquery of.
     pub(super) fn enter_enclosing_frames(&mut self) {
         let outlines = self.catalog.frames().map_or(&[][..], FrameCatalog::enclosing_outlines);
-        let mut scope = Scope::default();
+        let mut columns: Vec<ScopeColumn> = Vec::new();
         for outline in outlines {
             let own = self.stand_in(outline).scope;
             self.frames.origins.extend(outline.origins_in(&own));
             // An inner frame's column hides an outer one's of the same name.
-            scope
-                .columns
+            columns
                 .iter_mut()
                 .for_each(|it| it.hidden |= own.first_named(&it.name, self.name_case()).is_some());
-            scope.columns.extend_from_slice(&own.columns);
+            columns.extend_from_slice(&own.columns);
         }
         if !outlines.is_empty() {
-            self.levels.push(Level::new(&Rc::new(scope), Clause::Where, self.name_case()));
+            self.levels.push(Level::new(
+                &Rc::new(Scope::new(columns.into())),
+                Clause::Where,
+                self.name_case(),
+            ));
         }
     }
 
@@ -188,9 +197,7 @@ impl<'a> Analyzer<'a> {
         }
         frames.occurrences[number].scope = Rc::clone(&resolved.scope);
         frames.current = frames.occurrences[number].parent;
-        if number == 0 {
-            frames.plan = Some(resolved.plan.clone());
-        }
+        frames.occurrences[number].plan = Some(resolved.plan.clone());
         Ok(resolved)
     }
 
@@ -281,7 +288,7 @@ impl<'a> Analyzer<'a> {
             None => frames.find(place, origin, scope)?,
             known => known,
         };
-        Ok(id.and_then(|id| scope.columns.iter().find(|column| column.id == id)))
+        Ok(id.and_then(|id| scope.with_id(id).next()))
     }
 }
 

@@ -18,18 +18,19 @@ use crate::unresolved::{Expression, ExpressionKind, FrameColumn, FrameExpression
 
 #[derive(Clone, Debug)]
 pub struct Outline {
-    frame: FrameId,
-    columns: Vec<Column>,
-    name_case: NameCase,
+    pub(super) frame: FrameId,
+    /// The outline of the next step shares those that it keeps.
+    pub(super) columns: Vec<Arc<Column>>,
+    pub(super) name_case: NameCase,
 }
 
 #[derive(Clone, Debug)]
-struct Column {
+pub(super) struct Column {
     /// Its id means nothing outside the outline.
-    attribute: Attribute,
+    pub attribute: Attribute,
     qualifier: Vec<Arc<str>>,
-    hidden: bool,
-    origin: FrameColumn,
+    pub hidden: bool,
+    pub origin: FrameColumn,
     nullability: Nullability,
     /// With its lengths and its metadata, if it has any.
     declaration: Option<Arc<Field>>,
@@ -49,6 +50,15 @@ impl Outline {
         (0..self.columns.len()).filter(|at| !self.columns[*at].hidden).map(|at| self.reference(at))
     }
 
+    /// The columns of its rows.
+    pub fn attributes(&self) -> impl Iterator<Item = &Attribute> {
+        self.visible().map(|column| &column.attribute)
+    }
+
+    fn visible(&self) -> impl Iterator<Item = &Column> {
+        self.columns.iter().map(|column| &**column).filter(|column| !column.hidden)
+    }
+
     /// The columns that are not hidden, as Spark's schema of the frame has them.
     pub fn declared_columns(&self) -> Vec<DeclaredColumn> {
         let declared = |Column { attribute, nullability, declaration, .. }: &Column| {
@@ -56,22 +66,29 @@ impl Outline {
             let metadata = declaration.as_ref().map(|it| it.metadata.clone()).unwrap_or_default();
             DeclaredColumn { field: Field { metadata, ..field }, nullability: nullability.clone() }
         };
-        self.columns.iter().filter(|column| !column.hidden).map(declared).collect()
+        self.visible().map(declared).collect()
     }
 
     /// A reference to the column, or the field of one, that `name` stands for in this frame.
     pub fn column(&self, name: &Name) -> Result<Expression> {
-        let mut scope = Scope::default();
-        scope.columns = self.scope_columns(|id| id);
+        let is_named = |at: &usize| {
+            name.parts
+                .iter()
+                .any(|part| self.name_case.same(part, &self.columns[*at].attribute.name))
+        };
+        let positions = Vec::from_iter((0..self.columns.len()).filter(is_named));
+        let named = positions.iter().map(|at| &self.columns[*at]);
+        let scope = Scope::new(scope_columns(named, |id| id).into());
         let Some((found, fields)) = scope.find(&name.parts, self.name_case)? else {
             if name.parts.iter().any(|part| is_metadata_name(part)) {
                 return Ok(Expression::leaf(ExpressionKind::Column(name.clone()), Span::default()));
             }
+            let scope = Scope::new(scope_columns(&self.columns, |id| id).into());
             return Err(unresolved_column(name, scope.visible().map(ScopeColumn::full_name)));
         };
         let position = scope.columns.iter().take_while(|it| !std::ptr::eq(*it, found)).count();
         let node = |kind, of| Expression::new(kind, [of], Span::default());
-        let value = (fields.iter()).fold(self.reference(position), |of, field| {
+        let value = (fields.iter()).fold(self.reference(positions[position]), |of, field| {
             node(ExpressionKind::Field(Arc::clone(field)), of)
         });
         Ok(match fields.last() {
@@ -81,28 +98,10 @@ impl Outline {
     }
 
     fn reference(&self, position: usize) -> Expression {
-        let Column { attribute, origin, .. } = &self.columns[position];
+        let Column { attribute, origin, .. } = &*self.columns[position];
         let place = FrameColumn { frame: self.frame, position, name: Arc::clone(&attribute.name) };
         let column = FrameExpression::Column { place, origin: origin.clone() };
         Expression::leaf(ExpressionKind::Frame(Arc::new(column)), Span::default())
-    }
-
-    fn scope_columns(&self, mut new_id: impl FnMut(ColumnId) -> ColumnId) -> Vec<ScopeColumn> {
-        let mut last: Rc<[Arc<str>]> = Rc::default();
-        let column = |Column { attribute, qualifier, hidden, .. }: &Column| {
-            if *last != **qualifier {
-                last = qualifier.as_slice().into();
-            }
-            ScopeColumn {
-                id: new_id(attribute.id),
-                name: Arc::clone(&attribute.name),
-                data_type: attribute.data_type.clone(),
-                qualifier: Rc::clone(&last),
-                hidden: *hidden,
-                is_metadata: false,
-            }
-        };
-        self.columns.iter().map(column).collect()
     }
 
     /// The origins of the columns of `scope`, which is this frame's in a later analysis.
@@ -116,10 +115,33 @@ impl Outline {
     }
 }
 
+fn scope_columns<'a>(
+    columns: impl IntoIterator<Item = &'a Arc<Column>>,
+    mut new_id: impl FnMut(ColumnId) -> ColumnId,
+) -> Vec<ScopeColumn> {
+    let mut last: Rc<[Arc<str>]> = Rc::default();
+    let column = |column: &Arc<Column>| {
+        let Column { attribute, qualifier, hidden, .. } = &**column;
+        if *last != **qualifier {
+            last = qualifier.as_slice().into();
+        }
+        ScopeColumn {
+            id: new_id(attribute.id),
+            name: Arc::clone(&attribute.name),
+            data_type: attribute.data_type.clone(),
+            qualifier: Rc::clone(&last),
+            hidden: *hidden,
+            is_metadata: false,
+        }
+    };
+    columns.into_iter().map(column).collect()
+}
+
 impl Analyzer<'_> {
     /// The outline of the first frame in the query.
     pub(in crate::analyzer) fn outline(&mut self) -> Option<Outline> {
-        let (first, plan) = self.frames.occurrences.first().zip(self.frames.plan.as_ref())?;
+        let first = self.frames.occurrences.first()?;
+        let plan = first.plan.as_ref()?;
         let nullability = nullability_in(plan, std::mem::take(&mut self.nullability));
         let origins = &self.frames.origins;
         let inherited = |(old, new)| Some((new, origins.get(old)?));
@@ -142,7 +164,7 @@ impl Analyzer<'_> {
         let columns = columns.zip(attributes(plan, &first.scope));
         Some(Outline {
             frame: first.frame,
-            columns: columns.enumerate().map(column).collect(),
+            columns: columns.enumerate().map(column).map(Arc::new).collect(),
             name_case: self.name_case(),
         })
     }
@@ -151,7 +173,8 @@ impl Analyzer<'_> {
     pub(super) fn stand_in(&mut self, outline: &Outline) -> Resolved {
         let mut ids = FxHashMap::default();
         let mut scanned = Vec::with_capacity(outline.columns.len());
-        for Column { attribute, nullability, declaration, .. } in &outline.columns {
+        for column in &outline.columns {
+            let Column { attribute, nullability, declaration, .. } = &**column;
             ids.entry(attribute.id).or_insert_with(|| {
                 let id = self.context.new_column();
                 scanned.push((scanned.len(), Attribute { id, ..attribute.clone() }));
@@ -161,6 +184,6 @@ impl Analyzer<'_> {
             });
         }
         let scan = Node::Scan { table: TableId(u32::MAX), name: "".into(), columns: scanned };
-        Resolved::new(Plan::new(scan), outline.scope_columns(|id| ids[&id]))
+        Resolved::new(Plan::new(scan), scope_columns(&outline.columns, |id| ids[&id]))
     }
 }

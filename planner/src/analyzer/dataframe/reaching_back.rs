@@ -72,7 +72,7 @@ impl Analyzer<'_> {
         let visible_names = |scope: &Scope| -> Vec<_> {
             scope.visible().map(|column| case.key(&column.name)).collect()
         };
-        let mut columns = scope.columns.clone();
+        let mut columns = scope.columns.to_vec();
         let mut known: FxHashSet<_> = columns.iter().map(identity).collect();
         let mut taken = FxHashSet::from_iter(visible_names(scope));
         let below = |number: &usize| self.frames.occurrences[*number].rows_of;

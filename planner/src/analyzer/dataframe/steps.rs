@@ -11,6 +11,7 @@ use rustc_hash::FxHashSet;
 use crate::analyzer::Analyzer;
 use crate::analyzer::names::{Clause, Level};
 use crate::analyzer::scope::{Resolved, Scope, ScopeColumn};
+use crate::analyzer::wide_select::beside_columns_of;
 use crate::analyzer::window::misplaced_window;
 use crate::unresolved::{DataFrameCall, Expression, GroupingElement, Passing, Pivot, Step};
 use crate::{DeclaredColumn, Query};
@@ -103,7 +104,7 @@ impl Analyzer<'_> {
 
     /// Each column of `result` takes the place, and the qualifier, of the input's at its position.
     fn succeeding(&mut self, input: usize, result: Resolved) -> Resolved {
-        let (before, mut columns) = (self.scope_of(input), result.scope.columns.clone());
+        let (before, mut columns) = (self.scope_of(input), result.scope.columns.to_vec());
         for (old, new) in before.visible().zip(&mut columns) {
             if old.id != new.id {
                 self.frames.successors.insert(old.id, new.id);
@@ -115,9 +116,16 @@ impl Analyzer<'_> {
 
     fn with_columns(&mut self, select: &Query, input: usize) -> Result<Resolved> {
         let Resolved { plan, scope: new } = self.inside_frame(select)?;
-        let before = self.scope_of(input);
+        let (before, case) = (self.scope_of(input), self.name_case());
+        let rows = self.frames.occurrences.get(input).and_then(|it| it.plan.as_ref());
+        let extended =
+            rows.filter(|_| before.is_wide()).and_then(|it| beside_columns_of(it, &plan));
+        let is_new = |it: &ScopeColumn| before.first_named(&it.name, case).is_none();
+        if let Some(plan) = extended.clone().filter(|_| new.columns.iter().all(is_new)) {
+            return Ok(Resolved::continuing(plan, &before, &new.columns));
+        }
         let mut replacing = FxHashSet::default();
-        let column = |old: &ScopeColumn| match new.first_named(&old.name, self.name_case()) {
+        let column = |old: &ScopeColumn| match new.first_named(&old.name, case) {
             Some(new) if !old.hidden => {
                 replacing.insert(new.id);
                 new.clone()
@@ -126,6 +134,9 @@ impl Analyzer<'_> {
         };
         let mut columns: Vec<_> = before.columns.iter().map(column).collect();
         columns.extend(new.columns.iter().filter(|new| !replacing.contains(&new.id)).cloned());
+        if let Some(plan) = extended {
+            return Ok(Resolved::new(plan, columns));
+        }
         let plan = self.exposing(&plan, columns.iter().map(|column| column.id).collect());
         let exposed: FxHashSet<_> = plan.output().iter().map(|column| column.id).collect();
         if columns.iter().any(|column| !exposed.contains(&column.id)) {
@@ -206,6 +217,7 @@ impl Analyzer<'_> {
                 input.project(columns.iter().cloned().chain(more).collect())
             }
             Node::Filter { input, .. }
+            | Node::Extend { input, .. }
             | Node::Sort { input, .. }
             | Node::Limit { input, .. }
             | Node::Hint { input, .. }
@@ -217,7 +229,7 @@ impl Analyzer<'_> {
 }
 
 fn renamed(scope: &Scope, names: &[(Arc<str>, Arc<str>)], case: NameCase) -> Vec<ScopeColumn> {
-    let mut columns = scope.columns.clone();
+    let mut columns = scope.columns.to_vec();
     for column in columns.iter_mut().filter(|column| !column.hidden) {
         for (old, new) in names {
             if case.same(old, &column.name) {

@@ -83,9 +83,10 @@ fn lay_out(
 fn is_one_partition(mut rows: &Plan) -> bool {
     loop {
         rows = match rows.node() {
-            Node::Project { input, .. } | Node::Filter { input, .. } | Node::Sort { input, .. } => {
-                input
-            }
+            Node::Project { input, .. }
+            | Node::Extend { input, .. }
+            | Node::Filter { input, .. }
+            | Node::Sort { input, .. } => input,
             Node::Hint { hint: Hint::Coalesce(1) | Hint::Repartition(Some(1)), .. } => return true,
             _ => return false,
         };

@@ -6,7 +6,7 @@
 mod erase;
 mod keys;
 
-use firesteel_plan::logical::{Node, Plan};
+use firesteel_plan::logical::Plan;
 use firesteel_plan::{Expr, Op};
 use firesteel_types::{Result, with_stack};
 
@@ -22,13 +22,11 @@ pub fn apply(plan: Plan, context: &QueryContext) -> Result<Plan> {
 fn has_collations(plan: &Plan) -> bool {
     let mut is_collated = |expr: &Expr| match &expr.op {
         Op::Subquery(subquery) => with_stack(|| has_collations(&subquery.plan)),
+        Op::Column(_) => false,
         _ => expr.data_type.has_collations(),
     };
     plan.any(&mut |node| {
-        // The types of any other columns are those of expressions, or of columns below.
-        let is_source =
-            matches!(node.node(), Node::Scan { .. } | Node::Values { .. } | Node::Apply { .. });
-        is_source && node.output().iter().any(|column| column.data_type.has_collations())
+        node.own_columns().iter().any(|column| column.data_type.has_collations())
             || node.expressions().into_iter().any(|expr| expr.any(&mut is_collated))
     })
 }

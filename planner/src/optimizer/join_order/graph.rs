@@ -125,7 +125,7 @@ impl JoinGraph {
         let size = |member: &Member| estimator.estimate(&member.plan).largest_table();
         members.sort_by(|a, b| size(b).total_cmp(&size(a)));
         let mut owners: FxHashMap<ColumnId, usize> = FxHashMap::default();
-        let mut all = Estimate::default();
+        let mut all = estimator.blank();
         for (index, Member { plan, attached_by }) in members.iter().enumerate() {
             owners.extend(plan.output().iter().map(|column| (column.id, index)));
             if let Some(Node::Join { kind: JoinKind::Mark(mark), .. }) =

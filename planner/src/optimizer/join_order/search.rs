@@ -42,7 +42,7 @@ enum Link {
     Nothing,
 }
 
-pub fn best_plan(graph: &JoinGraph) -> Plan {
+pub fn best_plan(graph: &JoinGraph, is_hurried: bool) -> Plan {
     let search = Search { graph, rows: RefCell::default() };
     let leaves = graph.relations.iter().enumerate().map(|(index, relation)| Tree {
         set: 1 << index,
@@ -53,7 +53,8 @@ pub fn best_plan(graph: &JoinGraph) -> Plan {
         inputs: None,
     });
     let mut forest: Vec<_> = leaves.collect();
-    let exhaustive = if forest.len() > LARGE_GRAPH { MAX_EXHAUSTIVE / 2 } else { MAX_EXHAUSTIVE };
+    let is_large = is_hurried || forest.len() > LARGE_GRAPH;
+    let exhaustive = if is_large { MAX_EXHAUSTIVE / 2 } else { MAX_EXHAUSTIVE };
     while forest.len() > 1 {
         if forest.len() <= exhaustive {
             forest = search.join_connected(&forest);

@@ -70,7 +70,9 @@ fn hoist(plan: &Plan, context: &QueryContext) -> Option<Plan> {
 #[derive(Default)]
 struct Parts<'a> {
     all: Vec<Part<'a>>,
-    numbers: FxHashMap<(&'a Op, &'a DataType, Vec<usize>), usize>,
+    numbers: FxHashMap<(&'a Op, Option<&'a DataType>, Vec<usize>), usize>,
+    /// By the address of their arguments, so that each copy of a large call is not gone through.
+    large_calls: FxHashMap<*const Expr, usize>,
     /// The columns that a `Let` defines.
     held: ColumnSet,
 }
@@ -105,11 +107,26 @@ impl Part<'_> {
 
 impl<'a> Parts<'a> {
     fn number(&mut self, expr: &'a Expr) -> usize {
+        const MANY_ARGUMENTS: usize = 16;
+        if expr.args.len() < MANY_ARGUMENTS {
+            return self.number_by_arguments(expr);
+        }
+        let known = self.large_calls.get(&expr.args.as_ptr()).copied();
+        known.filter(|number| self.all[*number].expr == expr).unwrap_or_else(|| {
+            let number = self.number_by_arguments(expr);
+            self.large_calls.insert(expr.args.as_ptr(), number);
+            number
+        })
+    }
+
+    fn number_by_arguments(&mut self, expr: &'a Expr) -> usize {
         if let Op::Let(id) = expr.op {
             self.held.insert(id);
         }
         let args: Vec<_> = with_stack(|| expr.args.iter().map(|arg| self.number(arg)).collect());
-        let key = (&expr.op, &expr.data_type, args.clone());
+        // The id of a column says its type, which may be a struct of many fields.
+        let data_type = expr.as_column().is_none().then_some(&expr.data_type);
+        let key = (&expr.op, data_type, args.clone());
         *self.numbers.entry(key).or_insert_with(|| {
             args.iter().for_each(|arg| self.all[*arg].uses += 1);
             let movable = match &expr.op {

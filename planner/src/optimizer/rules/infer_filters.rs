@@ -74,9 +74,10 @@ impl<'a> Knowledge<'a> {
                     self.learn_below(input);
                 }
             }
-            Node::Sort { input, .. } | Node::Limit { input, .. } | Node::Hint { input, .. } => {
-                self.learn_below(input)
-            }
+            Node::Extend { input, .. }
+            | Node::Sort { input, .. }
+            | Node::Limit { input, .. }
+            | Node::Hint { input, .. } => self.learn_below(input),
             Node::Join {
                 kind: JoinKind::Inner | JoinKind::LeftSemi,
                 condition,

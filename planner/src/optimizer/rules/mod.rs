@@ -1,8 +1,11 @@
 //! One rule in each module, as its function `apply`.
 
+pub mod add_fences;
+pub mod coalesce_branches;
 pub mod collapse_projections;
 pub mod equalities_to_in;
 pub mod expand_distinct;
+pub mod extensions_to_projections;
 pub mod factor_disjunctions;
 pub mod fold_constants;
 pub mod hoist_common_expressions;
@@ -24,6 +27,7 @@ pub mod push_join_conditions;
 pub mod push_limits;
 pub mod reduce_group_keys;
 pub mod remove_aggregates;
+pub mod remove_fences;
 pub mod remove_repeats;
 pub mod remove_sorts;
 pub mod share_json_passes;

@@ -22,6 +22,8 @@ pub fn apply(plan: &Plan, _: &Optimizer<'_>) -> Option<Plan> {
         }
         Node::Aggregate { keys, input, .. } => empty_if(!keys.is_empty() && is_empty(input)),
         Node::Project { input, .. }
+        | Node::Extend { input, .. }
+        | Node::Fence { input, .. }
         | Node::Expand { input, .. }
         | Node::Repeat { input, .. }
         | Node::Window { input, .. }

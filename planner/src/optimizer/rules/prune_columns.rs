@@ -43,6 +43,9 @@ impl Pruner<'_> {
                 let mut needed = columns.iter().filter(|column| is_used(column.id));
                 needed.all(NamedExpr::is_passed_through).then_some(input)
             }
+            Node::Extend { columns, input } => {
+                (!columns.iter().any(|column| is_used(column.id))).then_some(input)
+            }
             Node::Window { window, input } => {
                 (!window.calls.iter().any(|call| is_used(call.column.id))).then_some(input)
             }
@@ -96,7 +99,7 @@ impl Pruner<'_> {
 
     /// The node without the unused columns that it defines.
     fn narrow(&self, plan: &Plan) -> Option<Plan> {
-        let wanted = self.wanted(plan.output());
+        let wanted = self.wanted(plan.own_columns());
         if !wanted.contains(&false) {
             return None;
         }
@@ -109,6 +112,9 @@ impl Pruner<'_> {
                 Node::Values { columns: pick(columns, &wanted), rows: pick_each(rows) }
             }
             Node::Project { columns, input } => return Some(input.project(pick(columns, &wanted))),
+            Node::Extend { columns, input } => {
+                Node::Extend { columns: pick(columns, &wanted), input: input.clone() }
+            }
             Node::Aggregate { keys, calls, input } => match pick(calls, &wanted[keys.len()..]) {
                 kept if kept.is_empty() && keys.is_empty() => return Some(Plan::one_row()),
                 kept if kept.len() == calls.len() => return None,
@@ -119,8 +125,8 @@ impl Pruner<'_> {
                 projections: pick_each(projections),
                 input: input.clone(),
             },
-            Node::Window { window, input } if wanted[input.output().len()..].contains(&false) => {
-                let calls = pick(&window.calls, &wanted[input.output().len()..]);
+            Node::Window { window, input } => {
+                let calls = pick(&window.calls, &wanted);
                 return Some(input.window(Window { calls, ..window.clone() }));
             }
             _ => return None,

@@ -81,7 +81,7 @@ fn collect(plan: &Plan, context: &QueryContext, found: &mut Vec<Dependency>) {
                 }
             }
         }
-        Node::Union { .. } | Node::Expand { .. } => return,
+        Node::Union { .. } | Node::Expand { .. } | Node::Fence { .. } => return,
         _ => {
             let all = || plan.output().iter().map(|column| column.id).collect();
             found.extend(table_keys(plan, context).into_iter().map(|key| (key, all())));

@@ -42,7 +42,7 @@ fn observes_order(call: &AggregateCall) -> bool {
 fn unsorted(plan: &Plan) -> Option<Plan> {
     match plan.node() {
         Node::Sort { input, .. } => Some(input.clone()),
-        Node::Filter { .. } | Node::Project { .. } => {
+        Node::Filter { .. } | Node::Project { .. } | Node::Extend { .. } => {
             let new = plan.map_inputs(&mut unsorted)?;
             plan.expressions().into_iter().all(Expr::is_deterministic).then_some(new)
         }

@@ -49,21 +49,24 @@ fn share(plan: &Plan) -> Option<Plan> {
     if passes.is_empty() {
         return None;
     }
+    let mut shared = FxHashMap::<Pass, Expr>::default();
     plan.map_expressions(&mut |expr| {
         expr.replace(&mut |part| {
             let (pass, path, call) = as_search(part)?;
             let paths = passes.get(&pass)?;
             let position = Value::new(paths.iter().position(|known| known == path)? as i32);
             let called = |name, nulls| Op::Call(Call::new(name, call.mode, nulls, false));
-            let fields =
-                (1..=paths.len()).map(|at| Field::new(format!("col{at}"), DataType::String));
-            let args = Arc::from_iter([pass.1].into_iter().chain(paths.iter().cloned()));
-            let all = Expr::new(
-                called(pass.0, Nulls::Propagate),
-                args,
-                DataType::Struct(fields.collect()),
-            );
-            let args = [all, Expr::literal(position, DataType::Int)];
+            let all = shared.entry(pass).or_insert_with_key(|(function, text)| {
+                let fields =
+                    (1..=paths.len()).map(|at| Field::new(format!("col{at}"), DataType::String));
+                let args = Arc::from_iter([text].into_iter().chain(paths).cloned());
+                Expr::new(
+                    called(function, Nulls::Propagate),
+                    args,
+                    DataType::Struct(fields.collect()),
+                )
+            });
+            let args = [all.clone(), Expr::literal(position, DataType::Int)];
             Some(Expr::new(called("$field", Nulls::PropagateOrNull), args, DataType::String))
         })
     })

@@ -54,6 +54,12 @@ impl Reference<'_> {
                     result.push(self.values(plan.expressions(), &scope)?);
                 }
             }
+            Node::Extend { input, .. } | Node::Fence { input, .. } => {
+                for (mut row, scope) in self.scopes(input, outer)? {
+                    row.extend(self.values(plan.expressions(), &scope)?);
+                    result.push(row);
+                }
+            }
             Node::Expand { projections, input, .. } => {
                 for (_, scope) in self.scopes(input, outer)? {
                     for projection in projections {

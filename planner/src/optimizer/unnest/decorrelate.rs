@@ -48,9 +48,10 @@ pub fn has_one_row(mut plan: &Plan) -> bool {
             Node::Aggregate { keys, .. } => return keys.is_empty(),
             Node::Values { rows, .. } => return rows.len() == 1,
             Node::Limit { rows, input } if keeps_first_row(rows) => input,
-            Node::Project { input, .. } | Node::Filter { input, .. } | Node::Sort { input, .. } => {
-                input
-            }
+            Node::Project { input, .. }
+            | Node::Extend { input, .. }
+            | Node::Filter { input, .. }
+            | Node::Sort { input, .. } => input,
             _ => return false,
         };
     }
@@ -74,7 +75,7 @@ impl<'a> Decorrelator<'a> {
             Node::Aggregate { calls, input, .. } => {
                 let (groups, results) = self.lift_total(calls, input)?;
                 Ok((
-                    host.join(JoinKind::LeftOuter, &groups.plan, groups.terms).extend(results),
+                    host.join(JoinKind::LeftOuter, &groups.plan, groups.terms).extend_wide(results),
                     None,
                 ))
             }
@@ -88,18 +89,18 @@ impl<'a> Decorrelator<'a> {
             node => {
                 let (plan, present) = with_stack(|| self.append_row(host, row.inputs()[0]))?;
                 match node {
-                    Node::Project { columns, .. } => {
+                    Node::Project { columns, .. } | Node::Extend { columns, .. } => {
                         let new = columns.iter().filter(|column| !column.is_passed_through());
                         let new = new.map(|column| NamedExpr {
                             expr: guarded(present.as_ref(), column.expr.clone()),
                             ..column.clone()
                         });
-                        Ok((plan.extend(new.collect()), present))
+                        Ok((plan.extend_wide(new.collect()), present))
                     }
                     Node::Filter { condition, .. } => {
                         let passes = guarded(present.as_ref(), condition.clone());
                         let present = named("present", passes, self.context);
-                        Ok((plan.extend(vec![present.clone()]), Some(present.column())))
+                        Ok((plan.extend_wide(vec![present.clone()]), Some(present.column())))
                     }
                     _ => Ok((plan, present)),
                 }
@@ -108,7 +109,7 @@ impl<'a> Decorrelator<'a> {
     }
 
     pub fn lift(&self, plan: &Plan) -> Result<Lifted> {
-        if !plan.any(&mut |node| node.expressions().into_iter().any(|expr| self.is_outer(expr))) {
+        if plan.free_columns().is_disjoint(&self.correlated) {
             return Ok(Lifted { plan: plan.clone(), terms: vec![] });
         }
         with_stack(|| match plan.node() {
@@ -128,7 +129,11 @@ impl<'a> Decorrelator<'a> {
             }
             Node::Aggregate { input, .. } => self.lift_groups(plan, input),
             Node::Window { input, .. } => self.lift_window(plan, input),
-            Node::Sort { input, .. } | Node::Repeat { input, .. } | Node::Hint { input, .. } => {
+            Node::Extend { input, .. }
+            | Node::Fence { input, .. }
+            | Node::Sort { input, .. }
+            | Node::Repeat { input, .. }
+            | Node::Hint { input, .. } => {
                 let mut input = self.lift(input)?;
                 let node = self.bound(plan, &mut input, Columns::new())?;
                 Ok(Lifted { plan: node.with_inputs([input.plan]), terms: input.terms })

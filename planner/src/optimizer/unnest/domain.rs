@@ -60,7 +60,7 @@ fn covering(mut plan: &Plan, columns: &[ColumnId]) -> Plan {
             Node::Sort { input, .. } | Node::Limit { input, .. } | Node::Hint { input, .. } => {
                 input
             }
-            Node::Project { input, .. } if has_all(input) => input,
+            Node::Project { input, .. } | Node::Extend { input, .. } if has_all(input) => input,
             Node::Filter { condition, input } => {
                 terms.splice(..0, terms_of(condition).into_iter().filter(|t| t.is_deterministic()));
                 input

@@ -128,7 +128,7 @@ fn over_each_row(plan: &Plan, host: &Plan) -> Option<Plan> {
         Node::Values { columns, rows } => {
             (columns.is_empty() && rows.len() == 1).then(|| host.clone())
         }
-        Node::Project { columns, input } => {
+        Node::Project { columns, input } | Node::Extend { columns, input } => {
             let new = columns.iter().filter(|column| !column.is_passed_through());
             Some(below(input)?.extend(new.cloned().collect()))
         }

@@ -172,7 +172,9 @@ impl<'a> Host<'a> {
     fn exists(&mut self, mut plan: &Plan, usage: Usage) -> Result<Expr> {
         loop {
             plan = match plan.node() {
-                Node::Project { input, .. } | Node::Sort { input, .. } => input,
+                Node::Project { input, .. }
+                | Node::Extend { input, .. }
+                | Node::Sort { input, .. } => input,
                 Node::Limit { rows, input } if keeps_first_row(rows) => input,
                 Node::Aggregate { keys, input, .. } if !keys.is_empty() => input,
                 _ => break,
