@@ -176,12 +176,13 @@ impl Scope {
         default_collation: &Collation,
         view_levels: usize,
     ) -> Result<Analysis> {
-        let Capacity { threads, memory, .. } = self.session.runtime().capacity()?;
+        let Capacity { machines, threads, memory } = self.session.runtime().capacity()?;
         let mut attempts = 1..=MAX_SNAPSHOT_ATTEMPTS;
         let (analyzed, mut context) = loop {
             attempts.next().ok_or_else(tables_keep_changing)?;
             let mut context = QueryContext::new(Settings::clone(&self.settings), threads, memory)?;
             context.default_collation = default_collation.clone();
+            context.machines = machines;
             context.expanded_view_levels = view_levels;
             let analyzed = firesteel_planner::analyze(query, &resolver, &mut context);
             if resolver.confirm_snapshot() {

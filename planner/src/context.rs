@@ -11,7 +11,9 @@ pub struct QueryContext {
     pub settings: Settings,
     pub environment: Environment,
     pub resources: Resources,
+    /// Those of all machines together.
     pub threads: usize,
+    pub machines: usize,
     /// In bytes.
     pub memory_limit: u64,
     pub memory_fallback: MemoryFallback,
@@ -44,6 +46,7 @@ impl QueryContext {
             environment,
             resources,
             threads,
+            machines: 1,
             memory_limit,
             memory_fallback,
             takes_key,

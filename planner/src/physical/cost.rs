@@ -12,6 +12,8 @@ pub const STEP: f64 = 1.0;
 /// Giving a row its place in a join table.
 pub const INDEXING: f64 = 4.0;
 const BYTE: f64 = 0.25;
+/// Encoding a byte, sending it to another machine and decoding it there.
+const NETWORK_BYTE: f64 = 4.0;
 const CACHE_BYTES: f64 = (1 << 20) as f64;
 /// What a hash table adds to each row.
 const ENTRY_BYTES: f64 = 8.0;
@@ -43,9 +45,20 @@ pub fn hash_miss(rows: f64) -> f64 {
     (8.0 * (rows / ROWS_IN_CACHE).log2()).clamp(0.0, 40.0)
 }
 
-/// What `work` wastes of the other threads, of which half may find something else to do.
+/// What `work` wastes of its machine's other threads, of which half may find something else to do.
 pub fn on_one_thread(work: f64, context: &QueryContext) -> f64 {
-    work * (1 + context.threads) as f64 / 2.0
+    work * (1.0 + context.threads as f64 / context.machines as f64) / 2.0
+}
+
+/// For a table of `bytes` that each machine receives, and then builds with `work`.
+pub fn on_each_machine(work: f64, bytes: f64, context: &QueryContext) -> f64 {
+    let machines = context.machines as f64;
+    work * machines + bytes * (machines - 1.0) * NETWORK_BYTE
+}
+
+/// What a shuffle of `bytes` adds on a cluster, where each machine keeps only its own share.
+pub fn between_machines(bytes: f64, context: &QueryContext) -> f64 {
+    bytes * (1.0 - 1.0 / context.machines as f64) * NETWORK_BYTE
 }
 
 pub fn shuffle(rows: f64, width: f64) -> f64 {

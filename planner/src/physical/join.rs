@@ -86,6 +86,7 @@ impl Planner<'_> {
             let bytes = cost::table_bytes(table.rows, width);
             let rereading = if join.marks(build) { table.rows * cost::STEP } else { 0.0 };
             let table_work = cost::build(table.rows, width) + rereading;
+            let broadcast = |work| cost::on_each_machine(work, table.rows * width, self.context);
             let mut add = |strategy, filters, work: f64, saved: f64, too_large| {
                 let cost = work + (input_cost - saved).max(0.0);
                 let hinted = matches!(
@@ -105,10 +106,11 @@ impl Planner<'_> {
                 });
             };
             if join.keys.is_empty() {
-                let work = table_work + (table.rows + 1.0) * probe.rows * cost::STEP;
+                let looping = (table.rows + 1.0) * probe.rows * cost::STEP;
                 let gathers = self.context.memory_fallback == MemoryFallback::GatheredLoops;
-                add(Strategy::Broadcast, vec![], work, 0.0, gathers);
+                add(Strategy::Broadcast, vec![], broadcast(table_work) + looping, 0.0, gathers);
                 if gathers {
+                    let work = table_work + looping;
                     add(Strategy::Shuffled { partitions: 1 }, vec![], work, 0.0, false);
                 }
                 continue;
@@ -121,18 +123,21 @@ impl Planner<'_> {
             let probing = cost::probe(probe.rows, bytes) + probe.rows * miss;
             let probing = probing.min(probing * passing + probe.rows * cost::STEP);
             let indexing = cost::on_one_thread(table.rows * (cost::INDEXING + miss), self.context);
-            let work = table_work + indexing + probing;
+            let work = broadcast(table_work + indexing) + probing;
             add(Strategy::Broadcast, filters, work, saved, bytes > threshold);
 
             let moved = bytes + probe.rows * probe_width;
             let partitions = cost::partitions(moved, self.context);
+            let sent = table.rows * width + probe.rows * probe_width;
+            let sending = cost::between_machines(sent, self.context);
             let work = table_work
+                + sending
                 + cost::shuffle(table.rows, width)
                 + cost::shuffle(probe.rows, probe_width)
                 + cost::probe(probe.rows, bytes / f64::from(partitions));
             add(Strategy::Shuffled { partitions }, vec![], work, 0.0, false);
             let work = cost::sort(table.rows, width) + cost::sort(probe.rows, probe_width);
-            let work = work + table_work + cost::probe(probe.rows, 0.0);
+            let work = work + table_work + sending + cost::probe(probe.rows, 0.0);
             add(Strategy::SortMerge { partitions }, vec![], work, 0.0, false);
         }
         let rank = |it: &Candidate| (!it.hinted, !it.hinted && it.too_large);

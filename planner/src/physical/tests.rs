@@ -60,6 +60,21 @@ fn the_smaller_side_builds_whatever_the_kind() {
 }
 
 #[test]
+fn a_table_is_broadcast_only_while_its_copies_cost_less_than_a_shuffle() {
+    let plan_on = |machines, table: &str| {
+        let sql = format!("SELECT units, t.* FROM sales LEFT JOIN {table} t ON id = item");
+        let (plan, mut context) = analyzed(TABLES, &sql);
+        (context.machines, context.threads) = (machines, 4 * machines);
+        let plan = optimize(plan, &mut context).unwrap();
+        explain::physical(&plan_physical(&plan, &context).unwrap())
+    };
+    // A thousand copies of the items are ten times as many rows as the sales, and of the shops a tenth.
+    assert!(plan_on(3, "items").contains("BroadcastHashJoin"));
+    assert!(plan_on(1000, "items").contains("ShuffledHashJoin"));
+    assert!(plan_on(1000, "shops").contains("BroadcastHashJoin"));
+}
+
+#[test]
 fn a_table_over_the_threshold_is_shuffled_unless_it_has_no_keys() {
     let keyed = "SELECT name, units FROM sales JOIN items ON id = item";
     assert_has(
