@@ -57,7 +57,7 @@ impl Table for Folder {
             Some(columns) => columns.clone(),
             None => partition_columns(self.target(settings)?.1, &self.options, settings)?,
         };
-        Ok(Some(FileLayout { partition_by, buckets: None }))
+        Ok(Some(FileLayout { partition_by, ..FileLayout::default() }))
     }
 
     fn begin(&self, request: &WriteRequest) -> Result<Option<Box<dyn Transaction + '_>>> {

@@ -235,3 +235,29 @@ fn random_changes_agree_with_a_model_although_tasks_fail() {
         }
     }
 }
+
+#[test]
+fn the_name_of_a_delta_table_moves_only_to_a_table_like_it() {
+    let (session, folder) = (session(Engine::Auto), TempDir::new().unwrap());
+    let [like, unlike] = ["like", "unlike"].map(|name| path_in(&folder, name));
+    run_all(
+        &session,
+        &format!(
+            "CREATE TABLE t USING delta AS SELECT 1 AS n;
+             CREATE TABLE delta.`{like}` USING delta AS SELECT 2 AS n;
+             CREATE TABLE delta.`{unlike}` USING delta AS SELECT 3 AS m"
+        ),
+    );
+    let moved = |table: &str, to: &str| {
+        try_run(&session, &format!("ALTER TABLE {table} SET LOCATION '{to}'"))
+    };
+    assert_eq!(class_of(moved("t", &unlike)), "DELTA_SET_LOCATION_SCHEMA_MISMATCH");
+    assert_eq!(
+        class_of(moved(&format!("delta.`{unlike}`"), &like)),
+        "DELTA_CANNOT_SET_LOCATION_ON_PATH_IDENTIFIER"
+    );
+    assert!(moved("t", &path_in(&folder, "absent")).is_err());
+    assert_eq!(run(&session, "SELECT n FROM t"), "1");
+    moved("t", &like).unwrap();
+    assert_eq!(run(&session, "SELECT n FROM t"), "2");
+}

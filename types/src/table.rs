@@ -87,6 +87,8 @@ pub struct FileLayout {
     /// The columns whose values name a file's folders, from the outermost inward.
     pub partition_by: Vec<String>,
     pub buckets: Option<Buckets>,
+    /// Whether the buckets have Hive's hash and file names, and not Spark's.
+    pub has_hive_buckets: bool,
 }
 
 /// As in Spark, each file of a bucketed table holds the rows whose `columns` have one hash, modulo

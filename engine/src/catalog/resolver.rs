@@ -403,7 +403,12 @@ impl firesteel_planner::Catalog for Resolver<'_> {
             }
             _ => {
                 refuse_time_travel(options, &quoted(name))?;
-                Err(Error::not_implemented("Giving options to a named table"))
+                match &*object.definition {
+                    Definition::Stored(stored) if stored.takes_options() => {
+                        Ok(Some(self.noted(stored.source_with(options, self.scope)?)))
+                    }
+                    _ => Err(Error::not_implemented("Giving options to a view or a Hive table")),
+                }
             }
         }
     }

@@ -5,8 +5,8 @@ use std::sync::{Arc, OnceLock};
 
 use firesteel_planner::unresolved::SchemaBinding;
 use firesteel_planner::{CatalogEntry, Grammar, Namespace, Origin, Query, Statement, ViewColumn};
-use firesteel_sources::BatchTable;
 use firesteel_sources::catalog::{Overlay, Store, StoreAddress, StoredTable, TableName, View};
+use firesteel_sources::{BatchTable, Options};
 use firesteel_types::settings::VIEWS_CAST_COLUMNS;
 use firesteel_types::{Settings, Table, TableSource};
 use parking_lot::Mutex;
@@ -65,6 +65,34 @@ impl Stored {
             (true, false) => self.files.snapshot_of(table, scope),
             (false, _) => self.table.declare(self.files.source(scope)?, &scope.settings),
         }
+    }
+
+    /// Whether it is a table that was made with `USING`.
+    pub fn takes_options(&self) -> bool {
+        self.table.table.storage().is_some_and(|storage| !storage.hive)
+    }
+
+    /// The rows of such a table, read with `more` options. As in Spark, none may contradict its own.
+    pub fn source_with(
+        &self,
+        more: &[(String, String)],
+        scope: &Scope,
+    ) -> Result<Arc<dyn TableSource>> {
+        let own = self.table.options();
+        for (name, value) in more {
+            let is_other = Options::alone(&own).get(name).is_some_and(|own| own != value);
+            if is_other || name.eq_ignore_ascii_case("path") {
+                let message =
+                    format!("{} has its own value for the option {name}.", self.table.name);
+                return Err(Error::new("INVALID_OPTIONS", message));
+            }
+        }
+        self.files.check_options(more, scope);
+        let mut described = self.table.table.as_ref().clone();
+        if let Some(storage) = described.storage_mut() {
+            storage.options.extend(more.iter().cloned());
+        }
+        Self::new(StoredTable { table: described.into(), ..self.table.clone() }).source(scope)
     }
 
     /// Whether its rows are files of a built-in format, and not in a database or a user's format.

@@ -3,7 +3,8 @@
 use firesteel_planner::unresolved::{Alteration, PartitionValues};
 use firesteel_planner::{Name, Namespace, ObjectKind, Options};
 use firesteel_sources::catalog::{
-    HIVE_CLASSES, StoredTable, TableName, hive_format, location, require_not_transactional,
+    HIVE_CLASSES, Storage, StoredTable, Table, TableName, hive_format, location,
+    require_not_transactional,
 };
 use firesteel_types::{Collation, TableChange};
 
@@ -22,11 +23,6 @@ const RESERVED_PROPERTIES: [&str; 4] = ["provider", "location", "owner", "extern
 pub fn alter(scope: &Scope, kind: ObjectKind, name: &Name, change: Alteration) -> Result<()> {
     if let Alteration::Comment(comment) = change {
         return set_comment(scope, name, comment);
-    }
-    let is_lake = || scope.find_lake(name).map(|lake| lake.is_some());
-    if matches!(change, Alteration::ReplaceColumns | Alteration::SetLocation { .. }) && is_lake()? {
-        let feature = "REPLACE COLUMNS or SET LOCATION, for a Delta or Iceberg table,";
-        return Err(Error::not_implemented(feature));
     }
     if let Some(target) =
         Target::find(scope, name, &Vec::new())?.filter(|_| kind == ObjectKind::Table)
@@ -72,7 +68,7 @@ pub fn alter(scope: &Scope, kind: ObjectKind, name: &Name, change: Alteration) -
             _ => change_columns(scope, &require_table(scope, name)?.1, &changes),
         },
         Alteration::Comment(_) => Err(Error::internal("a comment was not taken for a property")),
-        Alteration::ReplaceColumns => require_table(scope, name).and(Err(only_with_log())),
+        Alteration::ReplaceColumns(_) => require_table(scope, name).and(Err(only_with_log())),
         Alteration::SetQuery { query, .. } if key.is_temporary() => {
             let default = match &*object.definition {
                 Definition::View { origin, .. } => origin.default_collation.clone(),
@@ -178,19 +174,17 @@ fn set_serde(
             "A table that is made with USING has no SerDe, and the same options throughout.";
         return Err(Error::new(class, message));
     }
-    if !partition.is_empty() {
-        return Err(Error::not_implemented("Changing the SerDe of one partition"));
-    }
     if properties.iter().any(|(key, _)| key.eq_ignore_ascii_case("path")) {
         return Err(Error::new("INVALID_OPTIONS", "The folder is changed with SET LOCATION."));
     }
-    stored.alter(|table| {
-        // Hive goes on reading the old partitions in the old way, and only a metastore can note that.
-        if is_hive && !table.partitions.is_empty() {
-            let feature = "Changing the SerDe of a Hive table with partitions in the warehouse";
-            return Err(Error::not_implemented(feature));
-        }
-        let Some(storage) = table.storage_mut() else { return Ok(()) };
+    // Hive goes on reading the old partitions in the old way, and only a metastore can note that.
+    let require_metastore = |table: &Table| match is_hive && !table.partitions.is_empty() {
+        true => Err(Error::not_implemented(
+            "Changing the SerDe of a Hive table with partitions in the warehouse",
+        )),
+        false => Ok(()),
+    };
+    let change = |storage: &mut Storage| -> Result<()> {
         if class.is_some() {
             let old = HIVE_CLASSES.iter().find(|classes| classes.format == storage.format);
             storage.format =
@@ -200,6 +194,16 @@ fn set_serde(
             storage.options.retain(|old, _| is_hive || !old.eq_ignore_ascii_case(&key));
             storage.options.insert(key, value);
         }
+        Ok(())
+    };
+    if !partition.is_empty() {
+        require_metastore(&stored.table)?;
+        let filter = stored.partition_filter(partition, &scope.settings)?;
+        return stored.change_partition_storage(&filter, change, &scope.settings);
+    }
+    stored.alter(|table| {
+        require_metastore(table)?;
+        table.storage_mut().map_or(Ok(()), change)?;
         table.statistics = None;
         let changed = StoredTable { table: table.clone().into(), ..stored.clone() };
         if is_hive { require_fitting_columns(scope, &changed) } else { Ok(()) }

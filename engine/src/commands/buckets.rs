@@ -10,11 +10,6 @@ use crate::{Error, Result};
 /// Checks the buckets of `storage`, and spells their columns as `columns` does.
 pub fn settle_buckets(storage: &mut Storage, columns: &[Field], settings: &Settings) -> Result<()> {
     let Some(buckets) = &mut storage.buckets else { return Ok(()) };
-    if storage.hive {
-        // Hive hashes otherwise than Spark, and in two ways, depending on its version.
-        let error = Error::not_implemented("CLUSTERED BY in a Hive table");
-        return Err(error.noting("A table that is made with USING can have buckets."));
-    }
     let most = settings.get(MAX_BUCKETS);
     if !(1..=most).contains(&buckets.count) {
         let message = format!("A table has 1 to {most} buckets, not {}.", buckets.count);

@@ -50,8 +50,17 @@ pub fn create(scope: &Scope, name: &Name, if_not_exists: bool, mut new: Database
 }
 
 pub fn alter(scope: &Scope, name: &Name, change: DatabaseChange) -> Result<()> {
-    if OutsideNamespace::find(scope, Some(name))?.is_some() {
-        return Err(Error::not_implemented("Altering a namespace of an Iceberg catalog"));
+    match &change {
+        DatabaseChange::SetProperties(set) => {
+            set.iter().try_for_each(|it| require_unreserved(&it.0))?
+        }
+        DatabaseChange::UnsetProperties(keys) => {
+            keys.iter().try_for_each(|key| require_unreserved(key))?
+        }
+        _ => {}
+    }
+    if let Some(outside) = OutsideNamespace::find(scope, Some(name))? {
+        return outside.alter(change);
     }
     require(scope, name)?;
     let store = scope.store()?;
@@ -59,13 +68,11 @@ pub fn alter(scope: &Scope, name: &Name, change: DatabaseChange) -> Result<()> {
     let (database, mut described) = require(scope, name)?;
     match change {
         DatabaseChange::SetProperties(properties) => {
-            properties.iter().try_for_each(|(key, _)| require_unreserved(key))?;
             described.properties.extend(properties);
             let comment = described.properties.remove("comment").or(described.comment);
             described.comment = comment.filter(|text| !text.is_empty());
         }
         DatabaseChange::UnsetProperties(keys) => {
-            keys.iter().try_for_each(|key| require_unreserved(key))?;
             described.properties.retain(|key, _| !keys.contains(key));
             described.comment.take_if(|_| keys.iter().any(|key| key == "comment"));
         }

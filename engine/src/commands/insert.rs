@@ -40,8 +40,11 @@ pub fn insert(
         return naming_overflows(name, lake::insert(scope, &target, statement, query, execution));
     }
     let (key, object) = require(scope, name)?;
-    if statement.replace_where.is_some() || statement.evolves_schema {
-        let message = "Only a Delta or Iceberg table takes REPLACE WHERE or schema evolution.";
+    if statement.replace_where.is_some()
+        || statement.replace_matching.is_some()
+        || statement.evolves_schema
+    {
+        let message = "Only a Delta or Iceberg table takes REPLACE or schema evolution.";
         return Err(Error::new("UNSUPPORTED_FEATURE.TABLE_OPERATION", message));
     }
     let columns = object.stored().map_or(&[][..], |stored| &stored.table.columns);

@@ -124,7 +124,10 @@ impl Table for NewFiles {
         let columns = (0..self.layout.partition_fields.len()).map(partition_column_name);
         let separates_updates = self.row_changes.is_some_and(|rules| rules.separates_updates);
         let action = separates_updates.then(|| ACTION_COLUMN.to_owned());
-        Ok(Some(FileLayout { partition_by: columns.chain(action).collect(), buckets: None }))
+        Ok(Some(FileLayout {
+            partition_by: columns.chain(action).collect(),
+            ..FileLayout::default()
+        }))
     }
 
     fn begin(&self, request: &WriteRequest) -> Result<Option<Box<dyn Transaction + '_>>> {

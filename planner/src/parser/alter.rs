@@ -149,7 +149,7 @@ impl Parser<'_> {
             return Ok(alteration);
         }
         if self.eat("REPLACE COLUMNS") {
-            return self.list(Self::declared_field).map(|_| Alteration::ReplaceColumns);
+            return self.list(Self::declared_field).map(Alteration::ReplaceColumns);
         }
         if let Some(changes) = self.table_changes()? {
             return Ok(Alteration::Change(changes));

@@ -1,11 +1,14 @@
 //! `INSERT`, `LOAD DATA`, and Hive's `FROM` before several clauses.
 
-use firesteel_syntax::{Cursor, TokenKind};
-use firesteel_types::Result;
+use std::sync::Arc;
+
+use firesteel_syntax::{Cursor, Token, TokenKind};
+use firesteel_types::{Error, Result};
 
 use super::Parser;
 use crate::unresolved::{
-    CommonTable, Insert, InsertColumns, Load, Query, Relation, SetOperator, Statement,
+    CommonTable, Expression, Insert, InsertColumns, Load, Query, Relation, ReplaceMatching,
+    ReplaceRule, SetOperator, Statement,
 };
 
 /// Whether the tables of a `WITH` are recursive, and the tables.
@@ -30,6 +33,7 @@ impl Parser<'_> {
         }
         self.eat("TABLE");
         let table = self.name()?;
+        let table_alias = self.alias_before_replace()?;
         let options = if self.at("WITH (") && self.eat("WITH") { self.options()? } else { vec![] };
         let partition = self.after("PARTITION", Self::partition_list)?;
         let if_not_exists = overwrite && partition.is_some() && self.eat("IF NOT EXISTS");
@@ -41,10 +45,23 @@ impl Parser<'_> {
         } else {
             InsertColumns::InOrder
         };
-        self.refuse(&["REPLACE ON", "REPLACE USING"])?;
-        let replaces_some = !overwrite && partition.is_empty() && self.eat("REPLACE WHERE");
+        let can_replace = !overwrite && partition.is_empty();
+        let rule = if can_replace { self.match_rule(&columns)? } else { None };
+        if table_alias.is_some() && rule.is_none() {
+            let class = "INSERT_REPLACE_WHERE_TABLE_ALIAS_NOT_ALLOWED";
+            let misplaced = Error::new(class, "REPLACE WHERE takes no alias for its table.");
+            return Err(match can_replace && self.at("REPLACE WHERE") {
+                true => misplaced.at(self.peek().span()),
+                false => self.expected("REPLACE USING or REPLACE ON"),
+            });
+        }
+        let replaces_some = can_replace && rule.is_none() && self.eat("REPLACE WHERE");
         let replace_where = replaces_some.then(|| self.expression()).transpose()?;
+        let body = self.inserted_rows(source)?;
+        let source_alias = if rule.is_some() { self.alias_of_source()? } else { None };
+        let replaces_some = replaces_some || rule.is_some();
         let insert = Box::new(Insert {
+            replace_matching: rule.map(|rule| ReplaceMatching { table_alias, source_alias, rule }),
             partition,
             dynamic_partition,
             if_not_exists,
@@ -53,8 +70,59 @@ impl Parser<'_> {
             evolves_schema,
             ..Insert::plain(table, overwrite || replaces_some, columns)
         });
-        let body = self.inserted_rows(source)?;
         Ok(Statement::Insert(insert, self.with(with, body, start)))
+    }
+
+    fn alias_before_replace(&mut self) -> Result<Option<Arc<str>>> {
+        let is_bare = self.peek().is_identifier()
+            && self.ahead(1).is_any(&["REPLACE", "BY", "WITH"])
+            && !self.peek().is_any(&["SELECT", "FROM", "TABLE", "VALUES", "WITH"]);
+        (self.eat("AS") || is_bare).then(|| self.alias()).transpose()
+    }
+
+    /// After rows in parentheses.
+    fn alias_of_source(&mut self) -> Result<Option<Arc<str>>> {
+        let is_bare = self.peek().is_identifier() && !self.at("INSERT");
+        (self.eat("AS") || is_bare).then(|| self.alias()).transpose()
+    }
+
+    fn match_rule(&mut self, columns: &InsertColumns) -> Result<Option<ReplaceRule>> {
+        let has_list = matches!(columns, InsertColumns::Listed(_));
+        if !has_list && self.eat("REPLACE USING") {
+            let names = self.list(|parser| Ok(parser.identifier()?.to_string()))?;
+            return Ok(Some(ReplaceRule::Using(names)));
+        }
+        if has_list && self.at("REPLACE ON") {
+            let message = "REPLACE ON takes no list of columns. BY NAME matches them by name.";
+            let error = Error::new("INSERT_REPLACE_ON_COLUMN_LIST_NOT_ALLOWED", message);
+            return Err(error.at(self.peek().span()));
+        }
+        self.eat("REPLACE ON")
+            .then(|| self.condition_before_rows().map(ReplaceRule::On))
+            .transpose()
+    }
+
+    /// In `ON t.a = s.a (SELECT ...) AS s`, the parenthesis would pass for the arguments of `s.a`.
+    fn condition_before_rows(&mut self) -> Result<Expression> {
+        let is_end =
+            |distance| self.ahead(distance).kind == TokenKind::End || self.ahead(distance).is(";");
+        let mut distance = 0;
+        while !is_end(distance) && !self.ahead(distance).is("SELECT") {
+            let next =
+                if self.ahead(distance).is("(") { self.past_group(distance) } else { distance + 1 };
+            let alias = next + usize::from(self.ahead(next).is("AS"));
+            let is_last = is_end(next) || self.ahead(alias).is_identifier() && is_end(alias + 1);
+            if is_last && self.ahead(distance).is("(") && self.is_query_at(distance) {
+                let at = self.position + distance;
+                let end = Token::end_of(&self.tokens[..at]);
+                let parenthesis = std::mem::replace(&mut self.tokens[at], end);
+                let condition = self.expression();
+                self.tokens[at] = parenthesis;
+                return condition;
+            }
+            distance = next;
+        }
+        self.expression()
     }
 
     fn insert_directory(

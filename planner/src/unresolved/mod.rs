@@ -39,7 +39,7 @@ pub use statement::{
     SqlFunction, Statement, Upkeep,
 };
 pub use table::{
-    Alteration, HiveFormat, Insert, InsertColumns, Load, Measured, PartitionValues, SchemaBinding,
-    TableDefinition, ViewDefinition,
+    Alteration, HiveFormat, Insert, InsertColumns, Load, Measured, PartitionValues,
+    ReplaceMatching, ReplaceRule, SchemaBinding, TableDefinition, ViewDefinition,
 };
 pub use transform::{ResourceKind, RowFormat, Transform};

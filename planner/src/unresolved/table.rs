@@ -1,5 +1,7 @@
 //! The parts of the statements that define and change tables.
 
+use std::sync::Arc;
+
 use firesteel_types::{
     Buckets, Collation, ColumnRule, Field, FieldPath, PartitionTerm, TableChange,
 };
@@ -114,9 +116,25 @@ pub struct Insert {
     pub options: Options,
     /// The rows that an overwrite replaces.
     pub replace_where: Option<Expression>,
+    pub replace_matching: Option<ReplaceMatching>,
     pub evolves_schema: bool,
     /// Whether a Delta table casts only what loses nothing, as for a frame's columns by name.
     pub keeps_types: bool,
+}
+
+/// An overwrite of the rows that match one of the new rows.
+#[derive(Clone, Debug)]
+pub struct ReplaceMatching {
+    pub table_alias: Option<Arc<str>>,
+    pub source_alias: Option<Arc<str>>,
+    pub rule: ReplaceRule,
+}
+
+#[derive(Clone, Debug)]
+pub enum ReplaceRule {
+    /// These columns are equal.
+    Using(Vec<String>),
+    On(Expression),
 }
 
 impl Insert {
@@ -130,6 +148,7 @@ impl Insert {
             columns,
             options: Options::new(),
             replace_where: None,
+            replace_matching: None,
             evolves_schema: false,
             keeps_types: false,
         }
@@ -168,7 +187,7 @@ pub enum Alteration {
         class: Option<String>,
         properties: Options,
     },
-    ReplaceColumns,
+    ReplaceColumns(Vec<Field>),
     RenamePartition {
         old: PartitionValues,
         new: PartitionValues,

@@ -83,7 +83,14 @@ impl Table for StoredTable {
     fn file_layout(&self, _: &Settings) -> Result<Option<FileLayout>> {
         let storage = self.storage()?;
         let (partition_by, buckets) = (storage.partitioned_by.clone(), storage.buckets.clone());
-        Ok(Some(FileLayout { partition_by, buckets }))
+        let has_hive_buckets = storage.hive && buckets.is_some();
+        let version = self.table.properties.get("bucketing_version").map(|it| it.trim());
+        if let Some(version) = version.filter(|version| has_hive_buckets && *version != "1") {
+            let feature =
+                format!("Writing buckets with the bucketing_version {version} of {}", self.name);
+            return Err(Error::not_implemented(feature));
+        }
+        Ok(Some(FileLayout { partition_by, buckets, has_hive_buckets }))
     }
 
     fn begin(&self, request: &WriteRequest) -> Result<Option<Box<dyn Transaction + '_>>> {

@@ -186,6 +186,7 @@ impl Table {
         match &self.content {
             _ if self.collation.is_some() => 4,
             Content::View(view) if view.has_metrics => 4,
+            Content::Storage(storage) if storage.hive && storage.buckets.is_some() => 4,
             _ if self.columns.iter().any(|column| column.data_type.has_collations()) => 3,
             Content::View(view) if view.binding.is_some() => 3,
             _ if self.has_defaults() => 3,

@@ -10,7 +10,9 @@ use firesteel_types::{CancelToken, Error, Existing, Result, Settings};
 
 use super::partitions::PartitionScheme;
 use super::publish::Effects;
-use super::{Overwrite, Partition, PartitionFilter, StoredTable, Table, folder_in_use, location};
+use super::{
+    Overwrite, Partition, PartitionFilter, Storage, StoredTable, Table, folder_in_use, location,
+};
 use crate::FileSystem;
 use crate::files::{DataFile, Listing, list_whole_folders};
 use crate::options::Options;
@@ -200,6 +202,26 @@ impl StoredTable {
             let location = Some(layout.stored_location(folder));
             let new =
                 Partition { location, rows: None, bytes: None, provisional: false, ..old.clone() };
+            now.forget_statistics()?;
+            now.store.alter_partitions(&now.name, &[(old, new)])
+        })
+    }
+
+    /// Changes how the files of one partition are read, which only a metastore can note.
+    pub fn change_partition_storage(
+        &self,
+        filter: &PartitionFilter,
+        change: impl FnOnce(&mut Storage) -> Result<()>,
+        settings: &Settings,
+    ) -> Result<()> {
+        self.in_turn(|now| {
+            let old = now.partition(filter, settings)?;
+            let mut storage = match &old.storage {
+                Some(own) => own.clone().map_err(Error::not_implemented)?,
+                None => now.storage()?.clone().into(),
+            };
+            change(&mut storage)?;
+            let new = Partition { storage: Some(Ok(storage)), rows: None, ..old.clone() };
             now.forget_statistics()?;
             now.store.alter_partitions(&now.name, &[(old, new)])
         })

@@ -22,6 +22,7 @@ pub struct Encoding {
     pub(super) partition_by: Vec<usize>,
     /// If so, the rows have one more column than the fields: their bucket.
     pub(super) has_buckets: bool,
+    pub(super) has_hive_buckets: bool,
     /// Whether a large file is ended, and another begun.
     pub(super) limits_file_size: bool,
     table_options: Option<Vec<(String, String)>>,
@@ -65,6 +66,7 @@ impl Encoding {
             fields: request.fields.iter().map(as_stored).collect(),
             partition_by,
             has_buckets: layout.buckets.is_some(),
+            has_hive_buckets: layout.has_hive_buckets,
             limits_file_size: !request.has_requested_layout,
             table_options: None,
         };

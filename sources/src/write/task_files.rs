@@ -38,6 +38,7 @@ pub(super) struct TaskFiles {
     position: TaskPosition,
     partition_columns: Vec<(usize, Field)>,
     bucket_column: Option<usize>,
+    has_hive_buckets: bool,
     stored_columns: Vec<usize>,
     environment: Environment,
     most_file_rows: usize,
@@ -58,6 +59,7 @@ impl TaskFiles {
             position,
             partition_columns: encoding.partition_by.iter().map(partition_column).collect(),
             bucket_column: encoding.has_buckets.then_some(encoding.fields.len()),
+            has_hive_buckets: encoding.has_hive_buckets,
             stored_columns: encoding.stored_columns(),
             environment: encoding.environment()?,
             most_file_rows: encoding.most_file_rows()?,
@@ -119,14 +121,18 @@ impl TaskFiles {
         count
     }
 
-    /// Names sort in the order of the rows. Spark finds a file's bucket in the digits after its last `_`.
+    /// Names sort in the order of the rows. Spark finds a file's bucket in the digits after its last `_`,
+    /// and Hive in those at its start.
     fn begin_file(&mut self, key: FileKey) -> CurrentFile {
         let count = self.file_counts.entry(key.folder.clone()).or_default();
         let (number, id, extension) = (*count, self.staging.id(), self.queue.output.extension());
         *count += 1;
         let position = self.position;
         let name = match key.bucket {
-            Some(bucket) => format!("part-{position}-{id}_{bucket:05}.c{number:05}{extension}"),
+            Some(bucket) => {
+                let start = if self.has_hive_buckets { &format!("{bucket:05}_0_") } else { "" };
+                format!("{start}part-{position}-{id}_{bucket:05}.c{number:05}{extension}")
+            }
             None => format!("part-{position}-{id}-c{number:05}{extension}"),
         };
         let path = self.staging.new_file(&key.folder.join(name));

@@ -132,6 +132,24 @@ fn an_endpoint_that_the_server_does_not_list_is_not_called() {
 }
 
 #[test]
+fn the_properties_of_a_namespace_are_updated_and_removed() {
+    let lake = Lake::new(Catalog::answer);
+    run_all(
+        &lake.session(&[]),
+        "ALTER NAMESPACE lake.db SET PROPERTIES ('a' = '1'); ALTER NAMESPACE lake.db UNSET PROPERTIES ('b');
+         ALTER NAMESPACE lake.db SET LOCATION '/new'",
+    );
+    let mut requests = lake.server.take_requests();
+    requests.retain(|request| request.path == "/v1/main/namespaces/db/properties");
+    let expected = [
+        json!({"updates": {"a": "1"}, "removals": []}),
+        json!({"updates": {}, "removals": ["b"]}),
+        json!({"updates": {"location": "/new"}, "removals": []}),
+    ];
+    assert_eq!(Vec::from_iter(requests.iter().map(|request| request.json())), expected);
+}
+
+#[test]
 fn racing_writers_lose_no_row() {
     let lake = Lake::new(Catalog::answer);
     let sessions = [(); 3].map(|()| lake.session(&[]));

@@ -185,6 +185,7 @@ impl Catalog {
                 self.namespaces.remove(&namespace);
                 Response::new(204, "")
             }
+            ("POST", ["properties"]) => Response::json(200, json!({"updated": [], "removed": []})),
             ("DELETE", []) => refusal(409, "NamespaceNotEmptyException", "it has tables"),
             ("GET", ["tables"]) => page(request, "identifiers", tables),
             ("POST", ["tables"]) => self.stage(&request.json()),

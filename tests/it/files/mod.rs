@@ -4,6 +4,7 @@ mod avro;
 mod avro_by_hand;
 mod binary;
 mod exports;
+mod hive_buckets;
 mod letter_case;
 mod metadata;
 mod orc;

@@ -168,7 +168,6 @@ fn buckets_that_spark_would_misread_are_refused() -> Result<()> {
         create("PARTITIONED BY (p) CLUSTERED BY (p) INTO 2 BUCKETS"),
         "_LEGACY_ERROR_TEMP_1166"
     );
-    assert_eq!(create("CLUSTERED BY (a) INTO 2 BUCKETS STORED AS PARQUET"), "NOT_IMPLEMENTED");
     let (writer, folder) = (session.range(3)?.write(), TempDir::new().unwrap());
     assert_eq!(
         class_of(writer.clone().sort_by(["id"]).save_as_table("t")),

@@ -120,6 +120,41 @@ fn spark_reads_our_buckets_as_buckets_and_we_add_to_its_own() {
 }
 
 #[test]
+fn both_write_the_buckets_of_a_hive_table_alike() {
+    let session = session_at(&local(9083));
+    let table = |name: &str| {
+        format!(
+            "CREATE TABLE hashed.{name} (Key STRING) CLUSTERED BY (Key) SORTED BY (Key) INTO 5 BUCKETS STORED AS ORC"
+        )
+    };
+    let fill =
+        |name: &str| format!("INSERT INTO hashed.{name} SELECT concat('k', id) FROM range(20)");
+    run_all(&session, &format!("CREATE DATABASE hashed; {}; {}", table("ours"), fill("ours")));
+    spark(&format!("{}; {}; {}", table("theirs"), fill("theirs"), fill("ours")));
+    run(&session, &fill("theirs"));
+    let places = "SELECT Key, left(_metadata.file_name, 8) AS bucket FROM hashed";
+    let both = format!("{places}.ours UNION ALL {places}.theirs");
+    assert_eq!(
+        run(&session, &format!("SELECT count(*), count(DISTINCT Key, bucket) FROM ({both})")),
+        "80 20"
+    );
+}
+
+#[test]
+fn a_partition_takes_a_serde_of_its_own() {
+    let session = session_at(&local(9083));
+    run_all(
+        &session,
+        "CREATE DATABASE own_serde;
+         CREATE TABLE own_serde.t (a STRING, b STRING) PARTITIONED BY (p INT) STORED AS TEXTFILE;
+         INSERT INTO own_serde.t VALUES ('x|y', NULL, 1), ('x|y', NULL, 2);
+         ALTER TABLE own_serde.t PARTITION (p = 1) SET SERDEPROPERTIES ('field.delim' = '|')",
+    );
+    let query = "SELECT a FROM own_serde.t ORDER BY p";
+    assert_eq!([run(&session, query), spark(query)], ["x; x|y"; 2]);
+}
+
+#[test]
 fn hive_reads_our_timestamps_and_decimals_in_parquet() {
     run_all(
         &session_at(&local(9083)),

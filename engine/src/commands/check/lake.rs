@@ -124,11 +124,6 @@ impl Check {
                 if rules.fields == before { Ok(()) } else { self.put_stand_in(scope, key, rules) }
             }
             Alteration::Comment(_) => Ok(()),
-            Alteration::ReplaceColumns | Alteration::SetLocation { .. } => {
-                Err(Error::not_implemented(
-                    "REPLACE COLUMNS or SET LOCATION, for a Delta or Iceberg table,",
-                ))
-            }
             _ => Err(unchecked("This change to a Delta or Iceberg table is not checked.")),
         }
     }
@@ -252,6 +247,9 @@ fn insert(scope: &Scope, rules: &TableRules, given: &Insert, query: &Query) -> R
     })?;
     if given.evolves_schema {
         return Err(unchecked("The columns that schema evolution adds are not followed."));
+    }
+    if given.replace_matching.is_some() {
+        return Err(unchecked("REPLACE USING and REPLACE ON are not checked."));
     }
     let mut fixed = vec![None; rules.fields.len()];
     for (column, _) in &given.partition {

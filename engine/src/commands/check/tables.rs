@@ -168,7 +168,7 @@ impl Check {
             | Alteration::SetBinding(_)
             | Alteration::SetDefaultCollation(_)
             | Alteration::SetSerde { .. }
-            | Alteration::ReplaceColumns => {
+            | Alteration::ReplaceColumns(_) => {
                 run(scope, Statement::Alter { kind, name: name.clone(), change })
             }
             Alteration::AddPartitions { partitions, .. } => {

@@ -1,19 +1,21 @@
 //! `ALTER TABLE`, `TRUNCATE` and `DROP TABLE`.
 
-use firesteel_lakehouse::{LakeFormat, Operation};
+use firesteel_lakehouse::{AsOf, LakeFormat, Operation};
 use firesteel_planner::unresolved::{
     Alteration, Expression, ExpressionKind, PartitionValues, Relation, Select,
 };
 use firesteel_planner::{Name, Options, Query, parse_expression};
-use firesteel_types::{DataType, TableChange};
+use firesteel_types::{DataType, Field, NameCase, TableChange};
 
-use super::Target;
 use super::write::LakeWrite;
+use super::{Target, replace_columns};
 use crate::catalog::lake::{Lake, identifier, outside_catalog};
 use crate::catalog::{Key, Object, quoted};
+use crate::commands::databases;
 use crate::commands::single_row::single_row;
-use crate::commands::tables::too_many_parts;
+use crate::commands::tables::{given_location, too_many_parts};
 use crate::commands::write::Execution;
+use crate::field_names::require_distinct_names;
 use crate::planning::Scope;
 use crate::{Error, Result};
 
@@ -22,6 +24,10 @@ pub fn alter(scope: &Scope, target: &Target, alteration: &Alteration) -> Result<
     match alteration {
         Alteration::Change(changes) => change(scope, target, changes).map(|()| true),
         Alteration::Rename(new_name) => rename(scope, target, new_name),
+        Alteration::ReplaceColumns(new) => replace_columns(scope, target, new).map(|()| true),
+        Alteration::SetLocation { partition, location } if partition.is_empty() => {
+            require_movable(scope, target, location).map(|()| false)
+        }
         Alteration::SetDefaultCollation(_) => {
             Err(Error::not_implemented("A default collation, for a Delta or Iceberg table,"))
         }
@@ -30,6 +36,43 @@ pub fn alter(scope: &Scope, target: &Target, alteration: &Alteration) -> Result<
             "has its partitions in its log, so none can be added, dropped or repaired",
         )),
     }
+}
+
+fn replace_columns(scope: &Scope, target: &Target, new: &[Field]) -> Result<()> {
+    require_distinct_names(new, NameCase::Ignored)?;
+    let old = target.head(scope)?.definition().fields;
+    let changes = match target.lake {
+        Lake::Delta(_) => replace_columns::for_delta(&old, new)?,
+        Lake::Iceberg(_) => replace_columns::for_iceberg(&old, new),
+    };
+    change(scope, target, &changes)
+}
+
+/// The name of a Delta table can come to stand for another one that is like it. No file moves.
+fn require_movable(scope: &Scope, target: &Target, location: &str) -> Result<()> {
+    if matches!(target.lake, Lake::Iceberg(_)) {
+        return Err(Error::not_implemented("SET LOCATION for an Iceberg table"));
+    }
+    let Some(database) = target.key.as_ref().and_then(Key::database) else {
+        let message = format!("{} is a path, whose location cannot change.", quoted(&target.name));
+        return Err(Error::new("DELTA_CANNOT_SET_LOCATION_ON_PATH_IDENTIFIER", message));
+    };
+    let (_, database) = databases::require(scope, &Name::new(database))?;
+    let folder = given_location(scope, &database, location)?;
+    let other = Lake::at(LakeFormat::Delta, &folder, &target.options, &scope.settings);
+    let new = scope.on_engine_threads(|| other.require_version(&AsOf::Latest))?.definition();
+    let old = target.head(scope)?.definition();
+    let columns = |fields: &[Field]| {
+        Vec::from_iter(fields.iter().map(|it| (it.name.clone(), it.data_type.clone())))
+    };
+    if columns(&old.fields) == columns(&new.fields) && old.partitioned_by == new.partitioned_by {
+        return Ok(());
+    }
+    let message = format!(
+        "The table at {folder} has other columns or partitions than {}.",
+        quoted(&target.name)
+    );
+    Err(Error::new("DELTA_SET_LOCATION_SCHEMA_MISMATCH", message))
 }
 
 pub fn change_table(

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use firesteel_lakehouse::{AsOf, Definition, Operation};
 use firesteel_planner::unresolved::{
-    Expression, ExpressionKind, Insert, InsertColumns, Relation, RowChanges,
+    Expression, ExpressionKind, Insert, InsertColumns, RowChanges,
 };
 use firesteel_planner::{
     Assignment, Conversion, Query, RowCheck, TableDefinition, parse_expression,
@@ -23,6 +23,7 @@ use super::write::LakeWrite;
 use crate::catalog::lake::Lake;
 use crate::catalog::lake_reader::value_of_text;
 use crate::commands::Output;
+use crate::commands::defaults::with_default_values;
 use crate::commands::write::Execution;
 use crate::field_names::{positions, require_distinct_names};
 use crate::planning::{Analysis, Scope};
@@ -33,6 +34,8 @@ enum Replaced {
     Nothing,
     Everything,
     Matching(Expression),
+    /// Those that this deletes, as matches of the new rows.
+    MatchesOfSource(Box<RowChanges>),
     /// Those of the partitions that get rows.
     Partitions,
 }
@@ -46,7 +49,11 @@ pub fn insert(
 ) -> Result<Output> {
     let write = LakeWrite::begin(scope, target, Operation::Append, execution)?;
     let rows = scope.analyze_closed(&write.with_defaults(statement, query)?)?;
-    write.insert(statement, rows)
+    let Some(matching) = &statement.replace_matching else {
+        return write.insert(statement, rows, None);
+    };
+    let (rows, deletion) = write.with_deletion_of_matches(statement, matching, rows)?;
+    write.insert(statement, rows, Some(deletion))
 }
 
 /// `layout` is what the frame's writer says of the table, which need not exist.
@@ -106,7 +113,7 @@ pub fn save(
     let plain =
         Insert::plain(target.name.clone(), existing == Existing::Replace, InsertColumns::ByName);
     let write = LakeWrite::begin(scope, target, Operation::Append, execution)?;
-    write.insert(&Insert { keeps_types: true, ..plain }, rows)
+    write.insert(&Insert { keeps_types: true, ..plain }, rows, None)
 }
 
 /// A table whose columns a frame replaces stays the same table otherwise.
@@ -136,7 +143,12 @@ fn overwrites_dynamically(options: &firesteel_sources::Options) -> Result<bool> 
 }
 
 impl LakeWrite<'_> {
-    fn insert(mut self, statement: &Insert, rows: Analysis) -> Result<Output> {
+    fn insert(
+        mut self,
+        statement: &Insert,
+        rows: Analysis,
+        deletion: Option<RowChanges>,
+    ) -> Result<Output> {
         let is_by_name = matches!(statement.columns, InsertColumns::ByName);
         if is_by_name {
             require_distinct_names(&rows.declared_fields, NameCase::Ignored)?;
@@ -149,7 +161,7 @@ impl LakeWrite<'_> {
             self.require_same_types(&rows.declared_fields)?;
         }
         let fixed = self.fixed_values(statement)?;
-        let replaced = self.replaced(statement, &fixed)?;
+        let replaced = self.replaced(statement, &fixed, deletion)?;
         let mut rules = self.rules()?;
         if let Replaced::Matching(condition) = &replaced
             && self.is_delta()
@@ -203,38 +215,35 @@ impl LakeWrite<'_> {
         given
     }
 
-    /// `query`, with the default of its column for each `DEFAULT` in a list of `VALUES`.
+    /// `query`, with the default of its column for each value that is just `DEFAULT`.
     fn with_defaults(&self, statement: &Insert, query: &Query) -> Result<Query> {
-        let is_default = |value: &Expression| {
-            value.as_identifier().is_some_and(|it| it.eq_ignore_ascii_case("DEFAULT"))
-        };
-        let Relation::Values(rows) = query.relation() else { return Ok(query.clone()) };
-        if !rows.iter().flatten().any(is_default) {
-            return Ok(query.clone());
-        }
-        let (rules, fixed) = (self.rules()?, self.fixed_values(statement)?);
-        let targets = match &statement.columns {
-            InsertColumns::Listed(names) => positions(&rules.fields, names)?,
-            _ => (0..fixed.len()).filter(|at| fixed[*at].is_none()).collect(),
-        };
-        let mut rows = rows.clone();
-        for (value, at) in rows.iter_mut().flat_map(|row| row.iter_mut().zip(&targets)) {
-            if is_default(value) {
-                *value = match &rules.rules[*at] {
-                    None => Expression::null(),
-                    Some(ColumnRule::Default(sql)) => {
-                        parse_expression(sql)?.cast(&rules.fields[*at].data_type.plain())
-                    }
-                    Some(_) => {
-                        return Err(Error::not_implemented(
-                            "DEFAULT for a generated column, which can be left out instead,",
-                        )
-                        .at(value.span));
-                    }
-                };
-            }
-        }
-        Ok(Query::new(Relation::Values(rows), query.span))
+        with_default_values(query, &|position, written| {
+            let (rules, fixed) = (self.rules()?, self.fixed_values(statement)?);
+            let target = match &statement.columns {
+                InsertColumns::InOrder => {
+                    (0..fixed.len()).filter(|at| fixed[*at].is_none()).nth(position)
+                }
+                InsertColumns::Listed(names) => {
+                    positions(&rules.fields, names)?.get(position).copied()
+                }
+                InsertColumns::ByName => {
+                    let Some(alias) = written.alias() else { return Ok(written.clone()) };
+                    positions(&rules.fields, &[alias.to_string()])?.pop()
+                }
+            };
+            // A value that has no column is refused later.
+            let Some(at) = target else { return Ok(Expression::null()) };
+            let value = match &rules.rules[at] {
+                None => Expression::null(),
+                Some(ColumnRule::Default(sql)) => parse_expression(sql)?,
+                Some(_) => {
+                    let feature = "DEFAULT for a generated column, which can be left out instead,";
+                    return Err(Error::not_implemented(feature).at(written.span));
+                }
+            };
+            let value = value.cast(&rules.fields[at].data_type.plain());
+            Ok(written.alias().map_or(value.clone(), |alias| value.named(alias)))
+        })
     }
 
     /// For each column, the value that the `PARTITION` clause gives it.
@@ -269,7 +278,12 @@ impl LakeWrite<'_> {
     }
 
     /// It also settles what the commit is called.
-    fn replaced(&mut self, statement: &Insert, fixed: &[Option<Value>]) -> Result<Replaced> {
+    fn replaced(
+        &mut self,
+        statement: &Insert,
+        fixed: &[Option<Value>],
+        deletion: Option<RowChanges>,
+    ) -> Result<Replaced> {
         if !statement.overwrite {
             return Ok(Replaced::Nothing);
         }
@@ -287,7 +301,12 @@ impl LakeWrite<'_> {
             }));
         let is_partitioned = !self.draft.layout()?.partition_fields.is_empty();
         let is_whole_partition = equalities.len() == self.draft.definition().partitioned_by.len();
+        if deletion.is_some() && of_option.is_some() {
+            let message = "The option replaceWhere does not go with REPLACE USING or REPLACE ON.";
+            return Err(Error::new("INVALID_OPTIONS", message));
+        }
         let replaced = match statement.replace_where.clone().or(of_option) {
+            _ if let Some(deletion) = deletion => Replaced::MatchesOfSource(deletion.into()),
             Some(condition)
                 if matches!(condition.kind, ExpressionKind::Literal(Value::Int(1), _)) =>
             {
@@ -301,8 +320,13 @@ impl LakeWrite<'_> {
             None if equalities.is_empty() => Replaced::Everything,
             None => Replaced::Matching(Expression::all(equalities)),
         };
-        let condition =
-            if let Replaced::Matching(it) = &replaced { Some(it.to_string()) } else { None };
+        let condition = match &replaced {
+            Replaced::Matching(condition) => Some(condition.to_string()),
+            Replaced::MatchesOfSource(deletion) => {
+                deletion.condition.as_ref().map(ToString::to_string)
+            }
+            _ => None,
+        };
         let is_dynamic = matches!(replaced, Replaced::Partitions);
         self.change.operation = Operation::Overwrite { condition, is_dynamic };
         self.draft.require_allowed(&self.change.operation)?;
@@ -315,12 +339,17 @@ impl LakeWrite<'_> {
             Replaced::Everything => self.remove_all_files()?,
             Replaced::Matching(condition) => {
                 let table = self.target.name.clone();
-                let counts =
-                    self.change_rows(RowChanges::deleting(table, Some(condition)), false)?;
-                self.change.metrics.push(("numDeletedRows", counts.deleted));
+                self.delete(RowChanges::deleting(table, Some(condition)))?;
             }
+            Replaced::MatchesOfSource(deletion) => self.delete(*deletion)?,
             Replaced::Partitions => self.remove_written_partitions()?,
         }
+        Ok(())
+    }
+
+    fn delete(&mut self, deletion: RowChanges) -> Result<()> {
+        let counts = self.change_rows(deletion, false)?;
+        self.change.metrics.push(("numDeletedRows", counts.deleted));
         Ok(())
     }
 

@@ -8,6 +8,8 @@ mod evolve;
 mod insert;
 pub mod namespaces;
 mod procedures;
+mod replace_columns;
+mod replace_matching;
 mod row_changes;
 mod upkeep;
 mod write;

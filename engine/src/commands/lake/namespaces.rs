@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use firesteel_lakehouse::iceberg::IcebergTable;
-use firesteel_lakehouse::iceberg::catalog::{Catalog, Identifier};
+use firesteel_lakehouse::iceberg::catalog::{Catalog, Identifier, PropertyChange};
+use firesteel_planner::unresolved::DatabaseChange;
 use firesteel_planner::{Name, Namespace};
 use firesteel_sources::catalog::Database;
 use firesteel_types::DataType;
@@ -84,6 +85,20 @@ impl<'a> OutsideNamespace<'a> {
             Err(error) if if_not_exists && error.class() == "SCHEMA_ALREADY_EXISTS" => Ok(()),
             outcome => outcome,
         }
+    }
+
+    pub fn alter(&self, change: DatabaseChange) -> Result<()> {
+        let (set, removed) = match change {
+            DatabaseChange::SetProperties(properties) => (properties, vec![]),
+            DatabaseChange::UnsetProperties(keys) => (vec![], keys),
+            DatabaseChange::SetLocation(folder) => (vec![("location".to_owned(), folder)], vec![]),
+            DatabaseChange::SetDefaultCollation(_) => {
+                return Err(Error::not_implemented("A default collation, for an Iceberg catalog,"));
+            }
+        };
+        self.require()?;
+        let change = PropertyChange { set, removed };
+        self.ask(|catalog, levels| catalog.alter_namespace(levels, &change))
     }
 
     pub fn drop(&self, if_exists: bool, cascade: bool) -> Result<()> {

@@ -66,6 +66,12 @@ pub struct MetadataCommit {
     pub metadata: Json,
 }
 
+/// `comment` and `location` count as properties.
+pub struct PropertyChange {
+    pub set: Vec<(String, String)>,
+    pub removed: Vec<String>,
+}
+
 pub trait Catalog: Send + Sync {
     /// The namespaces right below `parent`, by their last names.
     fn namespaces(&self, parent: &[String]) -> Result<Vec<String>>;
@@ -75,6 +81,12 @@ pub trait Catalog: Send + Sync {
 
     fn create_namespace(&self, namespace: &[String], properties: &[(String, String)])
     -> Result<()>;
+
+    fn alter_namespace(&self, _namespace: &[String], _change: &PropertyChange) -> Result<()> {
+        Err(errors::unsupported(
+            "A namespace of this catalog is only a folder, and has no properties.",
+        ))
+    }
 
     /// Fails unless it is empty.
     fn drop_namespace(&self, namespace: &[String]) -> Result<()>;

@@ -57,8 +57,11 @@ fn lay_out(
         None => return Ok((rows.clone(), WriteMethod::AvoidingSmallFiles { partition_by })),
         Some(Buckets { count, columns: hashed, sorted_by }) => {
             let mut keys = columns(&positions(&fields, hashed)?);
-            let bucket = hash_partition(keys.clone(), *count);
-            if *count > Settings::MAX_PARTITIONS {
+            let bucket = match layout.has_hive_buckets {
+                true => remainder_of_hash("$hive_hash", keys.clone(), *count),
+                false => hash_partition(keys.clone(), *count),
+            };
+            if layout.has_hive_buckets || *count > Settings::MAX_PARTITIONS {
                 // A task then has several buckets, but each bucket still has one task.
                 keys = vec![bucket.clone()];
                 order.push(bucket.clone());
@@ -100,7 +103,11 @@ fn is_constant(rows: &Plan, column: usize) -> bool {
 
 /// Which of `count` partitions or buckets Spark gives a row with these `keys`.
 pub(crate) fn hash_partition(keys: Vec<Expr>, count: u32) -> Expr {
-    let hash = call("hash", Nulls::Never, keys, DataType::Int);
+    remainder_of_hash("hash", keys, count)
+}
+
+fn remainder_of_hash(function: &str, keys: Vec<Expr>, count: u32) -> Expr {
+    let hash = call(function, Nulls::Never, keys, DataType::Int);
     let count = Expr::literal(Value::Int(count.into()), DataType::Int);
     call("pmod", Nulls::Propagate, vec![hash, count], DataType::Int)
 }

@@ -1,10 +1,10 @@
 //! Reads the metastore's descriptions, with what Spark keeps in their properties.
 
 use firesteel_types::settings::ANSI;
-use firesteel_types::{Buckets, Field};
+use firesteel_types::{Buckets, DataType, Field, NameCase};
 use serde_json::Value as Json;
 
-use super::fields::{self, SCHEMA, STATISTICS, column, partition, serde, storage, table};
+use super::fields::{self, SCHEMA, STATISTICS, column, order, partition, serde, storage, table};
 use super::thrift::Struct;
 use crate::catalog::hive_formats::{is_transactional, unknown_classes};
 use crate::catalog::{
@@ -52,7 +52,8 @@ pub fn table(raw: &Struct) -> Table {
         collation: parameters.get("collation").cloned(),
         statistics: statistics(&parameters, &columns),
         unreadable: transactional.or(other_format).or(handler).or(unknown_format).or(unknown_type),
-        unwritable: has_foreign_buckets.then(|| "Writing Hive's buckets".to_owned()),
+        unwritable: has_foreign_buckets
+            .then(|| "Writing buckets that descend or hash a map".to_owned()),
         provenance: Provenance {
             created: raw.int(table::CREATED).map(i64::from),
             owner: raw.text(table::OWNER),
@@ -199,6 +200,7 @@ fn table_storage(
 ) -> (Storage, Option<String>) {
     let (mut storage, mut unknown) = hive_storage(raw.part(table::STORAGE));
     let mut keys = raw.parts(table::PARTITION_KEYS).count();
+    storage.buckets = hive_buckets(raw.part(table::STORAGE), columns);
     if let Some(format) = provider(parameters) {
         storage.options.remove("serialization.format");
         let path = storage.options.extract_if(.., |key, _| key.eq_ignore_ascii_case("path")).last();
@@ -215,6 +217,29 @@ fn table_storage(
     storage.external =
         raw.text(table::KIND).as_deref() != Some("MANAGED_TABLE") && !is_translated(parameters);
     (storage, unknown)
+}
+
+/// `None` also for those that firesteel could not write, such as with a descending order.
+fn hive_buckets(stored: &Struct, columns: &[Field]) -> Option<Buckets> {
+    let spelled = |name: String| {
+        let column = columns.iter().find(|it| NameCase::Ignored.same(&it.name, &name))?;
+        let has_map = column.data_type.contains(&|part| matches!(part, DataType::Map(..)));
+        (!has_map).then(|| column.name.to_string())
+    };
+    let ascending = |key: &Struct| {
+        key.text(order::COLUMN).filter(|_| key.int(order::DIRECTION) == Some(order::ASCENDING))
+    };
+    let sorted_by = stored.parts(storage::SORT_COLUMNS).map(|key| spelled(ascending(key)?));
+    let buckets = Buckets {
+        count: stored.int(storage::BUCKETS)?.try_into().ok()?,
+        columns: stored
+            .texts(storage::BUCKET_COLUMNS)
+            .into_iter()
+            .map(spelled)
+            .collect::<Option<_>>()?,
+        sorted_by: sorted_by.collect::<Option<_>>()?,
+    };
+    (buckets.count > 0 && !buckets.columns.is_empty()).then_some(buckets)
 }
 
 fn spark_buckets(parameters: &Properties) -> Option<Buckets> {

@@ -1,9 +1,9 @@
 //! Describes tables to the metastore in the way that Spark does, so that both Spark and Hive read them.
 
 use firesteel_types::settings::VIEWS_CAST_COLUMNS;
-use firesteel_types::{DataType, Error, Field, Result};
+use firesteel_types::{Buckets, DataType, Error, Field, Result};
 
-use super::fields::{self, SCHEMA, STATISTICS, column, partition, serde, storage, table};
+use super::fields::{self, SCHEMA, STATISTICS, column, order, partition, serde, storage, table};
 use super::secrets::{require_no_secret, require_no_secret_in_query};
 use super::thrift::Struct;
 use crate::catalog::hive_formats::{HIVE_CLASSES, HiveClasses};
@@ -48,7 +48,7 @@ fn hive_classes(table: &Table) -> Result<Option<&'static HiveClasses>> {
         }
         Some(_) => Ok(None),
         // Hive would look for the rows of a bucket by another hash.
-        None if storage.buckets.is_some() => Ok(None),
+        None if storage.buckets.is_some() && !storage.hive => Ok(None),
         None => Ok(HIVE_CLASSES.iter().find(|classes| classes.format == storage.format)),
     }
 }
@@ -116,16 +116,27 @@ pub fn table(name: &TableName, of: &Table) -> Result<Struct> {
         .with(storage::INPUT_FORMAT, classes.input)
         .with(storage::OUTPUT_FORMAT, classes.output)
         .with(storage::SERDE, serde)
-        .with(storage::BUCKETS, -1)
-        .with(storage::BUCKET_COLUMNS, &[][..])
-        .with(storage::SORT_COLUMNS, Vec::new())
         .with(storage::PARAMETERS, &Properties::new());
+    let storage =
+        with_buckets(storage, of.storage().filter(|it| it.hive).and_then(|it| it.buckets.as_ref()));
     Ok((raw.with(table::NAME, name.table()).with(table::DATABASE, name.database()))
         .with(table::OWNER, &*user())
         .with(table::STORAGE, storage)
         .with(table::PARTITION_KEYS, column_list(of.split_columns().1))
         .with(table::PARAMETERS, &parameters)
         .with(table::KIND, kind))
+}
+
+/// Hive has the names of columns in lower case.
+fn with_buckets(stored: Struct, buckets: Option<&Buckets>) -> Struct {
+    let hashed = buckets.iter().flat_map(|it| &it.columns).map(|name| name.to_lowercase());
+    let sorted = buckets.iter().flat_map(|it| &it.sorted_by).map(|name| {
+        let column = Struct::default().with(order::COLUMN, &*name.to_lowercase());
+        column.with(order::DIRECTION, order::ASCENDING)
+    });
+    (stored.with(storage::BUCKETS, buckets.map_or(-1, |it| it.count as i32)))
+        .with(storage::BUCKET_COLUMNS, &Vec::from_iter(hashed)[..])
+        .with(storage::SORT_COLUMNS, Vec::from_iter(sorted))
 }
 
 /// `raw` with the text of `view`, whose other parts take the place of any in `parameters`.

@@ -40,6 +40,14 @@ pub mod storage {
     pub const PARAMETERS: i16 = 10;
 }
 
+/// Of a column that the files of a bucket are sorted by.
+pub mod order {
+    pub const COLUMN: i16 = 1;
+    pub const DIRECTION: i16 = 2;
+    /// A value of `DIRECTION`.
+    pub const ASCENDING: i32 = 1;
+}
+
 pub mod serde {
     pub const CLASS: i16 = 2;
     pub const PARAMETERS: i16 = 3;

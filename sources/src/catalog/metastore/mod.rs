@@ -362,7 +362,8 @@ impl Store for Metastore {
     }
 
     fn alter_partitions(&self, name: &TableName, pairs: &[(Partition, Partition)]) -> Result<()> {
-        let root = decode::table(&self.raw_table(name)?).location().unwrap_or_default().to_owned();
+        let table = decode::table(&self.raw_table(name)?);
+        let root = table.location().unwrap_or_default().to_owned();
         for (old, new) in pairs {
             let old_values = encode::partition_values(old);
             let reply = self.client.call("get_partition", arguments(name, &old_values[..]))?;
@@ -375,7 +376,13 @@ impl Store for Metastore {
                 };
             }
             let url = new.location.as_ref().map(|it| location::url(&location::resolve(&root, it)));
-            let stored = reply.part(0).part(partition::STORAGE).clone();
+            let mut stored = reply.part(0).part(partition::STORAGE).clone();
+            let own = |partition: &Partition| partition.storage.clone()?.ok();
+            if let Some(changed) = own(new)
+                && let Some(before) = own(old).as_deref().or(table.storage())
+            {
+                stored = encode::with_storage(stored, before, &changed)?;
+            }
             let raw = (reply.part(0).clone().with(partition::PARAMETERS, &parameters))
                 .with(partition::VALUES, &encode::partition_values(new)[..])
                 .with(partition::STORAGE, stored.with_any(storage::LOCATION, url.as_deref()));

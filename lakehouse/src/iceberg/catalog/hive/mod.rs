@@ -20,7 +20,7 @@ use super::kept::Kept;
 use super::metadata_file::{self, Codec};
 use super::properties::Properties;
 use super::table_folder::absolute;
-use super::{Catalog, Identifier, Loaded, MetadataCommit, Site, read_metadata};
+use super::{Catalog, Identifier, Loaded, MetadataCommit, PropertyChange, Site, read_metadata};
 
 const LOCK_MILLISECONDS: u32 = 180_000;
 
@@ -155,6 +155,19 @@ impl Catalog for HiveCatalog {
         database.location = location.as_deref().map(absolute).transpose()?;
         database.comment = database.properties.remove("comment");
         self.metastore.store().create_database(&name, &database)
+    }
+
+    fn alter_namespace(&self, namespace: &[String], change: &PropertyChange) -> Result<()> {
+        let (name, mut database) = self.require_database(namespace)?;
+        let properties = &mut database.properties;
+        properties.extend(database.comment.take().map(|it| ("comment".to_owned(), it)));
+        properties.retain(|key, _| !change.removed.contains(key));
+        properties.extend(change.set.iter().cloned());
+        database.comment = properties.remove("comment");
+        if let Some(location) = properties.remove("location") {
+            database.location = Some(absolute(&location)?);
+        }
+        self.metastore.store().alter_database(&name, &database)
     }
 
     fn drop_namespace(&self, namespace: &[String]) -> Result<()> {

@@ -23,7 +23,7 @@ use super::errors::{
 };
 use super::metadata_file::{self, Outline};
 use super::properties::Properties;
-use super::{Catalog, Identifier, Loaded, MetadataCommit, Site, storage};
+use super::{Catalog, Identifier, Loaded, MetadataCommit, PropertyChange, Site, storage};
 
 const NOT_FOUND: u16 = 404;
 const REQUEST_TIMEOUT: u16 = 408;
@@ -133,6 +133,16 @@ impl Catalog for RestCatalog {
         let answer = self.client.post(Resource::Namespaces, &body)?;
         match answer.status() {
             CONFLICT => Err(namespace_exists(namespace)),
+            _ => answer.require_success(),
+        }
+    }
+
+    fn alter_namespace(&self, namespace: &[String], change: &PropertyChange) -> Result<()> {
+        let updates = Json::from_iter(change.set.iter().cloned());
+        let body = json!({"updates": updates, "removals": change.removed});
+        let answer = self.client.post(Resource::Properties(namespace), &body)?;
+        match answer.status() {
+            NOT_FOUND => Err(no_such_namespace(namespace)),
             _ => answer.require_success(),
         }
     }

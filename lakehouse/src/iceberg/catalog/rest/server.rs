@@ -22,6 +22,7 @@ pub const DELEGATION_HEADER: &str = "x-iceberg-access-delegation";
 pub enum Resource<'a> {
     Namespaces,
     Namespace(&'a [String]),
+    Properties(&'a [String]),
     Tables(&'a [String]),
     Table(&'a Identifier),
     Register(&'a [String]),
@@ -34,6 +35,7 @@ impl Resource<'_> {
         match self {
             Self::Namespaces => "namespaces",
             Self::Namespace(_) => "namespaces/{namespace}",
+            Self::Properties(_) => "namespaces/{namespace}/properties",
             Self::Tables(_) => "namespaces/{namespace}/tables",
             Self::Table(_) => "namespaces/{namespace}/tables/{table}",
             Self::Register(_) => "namespaces/{namespace}/register",
@@ -148,7 +150,10 @@ impl Server {
         let mut path = resource.pattern().to_owned();
         match resource {
             Resource::Namespaces | Resource::Rename => {}
-            Resource::Namespace(levels) | Resource::Tables(levels) | Resource::Register(levels) => {
+            Resource::Namespace(levels)
+            | Resource::Properties(levels)
+            | Resource::Tables(levels)
+            | Resource::Register(levels) => {
                 path = path.replace("{namespace}", &self.namespace(levels)?);
             }
             Resource::Table(table) => {
