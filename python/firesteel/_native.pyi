@@ -16,6 +16,7 @@ class Session:
         threads: int | None,
         memory_limit: int | None,
         network: object,
+        allow_scripts: bool,
     ) -> Session: ...
     @staticmethod
     def parse_size(text: str) -> int | None: ...

@@ -36,6 +36,7 @@ class Session:
 
     `settings` are those of SET. With `ray`, which is "auto" or the address of a Ray cluster, the
     cluster's nodes run the queries; `threads` and `memory_limit` are then those of each node.
+    With `allow_scripts`, any statement may run shell commands through TRANSFORM.
     """
 
     __module__ = "firesteel"
@@ -49,6 +50,7 @@ class Session:
         engine: Literal["auto", "jit", "interpreted"] | None = None,
         warehouse: str | os.PathLike[str] | None = None,
         ray: str | None = None,
+        allow_scripts: bool = False,
     ) -> None:
         pairs = [(key, text(value)) for key, value in (settings or {}).items()]
         if engine is not None:
@@ -59,7 +61,9 @@ class Session:
         if threads is not None and threads < 1:
             raise Error("INVALID_CONF_VALUE", f"A session needs a thread or more, not {threads}.")
         self._cluster = None if ray is None else connect(ray, threads, limit)
-        self._engine: _native.Session | None = _native.Session(pairs, threads, limit, self._cluster)
+        self._engine: _native.Session | None = _native.Session(
+            pairs, threads, limit, self._cluster, allow_scripts
+        )
         self._server: _native.Server | None = None
         self._sparks: weakref.WeakSet[SparkSession] = weakref.WeakSet()
         # The open sessions that share these threads. The last to close ends the cluster's workers.

@@ -26,8 +26,9 @@ impl Session {
         threads: Option<usize>,
         memory_limit: Option<u64>,
         network: Option<Py<PyAny>>,
+        allow_scripts: bool,
     ) -> PyResult<Self> {
-        let mut builder = firesteel::Session::builder().allow_scripts(true);
+        let mut builder = firesteel::Session::builder().allow_scripts(allow_scripts);
         for (key, value) in settings {
             builder = builder.config(key, value);
         }

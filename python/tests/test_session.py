@@ -167,3 +167,11 @@ def test_the_examples_of_the_manual_run(page, tmp_path):
         (tmp_path / "job.py").write_text(example)
         runner = [sys.executable] if "import firesteel" in example else ["firesteel", "submit"]
         subprocess.run([*runner, "job.py"], cwd=tmp_path, check=True)
+
+
+def test_a_script_runs_only_if_the_program_allows_it():
+    sql = "SELECT TRANSFORM('a') USING 'tr a b' AS (letter)"
+    with firesteel.Session() as session, pytest.raises(firesteel.Error, match="SCRIPT_NOT_ALLOWED"):
+        session.sql(sql).to_arrow()
+    with firesteel.Session(allow_scripts=True) as session:
+        assert session.sql(sql).to_arrow().to_pylist() == [{"letter": "b"}]

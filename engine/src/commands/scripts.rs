@@ -16,7 +16,7 @@ pub fn require_allowed(scope: &Scope) -> Result<()> {
         return Ok(());
     }
     let message = "The scripts of TRANSFORM are commands, which this program does not let SQL \
-         run. It can allow them with `SessionBuilder::allow_scripts`.";
+         run. It can make its session with `allow_scripts`.";
     Err(Error::new("SCRIPT_NOT_ALLOWED", message))
 }
 

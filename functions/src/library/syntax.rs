@@ -36,6 +36,9 @@ pub(super) fn declare() -> Vec<Function> {
         Function::named(&["current_catalog"])
             .doc("The name of the one catalog.")
             .example("current_catalog()", "spark_catalog"),
+        Function::named(&["collations"])
+            .doc("A table of all collations.")
+            .example("language FROM collations() WHERE name = 'de'", "German"),
         Function::named(&["range"])
             .doc(
                 "range([start, ]end[, step[, partitions]]): a table of bigints, in the column \

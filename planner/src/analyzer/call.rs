@@ -161,8 +161,8 @@ impl Analyzer<'_> {
                 text(&format!("system.builtin,system.session,{}", self.catalog.current_namespace()))
             }
             ("current_catalog", 0) => text(&self.catalog.current_namespace().catalog),
-            ("range", _) => {
-                let message = "`range` gives a table, so it belongs in FROM.";
+            ("collations" | "range", _) => {
+                let message = format!("`{name}` gives a table, so it belongs in FROM.");
                 Err(Error::new("NOT_A_SCALAR_FUNCTION", message))
             }
             (_, count) => {
