@@ -285,6 +285,9 @@ fn explain_statement(scope: &Scope, statement: Statement, mode: ExplainMode) -> 
         _ => None,
     };
     let Some(query) = written else {
+        if mode == ExplainMode::Analyze {
+            return Err(Error::not_implemented("EXPLAIN ANALYZE of a command without a query"));
+        }
         return Output::list(
             "plan",
             ["== Physical Plan ==\nExecute a command that runs no query\n"],

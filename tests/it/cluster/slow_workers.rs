@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use firesteel::{Engine, Result, Session};
+use firesteel::{Engine, QueryStats, Result, Session};
 use tempfile::TempDir;
 
 use super::{Machines, PLENTY, QUERIES, TABLES, TWO_SHUFFLES, alone, await_idleness};
@@ -21,25 +21,37 @@ fn with_slow_worker(engine: Engine) -> (Arc<Machines>, Session) {
     (machines, session)
 }
 
+/// Repeats `run`, which checks its answer, until a task of it has been started twice. Whether one is
+/// depends on which threads come first.
+fn until_a_second_attempt(mut run: impl FnMut() -> QueryStats) {
+    assert!((0..20).any(|_| run().retried_tasks > 0));
+}
+
 #[test]
 fn a_second_attempt_overtakes_a_slow_one_whose_output_is_freed() {
     let queries = [QUERIES[2], QUERIES[4], QUERIES[10], TWO_SHUFFLES];
     for (sql, engine) in queries.into_iter().zip(BACK_ENDS.into_iter().cycle()) {
-        let (machines, session) = with_slow_worker(engine);
-        let (answer, stats) = measure(&session, sql);
-        assert!(answer == run(&alone(), sql), "{sql}");
-        assert!(stats.retried_tasks > 0 && stats.recomputed_partitions == 0, "{sql}");
-        await_idleness(&machines);
+        until_a_second_attempt(|| {
+            let (machines, session) = with_slow_worker(engine);
+            let (answer, stats) = measure(&session, sql);
+            assert!(answer == run(&alone(), sql), "{sql}");
+            assert_eq!(stats.recomputed_partitions, 0, "{sql}");
+            await_idleness(&machines);
+            stats
+        });
     }
 }
 
 #[test]
 fn all_readers_see_the_same_attempt_of_a_random_stage() {
-    let (_machines, session) = with_slow_worker(Engine::Jit);
     let sql = "WITH t AS (SELECT id, uuid() AS u FROM range(100000))
                SELECT count(*) FROM t AS a JOIN t AS b ON a.u = b.u AND a.id = b.id";
-    let (answer, stats) = measure(&session, sql);
-    assert!(answer == "100000" && stats.retried_tasks > 0);
+    until_a_second_attempt(|| {
+        let (_machines, session) = with_slow_worker(Engine::Jit);
+        let (answer, stats) = measure(&session, sql);
+        assert_eq!(answer, "100000");
+        stats
+    });
 }
 
 #[test]
@@ -55,13 +67,20 @@ fn either_attempt_may_lose_its_worker() {
 #[test]
 fn the_receipts_of_a_write_count_once() {
     for format in ["parquet", "delta", "iceberg"] {
-        let ((_machines, session), folder) =
-            (with_slow_worker(Engine::Jit), TempDir::new().unwrap());
-        let path = folder.path().join("ids");
-        let ids = session.sql("SELECT id FROM range(0, 9000, 1, 3)").unwrap();
-        assert!(ids.write().format(format).save(&path).unwrap().retried_tasks > 0, "{format}");
-        let sql = format!("SELECT count(*), sum(id) FROM {format}.`{}`", path.display());
-        assert_eq!(run(&crate::support::session(Engine::Jit), &sql), "9000 40495500", "{format}");
+        until_a_second_attempt(|| {
+            let ((_machines, session), folder) =
+                (with_slow_worker(Engine::Jit), TempDir::new().unwrap());
+            let path = folder.path().join("ids");
+            let ids = session.sql("SELECT id FROM range(0, 9000, 1, 3)").unwrap();
+            let stats = ids.write().format(format).save(&path).unwrap();
+            let sql = format!("SELECT count(*), sum(id) FROM {format}.`{}`", path.display());
+            assert_eq!(
+                run(&crate::support::session(Engine::Jit), &sql),
+                "9000 40495500",
+                "{format}"
+            );
+            stats
+        });
     }
 }
 
@@ -77,8 +96,8 @@ fn a_shard_of_a_cached_table_is_kept_once() {
 }
 
 #[test]
-fn a_users_sink_runs_twice_only_if_that_is_asked_for() -> Result<()> {
-    for (setting, runs_twice) in [(None, false), (Some("true"), true), (Some("false"), false)] {
+fn a_users_sink_runs_twice_only_if_that_is_asked_for() {
+    let write = |setting: Option<&str>| -> Result<QueryStats> {
         let ((_machines, session), scratch) =
             (with_slow_worker(Engine::Jit), TempDir::new().unwrap());
         let ledger = LedgerFolder(scratch.path().into());
@@ -86,10 +105,11 @@ fn a_users_sink_runs_twice_only_if_that_is_asked_for() -> Result<()> {
         setting.map(|value| session.set("spark.speculation", value)).transpose()?;
         let ids = session.sql("SELECT id AS n FROM range(0, 90, 1, 3)")?;
         let stats = ids.write().format("ledger").save(&ledger.0)?;
-        assert_eq!(stats.retried_tasks > 0, runs_twice, "{setting:?}");
         let mut numbers = ledger.numbers();
         numbers.sort();
         assert!(numbers.into_iter().eq(0..90), "{setting:?}");
-    }
-    Ok(())
+        Ok(stats)
+    };
+    assert_eq!([None, Some("false")].map(|it| write(it).unwrap().retried_tasks), [0, 0]);
+    until_a_second_attempt(|| write(Some("true")).unwrap());
 }

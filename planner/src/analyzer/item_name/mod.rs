@@ -99,7 +99,7 @@ impl Speller<'_, '_> {
             Kind::Infix(symbol) => self.arithmetic(symbol, part, [args.remove(0), args.remove(0)]),
             Kind::Compare(op) => self.comparison(*op, part, [args.remove(0), args.remove(0)]),
             Kind::Call(call) => self.call(call, part, args)?,
-            kind => Expression::node(kind.clone(), args),
+            kind => Expression::new(kind.clone(), args, part.span),
         })
     }
 
