@@ -312,6 +312,10 @@ functions! {
     ///
     /// In SQL, `collation('a' COLLATE de_ci)` is `SYSTEM.BUILTIN.de_CI`.
     collation(value);
+    /// A table of all collations.
+    ///
+    /// In SQL, `language FROM collations() WHERE name = 'de'` is `German`.
+    collations(values: list);
     /// An array of the values, without NULLs unless RESPECT NULLS follows.
     ///
     /// In SQL, `collect_list(x) FROM VALUES (2), (NULL), (1), (2) AS t(x)` is `[2, 1, 2]`.
