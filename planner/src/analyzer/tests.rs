@@ -71,7 +71,7 @@ fn a_name_shows_what_the_parts_of_its_item_have_turned_out_to_be() {
         ("p['x'] + p.x + t.a", "((p.x + p.x) + a)"),
         ("struct(p.*)", "struct(p.x AS x, p.y AS y)"),
         ("hash(* EXCEPT (price, day, p))", "hash(a, b, s)"),
-        ("mask(s, lowerChar => 'q')", "mask(s, X, q, n, NULL)"),
+        ("mask(s, otherChar => '-', lowerChar => 'q')", "mask(s, X, q, n, -)"),
         ("s NOT LIKE ANY ('a', 'b')", "notlikeany(s)"),
         ("upper(earlier)", "upper(lateralAliasReference(earlier))"),
         ("(SELECT max(c) FROM u WHERE c = b)", "scalarsubquery(b)"),

@@ -46,7 +46,7 @@ fn operators_bind_as_in_spark() {
         ("exists(a, (x, i) -> x > i)", "exists(a, (x, i) -> (x > i))"),
         ("trim(LEADING 'x' FROM a)", "ltrim('x', a)"),
         ("substring(a FROM 1 FOR b)", "substring(a, 1, b)"),
-        ("position('x' IN a)", "position('x', a)"),
+        ("position('x' IN a)", "locate('x', a)"),
     ] {
         assert_eq!(expression(sql).to_string(), parsed);
     }
