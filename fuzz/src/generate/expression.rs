@@ -102,6 +102,9 @@ impl Generator {
                 let element = this.rule("int32", kind, &scope, depth);
                 return format!("sort_array({function}({element}){filter})");
             }
+            if kind == Kind::Int && this.chooser.one_in(8) {
+                return this.rule("sketch", kind, &scope, depth);
+            }
             if kind == Kind::Float && this.chooser.one_in(8) {
                 return this.rule("percentile", kind, &scope, depth) + &filter;
             }
