@@ -31,14 +31,18 @@ fn main() -> Result<()> {
     println!("make: parsing or building the query, and checking it; plan: all of EXPLAIN;");
     println!("MiB: the peak so far; run: planning again, binding and running.\n");
     println!("{:42}{:>6}{:>9}{:>9}{:>6}{:>9}", "", "steps", "make ms", "plan ms", "MiB", "run ms");
+    let mut failed = Vec::new();
     for shape in shapes().iter().filter(|shape| shape.name.contains(name)) {
         for steps in [steps / 4, steps / 2, steps] {
             // A process of its own has a peak of its own.
             let mut process = Command::new(env::current_exe().expect("the benchmark's path"));
             let status = process.args([ONE, &shape.name, &steps.to_string()]).status();
-            assert!(status.is_ok_and(|status| status.success()), "{} has failed", shape.name);
+            if !status.is_ok_and(|status| status.success()) {
+                failed.push(format!("{} with {steps} steps", shape.name));
+            }
         }
     }
+    assert!(failed.is_empty(), "These have failed: {}.", failed.join(", "));
     Ok(())
 }
 
