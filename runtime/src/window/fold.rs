@@ -5,13 +5,14 @@
 
 use std::ops::{Add, Sub};
 
-use firesteel_functions::{Accumulator, AggregateState, Aggregator, Bump};
+use firesteel_functions::{Accumulator, AggregateState};
 use firesteel_plan::stages::Slot;
 use firesteel_types::{
     BATCH_ROWS, Column, ColumnBuilder, Datum, IntRange, Repr, Result, Values, compare_datums,
 };
 
 use super::WindowPass;
+use super::custom_fold::{Custom, CustomInput};
 use super::frames::Rows;
 use super::slider::{Fold, Slider, Summaries};
 use crate::program::custom_aggregator;
@@ -53,7 +54,7 @@ pub(super) fn accumulate<'a>(
         }
         Accumulator::Custom { name, args, mode } => {
             let aggregator = custom_aggregator(name, args, *mode, pass.environment)?;
-            over_frames(pass, &Custom { aggregator: &*aggregator, input }, frames, slot)
+            over_frames(pass, &Custom { aggregator, input }, frames, slot)
         }
         _ => {
             let combine = |kept: Datum<'a>, other: Datum<'a>| {
@@ -215,38 +216,12 @@ where
     }
 }
 
-struct Custom<'a> {
-    aggregator: &'a dyn Aggregator,
-    input: Input<'a>,
-}
-
-impl Fold for Custom<'_> {
-    type State = Box<dyn AggregateState>;
-    type Summary = Vec<u8>;
-
-    fn start(&self) -> Self::State {
-        self.aggregator.start()
-    }
-
-    fn add_row(&self, state: &mut Self::State, row: usize) -> Result<()> {
-        match self.input.args {
-            _ if !self.input.passes(row) => Ok(()),
+impl CustomInput for Input<'_> {
+    fn update(&self, state: &mut dyn AggregateState, row: usize) -> Result<()> {
+        match self.args {
+            _ if !self.passes(row) => Ok(()),
             [only] => state.update(&[only.get(row)]),
             args => state.update(&args.iter().map(|arg| arg.get(row)).collect::<Vec<_>>()),
         }
-    }
-
-    fn add_summary(&self, state: &mut Self::State, summary: &Vec<u8>) -> Result<()> {
-        state.merge(summary)
-    }
-
-    fn summarize(&self, state: Self::State) -> Vec<u8> {
-        let mut summary = Vec::new();
-        state.serialize(&mut summary);
-        summary
-    }
-
-    fn finish<T>(&self, state: &mut Self::State, read: impl FnOnce(Datum<'_>) -> T) -> Result<T> {
-        state.finish(&Bump::new()).map(read)
     }
 }

@@ -1,5 +1,6 @@
 //! Window functions, over the sorted columns of whole partitions. Both back ends share them.
 
+mod custom_fold;
 mod first_rows;
 mod fold;
 mod frames;

@@ -1,14 +1,14 @@
 //! Aggregates over the frames of a stored partition.
 
 use std::cell::RefCell;
-use std::sync::Arc;
 
-use firesteel_functions::{Accumulator, AggregateState, Aggregator, Bump};
+use firesteel_functions::{Accumulator, AggregateState, Bump};
 use firesteel_plan::stages::Slot;
 use firesteel_plan::{FrameEdge, WindowCall};
 use firesteel_types::{BATCH_ROWS, Datum, Repr, Result, Value};
 
 use super::WindowPass;
+use super::custom_fold::{Custom, CustomInput};
 use super::fold::{add, check_sum, is_more_extreme, limit_of_sum, without_negative_zero};
 use super::row_by_row::FrameFunction;
 use super::slider::{Fold, Slider, Summaries};
@@ -52,13 +52,13 @@ pub(super) fn accumulate<'a>(
         }
         Accumulator::Custom { name, args, mode } => {
             let aggregator = custom_aggregator(name, args, *mode, pass.environment)?;
-            let custom = Custom { aggregator, input: input().into() };
+            let custom = Custom { aggregator, input: RefCell::new(input()) };
             match call.frame == [FrameEdge::Unbounded, FrameEdge::Unbounded] {
                 true => Box::new(move |frame| custom.of_all(frame.end, pass)),
                 false => sliding(custom),
             }
         }
-        _ => sliding(Combine { accumulator, slot, input: input().into() }),
+        _ => sliding(Combine { accumulator, slot, input: RefCell::new(input()) }),
     })
 }
 
@@ -165,12 +165,7 @@ impl Fold for Combine<'_> {
     }
 }
 
-struct Custom<'a> {
-    aggregator: Arc<dyn Aggregator>,
-    input: RefCell<Input<'a>>,
-}
-
-impl Custom<'_> {
+impl Custom<RefCell<Input<'_>>> {
     /// The result for the first `rows`, whose state may be larger than memory.
     fn of_all(&self, rows: u32, pass: &WindowPass<'_>) -> Result<Value> {
         let (mut state, mut spilled) = (self.start(), SpilledState::default());
@@ -193,29 +188,8 @@ impl Custom<'_> {
     }
 }
 
-impl Fold for Custom<'_> {
-    type State = Box<dyn AggregateState>;
-    type Summary = Vec<u8>;
-
-    fn start(&self) -> Self::State {
-        self.aggregator.start()
-    }
-
-    fn add_row(&self, state: &mut Self::State, row: usize) -> Result<()> {
-        self.input.borrow_mut().read(row as u32, |args| state.update(args))
-    }
-
-    fn add_summary(&self, state: &mut Self::State, summary: &Vec<u8>) -> Result<()> {
-        state.merge(summary)
-    }
-
-    fn summarize(&self, state: Self::State) -> Vec<u8> {
-        let mut summary = Vec::new();
-        state.serialize(&mut summary);
-        summary
-    }
-
-    fn finish<T>(&self, state: &mut Self::State, read: impl FnOnce(Datum<'_>) -> T) -> Result<T> {
-        state.finish(&Bump::new()).map(read)
+impl CustomInput for RefCell<Input<'_>> {
+    fn update(&self, state: &mut dyn AggregateState, row: usize) -> Result<()> {
+        self.borrow_mut().read(row as u32, |args| state.update(args))
     }
 }
