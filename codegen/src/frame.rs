@@ -208,12 +208,12 @@ fn value_of(
         (Word::LastOfLookup(at), ..) => state.constants.lookups[at].len() as u64 - 1,
         (Word::Input(at, field), ..) => Cell::new(state.input(at).datum()).0[field],
         (Word::Table(at, part), ..) => {
-            let probe = &mut state.probes[at];
+            let probe = &state.probes[at];
             let index = probe.table.index();
             match part {
                 TablePart::Rows => address(probe.table.rows().address()),
                 TablePart::Len => probe.table.len() as u64,
-                TablePart::Marks => address(probe.marks.as_mut_ptr()),
+                TablePart::Marks => probe.marks.as_ref().map_or(0, |it| address(it.address())),
                 TablePart::IsHashed => (index.shape == TableShape::Hashed).into(),
                 TablePart::Min => index.min as u64,
                 TablePart::Span => index.span,

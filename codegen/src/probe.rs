@@ -202,11 +202,17 @@ impl<'a> Site<'a> {
             let ir = &mut emitter.ir;
             let (marks, marked) = (self.table(ir, TablePart::Marks), ir.flag(true));
             let mark = ir.element(marks, row, 1);
+            let was_marked = ir.load(I8, mark, 0);
+            // A store takes the cache line from all other cores, so a row gets only one.
             if self.probe.marks_whole_keys() && !self.has_unique_keys() {
-                let was_marked = ir.load(I8, mark, 0);
                 ir.jump_if(was_marked, done, &[]);
+                ir.store(marked, mark, 0);
+            } else {
+                let after = ir.block();
+                ir.jump_if(was_marked, after, &[]);
+                ir.store(marked, mark, 0);
+                ir.continue_in(after, &[]);
             }
-            ir.store(marked, mark, 0);
         }
     }
 

@@ -45,6 +45,14 @@ pub struct Stage {
 }
 
 impl Job {
+    /// The buffer whose rows give `buffer` its content: itself, unless it is a key set.
+    pub fn made_from(&self, buffer: BufferId) -> BufferId {
+        match self.buffers[buffer.0].delivery {
+            Delivery::KeySet(keys) => keys.shuffle,
+            _ => buffer,
+        }
+    }
+
     /// How many of the first pipelines of `stage` are [leading](Stage) ones.
     pub fn leading_pipelines(&self, stage: usize) -> usize {
         let follows = |pipeline: &&Pipeline| match pipeline.source {
@@ -153,7 +161,7 @@ pub struct Scan {
 pub struct KeyFilter {
     /// A scanned column that is held in at most 64 bits.
     pub column: ColumnId,
-    /// A shared join table.
+    /// A shared join table, or a [`Delivery::KeySet`].
     pub table: BufferId,
     /// A position among its keys.
     pub key: usize,
@@ -305,12 +313,23 @@ pub enum Delivery {
     /// their first slots, and in their last a number that is the table's only key. The runtime sorts
     /// the sides and merges them, giving equal keys the same number.
     JoinTable { keys: Vec<JoinKey>, local: bool, merged_on: Vec<JoinKey> },
+    /// For key filters. No pipeline writes it: the runtime makes it from a shuffle.
+    KeySet(ShuffledKeys),
     /// The value of a scalar subquery: NULL for no row, and an error for several.
     Scalar,
     /// To the caller, in the order of the stages and tasks that wrote them.
     Result,
     /// Gets no rows.
     Discard,
+}
+
+/// The integers in one slot of a shuffled join's build side.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct ShuffledKeys {
+    pub shuffle: BufferId,
+    pub slot: usize,
+    /// With more rows in the shuffle, a filter would not repay its cost, and none is made.
+    pub most_rows: u64,
 }
 
 /// Where the rows of a range shuffle may be divided among tasks.

@@ -7,7 +7,7 @@ use firesteel_plan::Input;
 use firesteel_types::{CancelToken, Column, Error, Result, Value};
 
 use crate::interpreter::Learned;
-use crate::state::{JoinTable, RowSlice, TableShape};
+use crate::state::{JoinTable, Marks, RowSlice, TableShape};
 use crate::{MemoryPool, Program, Sink};
 
 /// Turns a pipeline into native code.
@@ -163,17 +163,17 @@ pub struct Constants {
     pub lookups: Vec<Column>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct ProbeState {
     pub table: Arc<JoinTable>,
-    /// If the probe marks: a byte for each of the table's rows, 1 once it has matched.
-    pub marks: Vec<i8>,
+    /// Present if the probe marks.
+    pub marks: Option<Arc<Marks>>,
 }
 
 impl ProbeState {
     /// No row of `table` has matched yet.
-    pub(crate) fn new(table: &Arc<JoinTable>, marks: bool) -> Self {
-        Self { table: Arc::clone(table), marks: vec![0; if marks { table.len() } else { 0 }] }
+    pub(crate) fn new(table: Arc<JoinTable>, marks: bool, pool: &Arc<MemoryPool>) -> Result<Self> {
+        Ok(Self { marks: marks.then(|| Marks::new(table.len(), pool)).transpose()?, table })
     }
 }
 

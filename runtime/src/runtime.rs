@@ -9,7 +9,7 @@ use firesteel_types::{Error, Result, Settings};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::cluster::{Cluster, Network};
-use crate::job::CodeCache;
+use crate::job::{CodeCache, ReadAllowance};
 use crate::lineage::{ProgressMeter, Workers};
 use crate::{Compiler, MemoryPool, PreparedJob, Recorder, Reuse, TaskCounts};
 
@@ -30,6 +30,7 @@ pub struct Runtime {
     side_threads: Arc<OnceLock<Result<ThreadPool>>>,
     pub(crate) code: Arc<CodeCache>,
     memory: Arc<MemoryPool>,
+    pub(crate) read_allowance: Arc<ReadAllowance>,
     /// If there is one, its workers run all SQL stages.
     pub(crate) cluster: Option<Arc<Cluster>>,
     pub(crate) progress: Arc<ProgressMeter>,
@@ -41,7 +42,17 @@ impl Runtime {
         let workers = Arc::new(Workers::new(start_threads(threads, "firesteel")?));
         let (code, memory) = (Arc::new(CodeCache::new(compiler)), MemoryPool::new(memory_limit));
         let (side_threads, progress, recorder) = Default::default();
-        Ok(Self { workers, side_threads, code, memory, cluster: None, progress, recorder })
+        let read_allowance = Arc::new(ReadAllowance::for_limit(memory_limit));
+        Ok(Self {
+            workers,
+            side_threads,
+            code,
+            memory,
+            read_allowance,
+            cluster: None,
+            progress,
+            recorder,
+        })
     }
 
     /// Fails unless `network` has a worker.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use firesteel_types::{
     Batch, BatchIter, Bounds, ByteStrings, Column, ColumnStatistics, DataType, Error, Field,
-    Result, Split, TableStatistics, Value, Values,
+    ReadBuffer, Result, Split, TableStatistics, Value, Values,
 };
 use jiff::Timestamp;
 use parquet::file::reader::ChunkReader;
@@ -121,11 +121,14 @@ impl Split for WholeFile {
     }
 
     fn read(&self) -> Result<BatchIter<'_>> {
+        let reads_content = self.scan.columns.contains(&self.described.len());
+        let buffer = ReadBuffer::of(if reads_content { self.file.size } else { 0 });
         let column = |position: &usize| match self.described.get(*position) {
             Some(value) => Ok(Column::repeat(value.datum(), COLUMNS[*position].1.repr(), 1)),
             None => self.content(),
         };
         let columns = self.scan.columns.iter().map(column).collect::<Result<_>>()?;
-        Ok(Box::new(iter::once(Ok(Batch { columns, rows: 1 }))))
+        let keep_counted = move |_: &_| _ = &buffer;
+        Ok(Box::new(iter::once(Ok(Batch { columns, rows: 1 })).inspect(keep_counted)))
     }
 }

@@ -1,5 +1,9 @@
 //! `EXPLAIN ANALYZE` counts the same rows however a query is run.
 
+use std::sync::Barrier;
+use std::thread;
+use std::time::Duration;
+
 use firesteel::{Engine, ExplainMode, Session};
 
 use crate::cluster::Machines;
@@ -178,4 +182,28 @@ fn it_fails_and_stops_as_the_query_does() {
     session.set("firesteel.query.timeLimit", "50ms").unwrap();
     let endless = "SELECT max(id % 7) FROM range(1000000000000000)";
     assert_eq!(class(endless), "QUERY_EXECUTION_TIMEOUT_EXCEEDED");
+}
+
+#[test]
+fn the_total_tells_how_long_only_one_thread_had_work() {
+    let serial_percent = |threads: usize| {
+        let session = &builder(Engine::Interpreted).threads(threads).build().unwrap();
+        // Neither task ends before the other has begun.
+        let both = Barrier::new(threads);
+        session
+            .register_function("meet", move |id: i64| id + i64::from(both.wait().is_leader()))
+            .unwrap();
+        session
+            .register_function("pause", |id: i64| {
+                thread::sleep(Duration::from_millis(100));
+                id
+            })
+            .unwrap();
+        let text =
+            run(session, "EXPLAIN ANALYZE SELECT sum(pause(meet(id))) FROM range(0, 2, 1, 2)");
+        let percent = text.split_once("% on one thread").unwrap().0.rsplit(' ').next().unwrap();
+        percent.parse::<f64>().unwrap()
+    };
+    assert_eq!(serial_percent(1), 100.0);
+    assert!(serial_percent(2) < 100.0);
 }

@@ -1,7 +1,9 @@
 //! Sessions, frames and streams.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 use std::thread;
+use std::time::{Duration, Instant};
 
 use firesteel::arrow_array::cast::AsArray;
 use firesteel::arrow_array::types::{Decimal128Type, Int64Type};
@@ -71,6 +73,28 @@ fn a_stream_computes_only_what_is_read() {
         let first = thread::spawn(move || stream.next()).join().unwrap().unwrap().unwrap();
         assert_eq!(first.column(0).as_primitive::<Int64Type>().values()[..3], [0, 2, 4]);
     }
+}
+
+#[test]
+fn a_stream_works_a_little_ahead_of_its_reader_until_it_is_dropped() {
+    const TASK_ROWS: i64 = 128 << 10;
+    let (session, furthest) = (session(Engine::Jit), Arc::new(AtomicI64::new(0)));
+    let noted = Arc::clone(&furthest);
+    session.register_function("note", move |id: i64| noted.fetch_max(id, Relaxed).min(0)).unwrap();
+    let frame = session.sql(&format!("SELECT note(id) FROM range({})", 100 * TASK_ROWS)).unwrap();
+    let mut stream = frame.stream().unwrap();
+    stream.next().unwrap().unwrap();
+    // With three threads, the reader has waited for six tasks, and three more are wanted.
+    let started = Instant::now();
+    while furthest.load(Relaxed) < 8 * TASK_ROWS {
+        assert!(started.elapsed() < Duration::from_secs(120), "nothing works ahead");
+        thread::yield_now();
+    }
+    drop(stream);
+    let at_the_end = furthest.load(Relaxed);
+    thread::sleep(Duration::from_millis(50));
+    assert_eq!(furthest.load(Relaxed), at_the_end);
+    assert!(at_the_end < 9 * TASK_ROWS);
 }
 
 #[test]

@@ -93,3 +93,38 @@ fn an_error_of_the_query_is_not_retried() {
     assert_eq!(class_of(stream.next().unwrap()), "DIVIDE_BY_ZERO");
     assert_eq!((stream.stats().tasks, stream.stats().retried_tasks), (1, 0));
 }
+
+#[test]
+fn a_failed_attempt_leaves_no_marks_that_the_next_does_not_set() {
+    // Each row of `a` has at most one partner, so it comes out once, with that or without.
+    let join = |filter: &str| {
+        format!(
+            "SELECT /*+ BROADCAST(a) */ count(*), sum(a.id) FROM range(2000) AS a
+             LEFT JOIN (SELECT id FROM range(60000) WHERE {filter}) AS b ON a.id * 30 = b.id"
+        )
+    };
+    let mut retried = 0;
+    for (engine, seed) in BACK_ENDS.into_iter().cycle().zip(0..6) {
+        let session = session(engine);
+        session.set("firesteel.faults.taskRows", "1000").unwrap();
+        set_faults(&session, 0.4, seed);
+        for filter in ["uuid() < '8'", "hash(id) < 0"] {
+            let (answer, stats) = measure(&session, &join(filter));
+            assert_eq!(answer, "2000 1999000", "{filter}, seed {seed}");
+            retried += stats.retried_tasks;
+        }
+    }
+    assert!(retried > 0);
+}
+
+#[test]
+fn the_tasks_of_a_stage_share_one_mark_for_each_row() {
+    for session in BACK_ENDS.map(session) {
+        let sql = "SELECT /*+ BROADCAST(a) */ count(*) FROM range(200000) AS a
+                   ANTI JOIN range(0, 2000, 1, 200) AS b ON a.id = b.id";
+        let (answer, stats) = measure(&session, sql);
+        assert_eq!(answer, "198000");
+        // Marks of their own would take 40 MB for the 200 tasks.
+        assert!(stats.peak_memory_bytes < 20_000_000, "{stats:?}");
+    }
+}

@@ -63,12 +63,15 @@ fn run_counted(
     let (run_time, stats) =
         (started.elapsed(), QueryStats { plan_time, ..query_stats(run.stats()) });
 
+    let is_local = !scope.session.runtime().has_cluster();
+    let serial_time = is_local.then(|| run_time.saturating_sub(run.stats().parallel_time));
+
     let record = run.record().ok_or_else(|| Error::internal("a counted run has no record"))?;
     let sections = [
         Some(section("Physical Plan", &print::counted(&physical, &job, &counters, &record.rows()))),
         Some(section("Stages", &stage_table(&record))),
         pruning::recorded(&job, &context.resources, &record)?,
-        Some(section("Total", &total(&stats, run_time))),
+        Some(section("Total", &total(&stats, run_time, serial_time))),
     ];
     Ok(Explanation { text: shown(&Vec::from_iter(sections.into_iter().flatten())), stats })
 }
@@ -105,9 +108,13 @@ fn stage_row(stage: &StageRecord) -> [String; HEADINGS.len()] {
     ]
 }
 
-fn total(stats: &QueryStats, run_time: Duration) -> String {
+fn total(stats: &QueryStats, run_time: Duration, serial_time: Option<Duration>) -> String {
+    let serial = serial_time.map_or(String::new(), |serial| {
+        let percent = 100.0 * serial.div_duration_f64(run_time.max(Duration::from_nanos(1)));
+        format!(" ({} or {percent:.1}% on one thread)", time(serial))
+    });
     format!(
-        "planned in {}, ran in {}, {} of {} pipelines compiled, {} rows scanned, peak memory {}",
+        "planned in {}, ran in {}{serial}, {} of {} pipelines compiled, {} rows scanned, peak memory {}",
         time(stats.plan_time),
         time(run_time),
         stats.compiled_pipelines,

@@ -14,7 +14,7 @@ use super::{ReadOptions, Rebase, malformed};
 const MOST_VALUE_BYTES: u64 = 1 << 30;
 /// Items that take no bytes are counted as this large, which allows a million in one value.
 pub(super) const EMPTY_ITEM_BYTES: u64 = 1 << 10;
-const FULL_BATCH_BYTES: u64 = 16 << 20;
+const FULL_BATCH_BYTES: u64 = 4 << 20;
 
 /// What is done with one value.
 pub(super) enum Step {
@@ -98,7 +98,6 @@ pub struct Rows<'a> {
     decoder: &'a Decoder,
     builder: Builder,
     state: State<'a>,
-    /// About how much memory they take.
     bytes: u64,
 }
 
@@ -134,6 +133,11 @@ impl Rows<'_> {
 
     pub fn count(&self) -> usize {
         self.builder.rows()
+    }
+
+    /// About how much memory they take.
+    pub fn bytes(&self) -> u64 {
+        self.bytes
     }
 
     /// Whether they take enough memory to be handed on.

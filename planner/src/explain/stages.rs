@@ -3,7 +3,7 @@
 use firesteel_functions::place::PLACE_FIELD;
 use firesteel_plan::stages::{
     Aggregate, BufferId, Delivery, FirstRows, Job, OperatorRole, Pipeline, Probe, ProbeKind, Scan,
-    Slot, Source, Step,
+    ShuffledKeys, Slot, Source, Step,
 };
 use firesteel_types::IntRange;
 
@@ -72,7 +72,13 @@ impl Writer<'_> {
             lines.extend(scan.filters.iter().map(|it| format!("where {}", self.printer.expr(it))));
             lines.extend(scan.key_filters.iter().map(|filter| {
                 let column = self.printer.column(filter.column);
-                format!("where {column} in key {} of buffer{}", filter.key, filter.table.0)
+                match self.job.buffers[filter.table.0].delivery {
+                    Delivery::KeySet(ShuffledKeys { shuffle, slot, most_rows }) => format!(
+                        "where {column} in key {slot} of buffer{}, if that has at most {most_rows} rows",
+                        shuffle.0
+                    ),
+                    _ => format!("where {column} in key {} of buffer{}", filter.key, filter.table.0),
+                }
             }));
         }
         lines.extend(pipeline.steps.iter().map(|step| self.step(step)));
@@ -169,6 +175,7 @@ impl Writer<'_> {
                 format!("{kind} table({keys})")
             }
             Delivery::Scalar => format!("subquery{}", id.0),
+            Delivery::KeySet(_) => "key set".to_owned(),
             Delivery::Result => "result".to_owned(),
             Delivery::Discard => "discard".to_owned(),
         };

@@ -45,15 +45,31 @@ pub fn hash_miss(rows: f64) -> f64 {
     (8.0 * (rows / ROWS_IN_CACHE).log2()).clamp(0.0, 40.0)
 }
 
-/// What `work` wastes of its machine's other threads, of which half may find something else to do.
-pub fn on_one_thread(work: f64, context: &QueryContext) -> f64 {
-    work * (1.0 + context.threads as f64 / context.machines as f64) / 2.0
+/// The `work` of indexing a shared table, with what it wastes of its machine's other threads. Sharing
+/// it adds half, and a small part stays with one thread.
+pub fn shared_indexing(work: f64, context: &QueryContext) -> f64 {
+    const SERIAL_PART: f64 = 1.0 / 32.0;
+    match context.threads / context.machines {
+        ..=1 => work,
+        threads => work * (1.5 + SERIAL_PART * (threads - 2) as f64),
+    }
 }
 
 /// For a table of `bytes` that each machine receives, and then builds with `work`.
 pub fn on_each_machine(work: f64, bytes: f64, context: &QueryContext) -> f64 {
     let machines = context.machines as f64;
     work * machines + bytes * (machines - 1.0) * NETWORK_BYTE
+}
+
+/// The most rows whose keys are worth gathering in a filter that may save this much `work`.
+pub fn most_filtered_keys(work: f64, context: &QueryContext) -> f64 {
+    const SETTING_A_BIT: f64 = 10.0;
+    /// A key travels in two bytes, which is what about so many bytes of rows are compressed to.
+    const SENT_BYTES: f64 = 8.0;
+    /// The filter takes up to four bytes for each key, and may have a sixteenth of the memory.
+    const MEMORY_FOR_EACH_KEY: f64 = 64.0;
+    let of_a_key = on_each_machine(SETTING_A_BIT, SENT_BYTES, context);
+    (work / 2.0 / of_a_key).min(context.memory_limit as f64 / MEMORY_FOR_EACH_KEY)
 }
 
 /// What a shuffle of `bytes` adds on a cluster, where each machine keeps only its own share.

@@ -9,7 +9,7 @@ use super::{
     Candidate, Distribution, Join, KeyPair, Kind, Operator, Planner, SentFilter, Side, Strategy,
     Trace, cost,
 };
-use crate::MemoryFallback;
+use crate::{MemoryFallback, QueryContext};
 
 impl Planner<'_> {
     pub(super) fn join(
@@ -116,16 +116,25 @@ impl Planner<'_> {
                 continue;
             }
 
-            let (filters, saved) = self.sent_filters(join, build, sides, probe);
+            let traced = self.traced_keys(join, build, sides, probe);
+            let filters = Vec::from_iter(traced.iter().map(TracedKey::filter));
+            let saved = traced.iter().map(TracedKey::saved_work).fold(0.0, f64::max);
             let passing = filters.iter().map(|filter| filter.passing).fold(1.0, f64::min);
             let miss =
                 if self.is_dense(join, build, sides) { 0.0 } else { cost::hash_miss(table.rows) };
             let probing = cost::probe(probe.rows, bytes) + probe.rows * miss;
             let probing = probing.min(probing * passing + probe.rows * cost::STEP);
-            let indexing = cost::on_one_thread(table.rows * (cost::INDEXING + miss), self.context);
+            let indexing =
+                cost::shared_indexing(table.rows * (cost::INDEXING + miss), self.context);
             let work = broadcast(table_work + indexing) + probing;
             add(Strategy::Broadcast, filters, work, saved, bytes > threshold);
 
+            let shuffling = cost::shuffle(probe.rows, probe_width)
+                + cost::between_machines(probe.rows * probe_width, self.context);
+            let best = traced.iter().min_by(|a, b| a.coverage.total_cmp(&b.coverage));
+            let shuffled_filter = || {
+                Vec::from_iter(best.map(|it| it.shuffled_filter(table, shuffling, self.context)))
+            };
             let moved = bytes + probe.rows * probe_width;
             let partitions = cost::partitions(moved, self.context);
             let sent = table.rows * width + probe.rows * probe_width;
@@ -135,10 +144,10 @@ impl Planner<'_> {
                 + cost::shuffle(table.rows, width)
                 + cost::shuffle(probe.rows, probe_width)
                 + cost::probe(probe.rows, bytes / f64::from(partitions));
-            add(Strategy::Shuffled { partitions }, vec![], work, 0.0, false);
+            add(Strategy::Shuffled { partitions }, shuffled_filter(), work, 0.0, false);
             let work = cost::sort(table.rows, width) + cost::sort(probe.rows, probe_width);
             let work = work + table_work + sending + cost::probe(probe.rows, 0.0);
-            add(Strategy::SortMerge { partitions }, vec![], work, 0.0, false);
+            add(Strategy::SortMerge { partitions }, shuffled_filter(), work, 0.0, false);
         }
         let rank = |it: &Candidate| (!it.hinted, !it.hinted && it.too_large);
         candidates.sort_by(|a, b| rank(a).cmp(&rank(b)).then(a.cost.total_cmp(&b.cost)));
@@ -174,32 +183,66 @@ impl Planner<'_> {
         }
     }
 
-    /// The filters that a shared table on `build` can send, and the work that the best one saves.
-    fn sent_filters(
+    /// The keys on `build` that reach a scan beneath the `probe` side.
+    fn traced_keys(
         &self,
         join: &Join,
         build: Side,
         sides: [&Plan; 2],
         probe: &Operator,
-    ) -> (Vec<SentFilter>, f64) {
-        let (mut filters, mut saved) = (Vec::new(), 0.0_f64);
+    ) -> Vec<TracedKey> {
         if build.other().keeps_unmatched(&join.kind) {
-            return (filters, saved);
+            return vec![];
         }
-        for (key, pair) in join.keys.iter().enumerate() {
-            let Some(trace) = Trace::start(join, build.other(), key) else { continue };
-            let Some(work) = probe.filterable_work(trace) else { continue };
-            let table = build.of(&sides);
+        let traced = |(key, pair): (usize, &KeyPair)| {
+            let trace = Trace::start(join, build.other(), key)?;
+            let (work, table) = (probe.filterable_work(trace)?, build.of(&sides));
             let held = match build.of(&pair.sides).as_column() {
                 Some(column) => self.estimator.distinct(table, column),
                 None => self.estimator.rows(table),
             };
             let probed = self.estimator.distinct(sides[build.other() as usize], trace.column);
-            let passing = (held / probed.max(1.0)).min(1.0);
-            saved = saved.max(work * (1.0 - passing));
-            filters.push(SentFilter { key, trace, passing });
+            Some(TracedKey { key, trace, work, coverage: held / probed.max(1.0) })
+        };
+        join.keys.iter().enumerate().filter_map(traced).collect()
+    }
+}
+
+struct TracedKey {
+    /// A position among the join's keys.
+    key: usize,
+    trace: Trace,
+    /// What shrinks with a filter on it.
+    work: f64,
+    /// The build side's distinct values, as a multiple of the probe side's.
+    coverage: f64,
+}
+
+impl TracedKey {
+    fn filter(&self) -> SentFilter {
+        SentFilter {
+            key: self.key,
+            trace: self.trace,
+            passing: self.coverage.min(1.0),
+            most_rows: None,
         }
-        (filters, saved)
+    }
+
+    fn saved_work(&self) -> f64 {
+        self.work * (1.0 - self.filter().passing)
+    }
+
+    /// The runtime decides on it by the build side's real rows, so it does not count in the join's cost.
+    fn shuffled_filter(
+        &self,
+        table: &Operator,
+        shuffling: f64,
+        context: &QueryContext,
+    ) -> SentFilter {
+        const USEFUL_COVERAGE: f64 = 0.5;
+        let selective = table.rows.max(1.0) * USEFUL_COVERAGE / self.coverage;
+        let affordable = cost::most_filtered_keys(self.work + shuffling, context);
+        SentFilter { most_rows: Some(selective.min(affordable) as u64), ..self.filter() }
     }
 }
 

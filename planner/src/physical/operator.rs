@@ -282,7 +282,7 @@ impl Strategy {
     }
 }
 
-/// A key whose values in the table go to the scans beneath the probe side.
+/// A key whose values on the build side go to the scans beneath the probe side.
 #[derive(Debug)]
 pub struct SentFilter {
     /// A position among the join's keys.
@@ -290,4 +290,6 @@ pub struct SentFilter {
     pub trace: super::Trace,
     /// An estimate of the share of rows that pass.
     pub passing: f64,
+    /// For a shuffled join: the most rows of its build side with which the filter pays.
+    pub most_rows: Option<u64>,
 }

@@ -1,7 +1,9 @@
 //! Cuts a join into the pipelines that build its table, probe it and read it afterwards.
 
 use firesteel_plan::logical::JoinKind;
-use firesteel_plan::stages::{BufferId, Delivery, JoinKey, Probe, ProbeKind, Slot, Source, Step};
+use firesteel_plan::stages::{
+    BufferId, Delivery, JoinKey, Probe, ProbeKind, ShuffledKeys, Slot, Source, Step,
+};
 use firesteel_plan::{Expr, Facts};
 use firesteel_types::{DataType, Result, Value};
 
@@ -9,7 +11,7 @@ use super::facts::or_null;
 use super::lower::{Lowered, Site};
 use super::stream::{Held, RowFacts, Stream, least, slots};
 use super::{Cutter, Filter};
-use crate::physical::{Candidate, Join, KeyPair, Operator, Side, Strategy};
+use crate::physical::{Candidate, Join, KeyPair, Operator, SentFilter, Side, Strategy};
 
 /// A filter that is expected to pass more than this share is not sent from a whole table.
 const USELESS_SHARE: f64 = 0.9;
@@ -30,11 +32,17 @@ impl Cutter<'_> {
         // before all of the probe side, whose scans use its keys.
         let build_position = self.stages.len();
         let sent = sent.iter().filter(|it| !build.rows.whole_table || it.passing < USELESS_SHARE);
-        filters[probe_side as usize].extend(sent.map(|it| Filter {
-            trace: it.trace,
-            table,
-            key: it.key,
-        }));
+        let mut key_sets = Vec::new();
+        for &SentFilter { key, trace, most_rows, .. } in sent {
+            filters[probe_side as usize].push(match most_rows {
+                None => Filter { trace, table, key, is_certain: true },
+                Some(most_rows) => {
+                    let table = self.reserve_buffer();
+                    key_sets.push((table, key, most_rows));
+                    Filter { trace, table, key: 0, is_certain: false }
+                }
+            });
+        }
         let mut stream =
             self.cut(probe_side.of(&operator.inputs), &filters[probe_side as usize])?;
         let rows = row_facts(join, in_order(build_side, &build.rows, &stream.rows));
@@ -62,7 +70,15 @@ impl Cutter<'_> {
                 self.add_key_number(&mut build, &mut stored);
                 key_number = Some(vec![self.add_key_number(&mut stream, &mut probing)]);
             }
+            let probe_stages = self.stages.len() - build_position;
             let build_rows = self.send(&mut build, &stored, delivery.clone());
+            if !key_sets.is_empty() {
+                self.stages[build_position..].rotate_left(probe_stages);
+            }
+            for (id, slot, most_rows) in key_sets {
+                let keys = ShuffledKeys { shuffle: build_rows, slot, most_rows };
+                self.define_buffer(id, vec![], Delivery::KeySet(keys));
+            }
             let probe_rows = self.send(&mut stream, &probing, delivery);
             stream.start_stage(Source::Buffer(build_rows), vec![]);
             stream.write(None, table);

@@ -75,6 +75,8 @@ struct Filter {
     trace: Trace,
     table: BufferId,
     key: usize,
+    /// If not, the runtime may do without it.
+    is_certain: bool,
 }
 
 struct Cutter<'a> {

@@ -35,8 +35,11 @@ impl Cutter<'_> {
         let filters: Vec<_> = scan.filters.iter().map(|f| self.lowering.value(f, site)).collect();
         filters.iter().for_each(|filter| columns.assume(filter));
 
-        let key_filter =
-            |&Filter { trace, table, key }: &Filter| KeyFilter { column: trace.column, table, key };
+        let key_filter = |&Filter { trace, table, key, .. }: &Filter| KeyFilter {
+            column: trace.column,
+            table,
+            key,
+        };
         let source = Source::Scan(Scan {
             table: scan.table,
             columns: read,

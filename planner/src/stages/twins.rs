@@ -27,9 +27,9 @@ impl Cutter<'_> {
         let shared = match self.shared.get(&number) {
             Some(shared) => shared.clone(),
             // With a join's keys it may compute far fewer rows than all.
-            None if filters
-                .iter()
-                .any(|filter| operator.filterable_work(filter.trace).is_some()) =>
+            None if filters.iter().any(|filter| {
+                filter.is_certain && operator.filterable_work(filter.trace).is_some()
+            }) =>
             {
                 return self.operator(operator, filters);
             }

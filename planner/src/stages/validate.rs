@@ -49,7 +49,8 @@ fn validate_buffers(job: &Job, writers: &[Vec<Position>]) -> Result<()> {
     let results = job.buffers.iter().filter(|buffer| buffer.delivery == Delivery::Result);
     require(results.count() == 1, "there is one result")?;
     for (buffer, writers) in job.buffers.iter().zip(writers) {
-        require(!writers.is_empty(), "each buffer is written")?;
+        let is_derived = matches!(buffer.delivery, Delivery::KeySet(_));
+        require(writers.is_empty() == is_derived, "each buffer but a key set is written")?;
         let types = buffer.slots.iter().map(|slot| &slot.data_type);
         match buffer.delivery {
             Delivery::Local | Delivery::Window { .. } => {
@@ -151,14 +152,19 @@ impl<'a> Checker<'a> {
         self.define_all(scan.columns.iter().map(|(_, slot)| slot))?;
         scan.filters.iter().try_for_each(|filter| self.expr(filter))?;
         for filter in &scan.key_filters {
-            self.used(filter.table)?;
-            let is_key = matches!(
-                &self.job.buffers[filter.table.0].delivery,
-                Delivery::JoinTable { keys, local: false, .. } if filter.key < keys.len()
-            );
+            let is_key = match &self.job.buffers[filter.table.0].delivery {
+                Delivery::JoinTable { keys, local: false, .. } => {
+                    self.used(filter.table).map(|_| filter.key < keys.len())?
+                }
+                Delivery::KeySet(keys) => self.used(keys.shuffle)?[keys.slot].repr() <= Repr::I64,
+                _ => false,
+            };
             let is_narrow =
                 self.columns.get(&filter.column).is_some_and(|it| it.repr() <= Repr::I64);
-            require(is_key && is_narrow, "a key filter tests a scanned integer on a shared table")?;
+            require(
+                is_key && is_narrow,
+                "a key filter tests a scanned integer on the keys of a join",
+            )?;
         }
         Ok(())
     }

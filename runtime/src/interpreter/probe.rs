@@ -10,7 +10,9 @@ use super::Interpreter;
 use super::chunk::{Chunk, Stored};
 use crate::selection::{compose, of_flags, positions};
 use crate::state::{JoinTable, RangeIndex};
-use crate::{Flow, MemoryPool, Operator, ProbeProgram, RangeTerm, RangeTerms, too_many_rows};
+use crate::{
+    Flow, MemoryPool, Operator, ProbeProgram, ProbeState, RangeTerm, RangeTerms, too_many_rows,
+};
 
 /// Rows of the chunk, each with a row of the table.
 struct Pairs {
@@ -65,7 +67,7 @@ impl Interpreter<'_, '_> {
         rest: &[Operator],
         chunk: &Chunk<'_>,
     ) -> Result<Flow> {
-        let table = Arc::clone(&self.state.probes[position].table);
+        let ProbeState { table, marks } = self.state.probes[position].clone();
         let mut runs = self.candidates(&table, probe, keys, chunk)?;
         let hands_on_matches =
             matches!(probe.kind, ProbeKind::Inner | ProbeKind::Outer | ProbeKind::Single);
@@ -75,12 +77,9 @@ impl Interpreter<'_, '_> {
         let single_rows =
             first_is_enough || runs.iter().fold(true, |all, run| all & (run.end - run.start <= 1));
 
-        if probe.marks_whole_keys() && !single_rows {
-            let (mut firsts, marks) =
-                (Pairs::of_single_rows(&runs), &self.state.probes[position].marks);
-            firsts.keep(&positions(firsts.built.len(), |pair| {
-                marks[firsts.built[pair] as usize] != 0
-            }));
+        if let Some(marks) = marks.as_ref().filter(|_| probe.marks_whole_keys() && !single_rows) {
+            let mut firsts = Pairs::of_single_rows(&runs);
+            firsts.keep(&positions(firsts.built.len(), |pair| marks.is_set(firsts.built[pair])));
             self.keep_matches(&mut firsts, position, probe, keys, chunk)?;
             firsts.probing.iter().for_each(|row| runs[*row as usize] = 0..0);
         }
@@ -103,9 +102,8 @@ impl Interpreter<'_, '_> {
                     }
                 }
             }
-            if probe.marks {
-                let marks = &mut self.state.probes[position].marks;
-                pairs.built.iter().for_each(|row| marks[*row as usize] = 1);
+            if let Some(marks) = &marks {
+                pairs.built.iter().for_each(|row| marks.set(*row));
             }
             if hands_on_matches
                 && self.push(rest, &pairs.joined(chunk, position, &table))? == Flow::Finished

@@ -7,7 +7,7 @@ use firesteel_types::{Batch, Error, Result, Value};
 use parking_lot::Mutex;
 
 use crate::Reservation;
-use crate::state::{JoinTable, SortedRun, StoredRows};
+use crate::state::{JoinTable, KeySet, Marks, SentKeys, SortedRun, StoredRows};
 
 /// Everything that one task wrote, with the buffer that each entry belongs to.
 pub(super) type Block = Vec<(BufferId, BlockEntry)>;
@@ -17,10 +17,16 @@ pub(super) enum BlockEntry {
     Sorted(SortedRun),
     /// The reader of the result takes them out, since the block may be kept for its marks.
     Batches(Mutex<Vec<(Batch, Reservation)>>),
-    /// For each row of a join table, whether this task matched it.
-    Marks(Vec<i8>),
+    /// Has the rows of a join table that this task matched, and maybe those of others.
+    Marks(Arc<Marks>),
     Table(Arc<JoinTable>),
     Scalar(Value),
+    /// Of a shuffle, which has no set if it has no keys.
+    Keys {
+        set: Option<Arc<KeySet>>,
+        _reservation: Reservation,
+    },
+    SentKeys(SentKeys),
 }
 
 impl BlockEntry {
@@ -63,11 +69,10 @@ impl<'a> Blocks<'a> {
         .collect()
     }
 
-    pub fn marks(self, table: BufferId) -> impl Iterator<Item = &'a Vec<i8>> {
-        self.entries(
-            table,
-            |entry| if let BlockEntry::Marks(marks) = entry { Some(marks) } else { None },
-        )
+    pub fn marks(self, table: BufferId) -> impl Iterator<Item = &'a Marks> {
+        self.entries(table, |entry| {
+            if let BlockEntry::Marks(marks) = entry { Some(&**marks) } else { None }
+        })
     }
 
     pub fn table(self, buffer: BufferId) -> Result<&'a Arc<JoinTable>> {
@@ -75,6 +80,21 @@ impl<'a> Blocks<'a> {
             if let BlockEntry::Table(table) = entry { Some(table) } else { None }
         });
         tables.next().ok_or_else(|| Error::internal("a join table is used before it is built"))
+    }
+
+    /// `None` if the runtime does without this filter.
+    pub fn key_set(self, buffer: BufferId) -> Option<Option<Arc<KeySet>>> {
+        let set = |entry: &BlockEntry| match entry {
+            BlockEntry::Keys { set, .. } => Some(set.clone()),
+            _ => None,
+        };
+        self.entries(buffer, set).next()
+    }
+
+    pub fn sent_keys(self, shuffle: BufferId) -> impl Iterator<Item = &'a SentKeys> {
+        self.entries(shuffle, |entry| {
+            if let BlockEntry::SentKeys(keys) = entry { Some(keys) } else { None }
+        })
     }
 
     pub fn scalar(self, buffer: BufferId) -> Option<&'a Value> {

@@ -4,23 +4,24 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use firesteel_plan::stages::{BufferId, Delivery, Pipeline, RangeCuts, Scan, Source};
+use firesteel_plan::stages::{BufferId, Delivery, KeyFilter, Pipeline, RangeCuts, Scan, Source};
 use firesteel_plan::{Expr, Input, Op, to_predicate};
 use firesteel_types::{
     CompareOp, Predicate, Result, ScanRequest, Split, Support, TableSource, Value,
 };
 use itertools::Itertools;
+use rustc_hash::FxHashMap;
 
 use super::block::Blocks;
 use super::code_cache::{Code, CompileCost};
 use super::places::{NextPlace, PlacedScan};
 use super::run::Run;
-use super::runs::{divide_by_size, divide_evenly, divide_into};
+use super::runs::{divide_by_size, divide_evenly, divide_into, taper, taper_by_size};
 use super::shuffled_join;
 use crate::lineage::Measures;
 use crate::scan_filter::ScanFilter;
-use crate::state::{GroupIndex, RangeBounds, SortOrder, SortedRun, TableShape};
-use crate::{Constants, Program, SinkProgram};
+use crate::state::{GroupIndex, KeySet, Marks, RangeBounds, SortOrder, SortedRun, TableShape};
+use crate::{Constants, MemoryPool, ProbeProgram, ProbeState, Program, SinkProgram};
 
 /// Less work than this is not worth another thread.
 pub(super) const ROWS_OF_SMALLEST_TASK: u64 = 16 << 10;
@@ -78,6 +79,8 @@ pub(super) struct StageTasks {
     pub constants: Vec<Constants>,
     /// The stored rows that come before those in this process.
     pub first_place: u64,
+    /// The marks that all tasks set in each shared join table, unless each must have its own.
+    common_marks: FxHashMap<BufferId, Arc<Marks>>,
 }
 
 /// The input of a stage's first pipeline.
@@ -92,8 +95,8 @@ pub(super) enum StageInput {
     Shuffle { passes: Vec<PassInput> },
     /// The tasks divide the partitions between the bounds.
     Sorted(RangeBounds),
-    /// The tasks divide the rows of a join table, of which those with a 1 are read.
-    JoinRows { wanted: Vec<i8> },
+    /// The tasks divide the rows of a join table.
+    JoinRows,
 }
 
 /// As much of a stage's shuffles as it processes at once.
@@ -156,7 +159,22 @@ impl StageTasks {
             code,
             constants,
             first_place,
+            common_marks: planner.common_marks()?,
         })
+    }
+
+    /// What one task needs to probe a shared join table.
+    pub fn attach(
+        &self,
+        probe: &ProbeProgram,
+        blocks: Blocks<'_>,
+        pool: &Arc<MemoryPool>,
+    ) -> Result<ProbeState> {
+        let table = Arc::clone(blocks.table(probe.table)?);
+        match self.common_marks.get(&probe.table).filter(|_| probe.marks) {
+            Some(common) => Ok(ProbeState { table, marks: Some(Arc::clone(common)) }),
+            None => ProbeState::new(table, probe.marks, pool),
+        }
     }
 }
 
@@ -178,6 +196,18 @@ impl TaskPlanner<'_> {
             Err(_) => probe.general_shape(),
         });
         shapes.collect()
+    }
+
+    /// A failed attempt leaves its marks there, so the next must be sure to set those too. Changed
+    /// inputs lead to new tasks, and a worker's share fails only as a whole.
+    fn common_marks(&self) -> Result<FxHashMap<BufferId, Arc<Marks>>> {
+        let prepared = &self.run.prepared;
+        let is_safe = || self.local_share.share.is_some() || prepared.repeats_marks(self.stage);
+        let shared =
+            prepared.marked_tables(self.stage).filter(|it| !prepared.delivery(*it).is_local());
+        let marks =
+            |table| Ok((table, Marks::new(self.blocks.table(table)?.len(), &self.run.memory)?));
+        shared.filter(|_| is_safe()).map(marks).collect()
     }
 
     /// By how much joins may multiply the work for each row.
@@ -210,6 +240,24 @@ impl TaskPlanner<'_> {
         (work / smallest).min(most).max(fewest).clamp(1, self.local_share.most_tasks)
     }
 
+    /// Whether so many tasks should shrink from the first to the last. Those that make the result or
+    /// files stay even, since their size bounds memory or shows in the files.
+    fn tapers(&self, tasks: u64) -> bool {
+        /// With fewer, the first task would be most of a thread's part.
+        const FEWEST_TASKS_OF_A_THREAD: u64 = 3;
+        let prepared = &self.run.prepared;
+        let threads = prepared.runtime.threads() as u64;
+        threads > 1
+            && tasks >= FEWEST_TASKS_OF_A_THREAD * threads
+            && prepared.job.requested_tasks(self.stage).is_none()
+            && prepared.written_row_bytes(self.stage).is_none()
+            && !prepared.writes_result(self.stage)
+    }
+
+    fn divide_by_size(&self, sizes: &[u64], tasks: u64) -> Vec<Range<u64>> {
+        if self.tapers(tasks) { taper_by_size(sizes, tasks) } else { divide_by_size(sizes, tasks) }
+    }
+
     /// The stage's input, about how many rows it has, and each task's range of it.
     fn divide_input(&self) -> Result<(StageInput, u64, Vec<Range<u64>>)> {
         let prepared = &self.run.prepared;
@@ -225,8 +273,13 @@ impl TaskPlanner<'_> {
         let evenly = |input, count: u64| {
             let Range { start, end } = self.local_share.among(count);
             // A partition that the query has asked for exists even without rows.
-            let divide = if requested.is_some() { divide_into } else { divide_evenly };
-            let task_ranges = divide(end - start, tasks(end - start)).into_iter();
+            let count = tasks(end - start);
+            let divide = match requested {
+                Some(_) => divide_into,
+                None if self.tapers(count) => taper,
+                None => divide_evenly,
+            };
+            let task_ranges = divide(end - start, count).into_iter();
             Ok((
                 input,
                 end - start,
@@ -238,20 +291,18 @@ impl TaskPlanner<'_> {
                 let (splits, filter) = self.open_scan(scan, &prepared.programs[self.stage][0])?;
                 let sizes: Vec<u64> = splits.iter().map(|split| split.rows()).collect();
                 let rows = sizes.iter().sum();
-                Ok((StageInput::Scan { splits, filter }, rows, divide_by_size(&sizes, tasks(rows))))
+                Ok((
+                    StageInput::Scan { splits, filter },
+                    rows,
+                    self.divide_by_size(&sizes, tasks(rows)),
+                ))
             }
             Source::Range { start, end, step, .. } => {
                 evenly(StageInput::Generated, range_len(*start, *end, *step))
             }
             Source::Values { rows, .. } => evenly(StageInput::Generated, rows.len() as u64),
-            Source::JoinRows { table, matched } => {
-                let mut wanted = vec![0; self.blocks.table(*table)?.len()];
-                for marks in self.blocks.marks(*table) {
-                    wanted.iter_mut().zip(marks).for_each(|(wanted, mark)| *wanted |= mark);
-                }
-                wanted.iter_mut().for_each(|wanted| *wanted ^= i8::from(!matched));
-                let rows = wanted.len() as u64;
-                evenly(StageInput::JoinRows { wanted }, rows)
+            Source::JoinRows { table, .. } => {
+                evenly(StageInput::JoinRows, self.blocks.table(*table)?.len() as u64)
             }
             Source::Buffer(buffer) => match prepared.delivery(*buffer) {
                 Delivery::Sorted { keys, limit, cuts } => {
@@ -338,7 +389,7 @@ impl TaskPlanner<'_> {
         self.choose_subpartitions(&mut passes, &sizes);
         let sizes: Vec<u64> = passes.iter().map(|pass| pass.rows).collect();
         let rows = sizes.iter().sum();
-        (StageInput::Shuffle { passes }, rows, divide_by_size(&sizes, self.task_count(rows)))
+        (StageInput::Shuffle { passes }, rows, self.divide_by_size(&sizes, self.task_count(rows)))
     }
 
     /// Does without repartitioning where it gains less than it costs.
@@ -370,6 +421,16 @@ impl TaskPlanner<'_> {
         }
     }
 
+    /// `None` if they are not worth testing a table of so many rows on, and no set for no keys.
+    fn keys_of(&self, hint: &KeyFilter, table_rows: u64) -> Result<Option<Option<Arc<KeySet>>>> {
+        if let Delivery::KeySet(_) = self.run.prepared.delivery(hint.table) {
+            return Ok(self.blocks.key_set(hint.table));
+        }
+        let built =
+            Some(self.blocks.table(hint.table)?).filter(|it| it.len() as u64 <= table_rows / 2);
+        Ok(built.and_then(|built| built.key_set(hint.key, table_rows)).map(|set| set.map(Arc::new)))
+    }
+
     fn open_scan(
         &self,
         scan: &Scan,
@@ -387,14 +448,11 @@ impl TaskPlanner<'_> {
         }
         let mut predicates = pushed_predicates(scan, &|id| Some(input(id)));
         for hint in &scan.key_filters {
-            let built = self.blocks.table(hint.table)?;
             let position = scan.columns.iter().position(|(_, slot)| slot.id == hint.column);
-            let Some(position) = position.filter(|_| built.len() as u64 <= table_rows / 2) else {
+            let Some((position, keys)) = position.zip(self.keys_of(hint, table_rows)?) else {
                 continue;
             };
-            let range = built
-                .key_set(hint.key, table_rows)
-                .and_then(|keys| filter.add_hint(position, keys));
+            let range = filter.add_hint(position, keys);
             let (column, slot) = &scan.columns[position];
             let Some(range) =
                 range.filter(|range| !column.as_codes && Some(*range) != slot.facts.range)

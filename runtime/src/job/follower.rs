@@ -12,7 +12,6 @@ use super::finalize::StageTasks;
 use super::open_operator::open_operator;
 use super::run::Run;
 use super::runner::Runner;
-use crate::ProbeState;
 use crate::lineage::Measures;
 use crate::state::merge_runs;
 
@@ -77,9 +76,7 @@ impl<'a> Followers<'a> {
                 return Err(Error::internal("a following pipeline reads no buffer"));
             };
             let mut reader = Runner::new(run, tasks, position, &followers)?;
-            reader.begin_pass(&mut |probe, _| {
-                blocks.table(probe.table).map(|table| ProbeState::new(table, probe.marks))
-            })?;
+            reader.begin_pass(&mut |probe, _| tasks.attach(probe, blocks, &run.memory))?;
             let operator = match run.prepared.delivery(buffer) {
                 Delivery::Operator(call) => Some(open_operator(run, call, tasks, task)?),
                 _ => None,

@@ -11,7 +11,7 @@ use crate::lineage::Need;
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Dataset {
     Stage(usize),
-    /// One partition: a shared join table, or the value of a scalar subquery.
+    /// One partition: a shared join table, the keys of a shuffled one, or the value of a subquery.
     Broadcast(BufferId),
 }
 
@@ -49,15 +49,16 @@ impl Graph {
                     parents.extend(&users[table.0].markers);
                 }
                 for buffer in buffers_used(pipeline, program) {
-                    let users = &mut users[buffer.0];
                     match job.buffers[buffer.0].delivery {
                         ref delivery if delivery.stays_in_task() => {}
-                        Delivery::JoinTable { .. } | Delivery::Scalar => {
-                            let writers = &users.writers;
+                        Delivery::JoinTable { .. } | Delivery::Scalar | Delivery::KeySet(_) => {
+                            let writers = &users[job.made_from(buffer).0].writers;
                             let add = || graph.add(Dataset::Broadcast(buffer), writers, true);
-                            parents.push(*users.broadcast.get_or_insert_with(add));
+                            let broadcast = users[buffer.0].broadcast.unwrap_or_else(add);
+                            users[buffer.0].broadcast = Some(broadcast);
+                            parents.push(broadcast);
                         }
-                        _ => parents.extend(&users.writers),
+                        _ => parents.extend(&users[buffer.0].writers),
                     }
                 }
             }
@@ -112,24 +113,38 @@ impl Graph {
     }
 }
 
-/// Lists what is known to repeat, so that anything new counts as unrepeatable.
+/// Whether the probes of `stage` that mark rows get the same rows in each attempt.
+pub(super) fn repeats_marks(job: &Job, stage: usize) -> bool {
+    let pipelines = &job.stages[stage].pipelines;
+    let marks = |step: &Step| matches!(step, Step::Probe(probe) if probe.marks);
+    let last = pipelines.iter().rposition(|pipeline| pipeline.steps.iter().any(marks));
+    last.is_none_or(|last| {
+        pipelines[..last].iter().all(|earlier| repeats(earlier, job))
+            && repeats_before_sink(&pipelines[last], job)
+    })
+}
+
 fn repeats(pipeline: &Pipeline, job: &Job) -> bool {
-    let is_unordered = |buffer: BufferId| {
-        matches!(
-            job.buffers[buffer.0].delivery,
-            Delivery::Local
-                | Delivery::Gather
-                | Delivery::Hash { .. }
-                | Delivery::Routed { .. }
-                | Delivery::JoinTable { .. }
-                | Delivery::Scalar
-                | Delivery::Result
-                | Delivery::Discard
-        )
+    let call_repeats = |call: &Accumulate| {
+        use Accumulator::{Count, Max, Min, Sum, WrappingSum};
+        // The order of floats decides how a sum is rounded, and the sign of a least zero.
+        let has_floats = call.args.iter().any(|arg| arg.data_type.is_floating());
+        let commutes = matches!(call.accumulator, Sum | WrappingSum | Min | Max) && !has_floats;
+        (commutes || call.accumulator == Count)
+            && are_deterministic(call.args.iter().chain(&call.filter))
     };
+    repeats_before_sink(pipeline, job)
+        && is_unordered(pipeline.target, job)
+        && pipeline.aggregate.iter().all(|aggregate| {
+            are_deterministic(&aggregate.keys) && aggregate.calls.iter().all(call_repeats)
+        })
+}
+
+/// Lists what is known to repeat, so that anything new counts as unrepeatable.
+fn repeats_before_sink(pipeline: &Pipeline, job: &Job) -> bool {
     let source_repeats = match &pipeline.source {
         Source::Scan(scan) => scan.limit.is_none() && are_deterministic(&scan.filters),
-        Source::Buffer(buffer) => is_unordered(*buffer),
+        Source::Buffer(buffer) => is_unordered(*buffer, job),
         source => {
             matches!(source, Source::Range { .. } | Source::Values { .. } | Source::JoinRows { .. })
         }
@@ -143,20 +158,21 @@ fn repeats(pipeline: &Pipeline, job: &Job) -> bool {
         Step::Count(_) => true,
         _ => false,
     };
-    let call_repeats = |call: &Accumulate| {
-        use Accumulator::{Count, Max, Min, Sum, WrappingSum};
-        // The order of floats decides how a sum is rounded, and the sign of a least zero.
-        let has_floats = call.args.iter().any(|arg| arg.data_type.is_floating());
-        let commutes = matches!(call.accumulator, Sum | WrappingSum | Min | Max) && !has_floats;
-        (commutes || call.accumulator == Count)
-            && are_deterministic(call.args.iter().chain(&call.filter))
-    };
-    source_repeats
-        && is_unordered(pipeline.target)
-        && pipeline.steps.iter().all(step_repeats)
-        && pipeline.aggregate.iter().all(|aggregate| {
-            are_deterministic(&aggregate.keys) && aggregate.calls.iter().all(call_repeats)
-        })
+    source_repeats && pipeline.steps.iter().all(step_repeats)
+}
+
+fn is_unordered(buffer: BufferId, job: &Job) -> bool {
+    matches!(
+        job.buffers[buffer.0].delivery,
+        Delivery::Local
+            | Delivery::Gather
+            | Delivery::Hash { .. }
+            | Delivery::Routed { .. }
+            | Delivery::JoinTable { .. }
+            | Delivery::Scalar
+            | Delivery::Result
+            | Delivery::Discard
+    )
 }
 
 fn are_deterministic<'a>(exprs: impl IntoIterator<Item = &'a Expr>) -> bool {

@@ -39,6 +39,8 @@ pub struct JobStats {
     pub shuffled_bytes: u64,
     pub spilled_bytes: u64,
     pub peak_memory_bytes: u64,
+    /// During which at least two threads had work. It is not measured on a cluster.
+    pub parallel_time: Duration,
 }
 
 impl JobStats {
@@ -60,6 +62,7 @@ impl JobStats {
         self.scanned_rows += other.scanned_rows;
         self.shuffled_bytes += other.shuffled_bytes;
         self.spilled_bytes += other.spilled_bytes;
+        self.parallel_time += other.parallel_time;
         self.peak_memory_bytes = self.peak_memory_bytes.max(other.peak_memory_bytes);
     }
 }

@@ -12,6 +12,7 @@ mod open_operator;
 mod outline;
 mod output;
 mod places;
+mod readers;
 mod record;
 mod repartition;
 mod results;
@@ -19,6 +20,7 @@ mod run;
 mod runner;
 mod runs;
 mod shuffled_join;
+mod shuffled_keys;
 mod small_files;
 mod task;
 
@@ -38,6 +40,7 @@ use self::code_cache::{Code, CompileCost};
 pub use self::finalize::pushed_predicates;
 use self::graph::{Dataset, Graph};
 pub use self::job_run::{Destination, JobRun, JobStats};
+pub(crate) use self::readers::ReadAllowance;
 pub use self::record::{AttemptRecord, Recorder, Recording, RunRecord, StageRecord};
 pub use self::results::ResultPartitions;
 use crate::cache::Recompute;
@@ -201,14 +204,28 @@ impl PreparedJob {
     /// Whether a second attempt at a partition is sure to give the same set of rows.
     fn repeats(&self, dataset: usize) -> bool {
         let input_repeats = match self.graph.datasets[dataset] {
-            Dataset::Stage(stage)
-                if let Source::Scan(scan) = &self.job.stages[stage].pipelines[0].source =>
-            {
-                self.resources.table(scan.table).is_repeatable()
-            }
-            _ => true,
+            Dataset::Stage(stage) => self.repeats_scan(stage),
+            Dataset::Broadcast(_) => true,
         };
         self.graph.repeats[dataset] && input_repeats
+    }
+
+    /// Whether a second attempt at a task is sure to match the same rows of the join tables.
+    fn repeats_marks(&self, stage: usize) -> bool {
+        graph::repeats_marks(&self.job, stage) && self.repeats_scan(stage)
+    }
+
+    /// Is true of a stage that scans nothing.
+    fn repeats_scan(&self, stage: usize) -> bool {
+        match &self.job.stages[stage].pipelines[0].source {
+            Source::Scan(scan) => self.resources.table(scan.table).is_repeatable(),
+            _ => true,
+        }
+    }
+
+    fn marked_tables(&self, stage: usize) -> impl Iterator<Item = BufferId> {
+        let probes = self.programs[stage].iter().flat_map(Program::probes);
+        probes.filter(|probe| probe.marks).map(|probe| probe.table)
     }
 
     fn writes_result(&self, stage: usize) -> bool {

@@ -43,8 +43,7 @@ pub(super) fn open_operator(
     Ok(match &call.role {
         OperatorRole::Function | OperatorRole::Writer => operator.open(&context)?,
         OperatorRole::WriterOfLargePartitions { partition_by } => {
-            // A worker does not know how many tasks the others have.
-            let all = tasks.share.map_or(tasks.task_ranges.len() as u64, |_| u64::MAX);
+            let all = tasks.share.is_none().then_some(tasks.task_ranges.len() as u64);
             Box::new(WriterOfLargePartitions::new(operator, partition_by, context, running, all))
         }
         OperatorRole::WriterOfTheRest { partition_by } => {

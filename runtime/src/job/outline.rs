@@ -35,7 +35,7 @@ fn step(step: &Step) -> Option<&'static str> {
 
 fn target(delivery: &Delivery) -> Option<&'static str> {
     Some(match delivery {
-        Delivery::Local | Delivery::Discard => return None,
+        Delivery::Local | Delivery::KeySet(_) | Delivery::Discard => return None,
         Delivery::Window { .. } => "window",
         Delivery::Operator(call) if call.role == OperatorRole::Function => "apply",
         Delivery::Operator(_) => "write",

@@ -121,8 +121,11 @@ impl StageRecord {
     fn new(prepared: &PreparedJob, dataset: Dataset) -> Self {
         match dataset {
             Dataset::Broadcast(buffer) => {
-                let is_scalar = *prepared.delivery(buffer) == Delivery::Scalar;
-                let work = if is_scalar { "value of a subquery" } else { "shared join table" };
+                let work = match prepared.delivery(buffer) {
+                    Delivery::Scalar => "value of a subquery",
+                    Delivery::KeySet(_) => "keys of a shuffled join",
+                    _ => "shared join table",
+                };
                 let name = format!("buffer{}", buffer.0);
                 Self { name, pipelines: vec![work.to_owned()], ..Self::default() }
             }

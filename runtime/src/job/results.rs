@@ -14,6 +14,10 @@ use crate::Reservation;
 use crate::lineage::Executor;
 use crate::sink::to_batches;
 
+const FIRST_TASKS_OF_A_THREAD: usize = 2;
+/// A task's result is held whole, so this bounds the memory of a stream.
+const TASKS_AHEAD_OF_A_THREAD: usize = 3;
+
 pub(super) struct LocalRun {
     pub run: Arc<Run>,
     executor: Arc<Executor<Run>>,
@@ -41,13 +45,29 @@ impl LocalRun {
         self.run.stats().scheduled(self.executor.counters())
     }
 
-    /// Runs the next few tasks of the result.
+    /// Takes the next partition of the result, while other threads work on those after it.
     fn fetch(&mut self, dataset: usize) -> Result<()> {
-        let (position, first) = self.next;
-        let wave = 2 * self.run.prepared.runtime.threads();
-        let blocks = self.executor.fetch(dataset, first..first + wave)?;
-        self.next = if blocks.len() < wave { (position + 1, 0) } else { (position, first + wave) };
+        let ((position, first), threads) = (self.next, self.run.prepared.runtime.threads());
+        // The first few come together, so a small result that fails has handed out no rows, and can
+        // be planned again.
+        let due = if first == 0 { FIRST_TASKS_OF_A_THREAD * threads } else { 1 };
+        self.prefetch(TASKS_AHEAD_OF_A_THREAD * threads)?;
+        let blocks = self.executor.fetch(dataset, first..first + due)?;
+        self.next = if blocks.len() < due { (position + 1, 0) } else { (position, first + due) };
         blocks.iter().for_each(|block| self.fetched.add(block, &self.run, Reading::Once));
+        Ok(())
+    }
+
+    /// Wants the next `count` partitions, which may be of several datasets.
+    fn prefetch(&self, mut count: usize) -> Result<()> {
+        let (position, mut first) = self.next;
+        for dataset in &self.run.prepared.graph.results[position..] {
+            let known = self.executor.prefetch(*dataset, first..first + count)?;
+            match known.and_then(|all| (first + count).checked_sub(all.max(first))) {
+                Some(rest @ 1..) => (first, count) = (0, rest),
+                _ => break,
+            }
+        }
         Ok(())
     }
 
@@ -153,6 +173,15 @@ impl FetchedRows {
                 }
                 None => return Ok(None),
             }
+        }
+    }
+}
+
+impl Drop for LocalRun {
+    fn drop(&mut self) {
+        let is_midway = self.next != (0, 0) && self.next.0 < self.run.prepared.graph.results.len();
+        if is_midway {
+            self.executor.abandon();
         }
     }
 }

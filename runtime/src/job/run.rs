@@ -14,9 +14,12 @@ use super::block::{Block, BlockEntry, Blocks};
 use super::code_cache::CompileCost;
 use super::finalize::{LocalShare, StageTasks, indexed_size, pushed_predicates};
 use super::graph::Dataset;
+use super::readers::Readers;
 use super::record::SharedRecord;
-use super::{JobStats, PreparedJob};
-use crate::lineage::{Attempt, Ending, Inputs, Lineage, Loss, Need, ProgressMeter, TaskId, Team};
+use super::{JobStats, PreparedJob, shuffled_keys};
+use crate::lineage::{
+    Attempt, Ending, Inputs, Lineage, Loss, Need, Occupancy, ProgressMeter, TaskId, Team,
+};
 use crate::spill_file::{SpillFile, SpillSpace};
 use crate::state::{Heap, JoinTable, RowBlock, StoredRows};
 use crate::{LimitState, MemoryPool, Stop, interpreter, too_many_rows};
@@ -39,25 +42,30 @@ pub(super) struct Run {
     pub inputs: RunInputs,
     pub stop: Stop,
     pub memory: Arc<MemoryPool>,
+    pub readers: Arc<Readers>,
     headroom: OnceLock<u64>,
     pub spill_file: Arc<SpillFile>,
     lookups: Vec<OnceLock<Result<Column>>>,
     /// The interpreter copies even resident strings, and compiled code may point on to the copies.
     resident_strings: Mutex<Vec<Arc<Heap>>>,
     pub counters: RunCounters,
+    occupancy: Occupancy,
     pub record: Option<SharedRecord>,
 }
 
 impl Run {
     pub fn new(prepared: Arc<PreparedJob>, inputs: RunInputs) -> Self {
+        let memory = prepared.runtime.memory().child();
         Self {
             stop: Stop { cancelled: inputs.cancel.clone() },
-            memory: prepared.runtime.memory().child(),
+            readers: Readers::new(&prepared.runtime.read_allowance, &memory),
+            memory,
             headroom: OnceLock::new(),
             spill_file: Arc::new(SpillFile::new(&prepared.spill_folders)),
             lookups: prepared.lookups.iter().map(|_| OnceLock::new()).collect(),
             resident_strings: Mutex::default(),
             counters: RunCounters::default(),
+            occupancy: Occupancy::default(),
             record: None,
             prepared,
             inputs,
@@ -103,6 +111,7 @@ impl Run {
             shuffled_bytes: counters.shuffled_bytes.load(Relaxed),
             spilled_bytes: self.spill_file.bytes_written(),
             peak_memory_bytes: self.memory.peak(),
+            parallel_time: self.occupancy.parallel_time(),
             ..JobStats::default()
         }
     }
@@ -110,6 +119,10 @@ impl Run {
     /// The memory that other queries and cached tables left when it first asked.
     fn headroom(&self) -> u64 {
         *self.headroom.get_or_init(|| self.memory.free() + self.memory.used())
+    }
+
+    pub fn team(&self) -> Team<'_> {
+        Team::of(&self.prepared.runtime.workers, &self.occupancy)
     }
 
     /// The memory that one pass of one task may plan on.
@@ -245,7 +258,7 @@ impl Run {
                 keys,
                 specialize,
                 &self.memory,
-                Team::of(&prepared.runtime.workers),
+                self.team(),
             )?;
             return Ok(BlockEntry::Table(Arc::new(table)));
         }
@@ -282,6 +295,7 @@ impl Lineage for Run {
         let Dataset::Stage(stage) = self.prepared.graph.datasets[dataset] else {
             return Ok((None, 1));
         };
+        let _busy = self.occupancy.enter();
         let tasks = StageTasks::new(
             self,
             stage,
@@ -336,10 +350,12 @@ impl Lineage for Run {
         inputs: &Inputs<Block>,
         attempt: &mut Attempt,
     ) -> Result<Block> {
+        let _busy = self.occupancy.enter();
         match (self.prepared.graph.datasets[dataset], tasks) {
-            (Dataset::Broadcast(buffer), _) => {
-                Ok(vec![(buffer, self.broadcast(buffer, Blocks(inputs))?)])
-            }
+            (Dataset::Broadcast(buffer), _) => match *self.prepared.delivery(buffer) {
+                Delivery::KeySet(keys) => shuffled_keys::gather(self, buffer, keys, Blocks(inputs)),
+                _ => Ok(vec![(buffer, self.broadcast(buffer, Blocks(inputs))?)]),
+            },
             (_, Some(tasks)) => {
                 super::task::run(self, tasks, partition, Blocks(inputs), &mut attempt.measures)
             }

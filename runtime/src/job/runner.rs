@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 
-use firesteel_plan::stages::{BufferId, Delivery, Pipeline};
+use firesteel_plan::stages::{Delivery, Pipeline};
 use firesteel_types::{BATCH_ROWS, Batch, LazyBatches, Result, Split, Value};
 
 use super::block::{Block, BlockEntry};
@@ -38,6 +38,7 @@ pub(super) struct Runner<'a> {
     output: Output<'a>,
     morsel_size: MorselSize,
     flow: Flow,
+    scanned_rows: u64,
 }
 
 impl<'a> Runner<'a> {
@@ -79,6 +80,7 @@ impl<'a> Runner<'a> {
             morsel_size: MorselSize::new(output.allowance()),
             output,
             flow: Flow::Continue,
+            scanned_rows: 0,
         };
         if !runner.is_local() {
             runner.open_sink()?;
@@ -115,13 +117,6 @@ impl<'a> Runner<'a> {
     /// The memory that the rows in its sink take, or will take once they are sorted or indexed.
     pub fn held_bytes(&self) -> u64 {
         self.output.held_bytes()
-    }
-
-    /// The rows that each marking probe has matched, with its table.
-    pub fn marks(&self) -> impl Iterator<Item = (BufferId, &Vec<i8>)> {
-        let probes =
-            self.program().probes().zip(&self.state.probes).filter(|(probe, _)| probe.marks);
-        probes.map(|(probe, state)| (probe.table, &state.marks))
     }
 
     /// `attach` gives the state of each probe, and gets that of the pass before.
@@ -173,7 +168,7 @@ impl<'a> Runner<'a> {
                 while self.wants_more()
                     && let Some(batch) = batches.next().transpose()?
                 {
-                    self.run.counters.scanned_rows.fetch_add(batch.rows as u64, Relaxed);
+                    self.scanned_rows += batch.rows as u64;
                     self.feed_batch(batch, selector.as_mut())?;
                 }
             }
@@ -195,7 +190,7 @@ impl<'a> Runner<'a> {
             && let Some(rows) = batches.advance()?
         {
             self.run.stop.check()?;
-            self.run.counters.scanned_rows.fetch_add(rows as u64, Relaxed);
+            self.scanned_rows += rows as u64;
             if selector.passes_many() {
                 self.feed_batch(batches.whole(slots.len(), rows)?, Some(selector))?;
             } else if let Some(passed) = selector.sift(batches, rows, slots)? {
@@ -301,12 +296,12 @@ impl<'a> Runner<'a> {
     }
 
     pub fn publish(self, block: &mut Block, measures: &mut Measures) -> Result<()> {
-        for (table, marks) in self.marks() {
-            if matches!(self.run.prepared.delivery(table), Delivery::JoinTable { local: false, .. })
-            {
-                block.push((table, BlockEntry::Marks(marks.clone())));
-            }
+        for (probe, state) in self.program.probes().zip(self.state.probes) {
+            let is_shared = !self.run.prepared.delivery(probe.table).is_local();
+            let marks = state.marks.filter(|_| is_shared);
+            block.extend(marks.map(|marks| (probe.table, BlockEntry::Marks(marks))));
         }
+        self.run.counters.scanned_rows.fetch_add(self.scanned_rows, Relaxed);
         let rows = self.program.counters.iter().copied().zip(self.state.counts).collect();
         measures.add(Measures { rows, ..Measures::default() });
         self.output.publish(self.state.sink, block, measures)

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use firesteel_functions::begin_row_ids;
 use firesteel_plan::stages::{BufferId, Delivery, Slot, Source};
-use firesteel_types::{Batch, ColumnBuilder, Error, Result};
+use firesteel_types::{Batch, ColumnBuilder, Error, Result, with_read_memory};
 use rustc_hash::FxHashMap;
 
 use super::block::{Block, Blocks};
@@ -18,7 +18,7 @@ use super::run::Run;
 use super::runner::Runner;
 use super::shuffled_join;
 use crate::lineage::{Measures, Team};
-use crate::state::{JoinTable, RowBlock, RowSlice, StoredRows};
+use crate::state::{JoinTable, Marks, RowBlock, RowSlice, StoredRows};
 use crate::window::WindowPass;
 use crate::{MemoryPool, ProbeState};
 
@@ -50,8 +50,8 @@ pub(super) fn run(
         false => runners.iter_mut().try_for_each(|runner| pass.run(runner)),
     };
     for range in passes {
-        let (input, locals) = (&tasks.input, FxHashMap::default());
-        let whole = Pass { run, input, range, blocks, shuffles: blocks, locals };
+        let locals = FxHashMap::default();
+        let whole = Pass { run, tasks, range, blocks, shuffles: blocks, locals };
         if range.subpartitions == 1 {
             run_pass(whole, &mut runners)?;
             continue;
@@ -61,7 +61,7 @@ pub(super) fn run(
         for partition in 0..count {
             let range = &PassInput::of(partition..partition + 1, range.rows / count);
             let (shuffles, locals) = (Blocks(&divided), FxHashMap::default());
-            run_pass(Pass { run, input, range, blocks, shuffles, locals }, &mut runners)?;
+            run_pass(Pass { run, tasks, range, blocks, shuffles, locals }, &mut runners)?;
         }
     }
     let mut block = Vec::new();
@@ -73,13 +73,13 @@ pub(super) fn run(
 /// What an earlier pipeline of the same pass has written.
 enum Local {
     Rows(LocalRows),
-    Table { table: Arc<JoinTable>, marks: Vec<i8> },
+    Table(ProbeState),
 }
 
 /// One round of a task: all pipelines of its stage, on a range of its input.
 pub(super) struct Pass<'a> {
     pub run: &'a Run,
-    input: &'a StageInput,
+    tasks: &'a StageTasks,
     range: &'a PassInput,
     blocks: Blocks<'a>,
     /// Those in which `range` is: the same, unless a partition has been divided.
@@ -96,22 +96,19 @@ impl<'a> Pass<'a> {
 
     pub fn begin(&self, runner: &mut Runner<'_>) -> Result<()> {
         runner.begin_pass(&mut |probe, earlier| {
-            let fresh = |table: &Arc<JoinTable>| ProbeState::new(table, probe.marks);
             // A shared table stays, with its marks, from one pass to the next.
             match (self.locals.get(&probe.table), earlier) {
-                (Some(Local::Table { table, .. }), _) => Ok(fresh(table)),
+                (Some(Local::Table(local)), _) => {
+                    let marks = local.marks.clone().filter(|_| probe.marks);
+                    Ok(ProbeState { table: Arc::clone(&local.table), marks })
+                }
                 (_, Some(shared)) => Ok(shared),
-                (_, None) => self.blocks.table(probe.table).map(fresh),
+                (_, None) => self.tasks.attach(probe, self.blocks, &self.run.memory),
             }
         })
     }
 
     pub fn end(&mut self, runner: &mut Runner<'_>) -> Result<()> {
-        for (table, found) in runner.marks() {
-            if let Some(Local::Table { marks, .. }) = self.locals.get_mut(&table) {
-                marks.iter_mut().zip(found).for_each(|(all, mark)| *all |= mark);
-            }
-        }
         match (runner.end_pass()?, runner.delivery()) {
             (Some(LocalRows::InMemory(rows)), Delivery::JoinTable { .. }) => {
                 self.index(runner.pipeline.target, &rows)?;
@@ -129,8 +126,9 @@ impl<'a> Pass<'a> {
         };
         let table =
             JoinTable::build(&[rows], rows.layout(), keys, false, &self.run.memory, Team::ALONE)?;
-        self.locals
-            .insert(id, Local::Table { marks: vec![0; table.len()], table: Arc::new(table) });
+        let is_marked = self.run.prepared.marked_tables(self.tasks.stage).any(|it| it == id);
+        let local = ProbeState::new(Arc::new(table), is_marked, &self.run.memory)?;
+        self.locals.insert(id, Local::Table(local));
         Ok(())
     }
 
@@ -150,9 +148,11 @@ impl<'a> Pass<'a> {
     fn feed(&mut self, runner: &mut Runner<'_>) -> Result<()> {
         let Range { start, end } = self.range.partitions;
         let range = start as usize..end as usize;
-        match (&runner.pipeline.source, self.input) {
+        match (&runner.pipeline.source, &self.tasks.input) {
             (Source::Scan(_), StageInput::Scan { splits, filter }) => {
-                runner.feed_splits(&splits[range], filter)
+                with_read_memory(self.run.readers.join(), || {
+                    runner.feed_splits(&splits[range], filter)
+                })
             }
             (&Source::Range { start: first, end: last, step, .. }, _) => {
                 feed_generated(runner.pipeline, start..end, range_len(first, last, step), |ids| {
@@ -174,14 +174,14 @@ impl<'a> Pass<'a> {
                 feed_local(self.run, *id, rows, runner)
             }
             (Source::JoinRows { table, matched }, _)
-                if let Some(Local::Table { table, marks }) = self.locals.get(table) =>
+                if let Some(Local::Table(ProbeState { table, marks })) = self.locals.get(table) =>
             {
-                let wanted: Vec<i8> = marks.iter().map(|mark| mark ^ i8::from(!matched)).collect();
-                runner.feed_rows(table.rows().slice(0, table.len()), Some(&wanted))
+                let marked = Marks::union(marks.as_deref().into_iter(), 0..table.len());
+                feed_marked(table.rows().slice(0, table.len()), marked, *matched, runner)
             }
-            (Source::JoinRows { table, .. }, StageInput::JoinRows { wanted }) => {
+            (Source::JoinRows { table, matched }, StageInput::JoinRows) => {
                 let rows = self.blocks.table(*table)?.rows().slice(range.start, range.len());
-                runner.feed_rows(rows, Some(&wanted[range]))
+                feed_marked(rows, Marks::union(self.blocks.marks(*table), range), *matched, runner)
             }
             (Source::Buffer(id), StageInput::Sorted(bounds)) => {
                 let (runs, mut left) = (self.blocks.sorted_runs(*id), self.run.sort_limit(*id)?);
@@ -217,6 +217,17 @@ impl<'a> Pass<'a> {
             _ => Err(Error::internal("a pipeline's source does not fit its stage")),
         }
     }
+}
+
+/// Feeds the rows that are `marked`, or if not `matched` the others.
+fn feed_marked(
+    rows: RowSlice<'_>,
+    mut marked: Vec<i8>,
+    matched: bool,
+    runner: &mut Runner<'_>,
+) -> Result<()> {
+    marked.iter_mut().for_each(|flag| *flag ^= i8::from(!matched));
+    runner.feed_rows(rows, Some(&marked))
 }
 
 fn feed_local(run: &Run, id: BufferId, rows: LocalRows, runner: &mut Runner<'_>) -> Result<()> {

@@ -6,7 +6,8 @@
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::time::Duration;
 
 use firesteel_functions::{TaskIdentity, fresh_entropy, in_task};
 use firesteel_types::{CancelToken, Error, Result};
@@ -26,6 +27,9 @@ pub(crate) struct Executor<L: Lineage> {
     cancel: CancelToken,
     state: Mutex<State<L>>,
     changed: Condvar,
+    /// Idle threads watch these two, and leave the lock to those that have work.
+    has_ready_tasks: AtomicBool,
+    ended_attempts: AtomicU64,
     entropy: u64,
 }
 
@@ -38,6 +42,8 @@ struct State<L: Lineage> {
     callers: usize,
     /// The helpers and callers that are doing a task.
     busy: usize,
+    /// Whether the helpers go on while no caller waits.
+    works_ahead: bool,
     failure: Option<Error>,
 }
 
@@ -51,8 +57,15 @@ impl<L: Lineage> Executor<L> {
         cancel: &CancelToken,
     ) -> Arc<Self> {
         let schedule = Schedule::new(Arc::clone(&lineage), faults);
-        let state =
-            State { schedule, helpers: 0, queued_helpers: 0, callers: 0, busy: 0, failure: None };
+        let state = State {
+            schedule,
+            helpers: 0,
+            queued_helpers: 0,
+            callers: 0,
+            busy: 0,
+            works_ahead: false,
+            failure: None,
+        };
         Arc::new(Self {
             lineage,
             faults,
@@ -60,6 +73,8 @@ impl<L: Lineage> Executor<L> {
             cancel: cancel.child(),
             state: Mutex::new(state),
             changed: Condvar::new(),
+            has_ready_tasks: false.into(),
+            ended_attempts: 0.into(),
             entropy: fresh_entropy(),
         })
     }
@@ -69,16 +84,38 @@ impl<L: Lineage> Executor<L> {
     }
 
     /// Computes those of `partitions` that `dataset` has, and whatever they need, and hands them
-    /// over for good. Nothing runs between calls, so a slow reader holds no thread.
+    /// over for good. Between calls only what is [prefetched](Self::prefetch) runs, so a slow reader
+    /// holds no thread.
     pub fn fetch(
         self: &Arc<Self>,
         dataset: usize,
         partitions: Range<usize>,
     ) -> Result<Vec<Arc<L::Block>>> {
-        let schedule = &mut self.work_until_present(dataset, &partitions)?.schedule;
-        let blocks = schedule.blocks(dataset, &partitions);
-        schedule.deliver(dataset, &partitions);
+        let state = &mut *self.work_until_present(dataset, &partitions)?;
+        let blocks = state.schedule.blocks(dataset, &partitions);
+        state.schedule.deliver(dataset, &partitions);
+        if state.works_ahead {
+            self.offer_ready_tasks(state);
+        }
         Ok(blocks)
+    }
+
+    /// Wants `partitions` for a later `fetch`, after all that is wanted already. Tells how many
+    /// partitions the dataset has, once that is known.
+    pub fn prefetch(&self, dataset: usize, partitions: Range<usize>) -> Result<Option<usize>> {
+        let mut state = self.state.lock();
+        state.works_ahead = true;
+        state.schedule.want_ahead(dataset, partitions)
+    }
+
+    /// Stops the tasks that are working ahead, and waits until they have freed what they hold.
+    pub fn abandon(&self) {
+        let mut state = self.state.lock();
+        state.works_ahead = false;
+        self.cancel.cancel();
+        while state.busy > 0 {
+            self.changed.wait(&mut state);
+        }
     }
 
     /// Like `fetch`, but the blocks stay, and recovery may yet replace them.
@@ -108,19 +145,35 @@ impl<L: Lineage> Executor<L> {
         dataset: usize,
         partitions: &Range<usize>,
     ) -> Result<Guard<'_, L>> {
-        let (mut state, mut busy_at) = (self.state.lock(), Instant::now());
+        let (mut state, mut may_spin) = (self.state.lock(), true);
         state.callers += 1;
         while state.failure.is_none() {
             match self.cancel.check().and_then(|()| state.schedule.demand(dataset, partitions)) {
                 Ok(true) => break,
-                Ok(false) if self.work(&mut state) => busy_at = Instant::now(),
-                Ok(false) if busy_at.elapsed() < self.workers.idle_spin() => yield_now(&mut state),
+                Ok(false) if self.work(&mut state) => may_spin = true,
+                Ok(false) if may_spin => {
+                    let seen = self.ended_attempts.load(Relaxed);
+                    may_spin = self.spin(&mut state, &|| self.ended_attempts.load(Relaxed) != seen);
+                }
                 Ok(false) => drop(self.changed.wait_for(&mut state, CANCEL_POLL)),
                 Err(error) => self.fail(&mut state, error),
             }
         }
         state.callers -= 1;
         state.failure.clone().map_or(Ok(state), Err)
+    }
+
+    fn spin(&self, state: &mut Guard<'_, L>, has_news: &dyn Fn() -> bool) -> bool {
+        MutexGuard::unlocked(state, || self.workers.spin_until(has_news))
+    }
+
+    fn offer_ready_tasks(self: &Arc<Self>, state: &mut State<L>) {
+        self.has_ready_tasks.store(!state.schedule.ready.is_empty(), Relaxed);
+        while state.helpers + state.callers < state.busy + state.schedule.ready.len()
+            && state.helpers + 1 < self.workers.threads()
+        {
+            self.call_helper(state);
+        }
     }
 
     fn call_helper(self: &Arc<Self>, state: &mut State<L>) {
@@ -131,13 +184,13 @@ impl<L: Lineage> Executor<L> {
     }
 
     fn help(self: &Arc<Self>) {
-        let (mut state, mut busy_at) = (self.state.lock(), Instant::now());
+        let (mut state, mut may_spin) = (self.state.lock(), true);
         state.queued_helpers -= 1;
-        while state.callers > 0 && state.failure.is_none() {
+        while (state.callers > 0 || state.works_ahead) && state.failure.is_none() {
             if self.work(&mut state) {
-                busy_at = Instant::now();
-            } else if busy_at.elapsed() < self.workers.idle_spin() {
-                yield_now(&mut state);
+                may_spin = true;
+            } else if may_spin {
+                may_spin = self.spin(&mut state, &|| self.has_ready_tasks.load(Relaxed));
             } else {
                 break;
             }
@@ -155,14 +208,13 @@ impl<L: Lineage> Executor<L> {
     /// Does one task, if there is any.
     fn work(self: &Arc<Self>, state: &mut Guard<'_, L>) -> bool {
         let ended = match state.schedule.next_work(&self.cancel) {
-            Ok(None) => return false,
+            Ok(None) => {
+                self.has_ready_tasks.store(false, Relaxed);
+                return false;
+            }
             Ok(Some(work)) => {
                 state.busy += 1;
-                while state.helpers + state.callers < state.busy + state.schedule.ready.len()
-                    && state.helpers + 1 < self.workers.threads()
-                {
-                    self.call_helper(state);
-                }
+                self.offer_ready_tasks(state);
                 let mut attempt = Attempt::begin(work.attempt, work.inputs.id);
                 let outcome = MutexGuard::unlocked(state, || {
                     let perform = || work.cancel.enter(|| self.perform(&work, &mut attempt));
@@ -184,6 +236,7 @@ impl<L: Lineage> Executor<L> {
         if let Err(error) = ended {
             self.fail(state, error);
         }
+        self.ended_attempts.fetch_add(1, Relaxed);
         self.changed.notify_all();
         true
     }
@@ -210,8 +263,4 @@ impl<L: Lineage> Executor<L> {
             Outcome::Computed(partition, block)
         })
     }
-}
-
-fn yield_now<T>(guard: &mut MutexGuard<'_, T>) {
-    MutexGuard::unlocked(guard, std::thread::yield_now);
 }

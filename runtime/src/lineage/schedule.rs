@@ -3,6 +3,7 @@
 //! Work starts from demand: a wanted task wants the blocks that it needs and that are missing, and
 //! is queued once it has them. A lost block is simply missing, so recovery is the same walk.
 
+use std::cmp::Reverse;
 use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
@@ -87,6 +88,15 @@ impl<L: Lineage> Schedule<L> {
         }
         self.want_blocks(id, partitions.clone());
         self.advance().map(|()| false)
+    }
+
+    /// Puts those of `partitions` that are missing on their way. Tells how many the dataset has, once
+    /// it is finalized.
+    pub fn want_ahead(&mut self, id: usize, partitions: Range<usize>) -> Result<Option<usize>> {
+        self.want_blocks(id, partitions);
+        self.advance()?;
+        let dataset = &self.datasets[id];
+        Ok(dataset.tasks.as_ref().map(|_| dataset.partitions.len()))
     }
 
     /// Whether none is missing. One may come back with other rows, and until it has, nothing that
@@ -188,6 +198,8 @@ impl<L: Lineage> Schedule<L> {
         let missing =
             || Partition { is_outstanding, ..Partition::new(Kept { block: None, digest: None }) };
         dataset.partitions.resize_with(partitions, missing);
+        // The last to be wanted is the first to be queued.
+        dataset.early_wants.sort_by_key(|partitions| Reverse(partitions.end));
         for partitions in std::mem::take(&mut dataset.early_wants) {
             self.want_blocks(id, partitions);
         }

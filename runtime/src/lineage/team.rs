@@ -4,12 +4,13 @@
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::Arc;
 
+use firesteel_types::Result;
 use parking_lot::{Mutex, RwLock};
 
-use super::{Helpers, Workers};
+use super::{Helpers, Occupancy, Workers};
 
 #[derive(Clone, Copy)]
-pub(crate) struct Team<'a>(Option<&'a Workers>);
+pub(crate) struct Team<'a>(Option<(&'a Workers, &'a Occupancy)>);
 
 impl<'a> Team<'a> {
     pub const ALONE: Self = Self(None);
@@ -17,13 +18,34 @@ impl<'a> Team<'a> {
     /// So many rows are worth handing to another thread.
     pub const ROWS: usize = 8 << 10;
 
-    pub fn of(workers: &'a Workers) -> Self {
-        Self(Some(workers))
+    /// Those that help count in `occupancy`.
+    pub fn of(workers: &'a Workers, occupancy: &'a Occupancy) -> Self {
+        Self(Some((workers, occupancy)))
     }
 
     /// The most that may help, and the caller.
     pub fn threads(self) -> usize {
-        self.0.map_or(1, Workers::threads)
+        self.0.map_or(1, |(workers, _)| workers.threads())
+    }
+
+    /// As `for_each`, with the results in the order of the items.
+    pub fn map<T, R: Default + Send>(
+        self,
+        items: impl ExactSizeIterator<Item = T> + Send,
+        step: impl Fn(T) -> R + Sync,
+    ) -> Vec<R> {
+        let mut results = Vec::from_iter((0..items.len()).map(|_| R::default()));
+        self.for_each(results.iter_mut().zip(items), |(result, item)| *result = step(item));
+        results
+    }
+
+    /// As `for_each`. It gives the failure of the first item that has one.
+    pub fn try_for_each<T>(
+        self,
+        items: impl ExactSizeIterator<Item = T> + Send,
+        step: impl Fn(T) -> Result<()> + Sync,
+    ) -> Result<()> {
+        self.map(items, |item| step(item).err()).into_iter().flatten().next().map_or(Ok(()), Err)
     }
 
     /// Works on each item, in any order and on any of the team's threads.
@@ -33,7 +55,9 @@ impl<'a> Team<'a> {
         step: impl Fn(T) + Sync,
     ) {
         let threads = self.threads().min(items.len() / 2);
-        let Some(workers) = self.0.filter(|_| threads > 1) else { return items.for_each(step) };
+        let Some((workers, occupancy)) = self.0.filter(|_| threads > 1) else {
+            return items.for_each(step);
+        };
         let (items, panic) = (Mutex::new(items), Mutex::new(None));
         let work = || {
             let each = || std::iter::from_fn(|| items.lock().next()).for_each(&step);
@@ -41,9 +65,13 @@ impl<'a> Team<'a> {
                 *panic.lock() = Some(payload);
             }
         };
+        let help = || {
+            let _busy = occupancy.enter();
+            work();
+        };
         // SAFETY: Helpers reach the reference only under the read lock. `Offer` takes it away under
-        // the write lock when it is dropped, which is before `work` is, also in a panic.
-        let lent = unsafe { std::mem::transmute::<&(dyn Fn() + Sync), Work>(&work) };
+        // the write lock when it is dropped, which is before `help` is, also in a panic.
+        let lent = unsafe { std::mem::transmute::<&(dyn Fn() + Sync), Work>(&help) };
         let offer = Offer(Arc::new(RwLock::new(Some(lent))));
         for _ in 1..threads {
             let offered = Arc::clone(&offer.0);
@@ -92,7 +120,10 @@ mod tests {
             assert_eq!(std::thread::current().id(), caller);
         };
         assert!(
-            catch_unwind(AssertUnwindSafe(|| Team::of(&workers).for_each(0..4, step))).is_err()
+            catch_unwind(AssertUnwindSafe(
+                || Team::of(&workers, &Occupancy::default()).for_each(0..4, step)
+            ))
+            .is_err()
         );
     }
 
@@ -102,7 +133,8 @@ mod tests {
         for all in [Arc::clone(&all), Arc::clone(&all)] {
             workers.enqueue(Box::new(move || _ = all.wait()));
         }
-        Team::of(&workers).for_each(numbers.iter_mut(), |number| *number += 1);
+        Team::of(&workers, &Occupancy::default())
+            .for_each(numbers.iter_mut(), |number| *number += 1);
         all.wait();
         assert_eq!(numbers, [2; 10]);
     }

@@ -62,8 +62,8 @@ impl Helpers for Waiters {
         0
     }
 
-    fn idle_spin(&self) -> Duration {
-        Duration::ZERO
+    fn spin_until(&self, _: &dyn Fn() -> bool) -> bool {
+        false
     }
 }
 

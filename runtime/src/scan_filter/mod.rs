@@ -6,6 +6,8 @@ mod recognize;
 mod selector;
 mod sift;
 
+use std::sync::Arc;
+
 use firesteel_plan::Input;
 use firesteel_plan::stages::{LookupId, Slot};
 use firesteel_types::{Column, CompareOp, IntRange, Result, Value};
@@ -31,7 +33,7 @@ enum DenseTest {
 /// A test that runs on the rows that are left.
 struct SetTest {
     column: usize,
-    members: KeySet,
+    members: Arc<KeySet>,
     is_hint: bool,
 }
 
@@ -115,7 +117,7 @@ impl ScanFilter {
 
     /// Drops rows whose `column` is not among a join's `keys`, as long as that pays. Tells the
     /// range of the rows that pass.
-    pub fn add_hint(&mut self, column: usize, keys: Option<KeySet>) -> Option<IntRange> {
+    pub fn add_hint(&mut self, column: usize, keys: Option<Arc<KeySet>>) -> Option<IntRange> {
         let Some(members) = keys else {
             self.passes_nothing = true;
             return None;
@@ -175,7 +177,7 @@ impl ScanFilter {
                 self.require_value(column);
                 self.dense.push(DenseTest::OneOf(column, members));
             }
-            Some(members) => self.add_set(SetTest { column, members, is_hint: false }),
+            Some(set) => self.add_set(SetTest { column, members: Arc::new(set), is_hint: false }),
         }
     }
 

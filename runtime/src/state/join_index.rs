@@ -1,18 +1,15 @@
 //! From a key to the run of a join table's rows that may match it.
 
 use std::ops::Range;
-use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 
+use super::spread::{Positions, REGION_BITS, RowsByRegion, regions_pay, spread};
 use crate::lineage::Team;
 use crate::simd::vectorized;
 
 /// Keys spread over up to this many values for each row are ranked rather than hashed.
 const SPAN_FOR_EACH_ROW: u64 = 256;
 const SMALL_SPAN: u64 = 1 << 16;
-/// Threads share a hash table by regions of its buckets. That is about twice the work of one thread.
-const REGION_BITS: u32 = 8;
-const FEWEST_THREADS_FOR_REGIONS: usize = 3;
-const FEWEST_ROWS_FOR_REGIONS: usize = 16 * Team::ROWS;
 
 /// What compiled code may assume of a join table.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -63,21 +60,18 @@ impl JoinIndex {
     /// An index of integer `keys` and where it puts each one's row, unless they are too far apart.
     /// If `specialize`, it exploits keys that are unique.
     pub(super) fn ranked(keys: &[i64], specialize: bool, team: Team) -> Option<(Self, Vec<u32>)> {
-        let bounds = |(min, max): (i64, i64), key: &i64| (min.min(*key), max.max(*key));
-        let first = keys.first().map_or((0, 0), |key| (*key, *key));
-        let (min, max) = vectorized(|| keys.iter().fold(first, bounds));
+        let join = |(min, max): (i64, i64), (low, high): (i64, i64)| (min.min(low), max.max(high));
+        let bounds = |keys: &[i64]| {
+            vectorized(|| keys.iter().map(|key| (*key, *key)).fold((keys[0], keys[0]), join))
+        };
+        let bounds = team.map(keys.chunks(Team::ROWS), bounds);
+        let (min, max) = bounds.into_iter().reduce(join).unwrap_or_default();
         let span = max.abs_diff(min).saturating_add(1);
         if span > SMALL_SPAN + SPAN_FOR_EACH_ROW * keys.len() as u64 || span > u32::MAX.into() {
             return None;
         }
         let mut words = bitmap(keys, min, span, team);
-        let distinct = vectorized(|| {
-            words.iter_mut().fold(0, |before, word| {
-                let keys_here = u64::from(word.count_ones());
-                *word |= before << 32;
-                before + keys_here
-            })
-        });
+        let distinct = count_keys(&mut words, team);
         let mut index = Self {
             shape: TableShape::Ranked,
             min,
@@ -98,7 +92,7 @@ impl JoinIndex {
             index.shape =
                 if distinct == span { TableShape::Direct } else { TableShape::RankedUnique };
         } else {
-            index.starts = spread(&mut positions, distinct as usize);
+            index.starts = spread(&mut positions, distinct as usize, team);
         }
         Some((index, positions))
     }
@@ -106,7 +100,7 @@ impl JoinIndex {
     /// An index of rows with these `hashes`, and where it puts each.
     pub(super) fn hashed(hashes: &[u64], team: Team) -> (Self, Vec<u32>) {
         let buckets = (hashes.len() + hashes.len() / 2).next_power_of_two().max(2);
-        if team.threads() >= FEWEST_THREADS_FOR_REGIONS && hashes.len() >= FEWEST_ROWS_FOR_REGIONS {
+        if regions_pay(hashes.len(), team) {
             return Self::hashed_by_regions(hashes, buckets, team);
         }
         let shift = 64 - buckets.ilog2();
@@ -132,39 +126,32 @@ impl JoinIndex {
     /// The same index and positions as one thread makes.
     fn hashed_by_regions(hashes: &[u64], buckets: usize, team: Team) -> (Self, Vec<u32>) {
         let (shift, region_len) = (64 - buckets.ilog2(), buckets >> REGION_BITS);
-        let mut chunks = Vec::from_iter(hashes.chunks(Team::ROWS).map(RowsByRegion::of));
-        team.for_each(chunks.iter_mut(), RowsByRegion::sort);
+        let regions = RowsByRegion::of(hashes, |hash| (hash >> (64 - REGION_BITS)) as u32, team);
         let mut words = vec![0_u64; buckets + 1];
-        let positions = Vec::from_iter(hashes.iter().map(|_| AtomicU32::new(0)));
-        let runs = AtomicUsize::new(0);
+        let (positions, runs) = (Positions::new(hashes.len()), AtomicUsize::new(0));
         team.for_each(words[1..].chunks_mut(region_len).enumerate(), |(region, words)| {
-            let rows = || {
-                chunks.iter().enumerate().flat_map(|(number, chunk)| {
-                    chunk.rows(region).iter().map(move |at| number * Team::ROWS + *at as usize)
-                })
-            };
             let bucket = |row: usize| (hashes[row] >> shift) as usize & (region_len - 1);
-            for row in rows() {
+            for row in regions.rows(region) {
                 let word = &mut words[bucket(row)];
                 *word = (*word + (1 << 32)) | Self::tag(hashes[row]);
             }
             runs.fetch_add(words.iter().filter(|word| **word != 0).count(), Relaxed);
             // Each word gets where its rows start, and moves on to where they end.
-            let mut before: u64 = chunks.iter().map(|chunk| u64::from(chunk.starts[region])).sum();
+            let mut before = u64::from(regions.rows_before(region));
             for word in words.iter_mut() {
                 let count = *word >> 32;
                 *word = before << 32 | *word & u64::from(u32::MAX);
                 before += count;
             }
-            for row in rows() {
+            for row in regions.rows(region) {
                 let word = &mut words[bucket(row)];
-                positions[row].store((*word >> 32) as u32, Relaxed);
+                positions.set(row, (*word >> 32) as u32);
                 *word += 1 << 32;
             }
         });
         let runs = runs.into_inner();
         let index = Self { shape: TableShape::Hashed, words, shift, runs, ..Self::keyless() };
-        (index, positions.into_iter().map(AtomicU32::into_inner).collect())
+        (index, positions.into_inner())
     }
 
     /// Two of 32 bits: a tiny Bloom filter that turns most misses away without a look at a row.
@@ -217,37 +204,11 @@ impl JoinIndex {
     }
 }
 
-/// Some neighbouring rows, in the order of the regions that their buckets are in.
-struct RowsByRegion<'a> {
-    hashes: &'a [u64],
-    order: Vec<u32>,
-    /// Where the rows of each region start in `order`, and where the last end.
-    starts: Vec<u32>,
-}
-
-impl<'a> RowsByRegion<'a> {
-    fn of(hashes: &'a [u64]) -> Self {
-        Self { hashes, order: vec![], starts: vec![] }
-    }
-
-    fn sort(&mut self) {
-        let regions = self.hashes.iter().map(|hash| (hash >> (64 - REGION_BITS)) as u32);
-        let mut places = Vec::from_iter(regions);
-        self.starts = spread_unsorted(&mut places, 1 << REGION_BITS);
-        self.order = vec![0; places.len()];
-        places.iter().zip(0..).for_each(|(place, row)| self.order[*place as usize] = row);
-    }
-
-    fn rows(&self, region: usize) -> &[u32] {
-        &self.order[self.starts[region] as usize..self.starts[region + 1] as usize]
-    }
-}
-
 /// A word for each 32 integers from `min` on, with a bit for each that is a key.
 fn bitmap(keys: &[i64], min: i64, span: u64, team: Team) -> Vec<u64> {
     let place =
         |key: &i64| (key.wrapping_sub(min) as usize / 32, 1 << (key.wrapping_sub(min) & 31));
-    let words = Vec::from_iter((0..span.div_ceil(32)).map(|_| AtomicU64::new(0)));
+    let words = Vec::from_iter(vec![0; span.div_ceil(32) as usize].into_iter().map(AtomicU64::new));
     team.for_each(keys.chunks(Team::ROWS), |keys| {
         // Neighbouring keys often share a word, and an atomic update is slower than a plain one.
         let (mut word, mut bits) = (place(&keys[0]).0, 0);
@@ -262,32 +223,28 @@ fn bitmap(keys: &[i64], min: i64, span: u64, team: Team) -> Vec<u64> {
     words.into_iter().map(AtomicU64::into_inner).collect()
 }
 
-/// Turns each row's rank into a position, keeping the order of equal ranks, and tells where the
-/// rows of each rank start.
-fn spread(ranks: &mut [u32], distinct: usize) -> Vec<u32> {
-    if ranks.is_sorted() {
-        let mut starts = vec![0_u32; distinct + 1];
-        for (rank, position) in ranks.iter_mut().zip(0..) {
-            starts[std::mem::replace(rank, position) as usize + 1] = position + 1;
-        }
-        return starts;
+/// Puts into the upper half of each word the count of the keys before it, and tells how many there are.
+fn count_keys(words: &mut [u64], team: Team) -> u64 {
+    let count_from = |first: u64, words: &mut [u64]| {
+        vectorized(|| {
+            words.iter_mut().fold(first, |before, word| {
+                let keys_here = u64::from(word.count_ones());
+                *word |= before << 32;
+                before + keys_here
+            })
+        })
+    };
+    if team.threads() == 1 {
+        return count_from(0, words);
     }
-    spread_unsorted(ranks, distinct)
-}
-
-/// As `spread`. Here a rank may also have no rows.
-fn spread_unsorted(ranks: &mut [u32], distinct: usize) -> Vec<u32> {
-    let mut starts = vec![0_u32; distinct + 2];
-    ranks.iter().for_each(|rank| starts[*rank as usize + 2] += 1);
-    for rank in 2..starts.len() {
-        starts[rank] += starts[rank - 1];
-    }
-    for rank in ranks {
-        let next = &mut starts[*rank as usize + 1];
-        *rank = std::mem::replace(next, *next + 1);
-    }
-    starts.pop();
-    starts
+    let keys_in =
+        |words: &[u64]| vectorized(|| words.iter().map(|it| u64::from(it.count_ones())).sum());
+    let (mut firsts, mut all) = (team.map(words.chunks(Team::ROWS), keys_in), 0_u64);
+    firsts.iter_mut().for_each(|count| all += std::mem::replace(count, all));
+    team.for_each(words.chunks_mut(Team::ROWS).zip(firsts), |(words, first)| {
+        count_from(first, words);
+    });
+    all
 }
 
 #[cfg(test)]

@@ -61,20 +61,10 @@ impl JoinTable {
             return Err(Error::new("UNABLE_TO_ACQUIRE_MEMORY", message));
         }
         let _scratch = pool.reserve(20 * len)?;
-        let mut rows = Vec::with_capacity(len);
-        blocks
-            .iter()
-            .flat_map(|block| block.all_slices())
-            .for_each(|slice| rows.extend(slice.iter()));
-        let mut null_keyed = Vec::new();
-        for field in keys.iter().filter(|key| !key.null_safe).map(|key| &layout.fields[key.slot]) {
-            if field.valid_offset.is_some() {
-                null_keyed.extend(rows.extract_if(.., |row| row.is_null(field)));
-            }
-        }
-        let (index, positions) = index_rows(&rows, layout, keys, specialize, team);
+        let chunks = Chunk::all(blocks, layout, keys, team);
+        let (index, mut positions) = index_rows(&chunks, layout, keys, specialize, team);
 
-        let (width, matchable) = (layout.width, rows.len());
+        let (width, matchable) = (layout.width, positions.len());
         let page = Page::new(pool, (len + 1) * width)?;
         let place = |(row, position): (&Row, u32)| {
             assert!((position as usize) < len);
@@ -82,10 +72,10 @@ impl JoinTable {
             // it is read.
             unsafe { Row::at(page.start().add(position as usize * width)) }.copy_from(*row, layout);
         };
-        team.for_each(rows.chunks(Team::ROWS).zip(positions.chunks(Team::ROWS)), |(rows, to)| {
+        team.for_each(by_chunk(&chunks, &mut positions).into_iter(), |(rows, to)| {
             rows.iter().zip(to.iter().copied()).for_each(place);
         });
-        null_keyed.iter().zip(matchable as u32..).for_each(place);
+        chunks.iter().flat_map(|chunk| &chunk.null_keyed).zip(matchable as u32..).for_each(place);
         // SAFETY: The page has room for one row after the others.
         unsafe { page.start().add(len * width).write_bytes(0, width) };
         Ok(Self {
@@ -208,35 +198,81 @@ impl JoinTable {
     }
 }
 
+/// Some neighbouring rows, which one thread takes at a time.
+#[derive(Default)]
+struct Chunk {
+    /// Those that can match.
+    rows: Vec<Row>,
+    null_keyed: Vec<Row>,
+}
+
+impl Chunk {
+    fn all(blocks: &[&RowBlock], layout: &RowLayout, keys: &[JoinKey], team: Team) -> Vec<Self> {
+        let (mut groups, mut rows) = (vec![Vec::new()], 0);
+        for slice in blocks.iter().flat_map(|block| block.all_slices()) {
+            if rows >= Team::ROWS {
+                groups.push(Vec::new());
+                rows = 0;
+            }
+            rows += slice.len();
+            groups.last_mut().into_iter().for_each(|group| group.push(slice));
+        }
+        let strict = keys.iter().filter(|key| !key.null_safe).map(|key| &layout.fields[key.slot]);
+        let nullable = Vec::from_iter(strict.filter(|field| field.valid_offset.is_some()));
+        team.map(groups.into_iter(), |slices: Vec<RowSlice<'_>>| {
+            let mut rows = Vec::with_capacity(slices.iter().map(|slice| slice.len()).sum());
+            slices.iter().for_each(|slice| rows.extend(slice.iter()));
+            let mut null_keyed = Vec::new();
+            for field in &nullable {
+                null_keyed.extend(rows.extract_if(.., |row| row.is_null(field)));
+            }
+            Self { rows, null_keyed }
+        })
+    }
+
+    fn matchable(chunks: &[Self]) -> usize {
+        chunks.iter().map(|chunk| chunk.rows.len()).sum()
+    }
+}
+
 fn index_rows(
-    rows: &[Row],
+    chunks: &[Chunk],
     layout: &RowLayout,
     keys: &[JoinKey],
     specialize: bool,
     team: Team,
 ) -> (JoinIndex, Vec<u32>) {
     let ranked = match JoinTable::general_shape(layout, keys) {
-        TableShape::Keyless => Some((JoinIndex::keyless(), (0..rows.len() as u32).collect())),
+        TableShape::Keyless => {
+            Some((JoinIndex::keyless(), (0..Chunk::matchable(chunks) as u32).collect()))
+        }
         TableShape::Hashed => None,
         _ => {
             let field = &layout.fields[keys[0].slot];
-            let ints = match_int_repr!(field.repr, T => map(rows, team, |row| int::<T>(row, field)), _ => vec![]);
+            let ints = match_int_repr!(field.repr, T => map(chunks, team, |row| int::<T>(row, field)), _ => vec![]);
             JoinIndex::ranked(&ints, specialize, team)
         }
     };
-    ranked.unwrap_or_else(|| JoinIndex::hashed(&map(rows, team, |row| row.hash(layout)), team))
+    ranked.unwrap_or_else(|| JoinIndex::hashed(&map(chunks, team, |row| row.hash(layout)), team))
 }
 
+/// A value for each row that can match.
 fn map<T: Clone + Default + Send>(
-    rows: &[Row],
+    chunks: &[Chunk],
     team: Team,
     of: impl Fn(Row) -> T + Sync,
 ) -> Vec<T> {
-    let mut values = vec![T::default(); rows.len()];
-    team.for_each(values.chunks_mut(Team::ROWS).zip(rows.chunks(Team::ROWS)), |(values, rows)| {
+    let mut values = vec![T::default(); Chunk::matchable(chunks)];
+    team.for_each(by_chunk(chunks, &mut values).into_iter(), |(rows, values)| {
         values.iter_mut().zip(rows).for_each(|(value, row)| *value = of(*row));
     });
     values
+}
+
+/// Divides `values`, of which each row that can match has one.
+fn by_chunk<'a, T>(chunks: &'a [Chunk], mut values: &'a mut [T]) -> Vec<(&'a [Row], &'a mut [T])> {
+    let own = |chunk: &'a Chunk| Some((&chunk.rows[..], values.split_off_mut(..chunk.rows.len())?));
+    chunks.iter().map_while(own).collect()
 }
 
 #[inline]

@@ -1,26 +1,64 @@
 //! A set of integers that a scan tests its rows against.
 
+use serde::{Deserialize, Serialize};
+
 use super::{JoinIndex, TableShape};
+use crate::hash::MULTIPLIER;
 use crate::simd::BITMAP_PADDING;
 
 /// A bitmap this small is cheap to clear and stays in the first-level cache.
 const SMALL_BITMAP: u64 = 1 << 17;
 const LARGEST_BITMAP: u64 = 1 << 28;
-/// With one hash function, this gives at most 6% false positives.
-const BLOOM_BITS_FOR_EACH_KEY: usize = 16;
+
+/// The least and the greatest of some keys.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(super) struct Bounds(i64, i64);
+
+impl Bounds {
+    pub fn of(keys: &[i64]) -> Option<Self> {
+        Some(Self(*keys.iter().min()?, *keys.iter().max()?))
+    }
+
+    pub fn join(self, other: Self) -> Self {
+        Self(self.0.min(other.0), self.1.max(other.1))
+    }
+}
+
+/// A Bloom filter has two to the power of this many bits, and one hash function.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct BloomSize(u32);
+
+impl BloomSize {
+    /// Gives at most 6% false positives.
+    pub fn for_keys(count: u64) -> Self {
+        const BITS_FOR_EACH_KEY: u64 = 16;
+        Self((BITS_FOR_EACH_KEY * count).next_power_of_two().max(SMALL_BITMAP).ilog2())
+    }
+
+    pub(super) fn words(self) -> usize {
+        1 << (self.0 - u32::BITS.ilog2())
+    }
+
+    #[inline]
+    pub(super) fn bit_of(self, key: i64) -> usize {
+        (key.cast_unsigned().wrapping_mul(MULTIPLIER) >> (u64::BITS - self.0)) as usize
+    }
+}
 
 /// A bit for each integer in the keys' range; or, where that is too wide, a Bloom filter.
 #[derive(Debug)]
 pub(crate) struct KeySet {
     pub min: i64,
     pub max: i64,
-    /// The bit of a key is `(key - min) * multiplier >> shift`.
-    multiplier: u64,
-    shift: u32,
-    /// The last is 0, and stands for every key beyond an exact set.
+    form: Form,
+    /// In an exact set the last is 0, and stands for every key beyond it.
     bits: Vec<u32>,
-    /// How many bits are set.
-    count: u64,
+}
+
+#[derive(Debug)]
+enum Form {
+    Exact { distinct: u64 },
+    Bloom(BloomSize),
 }
 
 impl KeySet {
@@ -29,29 +67,21 @@ impl KeySet {
 
     /// `None` for no keys. `tested_rows` tells how large a bitmap is worth clearing.
     pub fn new(keys: &[i64], tested_rows: u64) -> Option<Self> {
-        let (min, max) = (*keys.iter().min()?, *keys.iter().max()?);
+        let bounds @ Bounds(min, max) = Bounds::of(keys)?;
         let span = max.abs_diff(min).saturating_add(1);
-        let (multiplier, shift, size) = if span <= widest_bitmap(tested_rows) {
-            (1, 0, span)
-        } else {
-            let size = ((BLOOM_BITS_FOR_EACH_KEY * keys.len()).next_power_of_two() as u64)
-                .max(SMALL_BITMAP);
-            (crate::hash::MULTIPLIER, 64 - size.ilog2(), size)
-        };
-        let mut set = Self {
-            min,
-            max,
-            multiplier,
-            shift,
-            bits: vec![0; size as usize / 32 + 1 + BITMAP_PADDING],
-            count: 0,
-        };
-        for key in keys {
-            let bit = set.bit_of(*key);
-            set.bits[bit / 32] |= 1 << (bit % 32);
+        if span > widest_bitmap(tested_rows) {
+            let size = BloomSize::for_keys(keys.len() as u64);
+            let bits = with_bits(size.words(), keys.iter().map(|key| size.bit_of(*key)));
+            return Some(Self::of_bloom(bounds, size, bits));
         }
-        set.count = set.bits.iter().map(|word| u64::from(word.count_ones())).sum();
-        Some(set)
+        let words = span as usize / 32 + 1 + BITMAP_PADDING;
+        let bits = with_bits(words, keys.iter().map(|key| key.abs_diff(min) as usize));
+        let distinct = bits.iter().map(|word| u64::from(word.count_ones())).sum();
+        Some(Self { min, max, form: Form::Exact { distinct }, bits })
+    }
+
+    pub(super) fn of_bloom(Bounds(min, max): Bounds, size: BloomSize, bits: Vec<u32>) -> Self {
+        Self { min, max, form: Form::Bloom(size), bits }
     }
 
     /// The keys of an index that has their bitmap already, if it is not empty or too wide.
@@ -60,30 +90,23 @@ impl KeySet {
         (has_bitmap && index.runs > 0 && index.span <= widest_bitmap(tested_rows)).then(|| Self {
             min: index.min,
             max: index.min.wrapping_add_unsigned(index.span - 1),
-            multiplier: 1,
-            shift: 0,
+            form: Form::Exact { distinct: index.runs as u64 },
             bits: index
                 .words
                 .iter()
                 .map(|word| *word as u32)
                 .chain([0; 1 + BITMAP_PADDING])
                 .collect(),
-            count: index.runs as u64,
         })
     }
 
     pub fn is_exact(&self) -> bool {
-        self.multiplier == 1
+        matches!(self.form, Form::Exact { .. })
     }
 
     /// Whether it is every integer from `min` to `max`.
     pub fn is_range(&self) -> bool {
-        self.is_exact() && self.count - 1 == self.max.abs_diff(self.min)
-    }
-
-    #[inline]
-    fn bit_of(&self, key: i64) -> usize {
-        ((key.wrapping_sub(self.min) as u64).wrapping_mul(self.multiplier) >> self.shift) as usize
+        matches!(self.form, Form::Exact { distinct } if distinct - 1 == self.max.abs_diff(self.min))
     }
 
     /// The words of an exact set, from `min` on.
@@ -106,9 +129,16 @@ impl KeySet {
     /// For a Bloom filter.
     #[inline]
     pub fn may_contain(&self, key: i64) -> bool {
-        let bit = self.bit_of(key);
+        let Form::Bloom(size) = self.form else { return true };
+        let bit = size.bit_of(key);
         self.bits[bit / 32] >> (bit % 32) & 1 != 0
     }
+}
+
+fn with_bits(words: usize, bits: impl Iterator<Item = usize>) -> Vec<u32> {
+    let mut words = vec![0; words];
+    bits.for_each(|bit| words[bit / 32] |= 1 << (bit % 32));
+    words
 }
 
 fn widest_bitmap(tested_rows: u64) -> u64 {

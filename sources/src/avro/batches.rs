@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::ops::Range;
 
 use firesteel_formats::avro::{Decoder, INCOMPATIBLE_CLASS, Input, MALFORMED_CLASS};
-use firesteel_types::{Batch, BatchIter, Error, Result};
+use firesteel_types::{Batch, BatchIter, Error, ReadBuffer, Result};
 
 use super::codec::Codec;
 use super::container::{Blocks, Header};
@@ -32,6 +32,7 @@ pub fn read_batches(
         handle,
         blocks,
         block: Block::default(),
+        buffer: ReadBuffer::of(0),
     });
     Ok(Box::new(std::iter::from_fn(move || {
         let batch = records.as_mut()?.next_batch(&decoder).transpose();
@@ -57,6 +58,8 @@ struct Records {
     handle: OpenFile,
     blocks: Blocks,
     block: Block,
+    /// For the block and the batch.
+    buffer: ReadBuffer,
 }
 
 #[derive(Default)]
@@ -79,6 +82,7 @@ impl Records {
             })?;
             block.decoded_bytes = block.bytes.len() - input.0.len();
             block.rows_left -= 1;
+            self.buffer.cover(block.bytes.len() as u64 + 2 * rows.bytes());
         }
         self.file.require_unchanged(&self.handle)?;
         let count = rows.count();

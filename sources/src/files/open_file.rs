@@ -17,6 +17,12 @@ use crate::bucket::{Object, Pending, Place, ReadAhead};
 /// A stream asks for little at first, since its reader may want only one line.
 const STREAM_STEPS: Range<u64> = 64 << 10..4 << 20;
 
+/// What the [`Stretch`]es of all columns together fetch ahead, and the most for one.
+const REMOTE_READ_AHEAD: u64 = 32 << 20;
+const LARGEST_REMOTE_READ_AHEAD: u64 = 4 << 20;
+/// A local read costs little, and what it gives should still be in the cache when it is decoded.
+const LOCAL_READ_AHEAD: u64 = 16 << 10;
+
 pub enum OpenFile {
     Local(File),
     Remote(Arc<RemoteFile>),
@@ -55,6 +61,16 @@ impl RemoteFile {
 impl OpenFile {
     pub fn is_remote(&self) -> bool {
         matches!(self, Self::Remote(_))
+    }
+
+    /// The step for each of so many [`Stretch`]es that are read side by side.
+    pub fn read_ahead_bytes(&self, stretches: usize) -> u64 {
+        match self {
+            Self::Local(_) => LOCAL_READ_AHEAD,
+            Self::Remote(_) => {
+                (REMOTE_READ_AHEAD / stretches.max(1) as u64).min(LARGEST_REMOTE_READ_AHEAD)
+            }
+        }
     }
 
     /// The streams of one local file share their position, so one is read at a time.
@@ -143,7 +159,7 @@ enum Buffer {
 }
 
 impl Stretch {
-    /// It reads `step` bytes at once, unless more are asked for.
+    /// It reads up to `step` bytes ahead of what is asked for.
     pub fn new(file: &Arc<OpenFile>, range: Range<u64>, step: u64) -> Self {
         Self(Mutex::new(match &**file {
             OpenFile::Remote(remote) if step > 0 => {
@@ -163,7 +179,9 @@ impl Stretch {
             Buffer::Ahead(bytes) => bytes.get(start, length).map_err(external),
             Buffer::OnDemand { file, end, step, held: (held_start, held) } => {
                 if start < *held_start || start + length as u64 > *held_start + held.len() as u64 {
-                    let ahead = end.saturating_sub(start).min(*step) as usize;
+                    let ahead = end.saturating_sub(start).min(length as u64 + *step) as usize;
+                    // What is held goes first, as it may be a huge page.
+                    *held = Bytes::new();
                     (*held_start, *held) = (start, file.get_bytes(start, length.max(ahead))?);
                 }
                 Ok(held.slice((start - *held_start) as usize..).slice(..length))

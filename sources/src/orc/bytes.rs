@@ -2,6 +2,8 @@
 
 use std::io::Read;
 
+use super::chunks::Chunks;
+
 /// Why a file cannot be read.
 pub type Outcome<T> = Result<T, String>;
 
@@ -14,11 +16,17 @@ pub fn malformed<T>(what: &str) -> Outcome<T> {
 pub struct Stream {
     bytes: Vec<u8>,
     position: usize,
+    /// What follows the `bytes`.
+    rest: Option<Box<Chunks>>,
 }
 
 impl Stream {
     pub fn new(bytes: Vec<u8>) -> Self {
-        Self { bytes, position: 0 }
+        Self { bytes, ..Self::default() }
+    }
+
+    pub fn of_chunks(chunks: Chunks) -> Self {
+        Self { rest: Some(Box::new(chunks)), ..Self::default() }
     }
 
     fn is_at_end(&self) -> bool {
@@ -27,9 +35,22 @@ impl Stream {
 
     #[inline]
     pub fn take(&mut self, count: usize) -> Outcome<&[u8]> {
-        let taken = self.bytes[self.position..].get(..count);
-        self.position += taken.map_or(0, <[u8]>::len);
-        taken.ok_or_else(|| "a stream ends too soon".to_owned())
+        if count > self.bytes.len() - self.position {
+            self.refill(count)?;
+        }
+        self.position += count;
+        Ok(&self.bytes[self.position - count..self.position])
+    }
+
+    #[cold]
+    fn refill(&mut self, count: usize) -> Outcome<()> {
+        self.bytes.drain(..std::mem::take(&mut self.position));
+        while self.bytes.len() < count {
+            if !self.rest.as_mut().map_or(Ok(false), |rest| rest.append_to(&mut self.bytes))? {
+                return Err("a stream ends too soon".to_owned());
+            }
+        }
+        Ok(())
     }
 
     #[inline]
@@ -131,26 +152,38 @@ pub struct Compression {
     pub block_bytes: usize,
 }
 
+pub const CHUNK_HEADER_BYTES: usize = 3;
+
+/// The stored bytes that follow a chunk's `header`, whose lowest bit is 1 if they are not compressed.
+pub fn chunk_length(header: &[u8]) -> usize {
+    u32::from_le_bytes([header[0], header[1], header[2], 0]) as usize >> 1
+}
+
 impl Compression {
     pub fn decompress(self, stored: &[u8]) -> Outcome<Vec<u8>> {
+        let mut plain = Vec::new();
+        self.decompress_to(stored, &mut plain).map(|()| plain)
+    }
+
+    /// `stored` is any number of whole chunks.
+    pub fn decompress_to(self, mut stored: &[u8], plain: &mut Vec<u8>) -> Outcome<()> {
         if self.codec == Codec::None {
-            return Ok(stored.to_vec());
+            plain.extend_from_slice(stored);
+            return Ok(());
         }
-        let (mut rest, mut plain) = (stored, Vec::new());
-        while !rest.is_empty() {
-            let Some(&[low, middle, high]) = rest.split_off(..3) else {
+        while !stored.is_empty() {
+            let Some(header) = stored.split_off(..CHUNK_HEADER_BYTES) else {
                 return malformed("a chunk");
             };
-            let header = u32::from_le_bytes([low, middle, high, 0]) as usize;
-            let Some(chunk) = rest.split_off(..header >> 1) else { return malformed("a chunk") };
-            match header & 1 {
+            let Some(chunk) = stored.split_off(..chunk_length(header)) else {
+                return malformed("a chunk");
+            };
+            match header[0] & 1 {
                 1 => plain.extend_from_slice(chunk),
-                _ => {
-                    self.append(chunk, &mut plain).or_else(|()| malformed("a compressed chunk"))?
-                }
+                _ => self.append(chunk, plain).or_else(|()| malformed("a compressed chunk"))?,
             }
         }
-        Ok(plain)
+        Ok(())
     }
 
     fn append(self, chunk: &[u8], plain: &mut Vec<u8>) -> Result<(), ()> {

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::ops::Range;
+use std::sync::Arc;
 
 use firesteel_functions::temporal::zone::WallClock;
 use firesteel_types::{
@@ -11,6 +12,7 @@ use firesteel_types::{
 use jiff::tz::TimeZone;
 
 use super::bytes::{Message, Outcome, Stream, malformed};
+use super::chunks::Chunks;
 use super::conversion::Conversion;
 use super::file::{Node, OrcFile, Stripe, read_range};
 use super::runs::{Encoding, Runs};
@@ -31,7 +33,7 @@ const MAX_ITEMS: usize = 1 << 28;
 
 pub struct StripeStreams<'a> {
     file: &'a OrcFile,
-    handle: OpenFile,
+    handle: Arc<OpenFile>,
     /// By column and kind.
     ranges: HashMap<(u64, u64), Range<u64>>,
     encodings: Vec<Message>,
@@ -43,7 +45,7 @@ impl<'a> StripeStreams<'a> {
     /// `zone` is the reader's, and also the writer's unless the stripe names that.
     pub fn new(
         file: &'a OrcFile,
-        handle: OpenFile,
+        handle: Arc<OpenFile>,
         stripe: &Stripe,
         zone: &TimeZone,
     ) -> Outcome<Self> {
@@ -63,15 +65,15 @@ impl<'a> StripeStreams<'a> {
         Ok(Self { file, handle, ranges, encodings, writer_zone, reader_zone })
     }
 
-    pub fn handle(&self) -> &OpenFile {
-        &self.handle
-    }
-
     /// One that is absent is empty.
     fn stream(&self, node: &Node, kind: u64) -> Outcome<Stream> {
         let Some(range) = self.ranges.get(&(node.id, kind)) else { return Ok(Stream::default()) };
-        let stored = read_range(&self.handle, self.file.source.size, range.clone())?;
-        self.file.compression.decompress(&stored).map(Stream::new)
+        if range.end > self.file.source.size {
+            return Err("it is cut short".to_owned());
+        }
+        let read_bytes = self.handle.read_ahead_bytes(self.ranges.len());
+        let chunks = Chunks::new(&self.handle, range.clone(), read_bytes, self.file.compression);
+        Ok(Stream::of_chunks(chunks))
     }
 
     /// The lengths or other integers of one of a column's streams.

@@ -4,6 +4,7 @@
 //! nor the attributes that mark intervals and `TIMESTAMP_NTZ`.
 
 mod bytes;
+mod chunks;
 mod column;
 mod conversion;
 mod file;
@@ -17,8 +18,8 @@ use std::sync::Arc;
 
 use firesteel_types::settings::{ORC_MERGE_SCHEMA, ORC_POSITIONAL_EVOLUTION};
 use firesteel_types::{
-    Batch, BatchIter, Bounds, ColumnStatistics, Field, LazyBatches, NameCase, Result, Split,
-    TableStatistics,
+    Batch, BatchIter, Bounds, Column, ColumnStatistics, Field, LazyBatches, NameCase, ReadBuffer,
+    Result, Split, TableStatistics,
 };
 use jiff::tz::TimeZone;
 use rayon::prelude::*;
@@ -31,7 +32,9 @@ use crate::files::{
     StoredNames, as_lazy, merge_columns,
 };
 
+const FIRST_BATCH_ROWS: u64 = 8;
 const BATCH_ROWS: u64 = 4096;
+const BATCH_BYTES: u64 = 4 << 20;
 
 /// Options that would change what is read, with their defaults.
 const REFUSED_OPTIONS: [(&str, &str); 3] = [
@@ -226,21 +229,34 @@ impl DetachableSplit for StripeSplit {
 impl StripeSplit {
     fn batches(&self) -> Result<BatchIter<'static>> {
         let (file, number) = (&self.file.stored, self.stripe);
-        let source = file.source.clone();
-        let damaged = move |cause: String| source.damaged(format!("stripe {number}: {cause}"));
-        let stripe = &file.stripes[self.stripe];
+        let (source, stripe) = (file.source.clone(), &file.stripes[number]);
+        let handle = Arc::new(source.open()?);
+        let streams = StripeStreams::new(file, Arc::clone(&handle), stripe, &self.zone);
+        source.require_unchanged(&handle)?;
         let streams =
-            StripeStreams::new(file, file.source.open()?, stripe, &self.zone).map_err(&damaged)?;
-        let readers = self.scan.columns.iter().map(|position| self.reader(&streams, *position));
-        let mut readers = readers.collect::<Result<Vec<_>>>()?;
-        file.source.require_unchanged(streams.handle())?;
-        let mut rows_left = stripe.rows;
+            streams.map_err(|cause| source.damaged(format!("stripe {number}: {cause}")))?;
+        let named = |at: &usize| Ok((self.fields[*at].name.clone(), self.reader(&streams, *at)?));
+        let readers: Result<Vec<_>> = self.scan.columns.iter().map(named).collect();
+        source.require_unchanged(&handle)?;
+        let mut readers = readers?;
+
+        // Nothing says how long the values are, so each batch tells how many rows the next may have.
+        let (mut rows_left, mut batch_rows) = (stripe.rows, FIRST_BATCH_ROWS);
+        let mut buffer = ReadBuffer::of(0);
         Ok(Box::new(iter::from_fn(move || {
-            let rows = Some(rows_left.min(BATCH_ROWS) as usize).filter(|rows| *rows > 0)?;
-            let columns = readers.iter_mut().map(|reader| reader.read(rows).map_err(&damaged));
-            let batch = columns.collect::<Result<_>>().map(|columns| Batch { columns, rows });
-            rows_left = if batch.is_ok() { rows_left - rows as u64 } else { 0 };
-            Some(batch)
+            let rows = Some(rows_left.min(batch_rows) as usize).filter(|rows| *rows > 0)?;
+            let columns = readers.iter_mut().map(|(name, reader)| {
+                let place = |cause| format!("stripe {number}, column `{name}`: {cause}");
+                reader.read(rows).map_err(|cause| source.damaged(place(cause)))
+            });
+            let columns: Result<Vec<Column>> = columns.collect();
+            let columns = source.require_unchanged(&handle).and(columns);
+            rows_left = if columns.is_ok() { rows_left - rows as u64 } else { 0 };
+            let bytes: u64 = columns.iter().flatten().map(|it| it.byte_size() as u64).sum();
+            batch_rows =
+                (batch_rows * BATCH_BYTES / bytes.max(1)).clamp(1, BATCH_ROWS.min(8 * batch_rows));
+            buffer.cover(2 * (bytes / rows as u64 * batch_rows).max(bytes));
+            Some(columns.map(|columns| Batch { columns, rows }))
         })))
     }
 }

@@ -5,11 +5,13 @@ use std::iter;
 use std::sync::Arc;
 
 use bytes::Bytes;
+use firesteel_types::ReadBuffer;
+use parking_lot::Mutex;
 use parquet::arrow::arrow_reader::RowGroups;
 use parquet::basic::Compression;
 use parquet::column::page::{PageIterator, PageReader};
 use parquet::errors::ParquetError;
-use parquet::file::metadata::{ParquetMetaData, RowGroupMetaData};
+use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData, RowGroupMetaData};
 use parquet::file::reader::{ChunkReader, Length};
 use parquet::file::serialized_reader::SerializedPageReader;
 
@@ -21,7 +23,7 @@ pub struct Chunks<'a> {
     pub file: Arc<OpenFile>,
     pub metadata: &'a ParquetMetaData,
     pub group: usize,
-    /// How much of a chunk is read at once, unless a page is larger.
+    /// How much of a chunk is read ahead.
     pub read_bytes: u64,
 }
 
@@ -33,7 +35,8 @@ impl Chunks<'_> {
         let (start, length) = chunk.byte_range();
         let end = start.saturating_add(length);
         let stretch = Arc::new(Stretch::new(&self.file, start..end, self.read_bytes));
-        let bytes = Arc::new(ChunkBytes { stretch, end, position: start });
+        let buffer = Arc::new(Mutex::new(PageBuffer::new(chunk, self.read_bytes)));
+        let bytes = Arc::new(ChunkBytes { stretch, buffer, end, position: start });
         let Some(codec) = OwnCodec::of(chunk.compression()) else {
             return Ok(Box::new(SerializedPageReader::new(
                 bytes,
@@ -79,9 +82,33 @@ impl Iterator for OneChunk {
 
 impl PageIterator for OneChunk {}
 
+/// The memory for the stored bytes of a chunk that are read ahead, and for its largest page.
+struct PageBuffer {
+    buffer: ReadBuffer,
+    read_bytes: u64,
+    /// How many times larger a page is once it is decompressed.
+    expansion: f64,
+}
+
+impl PageBuffer {
+    fn new(chunk: &ColumnChunkMetaData, read_bytes: u64) -> Self {
+        /// A damaged footer may state any sizes.
+        const MOST_EXPANSION: f64 = 1e5;
+        let stored = chunk.compressed_size().max(1);
+        let expansion =
+            (chunk.uncompressed_size() as f64 / stored as f64).clamp(0.0, MOST_EXPANSION);
+        Self { buffer: ReadBuffer::of(0), read_bytes: read_bytes.min(stored as u64), expansion }
+    }
+
+    fn expect_page(&mut self, stored: u64) {
+        self.buffer.cover(self.read_bytes + stored + (stored as f64 * self.expansion) as u64);
+    }
+}
+
 #[derive(Clone)]
 struct ChunkBytes {
     stretch: Arc<Stretch>,
+    buffer: Arc<Mutex<PageBuffer>>,
     end: u64,
     /// Where it goes on as a [`Read`].
     position: u64,
@@ -101,13 +128,14 @@ impl ChunkReader for ChunkBytes {
     }
 
     fn get_bytes(&self, start: u64, length: usize) -> Result<Bytes, ParquetError> {
+        self.buffer.lock().expect_page(length as u64);
         self.stretch.get(start, length)
     }
 }
 
 impl Read for ChunkBytes {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        buffer.copy_from_slice(&self.get_bytes(self.position, buffer.len())?);
+        buffer.copy_from_slice(&self.stretch.get(self.position, buffer.len())?);
         self.position += buffer.len() as u64;
         Ok(buffer.len())
     }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use arrow_schema::{DataType as ArrowType, FieldRef, Fields};
-use firesteel_types::Split;
+use firesteel_types::{ReadBuffer, Split};
 use parquet::arrow::arrow_reader::{ParquetRecordBatchReader, RowSelection};
 use parquet::arrow::{ProjectionMask, parquet_to_arrow_field_levels};
 use parquet::basic::Encoding;
@@ -21,7 +21,7 @@ use super::values;
 
 const BATCH_ROWS: usize = 8192;
 /// Batches of very wide rows are shorter, so that they take about this much.
-const BATCH_BYTES: u64 = 32 << 20;
+const BATCH_BYTES: u64 = 8 << 20;
 
 pub struct Decoders {
     /// One for each of the scan's columns.
@@ -29,6 +29,7 @@ pub struct Decoders {
     /// The `parquet` crate's, for rare types and encodings and for a selection of pages.
     pub general: Option<ParquetRecordBatchReader>,
     pub batch_rows: usize,
+    _batch: ReadBuffer,
 }
 
 pub enum Decoder {
@@ -56,6 +57,8 @@ impl Decoders {
         let bytes: u64 = (0..roots.len()).flat_map(leaves_at).map(size).sum();
         let batch_rows = (split.rows() * BATCH_BYTES / bytes.max(1)).min(split.rows());
         let batch_rows = (batch_rows as usize).clamp(1, BATCH_ROWS);
+        let _batch =
+            ReadBuffer::of((bytes / split.rows().max(1) * batch_rows as u64).min(BATCH_BYTES));
 
         let chunk_of = |root: usize| group.column(footer.first_leaves[root]);
         let mut own = Vec::new();
@@ -74,7 +77,7 @@ impl Decoders {
         let decoder = |(own, root): (Option<_>, _)| own.unwrap_or(Decoder::General(general(root)));
         let columns = own.into_iter().zip(roots).map(decoder).collect();
         if others.is_empty() {
-            return Ok(Self { columns, general: None, batch_rows });
+            return Ok(Self { columns, general: None, batch_rows, _batch });
         }
         let hint = |(root, field): (usize, FieldRef)| match field.data_type() {
             ArrowType::Binary if is_all_dictionary(chunk_of(root)) => {
@@ -93,7 +96,7 @@ impl Decoders {
         let general = ParquetRecordBatchReader::try_new_with_row_groups(
             &levels, chunks, batch_rows, selection,
         )?;
-        Ok(Self { columns, general: Some(general), batch_rows })
+        Ok(Self { columns, general: Some(general), batch_rows, _batch })
     }
 }
 

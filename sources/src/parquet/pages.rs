@@ -25,8 +25,8 @@ pub struct Pages {
 impl Pages {
     pub fn new(reader: Box<dyn PageReader>, chunk: &ColumnChunkMetaData) -> Self {
         Self {
-            repetitions: Runs::of_bits(Buffer::default()),
-            definitions: Runs::of_bits(Buffer::default()),
+            repetitions: no_levels(),
+            definitions: no_levels(),
             highest_repetition: chunk.column_descr().max_rep_level() as u8,
             highest_definition: chunk.column_descr().max_def_level() as u8,
             levels_in_page: 0,
@@ -51,6 +51,9 @@ impl Pages {
 
     /// Hands the values of the next page to `values`. A dictionary's page has no levels.
     pub fn next_page(&mut self, values: &mut dyn ValueDecoder) -> Result<()> {
+        // The page before may be huge, and is of no more use.
+        (self.repetitions, self.definitions) = (no_levels(), no_levels());
+        values.begin_page(Buffer::default(), Encoding::PLAIN)?;
         let page = guarded(|| self.reader.get_next_page()).map_err(damaged)?;
         let page = page.ok_or_else(|| damaged("a column ends early"))?;
         let (count, mut rest) = (page.num_values() as usize, Buffer::from(page.buffer().clone()));
@@ -77,6 +80,10 @@ impl Pages {
         self.levels_in_later_pages = left.ok_or_else(|| damaged("a column has too many rows"))?;
         Ok(())
     }
+}
+
+fn no_levels() -> Runs {
+    Runs::of_bits(Buffer::default())
 }
 
 fn levels_after_length(rest: &mut Buffer, encoding: Encoding, highest: u8) -> Option<Runs> {

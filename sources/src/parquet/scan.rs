@@ -18,10 +18,6 @@ use super::projection::needed_leaves;
 use super::{bounds, guarded, schema, variant};
 use crate::files::{DetachableSplit, FileScan, OpenFile};
 
-/// What all columns together read ahead, and the most for one.
-const READ_AHEAD_BYTES: u64 = 32 << 20;
-const LARGEST_READ: u64 = 4 << 20;
-
 #[derive(Clone)]
 pub struct RowGroupSplit {
     pub file: Arc<ParquetFile>,
@@ -133,7 +129,7 @@ impl Reader {
     fn new(split: &RowGroupSplit) -> Result<Self> {
         let RowGroupSplit { file, group, scan } = split;
         let (handle, roots) = (Arc::new(file.footer.source.open()?), split.roots()?);
-        let read_bytes = (READ_AHEAD_BYTES / roots.len().max(1) as u64).min(LARGEST_READ);
+        let read_bytes = handle.read_ahead_bytes(roots.len());
         let (metadata, rows) = (&file.footer.metadata, file.rows_in(*group));
         let mut chunks = Chunks { file: Arc::clone(&handle), metadata, group: *group, read_bytes };
         // Rows are numbered by counting them, so none may be left out.

@@ -13,6 +13,8 @@ use super::values::{
     Convert, PageValues, ValueDecoder, cut_short, misfit, second_dictionary, spread,
 };
 
+const HUGE_PAGE: usize = 4 << 20;
+
 pub struct StringDecoder {
     dictionary: Arc<ByteStrings>,
     /// The positions of the dictionary, in order.
@@ -52,6 +54,13 @@ impl ValueDecoder for StringDecoder {
     }
 
     fn begin_page(&mut self, bytes: Buffer, encoding: Encoding) -> Result<()> {
+        // The last few strings of a huge page must not keep it while the next is read.
+        if let Some(last) = self.pieces.last_mut()
+            && last.codes().is_none()
+            && last.data().len() > HUGE_PAGE
+        {
+            *last = last.compact()?;
+        }
         self.page = PageValues::new(bytes, encoding)?;
         Ok(())
     }

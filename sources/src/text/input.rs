@@ -13,7 +13,7 @@ use crate::files::{DataFile, Ignored, OpenFile, OpenRequest};
 use crate::options::{Options, invalid};
 
 const PART_BYTES: u64 = 4 << 20;
-const READ_BYTES: usize = 256 << 10;
+pub(super) const READ_BYTES: usize = 256 << 10;
 const DECLARATION_BYTES: u64 = 256;
 const MAX_RECORD_BYTES: usize = 256 << 20;
 

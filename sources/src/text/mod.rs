@@ -16,12 +16,13 @@ pub use firesteel_formats::{
     corrupt_record_name, end_of_line, excerpt, unsupported_type,
 };
 use firesteel_types::{
-    Batch, BatchIter, ColumnBuilder, ColumnStatistics, Datum, Error, Field, Result, SourceWarning,
-    Split, TableStatistics,
+    Batch, BatchIter, ColumnBuilder, ColumnStatistics, Datum, Error, Field, ReadBuffer, Result,
+    SourceWarning, Split, TableStatistics,
 };
 
 pub use self::codec::{Codec, CompressedFile};
 pub use self::format::FORMAT;
+use self::input::READ_BYTES;
 pub use self::input::{Input, Record, TextFile, character_set};
 pub use self::lines::Lines;
 pub use self::survey::{Sampler, in_parallel, parts_of};
@@ -35,7 +36,7 @@ pub const RECORD_OPTIONS: &str = "mode columnNameOfCorruptRecord multiLine local
     sampleRatio singleVariantColumn";
 
 const BATCH_ROWS: usize = 8192;
-const BATCH_BYTES: usize = 16 << 20;
+const BATCH_BYTES: usize = 4 << 20;
 /// To guess the rows of files that have not been read.
 const TYPICAL_RECORD_BYTES: u64 = 100;
 
@@ -135,7 +136,7 @@ impl Split for TextSplit {
     fn read(&self) -> Result<BatchIter<'_>> {
         let mut input = self.file.read_lines_starting_in(self.bytes.clone())?;
         let mut decode = self.format.decoder(self.index, &self.scan.columns);
-        let mut has_more = true;
+        let (mut has_more, mut buffer) = (true, ReadBuffer::of(0));
         Ok(Box::new(iter::from_fn(move || {
             let mut rows = Rows::new(self.format.fields(), &self.scan.columns);
             let mut bytes = 0;
@@ -146,6 +147,8 @@ impl Split for TextSplit {
                     return Some(Err(error));
                 }
                 bytes += input.record().len();
+                // Columns double as they grow.
+                buffer.cover((READ_BYTES + 2 * bytes) as u64);
             }
             (rows.count > 0).then(|| rows.finish())
         })))

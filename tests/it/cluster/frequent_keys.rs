@@ -68,13 +68,16 @@ fn a_frequent_key_is_divided_wherever_the_other_side_can_be_copied() {
 fn no_task_gets_much_of_a_frequent_key() {
     let session = skewed(&Machines::start(3, PLENTY), Engine::Jit);
     let sql = "SELECT max(n) FROM (SELECT task, count(*) AS n FROM (
-               SELECT /*+ SHUFFLE_HASH(pages) */ spark_partition_id() AS task, v
-               FROM visits JOIN pages USING (k)) GROUP BY task)";
+               SELECT /*+ SHUFFLE_HASH(pages) */ spark_partition_id() AS task
+               FROM (SELECT IF(id % 2 = 0, 7, id % 3001) AS k FROM range(240000))
+               JOIN pages USING (k)) GROUP BY task)";
     let largest = || run(&session, sql).parse::<u32>().unwrap();
-    // The key gives 24,000 rows, and there are six threads.
-    assert!(largest() < 24_000 / 4);
+    // The key gives 240,000 rows, and there are six threads. Whether its rows travel varies.
+    for _ in 0..5 {
+        assert!(largest() < 240_000 / 4);
+    }
     session.set("spark.sql.adaptive.skewJoin.skewedPartitionFactor", "100").unwrap();
-    assert!(largest() >= 24_000);
+    assert!(largest() >= 240_000);
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! Queries on several workers give what they give in one process, whatever becomes of a worker.
 
 mod frequent_keys;
+mod key_filters;
 mod lake_tables;
 mod network;
 mod operators;
@@ -108,6 +109,8 @@ fn a_broadcast_travels_once_to_each_worker() {
     let facts = session.sql("SELECT id % 70001 AS k FROM range(400000)").unwrap();
     facts.write().option("maxRecordsPerFile", 50_000).parquet(&path).unwrap();
     session.register_path("files", path.to_str().unwrap()).unwrap();
+    // A long scan has two shares for each worker.
+    session.set("firesteel.faults.taskRows", "30000").unwrap();
     machines.take_traffic();
     let (_, stats) = measure(
         &session,

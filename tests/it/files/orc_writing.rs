@@ -50,6 +50,18 @@ fn every_type_reads_back_in_every_codec() {
 }
 
 #[test]
+fn a_value_may_span_several_chunks() {
+    let (session, folder) = (session(Engine::Auto), TempDir::new().unwrap());
+    let value = "repeat(md5(string(id)), int(id % 7 * 3000))";
+    for codec in ["none", "zstd"] {
+        let rows = format!("SELECT /*+ COALESCE(1) */ id, {value} AS text FROM range(70)");
+        write(&session, folder.path(), &format!("OPTIONS (compression '{codec}')"), &rows).unwrap();
+        let table = format!("orc.`{}`", folder.path().display());
+        assert_eq!(run(&session, &format!("SELECT count_if(text = {value}) FROM {table}")), "70");
+    }
+}
+
+#[test]
 fn a_filter_skips_stripes_by_their_statistics() {
     let (session, folder) = (session(Engine::Auto), TempDir::new().unwrap());
     write(&session, folder.path(), "", "SELECT /*+ COALESCE(1) */ id FROM range(300000)").unwrap();

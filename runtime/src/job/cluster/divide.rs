@@ -22,6 +22,8 @@ use crate::{Capacity, Destination};
 
 /// Scans are uneven, so a machine that ends early should find more to do.
 const SCAN_SHARES_OF_A_MACHINE: u64 = 2;
+/// With fewer rows for each thread, a machine's second share costs more than it evens out.
+const ROWS_OF_A_THREAD_IN_A_LONG_SCAN: u64 = 8 << 20;
 /// A task holds its rows before it caches them.
 const ROWS_OF_LARGEST_KEPT_SHARE: u64 = 8 << 20;
 /// A thread gets through about so many rows in the time of one call between machines.
@@ -201,7 +203,10 @@ impl Divider<'_> {
         let (request, computed) = request_for(self.run, scan, self.run.early_predicates(scan))?;
         let planned = self.run.prepared.resources.table(scan.table);
         let table = computed.as_ref().unwrap_or(planned);
-        let count = |rows| self.count(rows, SCAN_SHARES_OF_A_MACHINE);
+        let long_scan = self.run.prepared.task_rows.unwrap_or(ROWS_OF_A_THREAD_IN_A_LONG_SCAN)
+            * self.capacity.threads as u64;
+        let count =
+            |rows| self.count(rows, if rows < long_scan { 1 } else { SCAN_SHARES_OF_A_MACHINE });
         let most = SCAN_SHARES_OF_A_MACHINE * self.capacity.machines as u64;
         let mut next_place = NextPlace::first_of(&**table, &self.run.inputs);
         let wanted = table.statistics().rows.map_or(most, count).max(most);

@@ -11,12 +11,14 @@ use serde::{Deserialize, Serialize};
 
 use super::protocol::{BlockRange, Want, Written};
 use crate::job::block::{Block, BlockEntry, Blocks};
+use crate::job::finalize::ROWS_OF_SMALLEST_TASK;
 use crate::job::output::SMALLEST_SPILL;
 use crate::job::run::Run;
+use crate::job::shuffled_keys::read_keys;
 use crate::spill_file::SpillSpace;
 use crate::state::{
-    KeyRows, Placement, RangeBounds, RowBlock, RowSlice, RowWriter, SentRows, SortedRun, Spiller,
-    StoredRows,
+    KeyRows, Marks, Placement, RangeBounds, RowBlock, RowSlice, RowWriter, SentKeys, SentRows,
+    SortedRun, Spiller, StoredRows,
 };
 
 /// A transfer is cut into messages of about this size, so that one is read while the next travels.
@@ -24,6 +26,8 @@ pub(super) const CHUNK_BYTES: usize = 4 << 20;
 /// The rows of a record are encoded within the cache.
 const ROWS_OF_A_RECORD: usize = 4096;
 const STRING_BYTES_OF_A_RECORD: usize = 256 << 10;
+/// The more keys are sorted together, the smaller are the distances between their bits.
+const KEYS_OF_A_RECORD: usize = 1 << 20;
 /// The driver hears the sizes of this many partitions of a block.
 pub(super) const REPORTED_PARTITIONS: usize = 32;
 
@@ -36,12 +40,9 @@ struct Record {
 
 #[derive(Serialize, Deserialize)]
 enum Content {
-    Rows {
-        partition: u32,
-        rows: SentRows,
-    },
-    /// Compressed.
-    Marks(Blob),
+    Rows { partition: u32, rows: SentRows },
+    Marks { first_row: usize, compressed: Blob },
+    Keys(SentKeys),
 }
 
 /// What the driver needs to know of the `blocks` that the share with this `number` has written.
@@ -52,8 +53,8 @@ pub(super) fn summarize(
     number: usize,
 ) -> Result<Written> {
     let mut written = Written { buffer, rows: None, bytes: 0, largest: vec![], samples: vec![] };
-    if blocks.marks(buffer).next().is_some() {
-        written.bytes = blocks.marks(buffer).map(|marks| marks.len() as u64).sum();
+    if let Some(marks) = blocks.marks(buffer).next() {
+        written.bytes = marks.len() as u64;
         return Ok(written);
     }
     let mut sizes = vec![0; partitions_of(run, buffer)];
@@ -101,8 +102,13 @@ pub(super) fn export(
             let record = Record { want, content };
             wire::append(&record, std::mem::take(&mut records)).map(|more| records = more)
         };
-        if let Some(marks) = merged_marks(Blocks(blocks), *buffer) {
-            add(Content::Marks(Blob(lz4_flex::compress_prepend_size(&marks))))?;
+        if let Some(marks) = merged_marks(Blocks(blocks), *buffer, block_range) {
+            add(marks)?;
+            continue;
+        }
+        if let BlockRange::KeyBits { slot, size } = *block_range {
+            let mut add_keys = |keys| add(Content::Keys(SentKeys::of(keys, size)?));
+            read_keys_in_records(run, &Blocks(blocks).rows(*buffer), slot, &mut add_keys)?;
             continue;
         }
         read_block_range(run, *buffer, Blocks(blocks), block_range, &mut |partition, slices| {
@@ -116,13 +122,36 @@ pub(super) fn export(
     send(records)
 }
 
-fn merged_marks(blocks: Blocks<'_>, table: BufferId) -> Option<Vec<u8>> {
-    let mut merged = None;
-    for marks in blocks.marks(table) {
-        let all = merged.get_or_insert_with(|| vec![0; marks.len()]);
-        all.iter_mut().zip(marks).for_each(|(all, mark)| *all |= mark.cast_unsigned());
+/// `None` if the blocks have rows.
+fn merged_marks(blocks: Blocks<'_>, table: BufferId, block_range: &BlockRange) -> Option<Content> {
+    let all = 0..blocks.marks(table).next()?.len();
+    let rows = match block_range {
+        BlockRange::Rows(rows) => rows.start as usize..rows.end as usize,
+        _ => all,
+    };
+    let flags = Marks::union(blocks.marks(table), rows.clone()).into_iter();
+    let compressed = lz4_flex::compress_prepend_size(&Vec::from_iter(flags.map(i8::cast_unsigned)));
+    Some(Content::Marks { first_row: rows.start, compressed: Blob(compressed) })
+}
+
+fn read_keys_in_records(
+    run: &Run,
+    all: &[&StoredRows],
+    slot: usize,
+    read: &mut dyn FnMut(Vec<i64>) -> Result<()>,
+) -> Result<()> {
+    let mut waiting = Vec::new();
+    for stored in all {
+        read_keys(run, stored, slot, &mut |keys| {
+            waiting.extend(keys);
+            if waiting.len() < KEYS_OF_A_RECORD {
+                Ok(())
+            } else {
+                read(std::mem::take(&mut waiting))
+            }
+        })?;
     }
-    merged
+    read(waiting)
 }
 
 /// Takes some rows of one partition.
@@ -162,7 +191,9 @@ fn read_block_range(
             }
             Ok(())
         }
-        BlockRange::Keys(..) => Err(Error::internal("keys are wanted of rows without an order")),
+        BlockRange::Keys(..) | BlockRange::KeyBits { .. } => {
+            Err(Error::internal("keys are wanted of rows without an order"))
+        }
     }
 }
 
@@ -201,9 +232,15 @@ pub(super) struct Importer<'a> {
     pub space: &'a SpillSpace,
     /// If present, the rows are divided anew into so many partitions.
     pub second_level: Option<usize>,
+    /// If present, the buffer whose rows the threads divide between blocks, which must be small.
+    pub divided: Option<BufferId>,
 }
 
-impl Importer<'_> {
+impl<'a> Importer<'a> {
+    pub fn new(run: &'a Run, space: &'a SpillSpace) -> Self {
+        Self { run, space, second_level: None, divided: None }
+    }
+
     /// Adds the `records` of one chunk to the `blocks` of their `wants`.
     pub fn import(&self, wants: &[Want], records: &[u8], blocks: &mut [Vec<Block>]) -> Result<()> {
         let (run, records) = (self.run, wire::decode_all::<Record>(records)?);
@@ -213,12 +250,17 @@ impl Importer<'_> {
             let memory = run.memory.child();
             let mut writer = RowWriter::new(&run.prepared.layouts[buffer.0], partitions, &memory);
             let mut used_by_earlier = 0;
+            let task_rows = run.prepared.task_rows.unwrap_or(ROWS_OF_SMALLEST_TASK) as usize;
             for (position, Record { content, .. }) in records.iter().enumerate() {
                 run.stop.check()?;
                 let (partition, rows) = match content {
                     Content::Rows { partition, rows } => (*partition, rows),
-                    Content::Marks(marks) => {
-                        blocks.push(vec![(buffer, inflate_marks(marks)?)]);
+                    Content::Marks { first_row, compressed } => {
+                        blocks.push(vec![(buffer, inflate_marks(*first_row, compressed, run)?)]);
+                        continue;
+                    }
+                    Content::Keys(keys) => {
+                        blocks.push(vec![(buffer, BlockEntry::SentKeys(keys.clone()))]);
                         continue;
                     }
                 };
@@ -227,7 +269,8 @@ impl Importer<'_> {
                 // A chunk may be many times as large once it is unpacked.
                 let is_large =
                     memory.used() - used_by_earlier > self.space.budget.max(SMALLEST_SPILL);
-                if is_large || position + 1 == records.len() {
+                let fills_a_task = self.divided == Some(buffer) && writer.len() >= task_rows;
+                if is_large || fills_a_task || position + 1 == records.len() {
                     blocks.push(vec![(buffer, self.store(buffer, writer.take())?)]);
                     used_by_earlier = memory.used();
                 }
@@ -260,7 +303,7 @@ impl Importer<'_> {
     }
 }
 
-fn inflate_marks(compressed: &Blob) -> Result<BlockEntry> {
+fn inflate_marks(first_row: usize, compressed: &Blob, run: &Run) -> Result<BlockEntry> {
     let marks = lz4_flex::decompress_size_prepended(&compressed.0).map_err(Error::internal)?;
-    Ok(BlockEntry::Marks(marks.into_iter().map(u8::cast_signed).collect()))
+    Marks::of(first_row, marks.into_iter().map(u8::cast_signed), &run.memory).map(BlockEntry::Marks)
 }

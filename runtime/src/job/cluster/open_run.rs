@@ -25,8 +25,9 @@ use crate::job::block::{Block, Blocks};
 use crate::job::finalize::{LocalShare, StageTasks};
 use crate::job::run::Run;
 use crate::job::runs::divide_by_size;
-use crate::job::task;
+use crate::job::{shuffled_keys, task};
 use crate::lineage::Measures;
+use crate::state::BloomSize;
 
 /// What one assignment has written to each buffer, with a block for each entry.
 type Output = FxHashMap<BufferId, Vec<Arc<Block>>>;
@@ -76,8 +77,12 @@ impl OpenRun {
     ) -> Result<(Report, Vec<Arc<Block>>), Failure> {
         let (run, cancel) = (&self.run, CancelToken::current().child());
         let space = &run.spill_space();
+        let divided = match assignment.selection {
+            Selection::FrequentKey { divided, .. } => Some(divided),
+            _ => None,
+        };
         let fetch_for = |reader, second_level| {
-            let importer = Importer { run, space, second_level };
+            let importer = Importer { run, space, second_level, divided };
             Fetch { open: self, reader, importer, cancel: &cancel }
         };
         let holdings: Holdings = wire::decode(&assignment.holdings.0)?;
@@ -137,24 +142,45 @@ impl OpenRun {
         let known = needed.iter().map(|it| self.broadcasts.lock().get(&it.id).cloned());
         let known = Vec::from_iter(known);
         let new = needed.iter().zip(&known).filter(|(_, known)| known.is_none());
-        let wants = new.flat_map(|(broadcast, _)| &broadcast.parts).map(|held| {
-            let &HeldRows { holder, block, buffer, .. } = held;
-            (holder, Want { block, buffer, block_range: BlockRange::All })
-        });
+        let wants = new.flat_map(|(broadcast, _)| self.wants_for(broadcast));
         let (mut fetched, mut built) = (fetch.run(&Vec::from_iter(wants))?, Vec::new());
-        for (Broadcast { id, buffer, parts }, known) in needed.iter().zip(known) {
+        for (broadcast, known) in needed.iter().zip(known) {
             built.push(match known {
                 Some(block) => block,
                 None => {
-                    let rows = Vec::from_iter(fetched.drain(..parts.len()).flatten());
-                    let entry = self.run.broadcast(*buffer, Blocks(&rows))?;
-                    let block = Arc::new(vec![(*buffer, entry)]);
-                    self.broadcasts.lock().insert(*id, Arc::clone(&block));
+                    let rows = Vec::from_iter(fetched.drain(..broadcast.parts.len()).flatten());
+                    let block = Arc::new(self.build(broadcast, Blocks(&rows))?);
+                    self.broadcasts.lock().insert(broadcast.id, Arc::clone(&block));
                     block
                 }
             });
         }
         Ok(built)
+    }
+
+    /// One for each part, with the number of its holder.
+    pub fn wants_for(&self, broadcast: &Broadcast) -> Vec<(usize, Want)> {
+        let block_range = match self.run.prepared.delivery(broadcast.buffer) {
+            Delivery::KeySet(keys) => {
+                BlockRange::KeyBits { slot: keys.slot, size: BloomSize::for_keys(broadcast.rows()) }
+            }
+            _ => BlockRange::All,
+        };
+        let want = |&HeldRows { holder, block, buffer, .. }: &HeldRows| {
+            (holder, Want { block, buffer, block_range: block_range.clone() })
+        };
+        broadcast.parts.iter().map(want).collect()
+    }
+
+    fn build(&self, broadcast: &Broadcast, fetched: Blocks<'_>) -> Result<Block> {
+        let (run, buffer) = (&self.run, broadcast.buffer);
+        match *run.prepared.delivery(buffer) {
+            Delivery::KeySet(keys) => {
+                let size = BloomSize::for_keys(broadcast.rows());
+                shuffled_keys::receive(run, buffer, keys, size, fetched)
+            }
+            _ => Ok(vec![(buffer, run.broadcast(buffer, fetched)?)]),
+        }
     }
 
     /// All that the wanted block has of the wanted buffer.

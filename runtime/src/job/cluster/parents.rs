@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use firesteel_plan::stages::{BufferId, Source};
+use firesteel_plan::stages::{BufferId, Delivery, Source};
 
 use super::driver::{HeldBlock, RemoteBlock};
 use super::protocol::{Broadcast, HeldRows, Holdings, Written};
@@ -90,8 +90,12 @@ impl<'a> Parents<'a> {
     pub fn holdings(self, run: &Run, stage: usize) -> Holdings {
         let broadcasts = self.0.iter().filter_map(|block| {
             let RemoteBlock::Broadcast { id, buffer, parts } = &**block else { return None };
-            let parts = Parents(parts).held_rows(*buffer).collect();
-            Some(Broadcast { id: *id, buffer: *buffer, parts })
+            let parts = Parents(parts).held_rows(run.prepared.job.made_from(*buffer)).collect();
+            let broadcast = Broadcast { id: *id, buffer: *buffer, parts };
+            match run.prepared.delivery(*buffer) {
+                Delivery::KeySet(keys) if broadcast.rows() > keys.most_rows => None,
+                _ => Some(broadcast),
+            }
         });
         let shuffles = buffers_read(run, stage).into_iter().flat_map(|read| self.held_rows(read));
         Holdings { shuffles: shuffles.collect(), broadcasts: broadcasts.collect() }

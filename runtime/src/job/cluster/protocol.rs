@@ -14,7 +14,7 @@ use super::description::FirstLevel;
 use super::{Answer, Network, Reply};
 use crate::job::places::NextPlace;
 use crate::lineage::Measures;
-use crate::state::KeyRows;
+use crate::state::{BloomSize, KeyRows};
 use crate::{Destination, JobStats};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
@@ -129,12 +129,18 @@ pub(super) struct HeldRows {
     pub rows: Option<u64>,
 }
 
-/// A worker makes the join table or the scalar when it first meets the id.
+/// A worker makes the join table, the key set or the scalar when it first meets the id.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Broadcast {
     pub id: u64,
     pub buffer: BufferId,
     pub parts: Vec<HeldRows>,
+}
+
+impl Broadcast {
+    pub fn rows(&self) -> u64 {
+        self.parts.iter().filter_map(|part| part.rows).sum()
+    }
 }
 
 /// All that one worker asks of another at one time.
@@ -157,10 +163,15 @@ pub(super) struct Want {
 pub(super) enum BlockRange {
     All,
     Partitions(Range<u64>),
-    /// Rows by their positions in the block.
+    /// Rows by their positions in the block, or marks by those in their table.
     Rows(Range<u64>),
     /// The sorted rows of one of the partitions that these keys end.
     Keys(Arc<KeyRows>, usize),
+    /// Only what a Bloom filter needs of the integers in one slot.
+    KeyBits {
+        slot: usize,
+        size: BloomSize,
+    },
 }
 
 #[derive(Default, Serialize, Deserialize)]

@@ -33,7 +33,10 @@ pub(super) fn plan(run: &Run, assignment: &Assignment, held: &[HeldRows]) -> Vec
     let (everything, mut rows_before) = (0..u64::MAX, 0);
     vec![match &assignment.selection {
         Selection::All => Wave::new(held, everything, |_| Some(BlockRange::All)),
-        Selection::Range(range) => Wave::new(held, range.clone(), |_| Some(BlockRange::All)),
+        // Such a share reads only marks from others.
+        Selection::Range(range) => {
+            Wave::new(held, range.clone(), |_| Some(BlockRange::Rows(range.clone())))
+        }
         Selection::Keys { lasts, partition, .. } => {
             Wave::new(held, everything, |_| Some(BlockRange::Keys(lasts.clone(), *partition)))
         }

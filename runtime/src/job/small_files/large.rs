@@ -16,6 +16,9 @@ use super::partition_hashes;
 const LARGE_BYTES: u64 = 64 << 20;
 /// With few tasks there are few files in any case, so then a file needs only this much for each task.
 const LARGE_BYTES_FOR_EACH_TASK: u64 = 8 << 20;
+/// Without partitions a machine makes at most a file for each thread, and to pool their rows would
+/// leave most threads without work.
+const LARGE_BYTES_WITHOUT_PARTITIONS: u64 = 4 << 20;
 /// The rows of several partitions are held until they would fill at most this many files.
 const MOST_FILES_HELD: usize = 4;
 /// Each open writer has an open file, and a process may have as few as 256 of those.
@@ -102,13 +105,14 @@ fn with_row(row: &Batch, position: TaskPosition, receipts: Batch) -> Batch {
 }
 
 impl WriterOfLargePartitions {
-    /// So many tasks are `running` on this machine, out of the stage's `tasks`.
+    /// So many tasks are `running` on this machine, out of the stage's `tasks`. A worker does not
+    /// know how many the others have.
     pub fn new(
         writer: &Arc<dyn BatchOperator>,
         partition_by: &[usize],
         task: TaskContext,
         running: usize,
-        tasks: u64,
+        tasks: Option<u64>,
     ) -> Self {
         let half_of_memory = task.memory / 2;
         let most_writers = match partition_by {
@@ -117,11 +121,16 @@ impl WriterOfLargePartitions {
                 .min((half_of_memory / LEAST_MEMORY_OF_A_WRITER) as usize)
                 .clamp(2, MOST_WRITERS_OF_A_TASK),
         };
+        let large_bytes = match (tasks, partition_by) {
+            (None, _) => LARGE_BYTES,
+            (Some(_), []) => LARGE_BYTES_WITHOUT_PARTITIONS,
+            (Some(tasks), _) => (LARGE_BYTES_FOR_EACH_TASK * tasks).min(LARGE_BYTES),
+        };
         Self {
             writer: Arc::clone(writer),
             partition_by: partition_by.to_vec(),
             task: TaskContext { memory: half_of_memory / most_writers as u64, ..task },
-            large_bytes: LARGE_BYTES_FOR_EACH_TASK.saturating_mul(tasks).min(LARGE_BYTES),
+            large_bytes,
             most_writers,
             most_held_bytes: half_of_memory,
             numbers: FxHashMap::default(),

@@ -86,7 +86,7 @@ fn files(memory: u64, partition_of: impl Fn(i64) -> i64) -> Vec<File> {
         };
         let input = (task * 1000..(task + 1) * 1000).step_by(10).map(batch).collect();
         let first_stage =
-            WriterOfLargePartitions::new(&writer, &[0], context(task as usize), 1, u64::MAX);
+            WriterOfLargePartitions::new(&writer, &[0], context(task as usize), 1, None);
         passed.extend(output_of(Box::new(first_stage), input));
     }
     passed.sort_by_key(|row| row.columns[0].get(0).as_i128());

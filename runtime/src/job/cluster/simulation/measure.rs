@@ -1,9 +1,11 @@
 //! What each stage and each buffer of a job costs one real worker with one thread.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use firesteel_plan::stages::{BufferId, Delivery};
-use firesteel_types::{CancelToken, Result, wire};
+use firesteel_types::wire::{self, Blob};
+use firesteel_types::{CancelToken, Result};
 use rustc_hash::FxHashMap;
 
 use crate::job::cluster::Worker;
@@ -11,15 +13,20 @@ use crate::job::cluster::exchange::{Importer, export, partitions_of};
 use crate::job::cluster::fetch::Fetch;
 use crate::job::cluster::open_run::OpenRun;
 use crate::job::cluster::protocol::{
-    Assignment, BlockRange, Failure, Holdings, Report, Request, Want, Written, answer, unseal,
+    Assignment, BlockRange, Broadcast, Failure, Holdings, Report, Request, Want, Written, answer,
+    unseal,
 };
 use crate::state::KeyRows;
 
 /// So many partitions make the costliest second level.
 const SECOND_LEVEL: usize = 256;
+/// In a filter of billions of bits. The keys of the small tables lie closer together, and take less.
+const BYTES_OF_A_SENT_KEY: f64 = 2.25;
 
 #[derive(Default)]
 pub struct JobCosts {
+    /// How many times as large the simulated tables are.
+    growth: f64,
     pub(super) stages: FxHashMap<usize, StageCosts>,
     pub(super) buffers: FxHashMap<BufferId, BufferCosts>,
 }
@@ -53,6 +60,10 @@ pub(super) struct BufferCosts {
 }
 
 impl JobCosts {
+    pub fn for_growth(growth: f64) -> Self {
+        Self { growth, ..Self::default() }
+    }
+
     /// As [`Worker::handle`], for a worker that is alone and gets one message at a time.
     pub fn measure(&mut self, worker: &Worker, message: &[u8]) -> Vec<u8> {
         match unseal(message) {
@@ -64,13 +75,28 @@ impl JobCosts {
     fn compute(&mut self, worker: &Worker, mut assignment: Assignment) -> Result<Report, Failure> {
         let open = worker.run_of(&mut assignment)?;
         let (run, stage, block) = (&open.run, assignment.stage, assignment.block);
-        let holdings: Holdings = wire::decode(&assignment.holdings.0)?;
-        let importer = Importer { run, space: &run.spill_space(), second_level: None };
+        let mut holdings: Holdings = wire::decode(&assignment.holdings.0)?;
+        // A filter that the large tables would not get must not thin out the small ones.
+        holdings.broadcasts.retain(|broadcast| match run.prepared.delivery(broadcast.buffer) {
+            Delivery::KeySet(keys) => {
+                broadcast.rows() as f64 * self.growth <= keys.most_rows as f64
+            }
+            _ => true,
+        });
+        assignment.holdings = Arc::new(Blob(wire::encode(&holdings)?));
+        let space = run.spill_space();
+        let importer = Importer::new(run, &space);
         let fetch = Fetch { open: &open, reader: None, importer, cancel: &CancelToken::default() };
-        for broadcast in holdings.broadcasts.chunks(1) {
-            let started = Instant::now();
-            open.broadcasts(broadcast, &fetch)?;
-            self.buffers.entry(broadcast[0].buffer).or_default().build_time += started.elapsed();
+        for broadcast in &holdings.broadcasts {
+            let (costs, started) =
+                (self.buffers.entry(broadcast.buffer).or_default(), Instant::now());
+            open.broadcasts(std::slice::from_ref(broadcast), &fetch)?;
+            costs.build_time += started.elapsed();
+            if matches!(run.prepared.delivery(broadcast.buffer), Delivery::KeySet(_))
+                && costs.rows == 0
+            {
+                costs.add_keys(&open, broadcast)?;
+            }
         }
 
         let started = Instant::now();
@@ -95,6 +121,18 @@ impl JobCosts {
 }
 
 impl BufferCosts {
+    /// Building the key set has included encoding its keys, which each holder does only for its own.
+    fn add_keys(&mut self, open: &OpenRun, broadcast: &Broadcast) -> Result<()> {
+        let wants = Vec::from_iter(open.wants_for(broadcast).into_iter().map(|(_, want)| want));
+        let started = Instant::now();
+        export(&open.run, &open.with_blocks(&wants)?, open.compresses, &mut |_| Ok(()))?;
+        self.encode_time = started.elapsed();
+        self.build_time = self.build_time.saturating_sub(self.encode_time);
+        self.rows = broadcast.rows();
+        self.sent_bytes = (self.rows as f64 * BYTES_OF_A_SENT_KEY) as u64;
+        Ok(())
+    }
+
     fn add_transfer(
         &mut self,
         open: &OpenRun,
@@ -113,8 +151,8 @@ impl BufferCosts {
         })?;
         self.encode_time += started.elapsed();
         let second_level = is_hashed.then_some(partitions.min(SECOND_LEVEL));
-        let (importer, started) =
-            (Importer { run, space: &run.spill_space(), second_level }, Instant::now());
+        let (space, started) = (run.spill_space(), Instant::now());
+        let importer = Importer { second_level, ..Importer::new(run, &space) };
         chunks.iter().try_for_each(|chunk| importer.import(&wants, chunk, &mut [vec![]]))?;
         self.decode_time += started.elapsed();
         self.sent_bytes += chunks.iter().map(|chunk| chunk.len() as u64).sum::<u64>();

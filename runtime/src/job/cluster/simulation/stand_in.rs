@@ -70,7 +70,7 @@ struct StageInputs {
     /// The partitions of its hash shuffles.
     partitions: u32,
     shuffles: Traffic,
-    /// What each share needs of the marks of a join table, and what each worker of the broadcasts.
+    /// What each worker needs of the broadcasts.
     for_each_worker: Traffic,
 }
 
@@ -180,8 +180,8 @@ impl StandIns {
                 let (all, bytes) =
                     (&mut inputs.for_each_worker, costs.sent_bytes as f64 * growth * elsewhere);
                 let encoding = costs.encode_time.as_secs_f64() / holders.max(1) as f64;
-                all.cpu_seconds +=
-                    growth * (encoding + (costs.decode_time + costs.build_time).as_secs_f64());
+                let moving = (encoding + costs.decode_time.as_secs_f64()) * elsewhere;
+                all.cpu_seconds += growth * (moving + costs.build_time.as_secs_f64());
                 all.bytes += bytes;
                 all.requests =
                     all.requests.max(holders as f64 * elsewhere) + bytes / CHUNK_BYTES as f64;
@@ -193,10 +193,9 @@ impl StandIns {
             let rows = rows_of_tables.get(&buffer).copied().unwrap_or_else(|| rows_of(held));
             (inputs.rows, measured_rows) = (inputs.rows + rows, measured_rows + costs.rows);
             if held[0].rows.is_none() {
-                // Each share reads a mark for each row of the table from each block, at about a bit each.
-                inputs.for_each_worker.bytes += rows as f64 * held.len() as f64 / 8.0;
-                inputs.for_each_worker.requests += holders_of(held) as f64;
-                inputs.for_each_worker.holders = holders_of(held);
+                // Each block has a mark for each row of the table, at about a bit each.
+                inputs.shuffles.bytes += rows as f64 * held.len() as f64 / 8.0;
+                inputs.shuffles.holders = inputs.shuffles.holders.max(holders_of(held));
                 continue;
             }
             let growth = rows as f64 / costs.rows.max(1) as f64;
