@@ -1,65 +1,91 @@
-"""What a Ray cluster adds to a task and to a shuffled byte: cluster.py ADDRESS WORKERS
+"""What Ray spends on a task, a call, an object and a byte. Run it through python/tests/isolated.
 
-Each figure is the difference to one process with as many threads, so run it where the cluster
-has WORKERS nodes of one CPU, all on this machine.
+These are the simulation's costs. That measures encoding by itself, so here messages are only carried.
 """
 
-import statistics
-import sys
+import os
 import time
-from dataclasses import dataclass
+from collections import deque
+from pathlib import Path
+from typing import Any
 
+import cluster_nodes
 import firesteel
+import ray
+from firesteel._actor import Reply
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-SHUFFLES = 20
-ROWS = 30_000_000
-RUNS = 7
-
-
-@dataclass
-class Cost:
-    seconds: float
-    own_cpu_seconds: float
-    stats: dict[str, float]
+# As a worker has them.
+CHUNK_BYTES = 4 << 20
+REQUESTS_AHEAD = 16
+# Ray carries an answer of more than 100 KiB through its object stores.
+SMALL_OBJECT_BYTES = 128 << 10
 
 
-def measure(session: firesteel.Session, sql: str) -> Cost:
-    """The medians of several runs of a query that is planned once."""
-    query, wall, cpu = session.prepare(sql), [], []
-    for _ in range(RUNS):
-        result, start, cpu_start = query.run(), time.perf_counter(), time.process_time()
-        result.rows()
-        wall.append(time.perf_counter() - start)
-        cpu.append(time.process_time() - cpu_start)
-    return Cost(statistics.median(wall), statistics.median(cpu), result.stats)
+class Carrier:
+    def __init__(self) -> None:
+        self._chunk = bytearray(os.urandom(CHUNK_BYTES))
+
+    def serve(self, length: int) -> bytes:
+        return bytes(memoryview(self._chunk)[:length])
+
+    def fetch(self, holder: Any, length: int, calls: int) -> None:
+        pending: deque[Reply] = deque()
+        for _ in range(calls):
+            pending.append(Reply(holder.serve.remote(length)))
+            if len(pending) == REQUESTS_AHEAD:
+                pending.popleft().wait(60)
+        for reply in pending:
+            reply.wait(60)
 
 
-def tiny_shuffles() -> str:
+def machine_cpu_seconds() -> float:
+    """Of all processes, since Ray's own carry the larger messages."""
+    ticks = [int(field) for field in Path("/proc/stat").read_text().split()[1:8]]
+    user, nice, system, _idle, _waiting, interrupts, soft_interrupts = ticks
+    return (user + nice + system + interrupts + soft_interrupts) / os.sysconf("SC_CLK_TCK")
+
+
+def cpu_seconds_of_a_call(reader: Any, holder: Any, length: int, calls: int) -> float:
+    ray.get(reader.fetch.remote(holder, length, calls))
+    before = machine_cpu_seconds()
+    ray.get(reader.fetch.remote(holder, length, calls))
+    return (machine_cpu_seconds() - before) / calls
+
+
+def start_carrier(node: str) -> Any:
+    decorate: Any = ray.remote
+    place = NodeAffinitySchedulingStrategy(node, soft=False)
+    options = {"max_concurrency": 2, "enable_task_events": False, "scheduling_strategy": place}
+    return decorate(Carrier).options(**options).remote()
+
+
+def driver_seconds_of_a_task() -> float:
     sql = "SELECT id AS k, 1 AS n FROM range(1000)"
-    for _ in range(SHUFFLES):
+    for _ in range(100):
         sql = f"SELECT (k * 7 + 1) % 1000 AS k, sum(n) AS n FROM ({sql}) GROUP BY 1"
-    return sql
+    settings = {"firesteel.faults.taskRows": "1", "spark.sql.shuffle.partitions": "2"}
+    with firesteel.Session(settings, ray="auto") as session:
+        query = session.prepare(sql)
+        query.run().rows()
+        result, before = query.run(), time.process_time()
+        result.rows()
+        return (time.process_time() - before) / result.stats["tasks"]
 
 
 def main() -> None:
-    address, workers = sys.argv[1], int(sys.argv[2])
-    sessions = firesteel.Session(ray=address), firesteel.Session(threads=workers)
-
-    large = f"""SELECT max(a + b + id) FROM (
-        SELECT /*+ REPARTITION({4 * workers}, id) */ id, xxhash64(id) DIV 4 AS a, hash(id) AS b
-        FROM range({ROWS}))"""
-    cluster, alone = (measure(session, large) for session in sessions)
-    crossing = cluster.stats["shuffled_bytes"] * (workers - 1) / workers
-    added = (cluster.seconds - alone.seconds) * workers
-    print(f"{added / crossing * 1e9:.1f} ns of a core for each byte, of {crossing / 1e6:.0f} MB")
-
-    for session in sessions:
-        session.set("firesteel.faults.taskRows", 1)
-        session.set("spark.sql.shuffle.partitions", workers)
-    cluster, alone = (measure(session, tiny_shuffles()) for session in sessions)
-    stages, tasks = cluster.stats["stages"], cluster.stats["tasks"]
-    print(f"{(cluster.seconds - alone.seconds) / stages * 1e3:.1f} ms for each of {stages} stages")
-    print(f"{cluster.own_cpu_seconds / tasks * 1e3:.1f} ms of the driver for each of {tasks} tasks")
+    cluster_nodes.start(2)
+    nodes: Any = ray.nodes()  # type: ignore[no-untyped-call]
+    reader, holder = (start_carrier(it["NodeID"]) for it in nodes if it["Resources"].get("CPU"))
+    # Ray's processes are busy for a while after their start.
+    time.sleep(3)
+    direct = cpu_seconds_of_a_call(reader, holder, 1000, 5000)
+    small = cpu_seconds_of_a_call(reader, holder, SMALL_OBJECT_BYTES, 500)
+    large = cpu_seconds_of_a_call(reader, holder, CHUNK_BYTES, 500)
+    print(f"--task-ms {driver_seconds_of_a_task() * 1e3:.2f}")
+    print(f"--call-ms {direct / 2 * 1e3:.2f}")
+    print(f"--object-ms {(small - direct) * 1e3:.1f}")
+    print(f"--byte-ns {(large - small) / (CHUNK_BYTES - SMALL_OBJECT_BYTES) * 1e9:.2f}")
 
 
 if __name__ == "__main__":

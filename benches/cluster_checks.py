@@ -35,6 +35,7 @@ def parse_arguments() -> argparse.Namespace:
         options.add_argument("tables", type=Path, help="a folder with TPC-H's .parquet files")
     network.add_argument("simulation", nargs="+", help="the command that runs the simulation")
     network.add_argument("--megabits", type=float, default=200)
+    network.add_argument("--shuffled", action="store_true", help="broadcast no table")
     skew = add(with_frequent_key, "frequent-key", "a join in which one key has half of the rows", 4)
     slow = add(with_slow_worker, "slow-worker", f"one worker is {SLOWDOWN} times as slow", 4)
     for options in (skew, slow):
@@ -76,12 +77,14 @@ def against_one_process(arguments: argparse.Namespace) -> None:
 def against_simulation(arguments: argparse.Namespace) -> None:
     """Both plan for the same memory, and neither starts a task twice."""
     memory_gib = 2
+    settings = {"spark.speculation": "false"} | (SHUFFLED if arguments.shuffled else {})
+    crowding = max(1, arguments.workers / len(os.sched_getaffinity(0)))
     machine = [f"--workers={arguments.workers}", "--threads=1", f"--memory={memory_gib}"]
-    machine += [f"--megabits={arguments.megabits}", "--growth=1", "--json"]
+    machine += [f"--megabits={arguments.megabits}", f"--crowding={crowding}", "--growth=1", "--json"]
+    machine += [f"--conf={key}={value}" for key, value in settings.items()]
     command = [*arguments.simulation, arguments.queries.resolve(), arguments.tables.resolve()]
     simulated = json.loads(subprocess.check_output([*command, *machine]))
     cluster_nodes.start(arguments.workers, arguments.megabits)
-    settings = {"spark.speculation": "false"}
     with firesteel.Session(settings, ray="auto", memory_limit=memory_gib << 30) as session:
         print_comparison(("real", "simulated"), time_folder(session, arguments), simulated)
 

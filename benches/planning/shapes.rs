@@ -184,7 +184,14 @@ fn subqueries(step: &Step, session: &Session, steps: usize) -> Result<DataFrame>
 }
 
 fn pipes(step: &Step, session: &Session, steps: usize) -> Result<DataFrame> {
-    session.sql(&format!("FROM start |> {}", list(steps, " |> ", step.pipe)))
+    /// One chain may have 4,096 pipe operators, and a step has up to three.
+    const STEPS_OF_A_CHAIN: usize = 1024;
+    let pipes = Vec::from_iter((1..=steps).map(|n| fill(step.pipe, n)));
+    let chain = |(before, pipes): (usize, &[String])| {
+        format!("p{} AS (FROM p{before} |> {})", before + 1, pipes.join(" |> "))
+    };
+    let chains = Vec::from_iter(pipes.chunks(STEPS_OF_A_CHAIN).enumerate().map(chain));
+    session.sql(&format!("WITH p0 AS (TABLE start), {} TABLE p{}", chains.join(", "), chains.len()))
 }
 
 fn views(kind: &str, step: &Step, session: &Session, steps: usize) -> Result<DataFrame> {

@@ -6,6 +6,7 @@
 
 mod model;
 mod network;
+mod report;
 mod tables;
 
 use std::error::Error;
@@ -15,9 +16,8 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use clap::Parser;
-use firesteel::{Parameters, PreparedQuery, Session};
+use firesteel::{ExplainMode, Parameters, PreparedQuery, Session};
 use firesteel_runtime::cluster::simulation::Load;
-use serde_json::json;
 
 use self::model::Machine;
 use self::network::SimulatedCluster;
@@ -47,6 +47,9 @@ struct Options {
     /// Print each query's estimate as JSON, in place of the report
     #[arg(long)]
     json: bool,
+    /// Also print each query's plan, and a line for each stage
+    #[arg(long)]
+    stages: bool,
     /// Cargo gives this to every benchmark
     #[arg(long, hide = true)]
     bench: bool,
@@ -55,8 +58,8 @@ struct Options {
 struct Query {
     name: String,
     sql: String,
-    /// On the small tables, with one thread and a plan for one machine.
-    seconds_alone: f64,
+    /// On the small tables, with one thread and their own plan.
+    small_seconds: f64,
 }
 
 fn main() -> Outcome {
@@ -68,34 +71,34 @@ fn main() -> Outcome {
         return Ok(());
     };
     let tables = ScaledTables::open(tables, options.growth)?;
-    let queries = time_alone(queries, &tables)?;
+    let queries = time_on_small_tables(queries, &tables)?;
+    let one_node = (!options.json).then(|| simulate(&options, 1, &queries, &tables)).transpose()?;
     for workers in &options.workers {
         let simulated = simulate(&options, *workers, &queries, &tables)?;
-        if options.json {
-            print_json(&options, &queries, &simulated);
-        } else {
-            print_report(&options, &queries, &simulated);
+        match &one_node {
+            Some(one_node) => report::print(&options, &queries, one_node, &simulated),
+            None => report::print_json(&options, &queries, &simulated),
         }
     }
     Ok(())
 }
 
-fn time_alone(folder: &PathBuf, tables: &ScaledTables) -> Outcome<Vec<Query>> {
+fn time_on_small_tables(folder: &PathBuf, tables: &ScaledTables) -> Outcome<Vec<Query>> {
     let session = Session::builder().threads(1).build()?;
     tables.register(&session)?;
     let mut paths = fs::read_dir(folder)?.map(|it| Ok(it?.path())).collect::<Outcome<Vec<_>>>()?;
     paths.retain(|path| path.extension().is_some_and(|extension| extension == "sql"));
     paths.sort();
     let time = |path: &PathBuf| {
-        let (sql, mut seconds_alone) = (fs::read_to_string(path)?, 0.0);
+        let (sql, mut small_seconds) = (fs::read_to_string(path)?, 0.0);
         let query = session.prepare(&sql)?;
         for _ in 0..MEASURED_RUNS {
             let started = Instant::now();
             query.collect(&Parameters::new())?;
-            seconds_alone = started.elapsed().as_secs_f64();
+            small_seconds = started.elapsed().as_secs_f64();
         }
         let name = path.file_stem().unwrap_or_default().display().to_string();
-        Ok(Query { name, sql, seconds_alone })
+        Ok(Query { name, sql, small_seconds })
     };
     paths.iter().map(time).collect()
 }
@@ -104,6 +107,7 @@ struct Simulated {
     workers: usize,
     /// By query.
     loads: Vec<Vec<Load>>,
+    explanations: Vec<String>,
     /// What this process has spent on all queries: the driver, and the stand-ins' answers.
     driver_seconds: f64,
 }
@@ -114,7 +118,7 @@ fn simulate(
     queries: &[Query],
     tables: &ScaledTables,
 ) -> Outcome<Simulated> {
-    let cluster = Arc::new(SimulatedCluster::new(workers, options.machine)?);
+    let cluster = Arc::new(SimulatedCluster::new(workers, options.machine, options.growth)?);
     let session = Session::builder().threads(1).cluster(Arc::clone(&cluster) as _).build()?;
     session.set("spark.speculation", "false")?;
     for setting in &options.conf {
@@ -125,6 +129,8 @@ fn simulate(
     tables.seem_large(true);
     let plans = queries.iter().map(|query| session.prepare(&query.sql));
     let plans = plans.collect::<Result<Vec<PreparedQuery>, _>>()?;
+    let explain = |query: &Query| session.sql(&query.sql)?.explain(ExplainMode::Formatted);
+    let explanations = queries.iter().map(explain).collect::<Result<_, _>>()?;
 
     tables.seem_large(false);
     cluster.begin_measuring();
@@ -147,7 +153,7 @@ fn simulate(
     }
     let driver_seconds = (cpu_time()? - cpu_before).as_secs_f64();
     tables.seem_large(false);
-    Ok(Simulated { workers, loads, driver_seconds })
+    Ok(Simulated { workers, loads, explanations, driver_seconds })
 }
 
 /// Of all threads of this process, on Linux.
@@ -157,63 +163,4 @@ fn cpu_time() -> Outcome<Duration> {
     let after_name = status.rsplit_once(") ").ok_or("/proc/self/stat has no name")?.1;
     let user_and_system = after_name.split(' ').skip(11).take(2).map(str::parse::<u32>);
     Ok(TICK * user_and_system.sum::<Result<u32, _>>()?)
-}
-
-impl Simulated {
-    fn tasks(&self) -> usize {
-        self.loads.iter().map(Vec::len).sum()
-    }
-
-    fn estimates(&self, machine: &Machine) -> Vec<model::Estimate> {
-        let of_a_task = self.driver_seconds / self.tasks() as f64;
-        self.loads.iter().map(|loads| machine.estimate(loads, self.workers, of_a_task)).collect()
-    }
-}
-
-fn print_json(options: &Options, queries: &[Query], simulated: &Simulated) {
-    let estimates = queries.iter().zip(simulated.estimates(&options.machine));
-    let seconds = estimates.map(|(query, estimate)| (query.name.clone(), json!(estimate.total())));
-    println!("{}", json!(serde_json::Map::from_iter(seconds)));
-}
-
-fn print_report(options: &Options, queries: &[Query], simulated: &Simulated) {
-    let (Options { growth, machine, .. }, workers) = (options, simulated.workers);
-    println!(
-        "SIMULATION of {workers} workers on tables {growth} times as large; each has {machine}."
-    );
-    println!("query   stages  tasks  one node  cluster   driver    calls  network      CPU");
-    let (mut all, mut all_alone) = (model::Estimate::default(), 0.0);
-    let row = |name: &str, alone: f64, it: &model::Estimate| {
-        let model::Estimate { stages, tasks, driver, calls, network, cpu } = it;
-        let total = it.total();
-        println!(
-            "{name:<7} {stages:>6} {tasks:>6} {alone:>9.1} {total:>8.1} {driver:>8.1} {calls:>8.1} {network:>8.1} {cpu:>8.1}"
-        );
-    };
-    for (query, estimate) in queries.iter().zip(simulated.estimates(machine)) {
-        let alone = query.seconds_alone * growth / machine.threads as f64;
-        row(&query.name, alone, &estimate);
-        all.add(&estimate);
-        all_alone += alone;
-    }
-    row("all", all_alone, &all);
-    println!(
-        "The times are seconds. Where work overlaps, it counts for the part that takes longest."
-    );
-    println!(
-        "The cluster is estimated to be {:.1} times as fast as one node.",
-        all_alone / all.total()
-    );
-    let milliseconds = |seconds: f64, count: usize| 1e3 * seconds / count as f64;
-    let of_a_task = milliseconds(simulated.driver_seconds, all.tasks);
-    println!(
-        "The real driver's CPU time: {:.2} ms a stage on average, and {of_a_task:.3} ms a task, which is \
-         {:.1} ms for a stage with a task on each worker.",
-        milliseconds(simulated.driver_seconds, all.stages),
-        of_a_task * workers as f64,
-    );
-    println!(
-        "Ray's calls are modelled, and add {:.1} ms a stage on average to that.\n",
-        milliseconds(machine.call_seconds() * all.tasks as f64, all.stages)
-    );
 }

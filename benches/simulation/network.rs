@@ -20,6 +20,7 @@ const REAL_WORKER: &str = "real";
 pub struct SimulatedCluster {
     count: usize,
     machine: Machine,
+    growth: f64,
     real: (Worker, WorkerInfo),
     state: Mutex<State>,
 }
@@ -34,19 +35,19 @@ struct State {
 }
 
 impl SimulatedCluster {
-    pub fn new(count: usize, machine: Machine) -> Result<Self> {
+    pub fn new(count: usize, machine: Machine, growth: f64) -> Result<Self> {
         let real = start_worker(REAL_WORKER, 1, None, Arc::new(NoPeers), None)?;
-        Ok(Self { count, machine, real, state: Mutex::default() })
+        Ok(Self { count, machine, growth, real, state: Mutex::default() })
     }
 
     pub fn begin_measuring(&self) {
-        self.state.lock().costs = Some(JobCosts::default());
+        self.state.lock().costs = Some(JobCosts::for_growth(self.growth));
         sleep(TIME_TO_BE_NOTICED);
     }
 
     /// Of all that has run since the last call.
     pub fn take_costs(&self) -> JobCosts {
-        self.state.lock().costs.as_mut().map(std::mem::take).unwrap_or_default()
+        self.state.lock().costs.replace(JobCosts::for_growth(self.growth)).unwrap_or_default()
     }
 
     pub fn end_measuring(&self) {
