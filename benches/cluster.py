@@ -7,13 +7,15 @@ import os
 import time
 from collections import deque
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import cluster_nodes
 import firesteel
 import ray
 from firesteel._actor import Reply
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+Actor: TypeAlias = Any
 
 # As a worker has them.
 CHUNK_BYTES = 4 << 20
@@ -29,7 +31,7 @@ class Carrier:
     def serve(self, length: int) -> bytes:
         return bytes(memoryview(self._chunk)[:length])
 
-    def fetch(self, holder: Any, length: int, calls: int) -> None:
+    def fetch(self, holder: Actor, length: int, calls: int) -> None:
         pending: deque[Reply] = deque()
         for _ in range(calls):
             pending.append(Reply(holder.serve.remote(length)))
@@ -46,14 +48,14 @@ def machine_cpu_seconds() -> float:
     return (user + nice + system + interrupts + soft_interrupts) / os.sysconf("SC_CLK_TCK")
 
 
-def cpu_seconds_of_a_call(reader: Any, holder: Any, length: int, calls: int) -> float:
+def cpu_seconds_of_a_call(reader: Actor, holder: Actor, length: int, calls: int) -> float:
     ray.get(reader.fetch.remote(holder, length, calls))
     before = machine_cpu_seconds()
     ray.get(reader.fetch.remote(holder, length, calls))
     return (machine_cpu_seconds() - before) / calls
 
 
-def start_carrier(node: str) -> Any:
+def start_carrier(node: str) -> Actor:
     decorate: Any = ray.remote
     place = NodeAffinitySchedulingStrategy(node, soft=False)
     options = {"max_concurrency": 2, "enable_task_events": False, "scheduling_strategy": place}

@@ -80,7 +80,12 @@ def against_simulation(arguments: argparse.Namespace) -> None:
     settings = {"spark.speculation": "false"} | (SHUFFLED if arguments.shuffled else {})
     crowding = max(1, arguments.workers / len(os.sched_getaffinity(0)))
     machine = [f"--workers={arguments.workers}", "--threads=1", f"--memory={memory_gib}"]
-    machine += [f"--megabits={arguments.megabits}", f"--crowding={crowding}", "--growth=1", "--json"]
+    machine += [
+        f"--megabits={arguments.megabits}",
+        f"--crowding={crowding}",
+        "--growth=1",
+        "--json",
+    ]
     machine += [f"--conf={key}={value}" for key, value in settings.items()]
     command = [*arguments.simulation, arguments.queries.resolve(), arguments.tables.resolve()]
     simulated = json.loads(subprocess.check_output([*command, *machine]))

@@ -23,6 +23,25 @@ pub fn releasing_above<T>(limit: Option<u64>, work: impl FnOnce() -> T) -> T {
     }
 }
 
+/// Each thread has a few MiB of its own for each size of block. In huge pages all of that is resident,
+/// which a small limit cannot afford.
+pub fn suit_pages_to(limit: u64, threads: usize) {
+    const LEAST_OF_A_THREAD_FOR_HUGE_PAGES: u64 = 128 << 20;
+    if limit / (threads as u64) < LEAST_OF_A_THREAD_FOR_HUGE_PAGES {
+        disable_huge_pages();
+    }
+}
+
+#[cfg(target_os = "linux")]
+fn disable_huge_pages() {
+    let [on, unused]: [libc::c_ulong; 2] = [1, 0];
+    // SAFETY: The call takes only numbers, and changes nothing but the size of later pages.
+    unsafe { libc::prctl(libc::PR_SET_THP_DISABLE, on, unused, unused, unused) };
+}
+
+#[cfg(not(target_os = "linux"))]
+fn disable_huge_pages() {}
+
 /// Only Linux tells.
 fn resident_bytes() -> Option<u64> {
     let status = std::fs::read_to_string("/proc/self/status").ok()?;

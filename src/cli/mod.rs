@@ -87,6 +87,10 @@ pub fn run(args: impl IntoIterator<Item = OsString>, ray: Option<ConnectToRay>) 
         return exit_status(print_completions(shell));
     }
     let interrupt = Interrupt::default();
+    if let Some(limit) = options.memory_limit {
+        let threads = options.threads.or_else(|| std::thread::available_parallelism().ok());
+        allocator::suit_pages_to(limit, threads.map_or(1, usize::from));
+    }
     let shell = match Shell::start(&options, &interrupt, ray) {
         Ok(shell) => shell,
         Err(failure) => {

@@ -3,9 +3,10 @@
 //! A file decides how large its pages are, so a reader can neither spill nor be refused. The task that
 //! began first always goes on, and the others wait for room.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::thread::{self, ThreadId};
 use std::time::Duration;
 
 use firesteel_types::{CancelToken, ReadMemory};
@@ -47,8 +48,15 @@ pub(super) struct Readers {
 #[derive(Default)]
 struct Tickets {
     next: u64,
-    reading: BTreeSet<u64>,
+    reading: BTreeMap<u64, ThreadId>,
     waiting: BTreeSet<u64>,
+}
+
+impl Tickets {
+    /// A thread that waits within rayon may start another task, which must not wait for the first.
+    fn is_on_first_thread(&self, ticket: u64) -> bool {
+        self.reading.values().next() == self.reading.get(&ticket)
+    }
 }
 
 struct Reader {
@@ -69,7 +77,7 @@ impl Readers {
         let mut tickets = self.tickets.lock();
         let ticket = tickets.next;
         tickets.next += 1;
-        tickets.reading.insert(ticket);
+        tickets.reading.insert(ticket, thread::current().id());
         let reserved = Mutex::new(self.pool.reserve_nothing());
         Arc::new(Reader { all: Arc::clone(self), ticket, reserved })
     }
@@ -93,9 +101,7 @@ impl ReadMemory for Reader {
                 break;
             }
             // A task that is stopped goes on to where it notices that.
-            if tickets.reading.first() == Some(&self.ticket)
-                || CancelToken::check_current().is_err()
-            {
+            if tickets.is_on_first_thread(self.ticket) || CancelToken::check_current().is_err() {
                 allowance.used.fetch_add(bytes, Relaxed);
                 break;
             }
@@ -134,18 +140,22 @@ mod tests {
         let pool = MemoryPool::new(96 * MIB);
         let allowance = Arc::new(ReadAllowance::for_limit(pool.limit()));
         let readers = Readers::new(&allowance, &pool);
-        let (first, second) = (readers.join(), readers.join());
+        let first = readers.join();
+        let second = thread::scope(|scope| scope.spawn(|| readers.join()).join().unwrap());
         second.take(44 * MIB);
         assert_eq!(pool.used(), 0);
         second.take(64 * MIB);
         assert_eq!(pool.used(), 64 * MIB);
         first.take(500 * MIB);
+        let on_top_of_first = readers.join();
+        on_top_of_first.take(MIB);
+        on_top_of_first.give_back(MIB);
 
-        std::thread::scope(|scope| {
+        thread::scope(|scope| {
             let waiting = scope.spawn(|| second.take(MIB));
             while readers.tickets.lock().waiting.is_empty() {
                 assert!(!waiting.is_finished());
-                std::thread::yield_now();
+                thread::yield_now();
             }
             first.give_back(500 * MIB);
             drop(first);

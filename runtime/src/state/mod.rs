@@ -14,6 +14,7 @@ mod key_set;
 mod layout;
 mod marks;
 mod merge;
+mod narrow_column;
 mod range_bounds;
 mod range_index;
 mod row;

@@ -192,7 +192,7 @@ impl RangeBounds {
             && let Some(Spilled { spiller, .. }) = &long.spilled
         {
             let segments = runs.iter().flat_map(|run| &run.spilled).flat_map(|it| &it.segments);
-            let largest_segment = segments.map(|it| it.extent.len()).max().unwrap_or(0);
+            let largest_segment = segments.map(|it| it.bytes).max().unwrap_or(0);
             let portions =
                 runs.iter().enumerate().map(|(at, run)| self.portions(run, at, partition));
             let merge = StreamingMerge { order: &self.order, spiller, largest_segment, limit };

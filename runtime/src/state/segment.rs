@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use firesteel_plan::Facts;
 use firesteel_plan::stages::Slot;
-use firesteel_types::column_bytes::{ColumnReader, write_column};
-use firesteel_types::{DataType, Repr, Result};
+use firesteel_types::{DataType, Repr, Result, wire};
 
 use super::layout::{Offset, Text};
+use super::narrow_column::NarrowColumn;
 use super::row::Row;
 use super::{RowBlock, RowField, RowLayout, RowWriter, transpose};
 use crate::MemoryPool;
@@ -22,6 +22,8 @@ pub(super) const SEGMENT_BYTES: usize = 256 << 10;
 #[derive(Debug)]
 pub(super) struct Segment {
     pub rows: usize,
+    /// Of their values, once they are read.
+    pub bytes: usize,
     pub extent: Extent,
 }
 
@@ -53,16 +55,18 @@ impl RowCodec {
         Self { layout: Arc::clone(layout), fields }
     }
 
+    /// Also gives the bytes that the values take in memory.
     pub(super) fn encode_each(
         &self,
         rows: impl ExactSizeIterator<Item = Row> + Clone,
-    ) -> Result<Vec<u8>> {
-        let mut bytes = Vec::with_capacity(rows.len() * self.layout.width);
+    ) -> Result<(Vec<u8>, usize)> {
+        let (mut encoded, mut bytes) = (Vec::with_capacity(rows.len() * self.layout.width), 0);
         for field in &self.fields {
             let column = transpose::gather(field, rows.clone())?;
-            write_column(&column, field.valid_offset.is_some(), &mut bytes);
+            bytes += column.byte_size();
+            encoded = wire::append(&NarrowColumn::of(column), encoded)?;
         }
-        Ok(bytes)
+        Ok((encoded, bytes))
     }
 
     /// Adds the `count` rows in `bytes` to a `partition` of `writer`, which has this layout.
@@ -74,15 +78,20 @@ impl RowCodec {
         partition: u32,
     ) -> Result<()> {
         assert!(Arc::ptr_eq(writer.layout(), &self.layout));
-        let (mut columns, hash) =
-            (ColumnReader::new(bytes), leading_to(partition, writer.partitions()));
+        let columns = wire::decode_all::<NarrowColumn>(bytes)?;
+        assert_eq!(columns.len(), self.fields.len());
+        let hash = leading_to(partition, writer.partitions());
         let mut rows = vec![Row::NONE; count];
         for row in &mut rows {
             *row = writer.new_row(hash)?;
         }
-        self.fields.iter().try_for_each(|field| {
-            let column = columns.read(field.repr, count, field.valid_offset.is_some());
-            transpose::scatter(field, &column, &rows, &mut writer.heap)
+        self.fields.iter().zip(columns).try_for_each(|(field, column)| {
+            transpose::scatter(
+                field,
+                &column.into_column(field.repr, count),
+                &rows,
+                &mut writer.heap,
+            )
         })
     }
 }
@@ -112,9 +121,8 @@ impl Spiller {
     }
 
     pub(super) fn write(&self, rows: &[Row]) -> Result<Segment> {
-        let bytes = self.codec.encode_each(rows.iter().copied())?;
-        let extent = self.space.file.write(&bytes)?;
-        Ok(Segment { rows: rows.len(), extent })
+        let (encoded, bytes) = self.codec.encode_each(rows.iter().copied())?;
+        Ok(Segment { rows: rows.len(), bytes, extent: self.space.file.write(&encoded)? })
     }
 
     pub(super) fn read(&self, segment: &Segment, pool: &Arc<MemoryPool>) -> Result<RowBlock> {

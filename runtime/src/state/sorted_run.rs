@@ -178,7 +178,7 @@ pub(crate) struct KeyRows {
 impl KeyRows {
     fn of<'a>(order: &SortOrder, entries: impl Iterator<Item = &'a Entry>) -> Result<Self> {
         let rows = Vec::from_iter(entries.map(|entry| entry.row));
-        let bytes = RowCodec::new(&order.layout, false).encode_each(rows.iter().copied())?;
+        let (bytes, _) = RowCodec::new(&order.layout, false).encode_each(rows.iter().copied())?;
         Ok(Self { count: rows.len(), bytes: Blob(bytes) })
     }
 

@@ -72,7 +72,7 @@ impl StoredRows {
             }
             Storage::Disk(_, partitions) => {
                 let add = |(rows, bytes), segment: &Segment| {
-                    (rows + segment.rows as u64, bytes + segment.extent.len() as u64)
+                    (rows + segment.rows as u64, bytes + segment.bytes as u64)
                 };
                 partitions.iter().map(|segments| segments.iter().fold((0, 0), add)).collect()
             }

@@ -36,7 +36,7 @@ pub const RECORD_OPTIONS: &str = "mode columnNameOfCorruptRecord multiLine local
     sampleRatio singleVariantColumn";
 
 const BATCH_ROWS: usize = 8192;
-const BATCH_BYTES: usize = 4 << 20;
+const BATCH_BYTES: usize = 1 << 20;
 /// To guess the rows of files that have not been read.
 const TYPICAL_RECORD_BYTES: u64 = 100;
 
